@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Keeps Scrapy's cookie middleware from downloading the public suffix list.
+export TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS :=
+
+.PHONY: demo test lint programs
+
+demo: .venv/.base
+	$(BIN)/scrapy forager demo
+
+test: lint programs
+	$(BIN)/pytest -n 3
+
+lint: .venv/.dev .build/scrapy_forager
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=.build $(BIN)/lint-imports
+
+programs:
+	@bash .ci/install-programs
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: setup.cfg | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: setup.cfg | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.base
+
+.build/scrapy_forager:
+	mkdir -p .build
+	ln -sfn .. $@

@@ -1,0 +1,1 @@
+"""A search engine's crawler, as a Scrapy add-on."""

@@ -1,0 +1,1 @@
+"""Where a page's scripts send a browser at load."""

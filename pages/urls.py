@@ -1,0 +1,99 @@
+"""Addresses: resolving them as browsers do, and naming the page, host and site behind one.
+
+An address is fetched as it was written. Its key only decides whether two addresses are one page.
+"""
+
+import re
+from functools import cache, lru_cache
+from hashlib import blake2b
+from ipaddress import ip_address
+from urllib.parse import quote
+
+from ada_url import join_url, normalize_url
+from tldextract import TLDExtract
+
+_WEB_SCHEMES = ("http://", "https://")
+_AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]*)")
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_QUERY = re.compile(r"\?[^#]*")
+_PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
+
+
+def absolute(href: str, base: str | None = None) -> str | None:
+    """The http(s) URL that a browser makes of `href`; None for anything else."""
+    try:
+        url: str = normalize_url(href) if base is None else join_url(base, href)
+    except ValueError:
+        return None
+    return url if url.startswith(_WEB_SCHEMES) else None
+
+
+def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """The address to fetch for a link on a page in `encoding`: no fragment and no credentials."""
+    href = href.partition("#")[0]
+    if not href.isascii() and not encoding.lower().startswith("utf"):
+        # Browsers send a query in the encoding of the page, and a path always in UTF-8.
+        href = _QUERY.sub(
+            lambda query: quote(query[0].strip(), _PRINTABLE_ASCII, encoding, "xmlcharrefreplace"), href
+        )
+    url = absolute(href, base)
+    return url and without_credentials(url)
+
+
+def without_credentials(url: str) -> str:
+    return _AUTHORITY.sub(r"\1\2", url, count=1) if "@" in url and _AUTHORITY.match(url) else url
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port, as in `https://example.com:8443`."""
+    match = _AUTHORITY.match(url)
+    return (match[1] + match[2]).lower() if match else ""
+
+
+def host_of(url: str) -> str:
+    match = _AUTHORITY.match(url)
+    return match[3].strip("[]").lower() if match else ""
+
+
+@lru_cache(maxsize=16384)
+def domain_of(host: str) -> str:
+    """The part of a host name that has one owner: `example.co.uk` for `www.example.co.uk`."""
+    try:
+        return str(ip_address(host))
+    except ValueError:
+        return _suffixes()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+
+
+@cache
+def _suffixes() -> TLDExtract:
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+def normalise(url: str) -> str:
+    """One spelling for all the ways of writing an address that mean the same to any server."""
+    url = resolve(url) or url
+    if "%" in url:
+        url = _ESCAPE.sub(_normalise_escape, url)
+    path, _, query = url.partition("?")
+    # Sorting by name alone keeps the order of a repeated parameter, which can matter.
+    parameters = sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0])
+    return f"{path}?{'&'.join(parameters)}" if parameters else path
+
+
+def _normalise_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    # After a stray percent sign, a decoded character could complete a new escape.
+    after_stray = "%" in escape.string[max(escape.start() - 2, 0) : escape.start()]
+    return character if _UNRESERVED.match(character) and not after_stray else escape[0].upper()
+
+
+@lru_cache(maxsize=32768)
+def url_key(url: str) -> int:
+    """The number under which the store knows a page."""
+    return key_of(normalise(url).encode(errors="surrogatepass"))
+
+
+def key_of(data: bytes) -> int:
+    """A signed 64-bit digest. Among ten million, two collide with a chance of three in a million."""
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), "big", signed=True)

@@ -1,0 +1,1 @@
+"""Where a crawl keeps what it knows."""
