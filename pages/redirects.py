@@ -1,0 +1,91 @@
+"""Redirects that a page makes by itself: the Refresh header, meta refresh and scripts.
+
+The navigation that a browser would start first decides. It is no redirect if it only reloads the page,
+or if it leaves a reader time to use the page first, as the refresh that ends an idle session does.
+"""
+
+from __future__ import annotations
+
+import codecs
+import html
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from w3lib.html import get_meta_refresh
+
+from scrapy_forager.pages.javascript import navigation_at_load
+from scrapy_forager.pages.urls import absolute, resolve, without_credentials
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from scrapy_forager.pages.document import Page
+
+SHORT_DELAY = 10  # seconds
+STUB_DELAY = 100  # seconds; Scrapy's own limit
+# In UTF-8 bytes, which weigh a Chinese character about as much as it says.
+STUB_SIZE = 250
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Kind(StrEnum):
+    HTTP = "http"
+    REFRESH = "refresh"
+    META = "meta"
+    JS = "js"
+    CANONICAL = "canonical"
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    url: str
+    kind: Kind
+    delay: float
+
+
+def may_redirect(body: bytes) -> bool:
+    """False if `body` surely holds no redirect, so that it need not be parsed."""
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in body[:64]:
+        body = body.replace(b"\0", b"")
+    return b"location" in body or b"open" in body or b"refresh" in body.lower()
+
+
+def page_redirect(url: str, refresh_header: str | None, page: Page | None) -> Redirect | None:
+    """Where a browser goes from `url` without the user's help. `page` is None unless it is HTML."""
+    first = min(_navigations(url, refresh_header, page), key=lambda found: found.delay, default=None)
+    if first is None or resolve(first.url) == resolve(url):
+        return None
+    if first.delay <= SHORT_DELAY or (first.delay < STUB_DELAY and _is_stub(page)):
+        return first
+    return None
+
+
+def parse_refresh(value: str, url: str, base_url: str, kind: Kind) -> Redirect | None:
+    """What a refresh value on the page at `url` asks for, be it a reload. None if it is malformed."""
+    # w3lib reads refresh values only as part of a document.
+    markup = f'<base href="{html.escape(base_url)}"><meta http-equiv=refresh content="{html.escape(value)}">'
+    delay, target = get_meta_refresh(_LONE_SURROGATE.sub("\ufffd", markup), url)
+    if delay is None or target is None or not (target := absolute(target)):
+        return None
+    return Redirect(without_credentials(target), kind, delay)
+
+
+def _navigations(url: str, refresh_header: str | None, page: Page | None) -> Iterator[Redirect]:
+    """Every navigation that the page schedules. Of two with the same delay, the earlier one here wins."""
+    refreshes = []
+    if page is not None:
+        if found := navigation_at_load(page.scripts, page.load_handlers, url, page.base_url, SHORT_DELAY):
+            yield Redirect(without_credentials(found.url), Kind.JS, found.delay)
+        refreshes = [(value, page.base_url, Kind.META) for value in reversed(page.refreshes)]
+    if refresh_header:
+        refreshes.append((refresh_header, url, Kind.REFRESH))
+    for value, base_url, kind in refreshes:
+        if refresh := parse_refresh(value, url, base_url, kind):
+            yield refresh
+
+
+def _is_stub(page: Page | None) -> bool:
+    return page is not None and len(page.text.encode(errors="replace")) <= STUB_SIZE
