@@ -1,0 +1,142 @@
+"""Text as numbers: tokens, shingles, and the MinHash bands under which a store finds similar texts.
+
+A token is a word or a number, or one character of a script that is written without spaces. Case,
+punctuation and the Unicode spelling of a character make no difference.
+
+Stores keep bands, so a change to any number that is made here needs a new store format.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.pages.urls import key_of
+
+Hashes = NDArray[np.uint64]
+
+SHINGLE_SIZE = 5
+_BANDS, _ROWS = 16, 8
+
+# Work goes in pieces, which stay in the processor's cache and bound the memory that a huge text takes.
+_CHARACTERS_AT_ONCE = 1 << 15
+_SHINGLES_AT_ONCE = 1024
+
+_BASE = 0x9E3779B97F4A7C15
+_GAP, _NUMBER_MARK, _ALONE, _LETTER, _DIGIT = range(5)
+_UNSPACED_SCRIPTS = (
+    (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x1950, 0x1AAF),  # Tai scripts
+    (0x2E80, 0xA4CF),  # Han, kana, Bopomofo, Yi
+    (0xF900, 0xFAFF),  # more Han
+    (0xFFFF, 0xFFFF),  # stands for all later characters, which are mostly rare Han and emoji
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """The tokens of a text in their order, and which of them are single characters of an unspaced script."""
+
+    hashes: Hashes
+    alone: NDArray[np.bool_]
+
+    @property
+    def words(self) -> float:
+        """The length in words. In Chinese and Japanese, a word has about two characters."""
+        return len(self.hashes) - int(np.count_nonzero(self.alone)) / 2
+
+
+def tokenise(text: str) -> Tokens:
+    pieces = [_tokenise_piece(piece) for piece in _pieces(_fold(text))]
+    return Tokens(
+        np.concatenate([piece.hashes for piece in pieces]), np.concatenate([piece.alone for piece in pieces])
+    )
+
+
+def shingle(tokens: Tokens) -> Hashes:
+    """A hash for each run of five tokens, repeats included."""
+    count = max(len(tokens.hashes) - SHINGLE_SIZE + 1, 0)
+    shingles = tokens.hashes[:count].copy()
+    for offset in range(1, SHINGLE_SIZE):
+        shingles *= np.uint64(_BASE)
+        shingles += tokens.hashes[offset : offset + count]
+    return shingles
+
+
+def bands_of(shingles: Hashes) -> tuple[int, ...]:
+    """Keys of which two texts share one with a chance of 95% at a similarity of 0.8, and 6% at 0.5."""
+    sketch = _blank_sketch().copy()
+    values = (shingles >> np.uint64(32)).astype(np.uint32)
+    for start in range(0, len(values), _SHINGLES_AT_ONCE):
+        # datasketch flattens what its hash function returns: one array saves a call for each shingle.
+        sketch.update_batch([values[start : start + _SHINGLES_AT_ONCE]])
+    bands = sketch.hashvalues.astype("<u4").reshape(_BANDS, _ROWS)
+    return tuple(key_of(bytes([number]) + band.tobytes()) for number, band in enumerate(bands))
+
+
+@cache
+def _blank_sketch() -> Any:
+    # The import takes half a second, which commands that compare no texts should not pay.
+    from datasketch import MinHash
+
+    return MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=np.asarray)
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.replace("\N{SOFT HYPHEN}", "")).casefold()
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut between words where there are any, so that the place of a cut changes no token."""
+    start = 0
+    while (limit := start + _CHARACTERS_AT_ONCE) < len(text):
+        gap = max(text.rfind(" ", start, limit), text.rfind("\n", start, limit))
+        end = gap if gap > start else limit
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _tokenise_piece(text: str) -> Tokens:
+    codes = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), "<u4")
+    kinds = _character_kinds().take(codes, mode="clip")
+    digit, in_word = kinds == _DIGIT, kinds >= _LETTER
+    # A time, a date, a price or a version is one token: 10:59, 2026-12-25, 4.99.
+    in_word[1:-1] |= (kinds[1:-1] == _NUMBER_MARK) & digit[:-2] & digit[2:]
+    in_token = in_word | (kinds == _ALONE)
+    starts = np.flatnonzero(in_token[1:] & ~(in_word[1:] & in_word[:-1])) + 1
+
+    # Each token is read as a polynomial in its characters, then divided by the power at which it starts.
+    powers, inverses = _powers()
+    terms = powers[: len(codes)] * (codes * in_token)
+    hashes = np.add.reduceat(terms, starts) * inverses[starts]
+    # Without this mixing, a shingle's polynomial could not tell "ab c" from "a bc".
+    hashes *= np.uint64(_BASE)
+    hashes ^= hashes >> np.uint64(29)
+    return Tokens(hashes, kinds[starts] == _ALONE)
+
+
+@cache
+def _powers() -> tuple[Hashes, Hashes]:
+    size = _CHARACTERS_AT_ONCE + 2
+    return np.full(size, _BASE, np.uint64).cumprod(), np.full(
+        size, pow(_BASE, -1, 2**64), np.uint64
+    ).cumprod()
+
+
+@cache
+def _character_kinds() -> NDArray[np.uint8]:
+    # Unassigned characters count as letters, which most become in later versions of Unicode.
+    by_category = dict.fromkeys(("Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Nl", "No", "Cn"), _LETTER)
+    by_category["Nd"] = _DIGIT
+    kinds = np.array([by_category.get(unicodedata.category(chr(c)), _GAP) for c in range(0x10000)], np.uint8)
+    for first, last in _UNSPACED_SCRIPTS:
+        script = kinds[first : last + 1]
+        script[script == _LETTER] = _ALONE
+    kinds[[ord(mark) for mark in ".,:/-"]] = _NUMBER_MARK
+    return kinds

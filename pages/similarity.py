@@ -1,0 +1,132 @@
+"""Whether one page may be dropped in favour of another.
+
+Between two sites, the share of text in common decides. The pages of one site share a template that can
+outweigh all they have to say, so there the words that they do not share decide: those must be few, and
+must not tell what the page is about. Where that is unsure, the page is kept.
+"""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from scrapy_forager.pages.minhash import SHINGLE_SIZE, Hashes, Tokens, bands_of, shingle, tokenise
+
+# A shorter text is a stock phrase ("Out of stock") as often as it is a page's content.
+_MIN_WORDS = 20
+# Room for a date line or a "print this page", but not for a sentence. A replaced word counts twice.
+_MAX_EDIT_WORDS = 7
+# A page that is longer than another by this share, or by this many words, is more than its reprint.
+_MAX_GROWTH, _MAX_GROWTH_WORDS = 1.25, 300
+# A canonical link vouches for the pair, and one clock changes much of a short text.
+_CANONICAL_THRESHOLD = 0.5
+_HEADING_CHARACTERS = 80
+
+_CLOCK = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)T?|\d\d?:\d\d[\d:.]*")
+_CURRENCY = r"[$¢-¥\u20a0-\u20cf￥元円원]|USD|EUR|GBP|CHF|руб|zł|kr\b"
+_PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d(?:[\d.,]{{0,15}}\d)?|\d[\d.,]{{0,15}}\s?(?:{_CURRENCY})")
+
+
+class Content:
+    """A page's title and main text. What comparisons need is worked out once, at its first use."""
+
+    def __init__(self, title: str, text: str) -> None:
+        self.title = title
+        self.text = text
+
+    @cached_property
+    def bands(self) -> tuple[int, ...]:
+        """Signed 64-bit keys, of which near-duplicates share at least one. A very short text has none."""
+        return bands_of(shingle(self.tokens)) if self.tokens.words >= _MIN_WORDS else ()
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokenise(self.text)
+
+    @cached_property
+    def shingles(self) -> Hashes:
+        """Each shingle once."""
+        return np.unique(shingle(self.tokens), return_counts=True)[0]
+
+
+def duplicate_score(new: Content, kept: Content, *, same_site: bool, threshold: float) -> float | None:
+    """The Jaccard similarity of the texts if `new` may be dropped in favour of `kept`, else None."""
+    new_words, kept_words = new.tokens.words, kept.tokens.words
+    if min(new_words, kept_words) < _MIN_WORDS:
+        return None
+    if new_words > min(kept_words * _MAX_GROWTH, kept_words + _MAX_GROWTH_WORDS):
+        return None
+    similarity = jaccard(new, kept)
+    if similarity < threshold or (same_site and _stands_apart(new, kept)):
+        return None
+    return similarity
+
+
+def same_content(a: Content, b: Content) -> bool:
+    """Whether page `a` is right to name page `b` as its canonical address."""
+    if not a.tokens.words:
+        return False
+    alike = np.array_equal(a.tokens.hashes, b.tokens.hashes) or jaccard(a, b) >= _CANONICAL_THRESHOLD
+    return alike and not _stands_apart(a, b) and not _stands_apart(b, a)
+
+
+def jaccard(a: Content, b: Content) -> float:
+    """The shingles that both texts have, as a share of those that either has."""
+    shared = _shared_shingles(a, b)
+    return shared and shared / (len(a.shingles) + len(b.shingles) - shared)
+
+
+def _shared_shingles(a: Content, b: Content) -> int:
+    return len(np.intersect1d(a.shingles, b.shingles, assume_unique=True))
+
+
+def _stands_apart(new: Content, kept: Content) -> bool:
+    """Whether `new` says something of its own, however much of the two texts is the same."""
+    # Counting words would miss the same words in another order, as in a table of "yes" and "no".
+    if len(new.shingles) - _shared_shingles(new, kept) > _MAX_EDIT_WORDS * SHINGLE_SIZE:
+        return True
+    added, removed = _surplus(new.tokens, kept.tokens), _surplus(kept.tokens, new.tokens)
+    if added.words + min(added.words, removed.words) > _MAX_EDIT_WORDS:
+        return True
+    return _named_apart(new, kept, added, removed) or _priced_apart(new, kept)
+
+
+def _surplus(tokens: Tokens, other: Tokens) -> Tokens:
+    """What is left of `tokens` after each of `other` has cancelled one like it."""
+    hashes, first, counts = np.unique(tokens.hashes, return_index=True, return_counts=True)
+    others = np.sort(other.hashes)
+    counts -= others.searchsorted(hashes, "right") - others.searchsorted(hashes, "left")
+    left = first.repeat(counts.clip(0))
+    return Tokens(tokens.hashes[left], tokens.alone[left])
+
+
+def _named_apart(a: Content, b: Content, only_a: Tokens, only_b: Tokens) -> bool:
+    """Whether the pages differ in what they call themselves: their titles, or their first lines."""
+    title_a, title_b = _name(a.title), _name(b.title)
+    heading_a, heading_b = _heading(a), _heading(b)
+    own_a, own_b = (
+        heading_a.intersection(only_a.hashes.tolist()),
+        heading_b.intersection(only_b.hashes.tolist()),
+    )
+    # A word in place of another makes another name. A word more ("Print: ...") does so only as part of a
+    # headline that the title repeats.
+    return bool(
+        (title_a - title_b and title_b - title_a)
+        or (own_a and own_b)
+        or (own_a and heading_a <= title_a and own_a - title_b)
+        or (own_b and heading_b <= title_b and own_b - title_a)
+    )
+
+
+def _heading(content: Content) -> set[int]:
+    return _name(content.text.lstrip()[:_HEADING_CHARACTERS].partition("\n")[0])
+
+
+def _name(line: str) -> set[int]:
+    return set(tokenise(_CLOCK.sub(" ", line)).hashes.tolist())
+
+
+def _priced_apart(a: Content, b: Content) -> bool:
+    """A price is the one number that is surely no clock or counter."""
+    prices_a, prices_b = set(_PRICE.findall(a.text)), set(_PRICE.findall(b.text))
+    return bool(prices_a - prices_b and prices_b - prices_a)
