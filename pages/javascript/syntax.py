@@ -1,0 +1,87 @@
+"""Parsing JavaScript, and the questions that its syntax alone answers."""
+
+import re
+from collections.abc import Iterator
+
+import tree_sitter_javascript
+from tree_sitter import Language, Node, Parser
+
+_JAVASCRIPT = Language(tree_sitter_javascript.language())
+
+FUNCTION_DECLARATIONS = ("function_declaration", "generator_function_declaration")
+_NAMES = ("identifier", "shorthand_property_identifier_pattern")
+_HOLDS_STATEMENTS = ("_statement", "_clause", "statement_block", "switch_body", "_case", "_default")
+
+_ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]+)\}|([0-7]{1,3})|(\r\n|.))", re.S
+)
+_ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": "", "\r": "", "\r\n": ""}
+
+
+def parse(source: str) -> Node | None:
+    """The program, or None if it has a syntax error: a browser then runs none of it."""
+    program = Parser(_JAVASCRIPT).parse(source.encode(errors="replace")).root_node
+    if program.has_error or any(node.type == "return_statement" for node in statements_in(program)):
+        return None
+    return program
+
+
+def text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def children(node: Node) -> list[Node]:
+    """The named children, less comments."""
+    return [child for child in node.named_children if not child.is_extra]
+
+
+def field(node: Node, name: str) -> Node:
+    """A child that the grammar guarantees."""
+    child = node.child_by_field_name(name)
+    assert child is not None
+    return child
+
+
+def statements_in(body: Node) -> Iterator[Node]:
+    """The statements of a program or function at any depth, but not those of the functions inside it."""
+    pending = list(body.named_children)
+    while pending:
+        node = pending.pop()
+        yield node
+        if node.type != "expression_statement" and node.type.endswith(_HOLDS_STATEMENTS):
+            pending.extend(node.named_children)
+
+
+def variables_in(body: Node) -> Iterator[str]:
+    """The names that exist from the first line of a program or function: those of `var` and `function`."""
+    for node in statements_in(body):
+        if node.type == "variable_declaration" or node.type in FUNCTION_DECLARATIONS:
+            yield from names_in(node)
+        elif node.type == "for_in_statement" and (kind := node.child_by_field_name("kind")):
+            yield from names_in(field(node, "left")) if kind.type == "var" else ()
+
+
+def names_in(node: Node) -> Iterator[str]:
+    """The names that a declaration, a parameter list or a destructuring pattern binds."""
+    if node.type in _NAMES:
+        yield text(node)
+    elif target := node.child_by_field_name("name") or node.child_by_field_name("left"):
+        yield from names_in(target)
+    else:
+        for child in node.named_children:
+            yield from names_in(child)
+
+
+def unescape(literal: str) -> str:
+    """The characters that the inside of a string literal stands for."""
+    if "\\" not in literal:
+        return literal
+    # The round trip joins the two halves of a character such as "\ud83d\ude00".
+    return _ESCAPE.sub(_character, literal).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _character(escape: re.Match[str]) -> str:
+    if other := escape[5]:
+        return _ESCAPED.get(other, other)
+    code = int(escape[4], 8) if escape[4] else int(escape[1] or escape[2] or escape[3], 16)
+    return chr(code) if code <= 0x10FFFF else "\ufffd"
