@@ -2,10 +2,11 @@
 
 Between two sites, the share of text in common decides. The pages of one site share a template that can
 outweigh all they have to say, so there the words that they do not share decide: those must be few, and
-must not tell what the page is about. Where that is unsure, the page is kept.
+must not be the page's name, subject or price. Where that is unsure, the page is kept.
 """
 
 import re
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +21,16 @@ _MAX_EDIT_WORDS = 7
 _MAX_GROWTH, _MAX_GROWTH_WORDS = 1.25, 300
 # A canonical link vouches for the pair, and one clock changes much of a short text.
 _CANONICAL_THRESHOLD = 0.5
-_HEADING_CHARACTERS = 80
+# A first line that is longer than a heading is prose, of which only the opening words can name the page.
+_HEADING_CHARACTERS, _OPENING_CHARACTERS = 120, 30
 
-_CLOCK = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)T?|\d\d?:\d\d[\d:.]*")
-_CURRENCY = r"[$¢-¥\u20a0-\u20cf￥元円원]|USD|EUR|GBP|CHF|руб|zł|kr\b"
-_PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d(?:[\d.,]{{0,15}}\d)?|\d[\d.,]{{0,15}}\s?(?:{_CURRENCY})")
+_CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?:[:.]\d+)*Z?")
+_PRINT_LABEL = re.compile(r"\bprint(?:able|er.friendly)?(?: version| view)?\b", re.IGNORECASE)
+_CURRENCY = r"(?:[$¢-¥\u20a0-\u20cf￥元円원]|USD|EUR|GBP|CHF|руб|zł|kr\b)"
+_AMOUNT = r"\d(?:[\d.,]{0,15}\d)?"
+_PRICE = re.compile(
+    rf"{_CURRENCY}\s?{_AMOUNT}|{_AMOUNT}\s?{_CURRENCY}|(?<![\d.,:])[1-9]\d*[.,]\d\d(?![.,]?\d)"
+)
 
 
 class Content:
@@ -46,6 +52,7 @@ class Content:
     @cached_property
     def shingles(self) -> Hashes:
         """Each shingle once."""
+        # Asked for counts, numpy sorts, which is several times faster than the hash table it uses otherwise.
         return np.unique(shingle(self.tokens), return_counts=True)[0]
 
 
@@ -73,7 +80,7 @@ def same_content(a: Content, b: Content) -> bool:
 def jaccard(a: Content, b: Content) -> float:
     """The shingles that both texts have, as a share of those that either has."""
     shared = _shared_shingles(a, b)
-    return shared and shared / (len(a.shingles) + len(b.shingles) - shared)
+    return shared / max(len(a.shingles) + len(b.shingles) - shared, 1)
 
 
 def _shared_shingles(a: Content, b: Content) -> int:
@@ -88,7 +95,13 @@ def _stands_apart(new: Content, kept: Content) -> bool:
     added, removed = _surplus(new.tokens, kept.tokens), _surplus(kept.tokens, new.tokens)
     if added.words + min(added.words, removed.words) > _MAX_EDIT_WORDS:
         return True
-    return _named_apart(new, kept, added, removed) or _priced_apart(new, kept)
+    lines_new, lines_kept = _own_lines(new, kept), _own_lines(kept, new)
+    own_new, own_kept = _without_clocks(added, lines_new), _without_clocks(removed, lines_kept)
+    return (
+        _named_apart(new, kept, set(own_new), set(own_kept))
+        or (_has_own_subject(own_new, kept) and _has_own_subject(own_kept, new))
+        or _priced_apart(lines_new, lines_kept)
+    )
 
 
 def _surplus(tokens: Tokens, other: Tokens) -> Tokens:
@@ -100,33 +113,47 @@ def _surplus(tokens: Tokens, other: Tokens) -> Tokens:
     return Tokens(tokens.hashes[left], tokens.alone[left])
 
 
-def _named_apart(a: Content, b: Content, only_a: Tokens, only_b: Tokens) -> bool:
+def _own_lines(content: Content, other: Content) -> str:
+    shared = set(other.text.splitlines())
+    return "\n".join(line for line in content.text.splitlines() if line not in shared)
+
+
+def _without_clocks(own: Tokens, lines: str) -> Counter[int]:
+    clocks = _words_in(" ".join(_CLOCK.findall(lines)))
+    return Counter(token for token in own.hashes.tolist() if token not in clocks)
+
+
+def _named_apart(a: Content, b: Content, own_a: set[int], own_b: set[int]) -> bool:
     """Whether the pages differ in what they call themselves: their titles, or their first lines."""
-    title_a, title_b = _name(a.title), _name(b.title)
-    heading_a, heading_b = _heading(a), _heading(b)
-    own_a, own_b = (
-        heading_a.intersection(only_a.hashes.tolist()),
-        heading_b.intersection(only_b.hashes.tolist()),
-    )
-    # A word in place of another makes another name. A word more ("Print: ...") does so only as part of a
-    # headline that the title repeats.
+    title_a, title_b = (_words_in(_PRINT_LABEL.sub(" ", page.title)) for page in (a, b))
+    heading_a, heading_b = _heading(a.text), _heading(b.text)
+    own_a, own_b = own_a & heading_a, own_b & heading_b
+    # A word in place of another makes another name. A word more may be a label, such as the site's name,
+    # unless the title and the first line agree on it.
     return bool(
         (title_a - title_b and title_b - title_a)
         or (own_a and own_b)
-        or (own_a and heading_a <= title_a and own_a - title_b)
-        or (own_b and heading_b <= title_b and own_b - title_a)
+        or (heading_a <= title_a and own_a - title_b)
+        or (heading_b <= title_b and own_b - title_a)
     )
 
 
-def _heading(content: Content) -> set[int]:
-    return _name(content.text.lstrip()[:_HEADING_CHARACTERS].partition("\n")[0])
+def _heading(text: str) -> set[int]:
+    line = text.lstrip().partition("\n")[0]
+    return _words_in(line if len(line) <= _HEADING_CHARACTERS else line[:_OPENING_CHARACTERS])
 
 
-def _name(line: str) -> set[int]:
-    return set(tokenise(_CLOCK.sub(" ", line)).hashes.tolist())
+def _words_in(text: str) -> set[int]:
+    return set(tokenise(text).hashes.tolist())
 
 
-def _priced_apart(a: Content, b: Content) -> bool:
+def _has_own_subject(own: Counter[int], other: Content) -> bool:
+    """A word that one text repeats and the other never uses is a subject, not a correction."""
+    repeated = np.array([token for token, count in own.items() if count > 1], np.uint64)
+    return not np.isin(repeated, other.tokens.hashes).all()
+
+
+def _priced_apart(a: str, b: str) -> bool:
     """A price is the one number that is surely no clock or counter."""
-    prices_a, prices_b = set(_PRICE.findall(a.text)), set(_PRICE.findall(b.text))
+    prices_a, prices_b = set(_PRICE.findall(a)), set(_PRICE.findall(b))
     return bool(prices_a - prices_b and prices_b - prices_a)
