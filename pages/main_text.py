@@ -1,0 +1,234 @@
+"""The text of a page without its frame.
+
+Two steps narrow it, and each keeps what it is unsure of:
+
+1. Boxes that the markup calls frame are dropped, unless they turn out to wrap the content.
+2. The content is the smallest box around the headline and most of the prose. If that is an article, nothing
+   outside it stays. Around anything else, such as a product or a short notice, only links go.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.pages.layout import Box, Kind, Layout, fold, printable
+
+# In characters. Only what a line has beyond the length of a label counts fully as prose.
+_LABEL = 30
+_PARAGRAPH = 80
+_ARTICLE = 300
+_FEW_WORDS = 12
+_SMALL_PRINT_LENGTH = 250
+_SMALL_PRINT_LINES = 8
+
+# Shares of the prose.
+_MOST = 0.5
+_NEARLY_ALL = 0.8
+_SOME = 0.25
+
+_FRAME = (Kind.ASIDE, Kind.EXTRA, Kind.APPENDAGE)
+_COPYRIGHT = re.compile(r"^(copyright\W+\d|©|\(c\) ?\d)|© ?\d{4}|all rights reserved|版权所有", re.IGNORECASE)
+_COOKIE_NOTICE = re.compile(r"\b(we|(this|our) (web ?)?site)\b[^.]{0,40}\buses? [^.]{0,20}cookies", re.IGNORECASE)
+_ABOUT_COOKIES = re.compile(r"cookie|privacy", re.IGNORECASE)
+_PRICE = re.compile(r"(?:[$€£¥￥₽₹]|USD|EUR|GBP) ?\d|\d ?(?:[$€£₽元円]|USD|EUR|GBP|руб)")
+
+Mask = NDArray[np.bool_]
+
+
+def main_text(layout: Layout, title: str) -> str:
+    if not layout.lines:
+        return ""
+    selection = _Selection(layout, title)
+    selection.drop_frame()
+    selection.drop_surroundings()
+    return selection.text()
+
+
+class _Totals:
+    """Sums of one number a line over any box, in constant time."""
+
+    def __init__(self, by_line: NDArray[np.int64]) -> None:
+        self._before: list[int] = [0, *by_line.cumsum().tolist()]
+        self.total = self._before[-1]
+
+    def __call__(self, box: Box) -> int:
+        return self._before[box[1]] - self._before[box[0]]
+
+
+class _Selection:
+    """The lines of a page that are still taken for its own."""
+
+    def __init__(self, layout: Layout, title: str) -> None:
+        self._lines, self._sizes, self._boxes = layout.lines, layout.sizes, layout.boxes
+        self._page = (0, len(layout.lines))
+        self._is_link = layout.linked * 2 > layout.sizes
+        self._unlinked = (layout.sizes - layout.linked) * ~self._is_link
+        self._prose = np.maximum(self._unlinked - _LABEL, self._unlinked // 5)
+        self._in_section = self._mask(self._boxes[Kind.SECTION])
+        self._in_frame = self._mask(self._of(*_FRAME))
+        self._in_code = self._mask(self._boxes[Kind.CODE])
+        self._title = title
+        self._headline = self._find_headline()
+        self._kept = np.ones(len(layout.lines), np.bool_)
+
+    def text(self) -> str:
+        # A page that is all frame has nothing better to offer.
+        kept = self._kept if self._kept.any() else ~self._kept
+        lines = compress(self._lines, kept.tolist())
+        # The renderer has folded plain spaces. Any other space, like a stray control, is not printable.
+        tidied = [
+            line if line.isprintable() else printable(line) if is_code else fold(line)
+            for line, is_code in zip(lines, self._in_code[kept].tolist(), strict=True)
+        ]
+        return "\n".join(filter(None, map(str.rstrip, tidied)))
+
+    def drop_frame(self) -> None:
+        self._drop_small_print()
+        self._narrow_to_landmark()
+        if self._has_text_besides_appendages():
+            self._drop_unless_wrappers(self._boxes[Kind.APPENDAGE], majority_wraps=False)
+        self._drop_unless_wrappers(self._of(*_FRAME), majority_wraps=True)
+        if self._headline is not None and self._kept.any():
+            self._kept[self._headline] = True
+
+    def drop_surroundings(self) -> None:
+        prose = _Totals(self._prose * self._kept)
+        boxes = [self._page, *self._of(Kind.PLAIN, Kind.MAIN, Kind.SECTION, *_FRAME)]
+        boxes = [box for box in boxes if prose(box) >= _MOST * _NEARLY_ALL * prose.total]
+        content = self._page
+        if self._headline is not None:
+            content = _smallest(
+                box for box in boxes if self._has_headline(box) and prose(box) >= _MOST * prose.total
+            )
+        core = _smallest(
+            box for box in boxes if _within(box, content) and prose(box) >= _NEARLY_ALL * prose(content)
+        )
+        self._restore_insets(content, core)
+        links = self._is_link & self._kept & ~self._in_section
+        start = self._headline or 0
+        own = content if self._headline is not None else core
+        paragraphs = np.count_nonzero((self._unlinked * self._kept)[slice(*own)] >= _PARAGRAPH)
+        is_listing = paragraphs < 3 and (self._sizes * links)[start:].sum() > self._sizes[slice(*own)] @ (self._kept & ~links)[slice(*own)]
+        self._kept[:start] &= ~links[:start]
+        if is_listing:
+            return
+        if prose(own) < _ARTICLE or self._has_price():
+            self._kept &= ~links | self._mask([own])
+            return
+        self._kept &= self._mask([content]) & (~links | self._mask([core]))
+        if prose((content[0], start)) < 0.1 * prose(content):
+            self._kept[:start] = False
+        self._drop_trailing_links(links)
+
+    def _find_headline(self) -> int | None:
+        """The line that repeats the title, or else the first <h1>."""
+        title = self._title.casefold()
+
+        def is_site_name(line: str) -> bool:
+            return title.endswith(line) and len(line) * 2 < len(title) and not title.startswith(line)
+
+        def repeats_title(line: str) -> bool:
+            quotes = line in title or (len(title) > _LABEL and title[:_LABEL] in line)
+            return quotes and len(line) > 3 and not is_site_name(line)
+
+        def line(at: int) -> str:
+            return " ".join(self._lines[at].casefold().split()).rstrip("¶# ")
+
+        titles = {at for at, _ in self._boxes[Kind.TITLE]}
+        if matches := [at for at, _ in self._of(Kind.TITLE, Kind.HEADING) if repeats_title(line(at))]:
+            # A later heading may share a word with the title by chance.
+            matches = [at for at in matches if at in titles or self._sizes[at] * 3 > len(title)]
+        if matches:
+            return max(matches, key=lambda at: (len(line(at)), not self._is_link[at], at in titles, -at))
+        if others := [at for at in titles if not self._is_link[at] and not is_site_name(line(at))]:
+            return min(others, key=lambda at: (self._in_frame[at], at))
+        # Old pages set their headline in bold type.
+        fits = (self._unlinked * 2 >= len(title)) & (self._sizes <= len(title)) & ~self._in_frame
+        return next((at for at in fits.nonzero()[0].tolist() if repeats_title(line(at))), None)
+
+    def _drop_small_print(self) -> None:
+        """Drop the notices that give themselves away by their wording, whatever the markup."""
+        lines = self._lines
+        last = range(len(lines))[-_SMALL_PRINT_LINES:]
+        found = [at for at in last if len(lines[at]) < _SMALL_PRINT_LENGTH and _COPYRIGHT.search(lines[at])]
+        if not _ABOUT_COOKIES.search(self._title):
+            found += [at for at, line in enumerate(lines) if "ookies" in line and _COOKIE_NOTICE.search(line)]
+        for at in found:
+            self._kept[at] = self._in_section[at] or self._in_code[at]
+
+    def _has_text_besides_appendages(self) -> bool:
+        rest = self._kept & ~self._mask(self._of(Kind.EXTRA, Kind.APPENDAGE))
+        if self._headline is None:
+            rest &= ~self._is_link | (self._sizes > _LABEL)
+        else:
+            rest[: self._headline + 1] = False
+        return bool(self._sizes @ rest >= _FEW_WORDS)
+
+    def _narrow_to_landmark(self) -> None:
+        """Believe <main> if it has some text, and the headline or most of the prose."""
+        if not self._boxes[Kind.MAIN]:
+            return
+        own = self._kept & ~self._in_frame
+        if self._headline is not None:
+            own[self._headline] = False
+        size, prose = _Totals(self._sizes * own), _Totals(self._prose * own)
+        believed = [
+            box
+            for box in self._boxes[Kind.MAIN]
+            if size(box) >= _FEW_WORDS and (self._has_headline(box) or prose(box) >= _MOST * prose.total)
+        ]
+        if believed:
+            self._kept &= self._mask(believed)
+
+    def _drop_unless_wrappers(self, boxes: list[Box], *, majority_wraps: bool) -> None:
+        weight = _Totals((self._prose + self._sizes // 10) * self._kept)
+        for box in boxes:
+            if self._has_headline(box) or any(_within(main, box) for main in self._boxes[Kind.MAIN][:3]):
+                wraps = weight(box) > _SOME * weight.total
+            else:
+                wraps = majority_wraps and weight(box) > _MOST * weight.total
+            if not wraps:
+                self._kept[slice(*box)] = False
+
+    def _restore_insets(self, content: Box, core: Box) -> None:
+        """An aside amid the content, if it is prose and not links, is part of it."""
+        asides = [box for box in self._boxes[Kind.ASIDE] if _within(box, content)]
+        if not asides:
+            return
+        amid = self._in_section | self._mask([core] if core != self._page else [])
+        prose, size = _Totals(self._unlinked), _Totals(self._sizes)
+        insets = [box for box in asides if amid[box[0]] and prose(box) >= _NEARLY_ALL * size(box)]
+        others = [box for box in self._of(Kind.EXTRA, Kind.APPENDAGE) if not _within(core, box)]
+        self._kept |= self._mask(insets) & ~self._mask(others)
+
+    def _has_price(self) -> bool:
+        labels = self._kept & (self._sizes <= _LABEL) & ~self._is_link & ~self._in_section
+        return any(_PRICE.search(self._lines[at]) for at in labels.nonzero()[0].tolist())
+
+    def _drop_trailing_links(self, links: Mask) -> None:
+        """Cut where links begin to outweigh prose for good."""
+        gain = (np.where(links, -self._sizes, self._prose + self._sizes * self._in_section) * self._kept).cumsum()
+        self._kept[len(gain) - gain[::-1].argmax() :] = False
+
+    def _has_headline(self, box: Box) -> bool:
+        return self._headline is not None and box[0] <= self._headline < box[1]
+
+    def _of(self, *kinds: Kind) -> list[Box]:
+        return [box for kind in kinds for box in self._boxes[kind]]
+
+    def _mask(self, boxes: Iterable[Box]) -> Mask:
+        mask = np.zeros(len(self._lines), np.bool_)
+        for first, stop in boxes:
+            mask[first:stop] = True
+        return mask
+
+
+def _within(inner: Box, outer: Box) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _smallest(boxes: Iterable[Box]) -> Box:
+    return min(boxes, key=lambda box: box[1] - box[0])
