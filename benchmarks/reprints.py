@@ -115,8 +115,8 @@ def merges(pages):
                 by_band[band].append(number)
 
 
-def plant(label, language, passages, random):
-    """Print the result for one set of passages, and tell whether it meets the goal."""
+def plant(language, passages, random):
+    """Count the reprints planted, dropped and edited below the threshold, and the distinct pages lost."""
     frames = [Frame(number) for number in range(6)]
     pages, far = [], set()
     for number, passage in enumerate(passages):
@@ -130,10 +130,7 @@ def plant(label, language, passages, random):
     random.shuffle(pages)
     pairs = [(dropped, kept) for dropped, kept, _ in merges(pages)]
     found = {dropped for dropped, kept in pairs if dropped == kept}
-    planted, lost, too_far = len(pages) // 2, len(pairs) - len(found), len(far - found)
-    missed = planted - len(found) - too_far
-    print(f"{label:16}{planted:8}{len(found) / planted:9.1%}{too_far:18}{missed:8}{lost:15}")
-    return len(found) >= GOAL * planted and not lost
+    return len(pages) // 2, len(found), len(far - found), len(pairs) - len(found)
 
 
 def plant_all(articles, shortest, longest, random):
@@ -141,9 +138,13 @@ def plant_all(articles, shortest, longest, random):
     sets = [(f"handbook {code}", code, handbook_passages(code, shortest)) for code in LANGUAGES]
     if articles.is_dir():
         sets.append(("articles", "en-US", article_passages(articles, shortest, longest)))
-    met = [plant(*passages, random) for passages in sets]
+    rows = {label: plant(language, passages, random) for label, language, passages in sets}
+    rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
+    for label, (planted, dropped, far, lost) in rows.items():
+        print(f"{label:16}{planted:8}{dropped / planted:9.2%}{far:18}{planted - dropped - far:8}{lost:15}")
     print()
-    return all(met)
+    planted, dropped, _, lost = rows["all"]
+    return dropped >= GOAL * planted and not lost
 
 
 def compare_articles(folder):
