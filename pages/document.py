@@ -145,14 +145,15 @@ class Page:
         return [
             content
             for meta in self._elements["meta"]
-            if (meta.attr("http-equiv") or "").lower() == "refresh"
-            and (content := meta.attr("content"))
+            if (meta.attr("http-equiv") or "").lower() == "refresh" and (content := meta.attr("content"))
         ]
 
     @cached_property
     def scripts(self) -> list[str]:
         """The source of each inline script that a browser would execute."""
-        return [source for script in self._elements["script"] if _is_executed(script) and (source := script.text)]
+        return [
+            source for script in self._elements["script"] if _is_executed(script) and (source := script.text)
+        ]
 
     @cached_property
     def load_handlers(self) -> list[str]:

@@ -6,10 +6,12 @@ The parser renders the text and reports where each element lies in it, so Python
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -43,7 +45,7 @@ class Layout:
     lines: list[str]
     sizes: NDArray[np.int64]  # of each line, in characters
     linked: NDArray[np.int64]  # how many of those are in links
-    boxes: dict[Kind, list[Box]]
+    boxes: dict[str, list[Box]]  # by kind
 
 
 _UNREAD = (
@@ -76,7 +78,7 @@ _ROLES = {
 }
 # The words of class names and ids. The first kind that matches decides.
 _NAMES = {
-    Kind.SECTION: r"toc|toctree|^contents|^(sect|section|chapter|appendix|refsect|refentry)$",
+    Kind.SECTION: r"toc|toctree|contents\ (local|topic)|^(sect|section|chapter|appendix|refsect|refentry)$",
     Kind.PLAIN: r"footnotes?|admonition|price",
     Kind.APPENDAGE: r"\w*footer|ft|comments?|commentlist|disqus|cookies?|consent|gdpr",
     Kind.EXTRA: r"""
@@ -90,16 +92,19 @@ _NAMES = {
 }
 _NAME_PATTERNS = {kind: re.compile(rf"\b({words})\b", re.VERBOSE) for kind, words in _NAMES.items()}
 # `has-sidebar` and `tag-cookies` describe the content of a box and do not name it.
-_DESCRIPTION = re.compile(r"\b(has|with|without|no|not|is|and|tag|category)[-_]\S*|\S+-(open|enabled|closed)\b")
+_DESCRIPTION = re.compile(
+    r"\b(has|with|without|no|not|is|and|tag|category)[-_]\S*|\S+-(open|enabled|closed)\b"
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
-_BLOCKS = (*Kind, "p", "li", "dd", "dt", "body")
+_KINDS = tuple(kind.value for kind in Kind)
+_BLOCKS = (*_KINDS, "p", "li", "dd", "dt", "body")
 _BLOCK_IN_INLINE = ":not({0}) > :is({0})".format(", ".join(_BLOCKS))
 _CERTAIN = frozenset({Kind.MAIN, Kind.HEADING, Kind.CODE, Kind.APPENDAGE})
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LINK = "a"
-_SPANS = {"#href": [_LINK], "button": [_LINK], **{kind.value: [kind.value] for kind in Kind}}
+_SPANS = {"#href": [_LINK], "button": [_LINK], **{kind: [kind] for kind in _KINDS}}
 
 
 def fold(text: str) -> str:
@@ -158,7 +163,7 @@ def _has_permalink(element: Element, name: str) -> bool:
 
 
 def _named(names: str) -> Kind | None:
-    return _named_briefly(names[:300])
+    return _named_briefly(names[:300])  # the cut bounds the cache
 
 
 @lru_cache(maxsize=8192)
@@ -168,20 +173,18 @@ def _named_briefly(names: str) -> Kind | None:
 
 
 def _by_line(text: str, spans: list[tuple[int, int, str]]) -> Layout:
+    """Turn spans of characters into ranges of the lines that are not empty."""
     rendered = text.split("\n")
     sizes = np.fromiter(map(len, rendered), np.int64, len(rendered))
-    ends = np.cumsum(sizes + 1)[sizes > 0] - 1
-    sizes = sizes[sizes > 0]
-    boxes: dict[Kind, list[Box]] = {kind: [] for kind in Kind}
-    links = np.array([offset for start, end, label in spans if label == _LINK for offset in (start, end)], np.int64)
-    blocks = [span for span in spans if span[2] != _LINK]
-    firsts = np.searchsorted(ends, [start for start, _, _ in blocks], "right").tolist()
-    stops = np.searchsorted(ends - sizes, [end for _, end, _ in blocks]).tolist()
-    for first, stop, (_, _, label) in zip(firsts, stops, blocks, strict=True):
-        if first < stop:
-            boxes[cast(Kind, label)].append((first, stop))
-    # The characters in links up to a position: whole links that end before it, and a part of the next.
-    links.sort()
-    totals = np.cumsum(np.diff(links, prepend=0) * (np.arange(len(links)) % 2))
-    linked = np.diff(np.interp(ends, links, totals), prepend=0) if len(links) else np.zeros(len(sizes))
-    return Layout(list(filter(None, rendered)), sizes, np.minimum(linked, sizes).astype(np.int64), boxes)
+    filled = sizes.nonzero()
+    sizes, breaks = sizes[filled], ((sizes + 1).cumsum() - 1)[filled]
+    starts, ends = (breaks - sizes).tolist(), breaks.tolist()
+    boxes: dict[str, list[Box]] = {kind: [] for kind in _KINDS}
+    in_link = bytearray(len(text))
+    for start, end, label in spans:
+        if label == _LINK:
+            in_link[start:end] = b"\1" * (end - start)
+        elif (first := bisect_right(ends, start)) < (stop := bisect_left(starts, end)):
+            boxes[label].append((first, stop))
+    linked = np.fromiter(map(in_link.count, repeat(1), starts, ends), np.int64, len(starts))
+    return Layout(list(filter(None, rendered)), sizes, linked, boxes)

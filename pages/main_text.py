@@ -22,16 +22,24 @@ _PARAGRAPH = 80
 _ARTICLE = 300
 _FEW_WORDS = 12
 _SMALL_PRINT_LENGTH = 250
+
+# Counts of lines or boxes.
+_SEVERAL = 3
+_CARD_LINES = 4
 _SMALL_PRINT_LINES = 8
 
 # Shares of the prose.
+_LITTLE = 0.1
+_SOME = 0.25
 _MOST = 0.5
 _NEARLY_ALL = 0.8
-_SOME = 0.25
 
 _FRAME = (Kind.ASIDE, Kind.EXTRA, Kind.APPENDAGE)
+_CONTAINERS = (Kind.PLAIN, Kind.MAIN, Kind.SECTION, *_FRAME)
 _COPYRIGHT = re.compile(r"^(copyright\W+\d|©|\(c\) ?\d)|© ?\d{4}|all rights reserved|版权所有", re.IGNORECASE)
-_COOKIE_NOTICE = re.compile(r"\b(we|(this|our) (web ?)?site)\b[^.]{0,40}\buses? [^.]{0,20}cookies", re.IGNORECASE)
+_COOKIE_NOTICE = re.compile(
+    r"\b(we|(this|our) (web ?)?site)\b[^.]{0,40}\buses? [^.]{0,20}cookies", re.IGNORECASE
+)
 _ABOUT_COOKIES = re.compile(r"cookie|privacy", re.IGNORECASE)
 _PRICE = re.compile(r"(?:[$€£¥￥₽₹]|USD|EUR|GBP) ?\d|\d ?(?:[$€£₽元円]|USD|EUR|GBP|руб)")
 
@@ -64,7 +72,7 @@ class _Selection:
     def __init__(self, layout: Layout, title: str) -> None:
         self._lines, self._sizes, self._boxes = layout.lines, layout.sizes, layout.boxes
         self._page = (0, len(layout.lines))
-        self._is_link = layout.linked * 2 > layout.sizes
+        self._is_link = (layout.linked * 2 > layout.sizes) & (layout.sizes - layout.linked < _PARAGRAPH)
         self._unlinked = (layout.sizes - layout.linked) * ~self._is_link
         self._prose = np.maximum(self._unlinked - _LABEL, self._unlinked // 5)
         self._in_section = self._mask(self._boxes[Kind.SECTION])
@@ -72,6 +80,8 @@ class _Selection:
         self._in_code = self._mask(self._boxes[Kind.CODE])
         self._title = title
         self._headline = self._find_headline()
+        self._prices = self._find_prices()
+        self._has_landmark = False
         self._kept = np.ones(len(layout.lines), np.bool_)
 
     def text(self) -> str:
@@ -88,40 +98,64 @@ class _Selection:
     def drop_frame(self) -> None:
         self._drop_small_print()
         self._narrow_to_landmark()
+        cards = self._card_parts()
         if self._has_text_besides_appendages():
-            self._drop_unless_wrappers(self._boxes[Kind.APPENDAGE], majority_wraps=False)
-        self._drop_unless_wrappers(self._of(*_FRAME), majority_wraps=True)
+            self._drop_unless_wrappers(set(self._of(Kind.APPENDAGE)) - cards, majority_wraps=False)
+        self._drop_unless_wrappers(set(self._of(*_FRAME)) - cards, majority_wraps=True)
         if self._headline is not None and self._kept.any():
             self._kept[self._headline] = True
 
     def drop_surroundings(self) -> None:
+        start = self._headline or 0
         prose = _Totals(self._prose * self._kept)
-        boxes = [self._page, *self._of(Kind.PLAIN, Kind.MAIN, Kind.SECTION, *_FRAME)]
-        boxes = [box for box in boxes if prose(box) >= _MOST * _NEARLY_ALL * prose.total]
-        content = self._page
-        if self._headline is not None:
-            content = _smallest(
-                box for box in boxes if self._has_headline(box) and prose(box) >= _MOST * prose.total
-            )
-        core = _smallest(
-            box for box in boxes if _within(box, content) and prose(box) >= _NEARLY_ALL * prose(content)
-        )
+        content, core = self._find_content(prose)
+        own = core if self._headline is None else content
         self._restore_insets(content, core)
         links = self._is_link & self._kept & ~self._in_section
-        start = self._headline or 0
-        own = content if self._headline is not None else core
-        paragraphs = np.count_nonzero((self._unlinked * self._kept)[slice(*own)] >= _PARAGRAPH)
-        is_listing = paragraphs < 3 and (self._sizes * links)[start:].sum() > self._sizes[slice(*own)] @ (self._kept & ~links)[slice(*own)]
         self._kept[:start] &= ~links[:start]
-        if is_listing:
+        if self._is_listing(own, links):
             return
-        if prose(own) < _ARTICLE or self._has_price():
+        if prose(own) < _ARTICLE or any(self._kept[at] for at in self._prices):
             self._kept &= ~links | self._mask([own])
+            # A product's own price comes first, often in a box beside the description.
+            self._kept[self._prices[:1]] = True
             return
         self._kept &= self._mask([content]) & (~links | self._mask([core]))
-        if prose((content[0], start)) < 0.1 * prose(content):
+        if prose((content[0], start)) < _LITTLE * prose(content):
             self._kept[:start] = False
         self._drop_trailing_links(links)
+
+    def _find_content(self, prose: _Totals) -> tuple[Box, Box]:
+        """The box of the headline and most of the prose, and the box of nearly all the prose in that."""
+        least = _MOST * _NEARLY_ALL * prose.total
+        boxes = [box for box in (self._page, *self._of(*_CONTAINERS)) if prose(box) >= least]
+        headed = [box for box in boxes if self._has_headline(box) and prose(box) >= _MOST * prose.total]
+        content = _smallest(headed or [self._page])
+        cores = [box for box in boxes if _within(box, content) and prose(box) >= _NEARLY_ALL * prose(content)]
+        return content, _smallest(cores or [content])
+
+    def _is_listing(self, own: Box, links: Mask) -> bool:
+        """Whether links outweigh the text. A site's menus can outweigh a whole article, but not in <main>."""
+        text = (self._sizes * (self._kept & ~links))[slice(*own)]
+        if not self._has_landmark and np.count_nonzero(text >= _PARAGRAPH) >= _SEVERAL:
+            return False
+        return bool(self._sizes @ (links & self._kept) > text.sum())
+
+    def _find_prices(self) -> list[int]:
+        """The short lines from the headline on that name a sum of money."""
+        labels = (self._sizes <= _LABEL) & ~self._in_section & ~self._in_code
+        labels[: self._headline or 0] = False
+        return [at for at in labels.nonzero()[0].tolist() if _PRICE.search(self._lines[at])]
+
+    def _card_parts(self) -> set[Box]:
+        """The headers, captions and footers of a listing's entries, which hold their names and prices."""
+        telling = {*self._prices, *(at for at, _ in self._boxes[Kind.HEADING])}
+        parts = {
+            box
+            for box in self._of(Kind.EXTRA, Kind.APPENDAGE)
+            if box[1] - box[0] <= _CARD_LINES and not telling.isdisjoint(range(*box))
+        }
+        return parts if len(parts) >= _SEVERAL else set()
 
     def _find_headline(self) -> int | None:
         """The line that repeats the title, or else the first <h1>."""
@@ -181,12 +215,17 @@ class _Selection:
             if size(box) >= _FEW_WORDS and (self._has_headline(box) or prose(box) >= _MOST * prose.total)
         ]
         if believed:
+            self._has_landmark = True
             self._kept &= self._mask(believed)
 
-    def _drop_unless_wrappers(self, boxes: list[Box], *, majority_wraps: bool) -> None:
+    def _drop_unless_wrappers(self, boxes: set[Box], *, majority_wraps: bool) -> None:
+        if not boxes:
+            return
+        # Prose weighs most, but a listing has only its links to show.
         weight = _Totals((self._prose + self._sizes // 10) * self._kept)
+        landmarks = self._boxes[Kind.MAIN][:1]
         for box in boxes:
-            if self._has_headline(box) or any(_within(main, box) for main in self._boxes[Kind.MAIN][:3]):
+            if self._has_headline(box) or any(_within(main, box) for main in landmarks):
                 wraps = weight(box) > _SOME * weight.total
             else:
                 wraps = majority_wraps and weight(box) > _MOST * weight.total
@@ -200,18 +239,17 @@ class _Selection:
             return
         amid = self._in_section | self._mask([core] if core != self._page else [])
         prose, size = _Totals(self._unlinked), _Totals(self._sizes)
-        insets = [box for box in asides if amid[box[0]] and prose(box) >= _NEARLY_ALL * size(box)]
+        insets = [box for box in asides if amid[box[0]] and prose(box) > _MOST * size(box)]
         others = [box for box in self._of(Kind.EXTRA, Kind.APPENDAGE) if not _within(core, box)]
         self._kept |= self._mask(insets) & ~self._mask(others)
 
-    def _has_price(self) -> bool:
-        labels = self._kept & (self._sizes <= _LABEL) & ~self._is_link & ~self._in_section
-        return any(_PRICE.search(self._lines[at]) for at in labels.nonzero()[0].tolist())
-
     def _drop_trailing_links(self, links: Mask) -> None:
-        """Cut where links begin to outweigh prose for good."""
-        gain = (np.where(links, -self._sizes, self._prose + self._sizes * self._in_section) * self._kept).cumsum()
-        self._kept[len(gain) - gain[::-1].argmax() :] = False
+        """Cut where links begin to outweigh prose for good, unless that is most of the page."""
+        gain = np.where(links, -self._sizes, self._prose + self._sizes * self._in_section) * self._kept
+        end = len(gain) - gain.cumsum()[::-1].argmax()
+        sizes = self._sizes * self._kept
+        if sizes[end:].sum() < sizes[:end].sum():
+            self._kept[end:] = False
 
     def _has_headline(self, box: Box) -> bool:
         return self._headline is not None and box[0] <= self._headline < box[1]

@@ -67,6 +67,7 @@ ANCHORS = {
     "spaces are folded": ("<a href=/a> one\n <b>two</b></a>", "one two"),
     "each wording once": ("<a href=/a>one</a><a href=/a#b>two</a><a href=/a>one</a>", "one two"),
     "an image speaks by its alt": ("<a href=/a><img alt=logo></a>", "logo"),
+    "not its markup": ("<a href=/a><noscript><img alt=a></noscript><p>one<p>two</a>", "one two"),
     "so does an area": ("<area href=/a alt=north>", "north"),
     "no words": ("<a href=/a></a>", None),
     "bounded": (f"<a href=/a>{'x' * 1000}</a>", "x" * MAX_ANCHOR_LENGTH),
@@ -157,7 +158,10 @@ def test_refreshes(html, expected):
 
 SCRIPTS = {
     "in order": ("<script>a</script><p><script type=module>b</script>", ["a", "b"]),
-    "old spellings": ("<script language=JavaScript1.2>a</script><script type=Text/JScript>b</script>", ["a", "b"]),
+    "old spellings": (
+        "<script language=JavaScript1.2>a</script><script type=Text/JScript>b</script>",
+        ["a", "b"],
+    ),
     "not data": ("<script type=application/json>a</script><script type=text/template>b</script>", []),
     "not another language": ("<script language=VBScript>a</script>", []),
     "not with a source": ("<script src=a.js>a</script>", []),
@@ -184,7 +188,9 @@ def test_load_handlers(html, expected):
 
 
 def test_robots_directives_are_the_general_ones_and_ours():
-    html = "<meta name=ROBOTS content=noindex><meta name=other content=none><meta name=forager content=nofollow>"
+    html = (
+        "<meta name=ROBOTS content=noindex><meta name=other content=none><meta name=forager content=nofollow>"
+    )
     assert Page(html, URL).robots("Forager") == ["noindex", "nofollow"]
 
 

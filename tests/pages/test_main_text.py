@@ -20,7 +20,9 @@ NOTICE = "The library stays closed on Monday."
 MENU = "".join(f"<li><a href=/{name}>{name}</a>" for name in ("Home", "World", "Sport", "Contact"))
 TEASERS = [f"Another story that readers liked, number {number}" for number in range(12)]
 LINKS = "".join(f"<li><a href=/more>{teaser}</a>" for teaser in TEASERS)
-ABOUT = "Our paper has served the coast since 1921 and is owned by its readers, who elect the board every year. "
+ABOUT = (
+    "Our paper has served the coast since 1921 and is owned by its readers, who elect the board every year. "
+)
 COOKIES = "We use cookies to remember your choices and to measure how our pages are read. " * 12
 CHINESE = ["渡轮在黎明时分离开港口，船上载有四十名乘客。" * 4, "岛上的居民从前一天晚上就开始等候。" * 4]
 
@@ -41,6 +43,10 @@ RENDERING = {
     "nothing unstorable": ("<p>a\0\ud800b</p><pre>c\udfff</pre>", "ab\nc"),
     "noscript yields to the page": ("<p>a</p><noscript>Turn scripts on</noscript>", "a"),
     "noscript fills an empty shell": ("<div id=app></div><noscript><p>a</p></noscript>", "a"),
+    "noscript joins a nearly empty one": (
+        f"Loading<noscript>{STORY}</noscript>",
+        "\n".join(["Loading", *PARAGRAPHS]),
+    ),
     "an empty page": ("", ""),
 }
 
@@ -83,7 +89,10 @@ OWN_TEXT = {
     "all in a table": ("<table><tr><td>Oslo<td>12<tr><td>Bergen<td>9</table>", ["Oslo", "12", "Bergen", "9"]),
     "all in an aside": (f"<aside>{STORY}</aside>", PARAGRAPHS),
     "one line in an aside": (f"<aside>{NOTICE}</aside>", [NOTICE]),
-    "an aside beside a bare headline": (f"<main><h1>Ferry</h1></main><aside>{STORY}</aside>", ["Ferry", *PARAGRAPHS]),
+    "an aside beside a bare headline": (
+        f"<main><h1>Ferry</h1></main><aside>{STORY}</aside>",
+        ["Ferry", *PARAGRAPHS],
+    ),
     "one line beside a cookie notice": (f"<div id=cookie-bar>{COOKIES}</div><p>{NOTICE}", [NOTICE]),
     "one line beside an unnamed cookie notice": (f"<div>{COOKIES}</div><p>{NOTICE}", [NOTICE]),
     "Chinese in divs": ("".join(f"<div>{line}</div>" for line in CHINESE), CHINESE),
@@ -97,6 +106,19 @@ OWN_TEXT = {
     "a product": (
         f"<div><h1>Ticket</h1>{STORY}</div><div><b>€ 19.90</b><p>Blue, size M</div>",
         ["Ticket", *PARAGRAPHS, "€ 19.90", "Blue, size M"],
+    ),
+    "a price in a sidebar": (
+        f"<div><h1>Ticket</h1><p>{NOTICE}</div><aside>$19.90</aside>",
+        ["Ticket", NOTICE, "$19.90"],
+    ),
+    "cards with headers and footers": (
+        "<h1>Shop</h1>"
+        + f"<div><header><h2><a href=/a>Hat</a></h2></header>{NOTICE}<footer>$5</footer></div>" * 3,
+        ["Shop", *["Hat", NOTICE, "$5"] * 3],
+    ),
+    "a listing after a long introduction": (
+        f"<main><div>{ARTICLE}</div><ul>{LINKS * 3}</ul></main>",
+        [HEADLINE, *PARAGRAPHS, *TEASERS * 3],
     ),
     "a table of contents": (f"{ARTICLE}<div class=toc>{LINKS}</div>", [HEADLINE, *PARAGRAPHS, *TEASERS]),
     "an inset": (
@@ -133,7 +155,9 @@ def test_a_short_notice_survives_a_long_unnamed_template(body):
     assert NOTICE in text_of(body)
 
 
-@pytest.mark.parametrize("opening", ["<div>", "<b>", "<div class=sidebar>", "<span><section id=a>", "<table><td>"])
+@pytest.mark.parametrize(
+    "opening", ["<div>", "<b>", "<div class=sidebar>", "<span><section id=a>", "<table><td>"]
+)
 def test_a_very_deep_page_keeps_its_text(opening):
     assert text_of(opening * 100_000 + NOTICE) == NOTICE
 
