@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from w3lib.html import get_meta_refresh
 
 from scrapy_forager.pages.javascript import navigation_at_load
+from scrapy_forager.pages.javascript.triage import may_navigate
 from scrapy_forager.pages.urls import absolute, resolve, without_credentials
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ STUB_DELAY = 100  # seconds; Scrapy's own limit
 # In UTF-8 bytes, which weigh a Chinese character about as much as it says.
 STUB_SIZE = 250
 
+_META_REFRESH = re.compile(rb"""http-equiv\s*+=\s*+["']?\w*?(?:refresh|&)""")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -50,7 +52,8 @@ def may_redirect(body: bytes) -> bool:
     """False if `body` surely holds no redirect, so that it need not be parsed."""
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in body[:64]:
         body = body.replace(b"\0", b"")
-    return b"location" in body or b"open" in body or b"refresh" in body.lower()
+    # Every other encoding of the web writes these patterns as ASCII does.
+    return bool(_META_REFRESH.search(body.lower())) or may_navigate(body.decode("latin-1"))
 
 
 def page_redirect(url: str, refresh_header: str | None, page: Page | None) -> Redirect | None:

@@ -1,6 +1,7 @@
 """What a site asks of crawlers: robots.txt (RFC 9309), meta robots and the X-Robots-Tag header."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -38,7 +39,9 @@ class RobotsRules:
     """The part of one robots.txt that applies to the crawler named `token`."""
 
     def __init__(self, body: bytes, token: str) -> None:
-        lines = _whole_lines(body).decode("utf-8-sig", errors="ignore").splitlines()
+        # The RFC demands UTF-8, but the owner of a file saved as UTF-16 means its rules all the same.
+        encoding = "utf-16" if body.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+        lines = _whole_lines(body).decode(encoding, errors="ignore").splitlines()
         self._rules = Protego.parse("\n".join(_rename_agent(line, token.lower()) for line in lines))
         self.delay: float | None = self._seconds_per_request()
 

@@ -17,7 +17,9 @@ _AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _QUERY = re.compile(r"\?[^#]*")
-_PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
+_CHARACTER_REFERENCE = re.compile(r"&#(\d+);")
+# The URL parser escapes, trims or drops these as it sees fit.
+_LEFT_TO_PARSER = "\t\n\r" + "".join(map(chr, range(0x20, 0x7F)))
 
 
 def absolute(href: str, base: str | None = None) -> str | None:
@@ -31,14 +33,20 @@ def absolute(href: str, base: str | None = None) -> str | None:
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The address to fetch for a link on a page in `encoding`: no fragment and no credentials."""
-    href = href.partition("#")[0]
+    href, mark, _ = href.partition("#")
     if not href.isascii() and not encoding.lower().startswith("utf"):
         # Browsers send a query in the encoding of the page, and a path always in UTF-8.
-        href = _QUERY.sub(
-            lambda query: quote(query[0].strip(), _PRINTABLE_ASCII, encoding, "xmlcharrefreplace"), href
-        )
-    url = absolute(href, base)
-    return url and without_credentials(url)
+        href = _QUERY.sub(lambda query: _encode_query(query[0], encoding), href)
+    # The mark keeps a space before it from being trimmed.
+    url = absolute(href + mark, base)
+    return url and without_credentials(url.removesuffix("#"))
+
+
+def _encode_query(query: str, encoding: str) -> str:
+    """A character that the encoding lacks is sent as an escaped character reference."""
+    return _CHARACTER_REFERENCE.sub(
+        r"%26%23\1%3B", quote(query, _LEFT_TO_PARSER, encoding, "xmlcharrefreplace")
+    )
 
 
 def without_credentials(url: str) -> str:

@@ -29,10 +29,7 @@ from scrapy_forager.pages.javascript.values import (
     join,
 )
 
-# The budget of one page. Each keeps the work on a hostile page to some tens of milliseconds.
-MAX_SOURCE = 100_000  # characters
-MAX_STEPS = 10_000
-MAX_DEPTH = 150
+MAX_STEPS = 10_000  # a page; some tens of milliseconds
 
 _SHORT_CIRCUITS = ("&&", "||", "??")
 # Methods whose callback waits for the user, who does nothing.
@@ -55,7 +52,7 @@ class Interpreter:
         self._certainty = certainty
         self._top_level = Scope(None, window, window).inner()
         self._default_this: Value = window
-        self._source_left = MAX_SOURCE
+        self._source_left = syntax.MAX_SOURCE
         self._steps_left = MAX_STEPS
         self._depth = 0
         self._open_try_blocks = 0
@@ -74,6 +71,7 @@ class Interpreter:
         if len(source) > self._source_left:
             return
         self._source_left -= len(source)
+        self._spend(10)
         if "use strict" in source:
             self._default_this = UNKNOWN
         if program := syntax.parse(source):
@@ -85,7 +83,7 @@ class Interpreter:
         self._spend(1)
         self._depth += 1
         try:
-            if self._depth > MAX_DEPTH:
+            if self._depth > syntax.MAX_DEPTH:
                 raise OverBudgetError
             return _READERS.get(node.type, Interpreter._conditional)(self, node, scope)
         finally:
@@ -326,7 +324,14 @@ class Interpreter:
         if symbol not in _SHORT_CIRCUITS:
             return library.operate(symbol, left, self._read(field(node, "right"), scope))
         with self._certainty.conditional():
-            return self._lose(self._read(field(node, "right"), scope))
+            right = self._read(field(node, "right"), scope)
+        # An object or a function on the left of `&&` is never the result.
+        return self._lose(right) if symbol == "&&" else self._lose(left, right)
+
+    def _ternary(self, node: Node, scope: Scope) -> Value:
+        with self._certainty.conditional():
+            _, *results = self._items(node, scope)
+        return self._lose(*results)
 
     def _unary(self, node: Node, scope: Scope) -> Value:
         symbol, argument = field(node, "operator").type, field(node, "argument")
@@ -413,6 +418,7 @@ class Interpreter:
         return self._call_built_in(owner, name or "", arguments)
 
     def _call_built_in(self, owner: Value, name: str, arguments: list[Value]) -> Value:
+        self._spend(sum(len(value) for value in (owner, *arguments) if isinstance(value, str)) // 64)
         result: Value | None = None
         match owner, name, arguments:
             case Function() as function, "call", [this, *rest]:
@@ -420,7 +426,6 @@ class Interpreter:
             case Function(this=None) as function, "bind", [this, *rest]:
                 result = replace(function, this=this, arguments=tuple(rest))
             case str(string), _, _:
-                self._spend(len(string) // 64)
                 result = library.call_on_string(string, name, arguments)
             case Object() as target, _, _:
                 result = target.call(name, arguments)
@@ -496,6 +501,7 @@ _SYNTAX: dict[str, _Reader] = {
     "augmented_assignment_expression": Interpreter._augmented_assignment,
     "update_expression": Interpreter._update,
     "binary_expression": Interpreter._binary,
+    "ternary_expression": Interpreter._ternary,
     "unary_expression": Interpreter._unary,
     "string template_string": Interpreter._string,
     "regex": Interpreter._regular_expression,

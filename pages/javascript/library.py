@@ -40,7 +40,7 @@ def number(literal: str) -> Value:
 
 
 def regular_expression(pattern: str, flags: str) -> Value:
-    # Without the `g` flag `replace` changes one match; with it, all.
+    # A pattern here always replaces one match, so the `g` flag is not modelled.
     if not _PLAIN_PATTERN.fullmatch(pattern) or flags not in ("", "i"):
         return UNKNOWN
     return re.compile(pattern, re.IGNORECASE if flags else 0)

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import tree_sitter_javascript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Point
 
 _JAVASCRIPT = Language(tree_sitter_javascript.language())
+MAX_SOURCE = 100_000  # characters a page
+MAX_DEPTH = 150
+
+_CHUNK = 1024  # bytes
+_PASSES = 10
 
 FUNCTION_DECLARATIONS = ("function_declaration", "generator_function_declaration")
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
+_BRANCHES = ("if_statement", "ternary_expression", "switch_statement", "catch_clause")
 _HOLDS_STATEMENTS = ("_statement", "_clause", "statement_block", "switch_body", "_case", "_default")
 
 _ESCAPE = re.compile(
@@ -18,12 +25,26 @@ _ESCAPE = re.compile(
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": "", "\r": "", "\r\n": ""}
 
 
+@lru_cache(maxsize=8)  # Triage parses a script just before the interpreter does.
 def parse(source: str) -> Node | None:
     """The program, or None if it has a syntax error: a browser then runs none of it."""
-    program = Parser(_JAVASCRIPT).parse(source.encode(errors="replace")).root_node
-    if program.has_error or any(node.type == "return_statement" for node in statements_in(program)):
+    code = source.encode(errors="replace")
+    reads_left = _PASSES * (len(code) // _CHUNK + _PASSES)
+
+    def read(offset: int, _: Point) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        return code[offset : offset + _CHUNK] if reads_left > 0 else b""
+
+    # Some inputs make the parser scan ahead from every character, which takes many seconds. Feeding it
+    # in chunks bounds that work without a clock.
+    parser = Parser(_JAVASCRIPT)
+    tree = parser.parse(read)
+    if reads_left <= 0 or tree.root_node.has_error:
         return None
-    return program
+    # This reuses the tree, and lets its nodes find their text without `read`.
+    program = parser.parse(code, tree).root_node
+    return None if any(node.type == "return_statement" for node in statements_in(program)) else program
 
 
 def text(node: Node) -> str:
@@ -40,6 +61,17 @@ def field(node: Node, name: str) -> Node:
     child = node.child_by_field_name(name)
     assert child is not None
     return child
+
+
+def is_conditional(program: Node, offset: int) -> bool:
+    """Whether the byte at `offset` lies in a branching construct, where nothing surely runs."""
+    cursor = program.walk()
+    for _ in range(MAX_DEPTH):
+        if cursor.goto_first_child_for_byte(offset) is None:
+            break
+        if cursor.node and cursor.node.type in _BRANCHES:
+            return True
+    return False
 
 
 def statements_in(body: Node) -> Iterator[Node]:
