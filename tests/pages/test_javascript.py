@@ -77,7 +77,7 @@ CASES = {
     "a plain pattern": (r'location = location.pathname.replace(/^\/DIR/i, "/new")', "/new/page"),
     "split": ('location = location.href.split("?")[0].toUpperCase()', "/DIR/PAGE"),
     "positions": (
-        'var p = location.pathname; location = p.substring(p.lastIndexOf("/"), 0) + p.slice(-2) + p.substr(1, 1)',
+        'p = location.pathname; location = p.substring(p.lastIndexOf("/"), 0)+p.slice(-2)+p.substr(1, 1)',
         "/dirged",
     ),
     "an unknown value": ("location = '/' + navigator.appName", Unsure("/Netscape")),
@@ -231,7 +231,7 @@ CASES = {
         "/b",
     ),
     "a refresh in noscript": (
-        '<noscript><meta http-equiv=refresh content="0;/a"></noscript><script>location.replace("/b")</script>',
+        '<noscript><meta http-equiv=refresh content="0;/a"></noscript><script>location = "/b"</script>',
         "/b",
     ),
 }
