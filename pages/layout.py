@@ -49,25 +49,23 @@ class Layout:
 
 
 _UNREAD = (
-    "script", "style", "noscript", "title", "svg", "canvas", "audio", "video", "iframe", "noframes", "noembed",
-    "select", "datalist", "textarea", "rt", "rp",
+    "script", "style", "noscript", "template", "title", "svg", "canvas", "audio", "video", "iframe",
+    "noframes", "noembed", "select", "datalist", "textarea", "rt", "rp",
+)  # fmt: skip
+_PLAIN = (
+    "div", "section", "article", "form", "fieldset", "legend", "details", "summary", "center", "address",
+    "blockquote", "figure", "hgroup", "ul", "ol", "dl", "dir", "menu", "table", "caption", "thead", "tbody",
+    "tfoot", "tr", "td", "th", "p",
 )  # fmt: skip
 _TAGS = {
-    **dict.fromkeys(
-        (
-            "div", "section", "article", "form", "fieldset", "legend", "details", "summary", "center", "address",
-            "blockquote", "figure", "hgroup", "ul", "ol", "dl", "dir", "menu", "table", "caption", "thead",
-            "tbody", "tfoot", "tr", "td", "th", "p",
-        ),
-        Kind.PLAIN,
-    ),
+    **dict.fromkeys(_PLAIN, Kind.PLAIN),
     **dict.fromkeys(("header", "nav", "figcaption"), Kind.EXTRA),
     **dict.fromkeys(("footer", "dialog"), Kind.APPENDAGE),
     **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), Kind.HEADING),
     **dict.fromkeys(("listing", "xmp", "plaintext"), Kind.CODE),
     "aside": Kind.ASIDE,
     "main": Kind.MAIN,
-}  # fmt: skip
+}
 _ROLES = {
     **dict.fromkeys(("banner", "navigation", "menu", "menubar", "search", "toolbar"), Kind.EXTRA),
     **dict.fromkeys(("contentinfo", "dialog", "alertdialog"), Kind.APPENDAGE),
@@ -78,13 +76,13 @@ _ROLES = {
 }
 # The words of class names and ids. The first kind that matches decides.
 _NAMES = {
-    Kind.SECTION: r"toc|toctree|contents\ (local|topic)|^(sect|section|chapter|appendix|refsect|refentry)$",
+    Kind.SECTION: r"toc|toctree|^(sect|section|chapter|appendix|refsect|refentry)$",
     Kind.PLAIN: r"footnotes?|admonition|price",
     Kind.APPENDAGE: r"\w*footer|ft|comments?|commentlist|disqus|cookies?|consent|gdpr",
     Kind.EXTRA: r"""
         \w*nav|nav(bar|header|igation|links)|\w*menu|breadcrumbs?|pagination|pager|toolbar|skip
         |header|hd|masthead|banner|modal|popup
-        |ads?|advert\w*|sponsor\w*|promo\w*|newsletter|subscri\w+|signup|login
+        |ads?|advert\w*|sponsor\w*|promo\w*|newsletter|subscribe|subscription|signup|login
         |share|sharing|social|related\w*|recommend\w*|popular|trending
         |tags|byline|bio|caption|credit|copyright
     """,
@@ -138,9 +136,8 @@ def _keep_lines_apart(body: Element) -> None:
             if ancestor.tag in _BLOCKS:
                 break
             ancestor.tag = Kind.PLAIN
-    for code in list(body.iter_elements("pre")):
-        for line in list(code.iter_elements(("br", "div"))):
-            line.insert_adjacent_html("afterend", "\n")
+    for line in body.select("pre br, pre div"):
+        line.insert_adjacent_html("afterend", "\n")
 
 
 def _kind_of(element: Element, by_tag: Kind) -> Kind:
@@ -150,6 +147,8 @@ def _kind_of(element: Element, by_tag: Kind) -> Kind:
         return by_role
     if element.attr("hidden") == "" or ((style := element.attr("style")) and _HIDDEN.search(style)):
         return Kind.EXTRA
+    if by_tag is Kind.EXTRA and element.has_class("contents"):
+        return Kind.SECTION
     kind = (classes := element.attr("class")) and _named(classes)
     if not kind and (name := element.attr("id")):
         kind = Kind.SECTION if _has_permalink(element, name) else _named(name)

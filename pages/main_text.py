@@ -120,7 +120,7 @@ class _Selection:
             # A product's own price comes first, often in a box beside the description.
             self._kept[self._prices[:1]] = True
             return
-        self._kept &= self._mask([content]) & (~links | self._mask([core]))
+        self._kept &= (self._mask([content]) | self._in_section) & (~links | self._mask([core]))
         if prose((content[0], start)) < _LITTLE * prose(content):
             self._kept[:start] = False
         self._drop_trailing_links(links)
@@ -129,7 +129,9 @@ class _Selection:
         """The box of the headline and most of the prose, and the box of nearly all the prose in that."""
         least = _MOST * _NEARLY_ALL * prose.total
         boxes = [box for box in (self._page, *self._of(*_CONTAINERS)) if prose(box) >= least]
-        headed = [box for box in boxes if self._has_headline(box) and prose(box) >= _MOST * prose.total]
+        # What stands beside the headline's box in <main> is seldom frame.
+        enough = (_NEARLY_ALL if self._has_landmark else _MOST) * prose.total
+        headed = [box for box in boxes if self._has_headline(box) and prose(box) >= enough]
         content = _smallest(headed or [self._page])
         cores = [box for box in boxes if _within(box, content) and prose(box) >= _NEARLY_ALL * prose(content)]
         return content, _smallest(cores or [content])
@@ -161,27 +163,31 @@ class _Selection:
         """The line that repeats the title, or else the first <h1>."""
         title = self._title.casefold()
 
-        def is_site_name(line: str) -> bool:
-            return title.endswith(line) and len(line) * 2 < len(title) and not title.startswith(line)
-
-        def repeats_title(line: str) -> bool:
-            quotes = line in title or (len(title) > _LABEL and title[:_LABEL] in line)
-            return quotes and len(line) > 3 and not is_site_name(line)
-
-        def line(at: int) -> str:
+        def words(at: int) -> str:
             return " ".join(self._lines[at].casefold().split()).rstrip("¶# ")
 
-        titles = {at for at, _ in self._boxes[Kind.TITLE]}
-        if matches := [at for at, _ in self._of(Kind.TITLE, Kind.HEADING) if repeats_title(line(at))]:
-            # A later heading may share a word with the title by chance.
-            matches = [at for at in matches if at in titles or self._sizes[at] * 3 > len(title)]
+        def is_site_name(at: int) -> bool:
+            line = words(at)
+            is_suffix = title.endswith(line) and not title.startswith(line)
+            return is_suffix and (len(line) * 2 < len(title) or bool(self._is_link[at]))
+
+        def repeats_title(at: int) -> bool:
+            line = words(at)
+            quotes = line in title or (len(title) > _LABEL and title[:_LABEL] in line)
+            return quotes and len(line) > 1 and not is_site_name(at)
+
+        h1s = {at for at, _ in self._boxes[Kind.TITLE]}
+        # A short subheading may share its words with the title by chance.
+        subheadings = [at for at, _ in self._boxes[Kind.HEADING] if len(self._lines[at]) * 3 > len(title)]
+        matches = list(filter(repeats_title, [*h1s, *subheadings]))
+        others = [at for at in h1s if not self._is_link[at] and not is_site_name(at)]
+        if all(len(self._lines[at]) * 2 < len(title) for at in matches or others):
+            # Old pages set their headline in bold type.
+            fits = (self._unlinked * 2 >= len(title)) & (self._sizes <= len(title)) & ~self._in_frame
+            matches += filter(repeats_title, fits.nonzero()[0].tolist())
         if matches:
-            return max(matches, key=lambda at: (len(line(at)), not self._is_link[at], at in titles, -at))
-        if others := [at for at in titles if not self._is_link[at] and not is_site_name(line(at))]:
-            return min(others, key=lambda at: (self._in_frame[at], at))
-        # Old pages set their headline in bold type.
-        fits = (self._unlinked * 2 >= len(title)) & (self._sizes <= len(title)) & ~self._in_frame
-        return next((at for at in fits.nonzero()[0].tolist() if repeats_title(line(at))), None)
+            return max(matches, key=lambda at: (len(words(at)), not self._is_link[at], at in h1s, -at))
+        return min(others, key=lambda at: (self._in_frame[at], at), default=None)
 
     def _drop_small_print(self) -> None:
         """Drop the notices that give themselves away by their wording, whatever the markup."""
@@ -233,19 +239,19 @@ class _Selection:
                 self._kept[slice(*box)] = False
 
     def _restore_insets(self, content: Box, core: Box) -> None:
-        """An aside amid the content, if it is prose and not links, is part of it."""
-        asides = [box for box in self._boxes[Kind.ASIDE] if _within(box, content)]
+        """Asides amid the content and captions in a manual belong to it, unless they are mostly links."""
+        asides = [box for box in self._of(Kind.ASIDE) if _within(box, core) and core != self._page]
+        asides += [box for box in self._of(Kind.ASIDE, Kind.EXTRA) if self._in_section[box[0]]]
         if not asides:
             return
-        amid = self._in_section | self._mask([core] if core != self._page else [])
-        prose, size = _Totals(self._unlinked), _Totals(self._sizes)
-        insets = [box for box in asides if amid[box[0]] and prose(box) > _MOST * size(box)]
-        others = [box for box in self._of(Kind.EXTRA, Kind.APPENDAGE) if not _within(core, box)]
+        unlinked, size = _Totals(self._unlinked), _Totals(self._sizes)
+        insets = {box for box in asides if _within(box, content) and unlinked(box) > _MOST * size(box)}
+        others = [box for box in self._of(*_FRAME) if box not in insets and not _within(core, box)]
         self._kept |= self._mask(insets) & ~self._mask(others)
 
     def _drop_trailing_links(self, links: Mask) -> None:
         """Cut where links begin to outweigh prose for good, unless that is most of the page."""
-        gain = np.where(links, -self._sizes, self._prose + self._sizes * self._in_section) * self._kept
+        gain = np.where(links, -self._sizes, self._sizes) * self._kept
         end = len(gain) - gain.cumsum()[::-1].argmax()
         sizes = self._sizes * self._kept
         if sizes[end:].sum() < sizes[:end].sum():

@@ -205,9 +205,9 @@ def test_order_of_access_does_not_matter():
 
 
 TAGS = (
-    "a", "article", "aside", "b", "base", "body", "br", "button", "div", "footer", "frameset", "h1", "h2", "head",
-    "li", "link", "main", "math", "meta", "nav", "noscript", "p", "plaintext", "pre", "script", "section",
-    "select", "svg", "table", "td", "template", "time", "title", "xmp",
+    "a", "article", "aside", "b", "base", "body", "br", "button", "div", "footer", "frameset", "h1", "h2",
+    "head", "li", "link", "main", "math", "meta", "nav", "noscript", "p", "plaintext", "pre", "script",
+    "section", "select", "svg", "table", "td", "template", "time", "title", "xmp",
 )  # fmt: skip
 ATTRIBUTES = ("href", "class", "id", "role", "hidden", "rel=canonical href", "name=date content", "datetime")
 WORDS = st.text(st.characters(), max_size=8) | st.sampled_from(

@@ -10,7 +10,7 @@ from scrapy_forager.pages.document import Page
 
 HEADLINE = "The ferry returns to the northern islands"
 PARAGRAPHS = [
-    f"On day {day} the ferry left the harbour at dawn with forty passengers, and the crew reported calm water "
+    f"On day {day} the ferry left the port at dawn with forty passengers, and the crew reported calm water "
     "all the way to the islands, where a small crowd had waited since the night before."
     for day in range(5)
 ]
@@ -20,9 +20,7 @@ NOTICE = "The library stays closed on Monday."
 MENU = "".join(f"<li><a href=/{name}>{name}</a>" for name in ("Home", "World", "Sport", "Contact"))
 TEASERS = [f"Another story that readers liked, number {number}" for number in range(12)]
 LINKS = "".join(f"<li><a href=/more>{teaser}</a>" for teaser in TEASERS)
-ABOUT = (
-    "Our paper has served the coast since 1921 and is owned by its readers, who elect the board every year. "
-)
+ABOUT = "Our paper has served the coast since 1921 and is owned by its readers, who elect its board. "
 COOKIES = "We use cookies to remember your choices and to measure how our pages are read. " * 12
 CHINESE = ["渡轮在黎明时分离开港口，船上载有四十名乘客。" * 4, "岛上的居民从前一天晚上就开始等候。" * 4]
 
@@ -47,6 +45,7 @@ RENDERING = {
         f"Loading<noscript>{STORY}</noscript>",
         "\n".join(["Loading", *PARAGRAPHS]),
     ),
+    "but not with a template": ("<noscript>a<template><p>b</template></noscript>", "a"),
     "an empty page": ("", ""),
 }
 
@@ -58,16 +57,17 @@ def test_rendering(body, expected):
 
 FRAMES = {
     "none": ARTICLE,
-    "landmarks": f"<header>{MENU}</header><main>{ARTICLE}</main><aside>{ABOUT}</aside><footer>{ABOUT}</footer>",
-    "telling names": f"<div id=topNav>{MENU}</div>{ARTICLE}<div class=related>{LINKS}</div><p class=ad>Buy now",
-    "no telling names": f"<div>{MENU}</div><div><div>{ARTICLE}</div><div>{LINKS}</div></div><div>{ABOUT * 3}</div>",
+    "landmarks": f"<header>{MENU}</header><main>{ARTICLE}</main><aside>{ABOUT}</aside><footer>{ABOUT}",
+    "telling names": f"<div id=topNav>{MENU}</div>{ARTICLE}<div class=related>{LINKS}</div><p class=ad>Buy",
+    "no telling names": f"<div>{MENU}</div><div><div>{ARTICLE}</div><div>{LINKS}</div></div><p>{ABOUT * 3}",
     "no boxes": f"<ul>{MENU}</ul>{ARTICLE}<ul>{LINKS}</ul><p>© 2020 Coast Post",
-    "the site's name as a heading": f"<div><h1>Coast Post</h1>{MENU}</div><div><h2>{HEADLINE}</h2>{STORY}</div>",
+    "the site's name in h1": f"<div><h1>Coast Post</h1>{MENU}</div><div><h2>{HEADLINE}</h2>{STORY}</div>",
     "a table": f"<table><tr><td colspan=2>Coast Post<tr><td>{MENU}<td>{ARTICLE}<tr><td>{ABOUT}</table>",
     "a table without headings": (
         f"<table><tr><td>{MENU}<td><font><b>{HEADLINE}</b><br>{'<br><br>'.join(PARAGRAPHS)}</font><td>{ABOUT}"
     ),
-    "the headline above the columns": f"<h1>{HEADLINE}</h1><div>{MENU}</div><div>{STORY}</div><div>{LINKS}</div>",
+    "a bold headline under a logo": f"<h1>CP</h1><div><b>{HEADLINE}</b>{STORY}</div><div>{ABOUT}</div>",
+    "a headline over columns": f"<h1>{HEADLINE}</h1><div>{MENU}</div><div>{STORY}</div><div>{LINKS}</div>",
     "the headline in a header": f"<article><header><h1>{HEADLINE}</h1>Share</header>{STORY}</article>",
     "comments longer than the article": f"{ARTICLE}<div id=comments>{f'<p>{ABOUT}' * 30}</div>",
     "hidden text": f"{ARTICLE}<div style='display: none'>{ABOUT}</div><p hidden>{ABOUT}",
@@ -129,6 +129,10 @@ OWN_TEXT = {
         f"{ARTICLE}<section id=comments><h2><a href=#comments>Comments</a></h2>{NOTICE}</section>",
         [HEADLINE, *PARAGRAPHS, "Comments", NOTICE],
     ),
+    "a second top-level section": (
+        f"<div class=section>{ARTICLE}</div><div class=section><h1>Also</h1>{NOTICE}</div>",
+        [HEADLINE, *PARAGRAPHS, "Also", NOTICE],
+    ),
     "short lines at the end": (f"{ARTICLE}<p>Oslo<p>12", [HEADLINE, *PARAGRAPHS, "Oslo", "12"]),
 }
 
@@ -146,7 +150,7 @@ NOTICES = {
     "where the template repeats the title": (
         f"<div><h1>Closed</h1><p>{NOTICE}</div><div><h2>Coast Post</h2>{TEMPLATE}</div>"
     ),
-    "where the template holds the only heading": f"<div><h1>Coast Post</h1>{TEMPLATE}</div><div>{NOTICE}</div>",
+    "where the template has the only h1": f"<div><h1>Coast Post</h1>{TEMPLATE}</div><div>{NOTICE}</div>",
 }
 
 
@@ -155,9 +159,26 @@ def test_a_short_notice_survives_a_long_unnamed_template(body):
     assert NOTICE in text_of(body)
 
 
-@pytest.mark.parametrize(
-    "opening", ["<div>", "<b>", "<div class=sidebar>", "<span><section id=a>", "<table><td>"]
-)
+DEEP = {
+    "blocks": "<div>",
+    "formatting": "<b>",
+    "frame": "<div class=sidebar>",
+    "blocks in inline elements": "<span><section id=a>",
+    "tables": "<table><td>",
+}
+
+
+DEEP = {
+    "blocks": "<div>",
+    "formatting": "<b>",
+    "frame": "<div class=sidebar>",
+    "blocks in inline elements": "<span><section id=a>",
+    "tables": "<table><td>",
+    "code": "<pre><div>",
+}
+
+
+@pytest.mark.parametrize("opening", DEEP.values(), ids=DEEP)
 def test_a_very_deep_page_keeps_its_text(opening):
     assert text_of(opening * 100_000 + NOTICE) == NOTICE
 
