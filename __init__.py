@@ -1,1 +1,29 @@
-"""A search engine's crawler, as a Scrapy add-on."""
+"""A search engine's crawler, as a Scrapy add-on.
+
+The names here and `scrapy_forager.settings` are public. Everything else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scrapy_forager.addon import Addon
+    from scrapy_forager.errors import ForagerError
+    from scrapy_forager.middlewares.redirects import RedirectMiddleware
+    from scrapy_forager.pipelines.duplicates import DuplicatePipeline
+
+__all__ = ["Addon", "DuplicatePipeline", "ForagerError", "RedirectMiddleware"]
+
+# Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
+_MODULES = {
+    "Addon": "addon",
+    "DuplicatePipeline": "pipelines.duplicates",
+    "ForagerError": "errors",
+    "RedirectMiddleware": "middlewares.redirects",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

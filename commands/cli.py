@@ -1,9 +1,60 @@
+"""`scrapy forager NAME`. Every `scrapy` command imports this module, so it imports little itself."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
 from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+
+from scrapy_forager.errors import ForagerError
+
+_COMMANDS = {
+    "status": "counts by state, for the crawl and for each site",
+    "pages": "the stored pages",
+    "why": "what became of a URL, and why",
+    "demo": "crawl a small generated web on this machine",
+}
 
 
 class Command(ScrapyCommand):
-    def short_desc(self) -> str:
-        return "Inspect a crawl's store"
+    requires_crawler_process = False
 
-    def run(self, args: list[str], opts: object) -> None:
-        raise NotImplementedError
+    def syntax(self) -> str:
+        return "<command> [options]"
+
+    def short_desc(self) -> str:
+        return "Look into a forager crawl: " + ", ".join(_COMMANDS)
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        # Scrapy's options for logs and profiles mean nothing here, but it reads their values.
+        parser.set_defaults(
+            set=[], logfile=None, loglevel=None, nolog=False, pidfile=None, pdb=False, profile=None
+        )
+        commands = parser.add_subparsers(
+            dest="command", title="commands", prog="scrapy forager", parser_class=argparse.ArgumentParser
+        )
+        for name, summary in _COMMANDS.items():
+            command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+            if name == "why":
+                command.add_argument("url", metavar="URL")
+            command.add_argument("--store", metavar="DIR", help="the store (default: FORAGER_STORE)")
+            command.add_argument("--json", action="store_true", help="print one JSON object a line")
+            if name != "demo":
+                command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")
+            command.add_argument(
+                "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
+            )
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args or not opts.command:
+            raise UsageError(f"unrecognized arguments: {' '.join(args)}" if args else "")
+        try:
+            import_module(f"{__package__}.{opts.command}").run(opts, self.settings)
+            sys.stdout.flush()
+        except ForagerError as error:
+            print(f"error: {error}", file=sys.stderr)
+            self.exitcode = 1
+        except BrokenPipeError:  # as under `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -73,6 +73,12 @@ def domain_of(host: str) -> str:
         return _suffixes()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
 
 
+def site_of(url: str) -> str:
+    """What tells one publisher from another: the domain, and the port where one is named."""
+    port = origin_of(url).rpartition(":")[2]
+    return f"{domain_of(host_of(url))}:{port}" if port.isdigit() else domain_of(host_of(url))
+
+
 @cache
 def _suffixes() -> TLDExtract:
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

@@ -1,0 +1,43 @@
+"""What the commands share: finding the store, and printing crawled text as mere text."""
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager import store
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.base import Store
+
+# Terminals obey control characters, and direction marks can disguise an address.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def store_location(options: Namespace, settings: BaseSettings) -> str:
+    location = store.locate(options.store or settings["FORAGER_STORE"], settings["JOBDIR"])
+    if location is None:
+        raise ForagerError("Name the store with --store DIR, or set FORAGER_STORE in the project.")
+    return str(location)
+
+
+@contextmanager
+def opened_store(options: Namespace, settings: BaseSettings) -> Iterator[Store]:
+    with closing(store.open_for_reading(store_location(options, settings), options.spider)) as opened:
+        yield opened
+
+
+def printable(text: object) -> str:
+    return _UNSAFE.sub(" ", str(text))
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)))
+
+
+def moment(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,19 @@
+"""`scrapy forager pages`."""
+
+from argparse import Namespace
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.pipelines.comparison import COMPARED
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    with opened_store(options, settings) as store:
+        for document in store.all_documents():
+            page = document.fields
+            page.pop(COMPARED, None)
+            if options.json:
+                print_json(page)
+            else:
+                print(printable(page["url"]), printable(page["title"]), sep="\t")

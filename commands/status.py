@@ -1,0 +1,93 @@
+"""`scrapy forager status`."""
+
+import time
+from argparse import Namespace
+from collections import Counter
+from contextlib import closing
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from scrapy.settings import BaseSettings
+
+from scrapy_forager import store as stores
+from scrapy_forager.commands.common import moment, print_json, printable, store_location
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import State
+
+_STATES = [state for state in State if state is not State.UNKNOWN]
+_SITES_SHOWN = 30
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    location = store_location(options, settings)
+    for spider in [options.spider] if options.spider else stores.spiders_in(location):
+        with closing(stores.open_for_reading(location, spider)) as store:
+            status = {"spider": spider, **summarise(store)}
+        if options.json:
+            print_json(status)
+        else:
+            show(status)
+
+
+def summarise(store: Store) -> dict[str, Any]:
+    memos = {host.name: host.memo for host in store.hosts()}
+    totals: Counter[State] = Counter()
+    sites = []
+    for host, counts in store.counts().items():
+        totals.update(counts)
+        # Hosts that were only linked to would bury those that were crawled.
+        if host in memos and counts.keys() - {State.UNKNOWN}:
+            sites.append(_site(host, counts, memos[host]))
+    sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
+    run = store.facts().get("run", {})
+    running = store.in_use()
+    return {
+        "run": "running" if running else run.get("reason") or "interrupted",
+        "started": moment(run.get("started")),
+        "ended": moment(run.get("ended")),
+        "workers": int(running),
+        "counts": {state: totals[state] for state in _STATES},
+        "sites": sites,
+    }
+
+
+def _site(host: str, counts: dict[State, int], memo: dict[str, Any]) -> dict[str, Any]:
+    paused_until = memo.get("paused_until", 0)
+    return {
+        "host": host,
+        **{state.value: counts.get(state, 0) for state in _STATES},
+        "failures": memo.get("faults", {}),
+        "crawl_delay": memo.get("crawl_delay") or None,
+        "paused_until": moment(paused_until) if paused_until > time.time() else None,
+    }
+
+
+def show(status: dict[str, Any]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(
+        f"{printable(status['spider'])}: {status['run']}, started {status['started']}", style="bold"
+    )
+    used = [state for state in _STATES if status["counts"][state] or state in (State.QUEUED, State.STORED)]
+    sites = status["sites"]
+    site_column = Column("site", "all", overflow="fold")
+    table = Table(site_column, box=box.SIMPLE, show_footer=True, padding=0, show_edge=False)
+    for state in used:
+        table.add_column(state, f"{status['counts'][state]:,}", justify="right", no_wrap=True)
+    for site in sites[:_SITES_SHOWN]:
+        table.add_row(printable(site["host"]), *(f"{site[state]:,}" for state in used))
+    console.print(table, "", sep="\n")
+    if len(sites) > _SITES_SHOWN:
+        console.print(f"{len(sites) - _SITES_SHOWN:,} more sites are listed with --json.")
+    for site in [site for site in sites if _remarks(site)][:_SITES_SHOWN]:
+        console.print(f"{printable(site['host'])}: {', '.join(_remarks(site))}")
+
+
+def _remarks(site: dict[str, Any]) -> list[str]:
+    remarks = [f"{fault} × {number:,}" for fault, number in site["failures"].items()]
+    if site["crawl_delay"]:
+        remarks.append(f"crawl delay {site['crawl_delay']:g} s")
+    if site["paused_until"]:
+        remarks.append(f"paused until {site['paused_until']}")
+    return remarks

@@ -1,0 +1,60 @@
+"""`scrapy forager why URL`."""
+
+from argparse import Namespace
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager.commands.common import moment, opened_store, print_json, printable
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.urls import resolve, url_key
+from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry, State
+
+_LABELS = {
+    "target": "see",
+    "found_on": "found on",
+    "depth": "depth",
+    "rank": "rank",
+    "next_visit": "next visit",
+}
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    with opened_store(options, settings) as store:
+        answer = explain(store, options.url)
+    if options.json:
+        print_json(answer)
+        return
+    print(printable(answer["url"]))
+    lines = [("state", answer["state"]), ("reason", answer["reason"])]
+    lines += [(label, answer[name]) for name, label in _LABELS.items() if answer[name] is not None]
+    lines += [("visited", "{at}  {state}  {reason}".format(**event)) for event in answer["history"]]
+    for label, value in lines:
+        print(f"  {label:<11}{printable(value)}")
+
+
+def explain(store: Store, text: str) -> dict[str, Any]:
+    # Typed without a scheme, it is whichever of the two the crawl knows.
+    spellings = [text] if "://" in text else [f"https://{text}", f"http://{text}"]
+    urls = list(filter(None, map(resolve, spellings)))
+    if not urls:
+        raise ForagerError("That is not an http or https URL.")
+    entry = next(filter(None, (store.entry_for_url(url_key(url)) for url in urls)), None)
+    known = entry is not None and entry.state is not State.UNKNOWN
+    entry = entry or Entry(urls[0], "")
+    related = store.entries([key for key in (entry.target, entry.via) if key is not None])
+    addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
+    return {
+        "url": entry.url,
+        "state": entry.state,
+        "reason": entry.reason or "not-seen: no seed and no page that was fetched leads to it",
+        "target": addresses.get(entry.target),
+        "similarity": entry.similarity,
+        "found_on": addresses.get(entry.via),
+        "depth": entry.depth if known else None,
+        "rank": round(entry.rank, 3) if known else None,
+        "next_visit": None if entry.waiting else moment(entry.due),
+        "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(entry)],
+    }

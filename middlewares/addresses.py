@@ -1,0 +1,88 @@
+"""Which addresses may be fetched. Every request passes here, so links and redirects are alike."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CannotResolveHostError
+from scrapy.http import Response
+
+from scrapy_forager.middlewares.names import Address, Names, parse_address
+from scrapy_forager.options import Guess, Options
+from scrapy_forager.pages.urls import domain_of, host_of
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import State
+
+_ADVICE = (
+    "%d requests went to private addresses that no start request is on."
+    " To refuse such requests, add 'private-address' to FORAGER_GUESSES."
+)
+
+
+def listed_refusal(address: Address, options: Options) -> str | None:
+    if any(address in network for network in options.deny_ips):
+        return f"denied-address: {address} is in FORAGER_DENY_IPS"
+    if options.allow_ips and not any(address in network for network in options.allow_ips):
+        return f"denied-address: {address} is not in FORAGER_ALLOW_IPS"
+    return None
+
+
+class AddressMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._session = session = Session.of(crawler)
+        cached = crawler.settings.getbool("DNSCACHE_ENABLED")
+        self._names = Names(crawler.settings.getint("DNSCACHE_SIZE") if cached else 0)
+        self._guards_private = session.acts_on(Guess.PRIVATE_ADDRESS) and not session.options.allow_ips
+        self._guards = bool(self._guards_private or session.options.allow_ips or session.options.deny_ips)
+        self._admitted: set[Address] = set()  # private addresses that a seed is on
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        host = host_of(request.url)
+        # A proxy resolves names itself, and maybe to other addresses than we would.
+        if not request.url.startswith("http") or (request.meta.get("proxy") and not parse_address(host)):
+            return
+        addresses = await self._names.addresses(host)
+        if not addresses:
+            if self._guards:  # a second lookup, by the download handler, would go unchecked
+                raise CannotResolveHostError(f"DNS lookup failed: no results for hostname lookup: {host}.")
+            return
+        for address in addresses:
+            await self._check(address, host)
+        self._session.pacer.locate(host, str(addresses[0]))
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        """Some download handlers resolve names themselves, and may have got another answer."""
+        if self._guards and response.ip_address and not request.meta.get("proxy"):
+            address = getattr(response.ip_address, "ipv4_mapped", None) or response.ip_address
+            await self._check(address, host_of(request.url))
+        return response
+
+    async def _check(self, address: Address, host: str) -> None:
+        options = self._session.options
+        if refusal := listed_refusal(address, options):
+            raise Refusal(State.BLOCKED, refusal)
+        if options.allow_ips or address in self._admitted or address.is_global:
+            return
+        if await self._holds_a_seed(address, host):
+            self._admitted.add(address)
+        elif self._guards_private:
+            reason = f"private-address: no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
+            raise Refusal(State.BLOCKED, reason)
+        else:
+            self._session.advise(Guess.PRIVATE_ADDRESS, _ADVICE)
+
+    async def _holds_a_seed(self, address: Address, host: str) -> bool:
+        spider = self._session.url_spider
+        seeds = spider.seed_hosts if spider else self._session.start_hosts
+        if host in seeds or str(address) in seeds:
+            return True
+        # A resumed run may not have met its seeds. Of very many, only the host's relatives are looked up.
+        for seed in [seed for seed in seeds if len(seeds) <= 20 or domain_of(seed) == domain_of(host)]:
+            if address in await self._names.addresses(seed):
+                return True
+        return False

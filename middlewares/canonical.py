@@ -1,0 +1,148 @@
+"""Canonical links. One is a claim, and counts as a redirect once its target proves to be the same page."""
+
+import time
+from collections import OrderedDict
+from typing import Self, TypeVar
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from scrapy_forager.middlewares.redirects import Redirector
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.headers import canonical_in
+from scrapy_forager.pages.redirects import Kind
+from scrapy_forager.pages.similarity import Content, duplicate_score, same_content
+from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.scheduler_ext.hops import REASONS
+from scrapy_forager.scheduler_ext.parsed import header_values, own_token, page_of, robots_directives
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import State
+
+_T = TypeVar("_T")
+
+_REMEMBERED = 64
+_FRESH_FOR = 300.0
+_ADVICE = (
+    "%d pages named another address as their canonical one."
+    " To follow such links where the content is the same, add 'canonical' to FORAGER_GUESSES."
+)
+
+
+class CanonicalMiddleware(Redirector):
+    def _attach(self, crawler: Crawler) -> None:
+        self._session = Session.of(crawler)
+        self._token = own_token(crawler.settings)
+        self._lookups: Once[int, Content | None] = Once()
+        # What the latest pages held; None for one that cannot be a target. The store lags behind these.
+        self._contents: OrderedDict[int, Content | None] = OrderedDict()
+        # Targets that were fetched to check a claim, kept so that their own turn costs no second fetch.
+        self._fetched: OrderedDict[int, tuple[float, Response]] = OrderedDict()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = super().from_crawler(crawler)
+        middleware._attach(crawler)
+        return middleware
+
+    def process_request(self, request: Request) -> Response | None:
+        if not self._fetched or request.method != "GET" or request.callback is NO_CALLBACK:
+            return None
+        at, response = self._fetched.pop(url_key(request.url), (0.0, None))
+        return response.replace(request=None) if response and time.time() < at + _FRESH_FOR else None
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
+            return response
+        if not self._session.acts_on(Guess.CANONICAL):
+            if b"canonical" in response.body and _claim(response):
+                self._session.advise(Guess.CANONICAL, _ADVICE)
+            return response
+        target, page = _claim(response), page_of(response)
+        _remember(self._contents, url_key(response.url), self._as_target(response))
+        if not (target and page and self._may_follow(request, target)):
+            return response
+        content = Content(page.title, page.text)
+        claimed = await self._lookups.run(
+            url_key(target), lambda: self._content_at(target, request, response)
+        )
+        if claimed and self._is_same(content, claimed, one_host=host_of(target) == host_of(response.url)):
+            return self._go(request, response, target, Kind.CANONICAL)
+        self._session.count("canonical/unfounded")
+        return response
+
+    def _may_follow(self, request: Request, target: str) -> bool:
+        meta, spider = request.meta, self._session.url_spider
+        return not (
+            meta.get("dont_redirect")
+            or REASONS[Kind.CANONICAL] in meta.get("redirect_reasons", ())
+            # The target has just sent us here.
+            or url_key(target) in map(url_key, meta.get("redirect_urls", ()))
+            or meta.get("redirect_times", 0) >= self.max_redirect_times
+            or (spider and spider.refusal(target))
+        )
+
+    def _is_same(self, content: Content, claimed: Content, *, one_host: bool) -> bool:
+        threshold = self._session.options.dedupe_threshold
+        return same_content(content, claimed) or (
+            not one_host
+            and duplicate_score(content, claimed, same_site=False, threshold=threshold) is not None
+        )
+
+    def _as_target(self, response: Response) -> Content | None:
+        page = page_of(response)
+        if page is None or response.status != 200 or _claim(response):
+            return None
+        return (
+            None if "noindex" in robots_directives(response, self._token) else Content(page.title, page.text)
+        )
+
+    async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
+        key, session = url_key(target), self._session
+        if key in self._contents:
+            self._contents.move_to_end(key)
+            return self._contents[key]
+        if session.url_spider:
+            settled, content = await session.journal.call(_stored_content, session.journal.store, key)
+            if settled:
+                return content
+        check = self._build_redirect_request(
+            request, response, url=target, callback=NO_CALLBACK, errback=None
+        )
+        check.meta.update(dont_redirect=True, dont_retry=True)
+        check.dont_filter = False  # which would let it leave `allowed_domains`
+        try:
+            with session.engine.seat_lent():
+                answer = await self.crawler.engine.download_async(check)
+        except Exception:
+            _remember(self._contents, key, None)
+            return None
+        if answer.status == 200:
+            _remember(self._fetched, key, (time.time(), answer))
+        return _remember(self._contents, key, self._as_target(answer))
+
+
+def _claim(response: Response) -> str | None:
+    """The other address that a response names as its canonical one."""
+    page = page_of(response)
+    target = canonical_in(header_values(response, "Link"), response.url) or (page and page.canonical)
+    return target if target and url_key(target) != url_key(response.url) else None
+
+
+def _stored_content(store: Store, key: int) -> tuple[bool, Content | None]:
+    """Whether the store has the last word on a page, and the page if it is kept."""
+    entry = store.entries([key]).get(key)
+    if entry is None or entry.waiting or entry.history is None:
+        return False, None
+    document = store.documents([key]).get(key) if entry.state is State.STORED else None
+    return True, Content(document.fields["title"], document.fields["text"]) if document else None
+
+
+def _remember(latest: OrderedDict[int, _T], key: int, value: _T) -> _T:
+    latest[key] = value
+    if len(latest) > _REMEMBERED:
+        latest.popitem(last=False)
+    return value

@@ -1,0 +1,71 @@
+"""Every `FORAGER_*` setting, declared once with its reader and its default."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, Self
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import values
+from scrapy_forager.options.sites import Sites
+from scrapy_forager.options.values import Network
+
+PREFIX = "FORAGER_"
+
+
+class Guess(StrEnum):
+    """A judgement that withholds a response, and so acts for other spiders only on request."""
+
+    CANONICAL = "canonical"
+    PRIVATE_ADDRESS = "private-address"
+
+
+def _guesses(value: Any) -> frozenset[Guess]:
+    return frozenset(Guess(values.one_of(name, list(Guess))) for name in values.names(value))
+
+
+def _location(value: Any) -> str | None:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"must be the path of a directory, not {value!r}")
+    return os.fspath(value) or None
+
+
+def _setting(default: Any, read: Callable[[Any], Any]) -> Any:
+    return field(default=default, metadata={"read": read})
+
+
+@dataclass(frozen=True)
+class Options:
+    store: str | None = _setting(None, _location)
+    order: Any = _setting("blend", lambda value: value)  # read by the module that knows the orders
+    dedupe_threshold: float = _setting(0.8, values.number(0, 1, above=True))
+    dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
+    dedupe_key: tuple[str, ...] = _setting((), values.names)
+    guesses: frozenset[Guess] = _setting(frozenset(), _guesses)
+    sites: Sites = _setting(Sites(), Sites)
+    ip_delay: float = _setting(0.0, values.number())
+    ip_concurrency: int = _setting(16, values.whole_number(1))
+    bandwidth: float | None = _setting(None, values.number(above=True))
+    allow_ips: tuple[Network, ...] = _setting((), values.networks)
+    deny_ips: tuple[Network, ...] = _setting((), values.networks)
+    revisit_min: float = _setting(600.0, values.number())
+    revisit_max: float = _setting(30 * 86400.0, values.number())
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[Any, Any]) -> Self:
+        declared = {PREFIX + option.name.upper(): option for option in fields(cls)}
+        given = {}
+        for name in settings:
+            if not str(name).upper().startswith(PREFIX):
+                continue
+            if name not in declared:
+                raise ForagerError(f"There is no setting {name}. {values.suggestion(name.upper(), declared)}")
+            if settings[name] is not None:
+                try:
+                    given[declared[name].name] = declared[name].metadata["read"](settings[name])
+                except ValueError as error:
+                    raise ForagerError(f"{name} {error}") from None
+        if given.get("revisit_min", 0) > given.get("revisit_max", cls.revisit_max):
+            raise ForagerError("FORAGER_REVISIT_MIN must not be greater than FORAGER_REVISIT_MAX.")
+        return cls(**given)

@@ -1,0 +1,128 @@
+"""`FORAGER_SITES`: what the owner of the crawl has laid down for a host or a domain."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from scrapy_forager.options import values
+from scrapy_forager.pages.urls import absolute, host_of
+
+_DAY = 24 * 3600
+_SPAN = re.compile(r"(\d\d?)(?::([0-5]\d))?\s*-\s*(\d\d?)(?::([0-5]\d))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A span of each day, in seconds after midnight, and the limits that hold within it."""
+
+    start: int
+    length: int
+    limits: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class SiteRule:
+    name: str = ""
+    delay: float | None = None
+    concurrency: int | None = None
+    bandwidth: float | None = None
+    daily_quota: int | None = None
+    revisit_min: float | None = None
+    hours: tuple[Window, ...] = ()
+    timezone: tzinfo = UTC
+
+    def at(self, now: float) -> "SiteRule":
+        """The limits in force at a moment."""
+        for window in self.hours:
+            if (self._clock(now) - window.start) % _DAY < window.length:
+                return replace(self, **window.limits)
+        return self
+
+    def opens_at(self, now: float) -> float:
+        """When the site may next be fetched. Windows without limits are the only hours that it may."""
+        if not self.hours or any(window.limits for window in self.hours):
+            return 0
+        into = [((self._clock(now) - window.start) % _DAY, window.length) for window in self.hours]
+        return min(0 if passed < length else now + _DAY - passed for passed, length in into)
+
+    def next_day(self, now: float) -> float:
+        return now - self._clock(now) + _DAY
+
+    def _clock(self, now: float) -> float:
+        local = datetime.fromtimestamp(now, self.timezone)
+        return local.hour * 3600 + local.minute * 60 + local.second + local.microsecond / 1e6
+
+
+NO_RULE = SiteRule()
+
+
+class Sites:
+    def __init__(self, setting: Any = None) -> None:
+        rules = [_rule(name, entry) for name, entry in values.mapping(setting or {}).items()]
+        self._rules = {rule.name: rule for rule in rules}
+
+    def rule_for(self, host: str) -> SiteRule:
+        """The rule for the host itself, or else for the nearest domain above it."""
+        while self._rules and host:
+            if host in self._rules:
+                return self._rules[host]
+            host = host.partition(".")[2]
+        return NO_RULE
+
+
+def _rule(name: str, entry: Any) -> SiteRule:
+    url = absolute(name if "://" in name else f"http://{name.lstrip('*.')}")
+    if url is None:
+        raise ValueError(f"has the key {name!r}, which is not a host or a domain")
+    try:
+        return SiteRule(host_of(url), **_read(entry, _RULE_READERS))
+    except ValueError as error:
+        raise ValueError(f"for {name}: {error}") from None
+
+
+def _read(entry: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
+    result = {}
+    for key, value in values.mapping(entry).items():
+        if key not in readers:
+            raise ValueError(f"there is no key {key!r}. {values.suggestion(key, readers)}")
+        try:
+            result[key] = readers[key](value)
+        except ValueError as error:
+            raise ValueError(f"{key} {error}") from None
+    return result
+
+
+def _hours(value: Any) -> tuple[Window, ...]:
+    spans = value if isinstance(value, Mapping) else {span: {} for span in values.names(value)}
+    return tuple(_window(str(span), _read(limits, _LIMIT_READERS)) for span, limits in spans.items())
+
+
+def _window(span: str, limits: Mapping[str, Any]) -> Window:
+    match = _SPAN.fullmatch(span.strip())
+    if not match or max(int(match[1]), int(match[3])) > 24:
+        raise ValueError(f"must name spans of the day such as '22-6' or '22:30-06:00', not {span!r}")
+    start, end = (int(match[at]) * 3600 + int(match[at + 1] or 0) * 60 for at in (1, 3))
+    return Window(start, (end - start) % _DAY or _DAY, limits)
+
+
+def _timezone(name: Any) -> tzinfo:
+    try:
+        return ZoneInfo(str(name))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"must be a zone such as 'Europe/Oslo', not {name!r}") from None
+
+
+_LIMIT_READERS: dict[str, Callable[[Any], Any]] = {
+    "delay": values.number(),
+    "concurrency": values.whole_number(1),
+    "bandwidth": values.number(above=True),
+}
+_RULE_READERS = _LIMIT_READERS | {
+    "daily_quota": values.whole_number(),
+    "revisit_min": values.number(),
+    "hours": _hours,
+    "timezone": _timezone,
+}

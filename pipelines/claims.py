@@ -1,0 +1,50 @@
+"""The documents that are on their way to the store, so that two copies in flight do not both pass."""
+
+from dataclasses import dataclass, field
+
+from scrapy_forager.pipelines.comparison import likeliest
+from scrapy_forager.scheduler_ext.outcomes import Visit
+from scrapy_forager.scheduler_ext.waiting import Bell
+from scrapy_forager.store.records import Document
+
+
+@dataclass(slots=True, eq=False)
+class Claim:
+    document: Document
+    visit: Visit
+    kept: bool | None = None
+    decided: Bell = field(default_factory=Bell)
+
+    async def holds(self) -> bool:
+        """Whether its item got through the later pipelines, once that is known."""
+        if self.kept is None:
+            await self.decided.wait()
+        return bool(self.kept)
+
+
+class Claims:
+    def __init__(self) -> None:
+        self._claims: dict[int, Claim] = {}  # by the identity of the document
+        self._by_band: dict[int, list[int]] = {}
+
+    def enter(self, document: Document, visit: Visit) -> list[Claim]:
+        """Claim a text, and get the earlier claims that may be to the same one."""
+        earlier = [self._claims[n] for n in likeliest(self._by_band.get(band, []) for band in document.bands)]
+        self._claims[id(document)] = Claim(document, visit)
+        for band in document.bands:
+            self._by_band.setdefault(band, []).append(id(document))
+        return [claim for claim in earlier if claim.visit is visit or claim.visit.source != visit.source]
+
+    def decide(self, document: Document, *, kept: bool) -> None:
+        if claim := self._claims.get(id(document)):
+            claim.kept = kept
+            if not kept:
+                self.leave(document)
+            claim.decided.ring()
+
+    def leave(self, document: Document) -> None:
+        if self._claims.pop(id(document), None):
+            for band in document.bands:
+                self._by_band[band].remove(id(document))
+                if not self._by_band[band]:
+                    del self._by_band[band]

@@ -1,0 +1,76 @@
+"""What is compared of an item, and finding the stored document that it duplicates."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from heapq import nlargest
+from typing import Any, NamedTuple
+
+from scrapy_forager.pages.similarity import Content, duplicate_score
+from scrapy_forager.pages.urls import key_of, site_of
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Document
+
+# In a stored page's fields: the compared text, where that is not the page's `text`.
+COMPARED = "compared"
+
+_MOST_CANDIDATES = 8
+_KEYS_A_BAND = 32
+
+
+class Match(NamedTuple):
+    document: Document
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    fields: tuple[str, ...]
+    key_fields: tuple[str, ...]
+    threshold: float
+
+    def content(self, item: Mapping[str, Any]) -> Content:
+        text = "\n".join(filter(None, (_text(item.get(name)) for name in self.fields)))
+        return Content(_text(item.get("title") or item.get("name")), text)
+
+    def bands(self, item: Mapping[str, Any], content: Content) -> tuple[int, ...]:
+        """Lookup keys that only items with equal key fields can share."""
+        if not content.bands:
+            return ()
+        group = key_of(ascii([_text(item.get(name)) for name in self.key_fields]).encode())
+        # On a site with a heavy template every band is crowded, and an exact copy must still be found.
+        exact = key_of(content.text.encode(errors="surrogatepass"))
+        return tuple(band ^ group for band in (exact, *content.bands))
+
+    def match(self, new: Document, content: Content, kept: Document) -> Match | None:
+        score = duplicate_score(
+            content,
+            Content(kept.fields["title"], kept.fields.get(COMPARED, kept.fields["text"])),
+            same_site=site_of(new.fields["url"]) == site_of(kept.fields["url"]),
+            threshold=self.threshold,
+        )
+        return None if score is None else Match(kept, score)
+
+    def stored_match(self, store: Store, new: Document, content: Content) -> Match | None:
+        keys = likeliest(store.sharing(new.bands, _KEYS_A_BAND))
+        documents = store.documents(keys) if keys else {}
+        # A page is never a duplicate of its own earlier version.
+        others = (documents[key] for key in keys if documents[key].source != new.source)
+        return next(filter(None, (self.match(new, content, kept) for kept in others)), None)
+
+
+def likeliest(sharing: Iterable[list[int]]) -> list[int]:
+    """The best candidates among those that share each band. A crowded band says little."""
+    evidence: dict[int, float] = defaultdict(float)
+    for keys in sharing:
+        for key in keys[:_KEYS_A_BAND]:
+            evidence[key] += 1 / len(keys)
+    return nlargest(_MOST_CANDIDATES, evidence, key=evidence.__getitem__)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):  # as item loaders and `getall` give it
+        return "\n".join(map(_text, value))
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)

@@ -1,0 +1,19 @@
+"""CSV feeds that are safe to open in a spreadsheet."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy.exporters import CsvItemExporter
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class SpreadsheetCsvExporter(CsvItemExporter):
+    """Keeps crawled text from being run as a formula, and writes lists as JSON."""
+
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+            return json.dumps(value, ensure_ascii=False)
+        value = super().serialize_field(field, name, value)
+        return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -1,0 +1,27 @@
+"""Naming what went wrong with a download."""
+
+from scrapy.exceptions import CannotResolveHostError, DownloadTimeoutError, IgnoreRequest
+
+from scrapy_forager.scheduler_ext.lifecycle import Fault
+from scrapy_forager.store.records import State
+
+
+class Refusal(IgnoreRequest):
+    """A request that one of our middlewares gives up, with what to record about its URL."""
+
+    def __init__(self, state: State, reason: str, fault: Fault | None = None) -> None:
+        super().__init__(reason)
+        self.fault = fault
+        self.state = state
+        self.reason = reason
+
+
+def fault_of(error: BaseException) -> Fault:
+    if isinstance(error, CannotResolveHostError):
+        return Fault.DNS
+    if isinstance(error, DownloadTimeoutError | TimeoutError):
+        return Fault.TIMEOUT
+    # Each download handler wraps the errors of its own TLS library in a general one.
+    described = f"{error!r} {error.__cause__!r}"
+    signs = ("SSL.Error", "SSLError", "SSL routines", "[SSL", "CertVerification", "VerificationError")
+    return Fault.TLS if any(sign in described for sign in signs) else Fault.CONNECTION

@@ -1,0 +1,264 @@
+"""The near end of the frontier: the first few URLs of each leased host, and which of them goes next.
+
+The queues themselves are in the store, where a URL waits until its visit is committed, so a crash
+has nothing to put back. Memory holds their heads, and each exchange with the store renews them:
+
+    wants = frontier.wants(now);  ...commit...;  frontier.refill(supply(store, wants, changed_hosts))
+
+A host is either ready, or parked on the one lane that holds it up until that lane has room.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush, nsmallest
+from itertools import count
+from math import inf
+from typing import NamedTuple
+
+from scrapy_forager.scheduler_ext.lanes import Lane
+from scrapy_forager.scheduler_ext.orders import Order
+from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.supply import Supply, Wants
+from scrapy_forager.store.records import Entry, HostNote
+
+_MAX_HOSTS = 4096
+_SHORTEST_HEAD = 4
+_LONGEST_BATCH = 200
+_RELEASE_AFTER = 20.0  # a host that is closed for longer goes back to the store
+
+
+@dataclass(slots=True, eq=False)
+class _Host:
+    name: str
+    waiting: int = 0
+    head: deque[Entry] = field(default_factory=deque)
+    more: bool = False  # whether the store holds URLs beyond the head
+    busy: set[int] = field(default_factory=set)  # handed out, and not yet committed
+    downloading: int = 0
+    taken: int = 0  # since the head was renewed
+    noted: bool = True  # whether the store has the pacer's latest memo
+    parked: bool = False
+
+
+class _Place(NamedTuple):
+    """A host's place in a heap, which has the smallest first."""
+
+    priority: int
+    score: float
+    best: float
+    name: str
+
+
+class Frontier:
+    def __init__(self, order: Order, pacer: Pacer, seats: int, visited: int = 0) -> None:
+        """`seats` is how many requests the downloader takes at a time; 0 for any number."""
+        self._order = order
+        self._pacer = pacer
+        self._free_seats = seats or inf
+        self._seats = Lane()
+        self._visited = visited
+        self._hosts: dict[str, _Host] = {}
+        self._ready: list[_Place] = []
+        self._parked: dict[Lane, list[_Place]] = {}
+        self._open: set[Lane] = set()  # lanes that have hosts parked on them, and may have room
+        self._alarms: list[tuple[float, int, Lane]] = []
+        self._alarm_numbers = count()
+        self._bar = self._next_bar = -inf  # the store has, or is about to have, requests of this priority
+        self._lacking = self._lacking_next = True
+        self.floor = -inf  # nothing of a lower priority is handed out
+        self.next_resume: float | None = None
+        pacer.listeners.append(self._lanes_changed)
+
+    @property
+    def batch_size(self) -> int:
+        """How many visits may go unrecorded. Early on, every new link can change what is best."""
+        return min(2 + self._visited // 24, _LONGEST_BATCH)
+
+    @property
+    def hungry(self) -> bool:
+        """Whether an exchange might give `pop` something to hand out."""
+        return self._lacking or bool(self._ready and -self._ready[0].priority >= self.floor)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._hosts
+
+    @property
+    def is_drained(self) -> bool:
+        """Whether hosts are held that have all run out of URLs."""
+        return bool(self._hosts) and not any(host.head for host in self._hosts.values())
+
+    @property
+    def waiting(self) -> int:
+        """The URLs that wait on the hosts in hand."""
+        return sum(max(host.waiting - len(host.busy), 0) for host in self._hosts.values())
+
+    @property
+    def next_alarm(self) -> float:
+        return self._alarms[0][0] if self._alarms else inf
+
+    def holds(self, host: str) -> bool:
+        return host in self._hosts
+
+    def may_have(self, priority: int) -> bool:
+        heads = (host.head for host in self._hosts.values())
+        return self._bar >= priority or any(head[0].priority >= priority for head in heads if head)
+
+    def pop(self, now: float) -> Entry | None:
+        """Hand out the best URL of the best host that is ready."""
+        while self._alarms and self._alarms[0][0] <= now:
+            self._lanes_changed((heappop(self._alarms)[2],))
+        while self._unpark() or self._ready:
+            if not self._ready:
+                continue
+            if -self._ready[0].priority < max(self._bar, self.floor):
+                return None
+            place = heappop(self._ready)
+            host = self._hosts[place.name]
+            if obstacle := self._obstacle(host, now):
+                self._park(host, place, *obstacle)
+            else:
+                return self._take(host)
+        return None
+
+    def _obstacle(self, host: _Host, now: float) -> tuple[Lane, float] | None:
+        # Slow hosts would end up in every seat. None gets more than are left free for the others.
+        if host.downloading and host.downloading >= self._free_seats and len(self._hosts) > 1:
+            return self._seats, inf
+        return self._pacer.obstacle(host.name, now)
+
+    def _take(self, host: _Host) -> Entry:
+        entry = host.head.popleft()
+        host.busy.add(entry.key)
+        host.taken += 1
+        host.downloading += 1
+        self._free_seats -= 1
+        if host.head:
+            heappush(self._ready, self._place(host))
+        elif host.more:
+            self.announce(host.name, entry.priority)
+        return entry
+
+    def _place(self, host: _Host) -> _Place:
+        best = host.head[0]
+        waiting = max(host.waiting - len(host.busy), 1)
+        return _Place(-best.priority, -self._order.host_score(best.score, waiting), -best.score, host.name)
+
+    def _park(self, host: _Host, place: _Place, lane: Lane, until: float) -> None:
+        host.parked = True
+        heappush(self._parked.setdefault(lane, []), place)
+        self._open.discard(lane)
+        if until < inf:
+            heappush(self._alarms, (until, next(self._alarm_numbers), lane))
+
+    def _unpark(self) -> bool:
+        """Let the best host of each open lane try again. The others stay, so no herd forms."""
+        lanes = list(self._open)
+        for lane in lanes:
+            host = self._hosts.get(heappop(self._parked[lane]).name)
+            if not self._parked[lane]:
+                del self._parked[lane]
+                self._open.remove(lane)
+            if host and host.parked:
+                host.parked = False
+                if host.head:
+                    heappush(self._ready, self._place(host))
+        return bool(lanes)
+
+    def _lanes_changed(self, lanes: Iterable[Lane]) -> None:
+        self._open.update(lane for lane in lanes if lane in self._parked)
+
+    def downloaded(self, entry: Entry) -> None:
+        host = self._hosts[entry.host]
+        host.downloading -= 1
+        host.noted = False
+        self._free_seats += 1
+        self._lanes_changed((self._seats,))
+
+    def put_back(self, entry: Entry) -> None:
+        """Let a URL that was handed out and not fetched come again with the next head."""
+        host = self._hosts[entry.host]
+        host.busy.discard(entry.key)
+        host.more = True
+        self.announce(entry.host)
+
+    def announce(self, name: str, priority: int | None = None) -> None:
+        """Note that the next exchange will bring a URL, which lower priorities must wait for."""
+        if priority is not None:
+            self._bar, self._next_bar = max(self._bar, priority), max(self._next_bar, priority)
+        if not ((host := self._hosts.get(name)) and host.head):
+            self._lacking = self._lacking_next = True
+
+    def wants(self, now: float) -> Wants:
+        self._next_bar, self._lacking_next = -inf, False
+        batch = self.batch_size
+        wanted_hosts = 2 * batch + 16
+        released = self._spare_hosts(now, wanted_hosts)
+        notes = [self._note(host, now) for host in self._hosts.values() if not host.noted or host in released]
+        for host in released:
+            del self._hosts[host.name]
+        if released:
+            self._sort_ready()
+        self._pacer.tidy(now, self.holds)
+        rival = nsmallest(wanted_hosts, self._ready)[-1] if len(self._ready) >= wanted_hosts else None
+        share = max(2 * batch // max(len(self._hosts), 1), _SHORTEST_HEAD)
+        sizes, low = {}, set()
+        for name, host in self._hosts.items():
+            sizes[name] = len(host.busy) + min(max(share, 2 * host.taken), 4 * _LONGEST_BATCH)
+            if host.more and len(host.head) <= host.taken:
+                low.add(name)
+        return Wants(
+            now=now,
+            notes=notes,
+            released=[host.name for host in released],
+            sizes=sizes,
+            low=low,
+            new_hosts=min(wanted_hosts, _MAX_HOSTS - len(self._hosts)),
+            new_size=_SHORTEST_HEAD,
+            above=rival and (-rival.priority, -rival.score),
+        )
+
+    def _spare_hosts(self, now: float, wanted: int) -> set[_Host]:
+        idle = [host for host in self._hosts.values() if not host.busy]
+        spare = {
+            host
+            for host in idle
+            if not (host.head or host.more)
+            or (host.parked and self._pacer.closed_until(host.name, now) > now + _RELEASE_AFTER)
+        }
+        if len(self._hosts) - len(spare) + wanted > _MAX_HOSTS:
+            # Make room for better hosts, at the cost of those that are ready and never chosen.
+            worst = (self._hosts[place.name] for place in sorted(self._ready)[2 * wanted :][-wanted:])
+            spare.update(host for host in worst if not host.busy)
+        return spare
+
+    def _note(self, host: _Host, now: float) -> HostNote:
+        host.noted = True
+        return HostNote(
+            host.name, self._pacer.closed_until(host.name, now), self._pacer.host(host.name).memo()
+        )
+
+    def refill(self, supply: Supply, committed: Iterable[Entry]) -> None:
+        for entry in committed:
+            self._hosts[entry.host].busy.discard(entry.key)
+            self._visited += 1
+        for queue in supply.leased:
+            self._hosts[queue.name] = _Host(queue.name)
+            self._pacer.host(queue.name).restore(queue.memo)
+        for name, (waiting, entries) in supply.heads.items():
+            host = self._hosts[name]
+            host.head = deque(entry for entry in entries if entry.key not in host.busy)
+            host.waiting, host.more, host.taken = waiting, waiting > len(entries), 0
+        self._sort_ready()
+        self._bar = self._next_bar
+        self._lacking = (
+            self._lacking_next
+            or (supply.more_hosts and len(self._hosts) < _MAX_HOSTS)
+            or any(host.more and not host.head for host in self._hosts.values())
+        )
+        self.next_resume = supply.next_resume
+
+    def _sort_ready(self) -> None:
+        self._ready = [self._place(host) for host in self._hosts.values() if host.head and not host.parked]
+        heapify(self._ready)

@@ -1,0 +1,160 @@
+"""Turns the requests that Scrapy schedules into leads for the store."""
+
+import os
+from collections.abc import AsyncIterator
+from typing import Any
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+
+from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
+from scrapy_forager.scheduler_ext.frontier import Frontier
+from scrapy_forager.scheduler_ext.judge import judge_successor
+from scrapy_forager.scheduler_ext.ledger import Receipt
+from scrapy_forager.scheduler_ext.opening import FIRST, Opening
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.session import Session, current_output
+from scrapy_forager.scheduler_ext.shelf import Shelf
+from scrapy_forager.store.records import Entry
+
+_RECENT_KEYS = 50_000
+
+
+class Intake:
+    def __init__(self, crawler: Crawler, frontier: Frontier, shelf: Shelf, opening: Opening) -> None:
+        self._crawler = crawler
+        self._session = session = Session.of(crawler)
+        self._frontier = frontier
+        self._shelf = shelf
+        self._opening = opening
+        # Only the store knows every request, but most repeats are of one that was just scheduled.
+        self._recent: set[int] = set()
+        self._less_recent: set[int] = set()
+        # Requests that the store may yet turn out to know, by the identity of their leads.
+        self._unsent: dict[int, Request] = {}
+        self._sent: dict[int, Request] = {}
+        self._start_request: Request | None = None
+        self._started = 0
+        session.journal.before_commit.append(self._before_commit)
+        session.journal.after_commit.append(self._drop_known)
+
+    async def watch_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        async for output in start:
+            await self._session.journal.keep_up()
+            if isinstance(output, Request):
+                self._start_request = output
+                self._started += 1
+            yield output
+
+    def accept(self, request: Request) -> bool:
+        output = current_output.get()
+        parent, place = None, None
+        if output and output.value is request and output.visit.entry:
+            parent, place = output.visit, (output.visit.entry.key, output.number)
+        key = self._key(request, place)
+        if parent:
+            parent.links = parent.links or []
+            parent.links.append(key)
+            self._opening.note_child(parent, key, request)
+        if self._seen_lately(key):
+            self._crawler.stats.inc_value("dupefilter/filtered")
+            return False
+        lead = self._lead(request, key, parent.entry if parent else None)
+        if lead.seed:
+            self._session.start_hosts.add(lead.host)
+            lead = self._opening.start(lead)
+        self._add(lead, request)
+        return True
+
+    def accept_successor(self, request: Request, previous: Request, visit: Visit, entry: Entry) -> bool:
+        """Queue a redirect's target or a retry, in the same commit as the visit that it replaces."""
+        spider = self._session.url_spider
+        key = self._page_key(request)
+        if request.dont_filter and key == self._page_key(previous):
+            key, again, refusal, visit.verdict = entry.key, True, None, None
+        else:
+            again, refusal = False, None
+            if spider is None:
+                key = self._key(request, (entry.key, -1))
+            elif entry.depth == 0:
+                spider.seed_moved(entry.url, request.url)
+            else:
+                refusal = spider.refusal(request.url, linked=False)
+            # A gate that sends the crawler back where it came from has set a cookie on the way.
+            if spider and key in map(url_key, request.meta.get("redirect_urls", ())):
+                again = True
+            visit.verdict = judge_successor(self._session, entry, previous, request, key, visit.at)
+        if self._shelf.holds(key):
+            return False
+        lead = self._lead(request, key, entry)._replace(depth=entry.depth, again=again, refusal=refusal)
+        visit.successor = lead = self._opening.follow(visit, lead, steps=0)
+        if refusal:
+            self._shelf.remove(key)
+            return False
+        self._unsent[id(lead)] = request
+        self._frontier.announce(lead.host, FIRST if lead.priority >= FIRST else None)
+        return True
+
+    def finishing(self, visit: Visit) -> None:
+        if child := self._opening.only_child(visit):
+            key, request = child
+            request = request.copy()  # the original may be dropped as one that was seen
+            lead = self._opening.follow(visit, self._lead(request, key, visit.entry), steps=1)
+            self._add(lead, request)
+        self._opening.ended(visit)
+
+    def _add(self, lead: Lead, request: Request) -> None:
+        self._unsent[id(lead)] = request
+        self._session.journal.add_lead(lead)
+        self._frontier.announce(lead.host, lead.priority)
+
+    def _key(self, request: Request, place: tuple[int, int] | None) -> int:
+        """`place` is the key of the request's parent, and its number among that one's outputs."""
+        if not request.dont_filter:
+            return self._page_key(request)
+        # Such a request is new each time, but not when its parent is run again after a crash.
+        where = place or (self._started if request is self._start_request else os.urandom(8))
+        return key_of(repr((self._page_key(request), where)).encode())
+
+    def _page_key(self, request: Request) -> int:
+        if self._session.url_spider and request.method == "GET" and not request.body:
+            return url_key(request.url)
+        return self._session.request_key(request)
+
+    def _seen_lately(self, key: int) -> bool:
+        seen = key in self._recent or key in self._less_recent or self._shelf.holds(key)
+        if len(self._recent) >= _RECENT_KEYS:
+            self._recent, self._less_recent = set(), self._recent
+        self._recent.add(key)
+        return seen
+
+    def _lead(self, request: Request, key: int, parent: Entry | None) -> Lead:
+        url = without_credentials(request.url).encode(errors="replace").decode()
+        depth = request.meta.get("depth")
+        return Lead(
+            key,
+            url,
+            host_of(url),
+            depth=depth if isinstance(depth, int) else 0,
+            via=parent.key if parent else None,
+            request=self._shelf.put(key, request),
+            url_key=None if key == url_key(url) else url_key(url),
+            priority=max(-FIRST, min(request.priority, FIRST - 1)),
+            seed=request is self._start_request,
+        )
+
+    def _before_commit(self) -> None:
+        self._sent, self._unsent = self._unsent, {}
+
+    def _drop_known(self, visits: list[Visit], receipt: Receipt) -> None:
+        """Report, as Scrapy's own filter does at once, the requests that the store had already seen."""
+        crawler = self._crawler
+        for lead in receipt.known:
+            if request := self._sent.get(id(lead)):
+                self._shelf.remove(lead.key, request)
+                crawler.stats.inc_value("scheduler/enqueued", -1)
+                crawler.stats.inc_value("dupefilter/filtered")
+                crawler.signals.send_catch_log(
+                    signals.request_dropped, request=request, spider=crawler.spider
+                )
+        self._sent = {}

@@ -1,0 +1,138 @@
+"""The event loop's way to the store: it gathers what happened and commits it on the store's thread."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+
+from scrapy.utils.asyncio import CallLaterResult, call_later
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.scheduler_ext.ledger import Ledger, Receipt
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.supply import Supply, Wants, supply
+from scrapy_forager.scheduler_ext.waiting import Bell, run_on
+
+_T = TypeVar("_T")
+
+_INTERVAL = 1.0
+_MOST_LEADS = 2_000
+
+
+class Reader(Protocol):
+    """Reads from the store in the same trip as each commit."""
+
+    def wants(self) -> Wants: ...
+
+    def supplied(self, supply: Supply, visits: list[Visit]) -> None: ...
+
+
+class Journal:
+    def __init__(self, ledger: Ledger, failed: Callable[[Exception], None]) -> None:
+        self.ledger = ledger
+        self.store = ledger.store
+        self.facts = self.store.facts()
+        self.reader: Reader | None = None
+        self.before_commit: list[Callable[[], None]] = []
+        self.after_commit: list[Callable[[list[Visit], Receipt], None]] = []
+        self.batch_size = 200
+        self.broken = False
+        self._failed = failed
+        self._thread = ThreadPoolExecutor(1, "forager-store")
+        self._leads: list[Lead] = []
+        self._visits: list[Visit] = []
+        self._new_facts: dict[str, Any] = {}
+        self._timer: CallLaterResult | None = None
+        self._due_at = float("inf")
+        self._committing = False
+        self._committed = Bell()
+        self._closed = False
+        self.last_commit = 0.0
+
+    @property
+    def is_clear(self) -> bool:
+        return not (self._leads or self._visits or self._committing)
+
+    async def call(self, function: Callable[..., _T], *arguments: Any) -> _T:
+        return await run_on(self._thread, function, *arguments)
+
+    def call_blocking(self, function: Callable[..., _T], *arguments: Any) -> _T:
+        """As `call`, for another thread."""
+        return self._thread.submit(function, *arguments).result()
+
+    def add_lead(self, lead: Lead) -> None:
+        self._leads.append(lead)
+        if len(self._leads) >= _MOST_LEADS:
+            self.commit_within(0)
+
+    def add_visit(self, visit: Visit) -> None:
+        self._visits.append(visit)
+        self.commit_within(0 if len(self._visits) >= self.batch_size else _INTERVAL)
+
+    def set_fact(self, name: str, value: Any) -> None:
+        if self.facts.get(name) != value:
+            self.facts[name] = self._new_facts[name] = value
+
+    async def keep_up(self) -> None:
+        """Hold back a source of leads that is faster than the store."""
+        if len(self._leads) >= _MOST_LEADS:
+            await self.commit()
+
+    def commit_within(self, seconds: float) -> None:
+        at = time.monotonic() + seconds
+        if at < self._due_at and not self._closed:
+            self._due_at = at
+            if not self._committing:
+                self._set_timer()
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        wait = max(self._due_at - time.monotonic(), 0)
+        self._timer = call_later(wait, lambda: self._committing or deferred_from_coro(self.commit()))
+
+    async def commit(self) -> None:
+        while self._committing:
+            await self._committed.wait()
+        if self.broken:
+            return
+        self._committing, self._due_at = True, time.monotonic() + _INTERVAL
+        try:
+            await self._exchange()
+        except Exception as error:
+            self.fail(error)
+        self._committing, self.last_commit = False, time.monotonic()
+        if not self._closed:
+            self._set_timer()
+        self._committed.ring()
+
+    async def _exchange(self) -> None:
+        for prepare in self.before_commit:
+            prepare()
+        leads, visits, facts = self._leads, self._visits, self._new_facts
+        self._leads, self._visits, self._new_facts = [], [], {}
+        wants = self.reader.wants() if self.reader else None
+
+        def exchange() -> tuple[Receipt, Supply | None]:
+            receipt = self.ledger.record(leads, visits, wants.notes if wants else (), facts)
+            return receipt, supply(self.store, wants, receipt.hosts) if wants else None
+
+        receipt, supplied = await self.call(exchange)
+        for listener in self.after_commit:
+            listener(visits, receipt)
+        if self.reader and supplied:
+            self.reader.supplied(supplied, visits)
+
+    def fail(self, error: Exception) -> None:
+        """Commit nothing more, so that the next run does again what this one could not keep."""
+        if not self.broken:
+            self.broken = True
+            self._failed(error)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._timer:
+            self._timer.cancel()
+        await self.commit()
+        await self.call(self.store.close)
+        self._thread.shutdown()

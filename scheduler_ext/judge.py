@@ -1,0 +1,46 @@
+"""Reads a download's result into a verdict on its URL."""
+
+from scrapy import Request
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.http import Response
+
+from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.scheduler_ext import lifecycle
+from scrapy_forager.scheduler_ext.faults import Refusal, fault_of
+from scrapy_forager.scheduler_ext.hops import hops_of
+from scrapy_forager.scheduler_ext.outcomes import Verdict
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import Entry, State
+
+
+def judge_answer(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
+    intervals, up_at = session.intervals(entry.host), session.pacer.host(entry.host).up_at
+    if isinstance(answer, Response):
+        return lifecycle.judge_status(entry, answer.status, now=now, intervals=intervals, site_up_at=up_at)
+    if isinstance(answer, Refusal):
+        state, reason = answer.state, answer.reason
+    elif isinstance(answer, IgnoreRequest):
+        state, reason = State.SKIPPED, f"middleware: {without_credentials(str(answer))[:200]}"
+    elif isinstance(answer, DownloadCancelledError):
+        state, reason = State.SKIPPED, "too-large: its body is over DOWNLOAD_MAXSIZE"
+    else:
+        # An error's own text can quote a URL with its credentials.
+        state, reason = State.FAILED, f"{fault_of(answer)}: {type(answer).__name__}"
+    if state is State.FAILED:
+        return lifecycle.judge_failure(entry, reason, now=now, intervals=intervals, site_up_at=up_at)
+    return lifecycle.judge_refusal(state, reason, now=now, intervals=intervals)
+
+
+def judge_successor(
+    session: Session, entry: Entry, request: Request, successor: Request, key: int, now: float
+) -> Verdict:
+    """Judge a request that a middleware has replaced by one for another page."""
+    hops = hops_of(successor)
+    if len(hops) > len(hops_of(request)):
+        kind, permanent = hops[-1]["kind"], hops[-1]["permanent"]
+        how = f"HTTP {successor.meta['redirect_reasons'][-1]}" if kind == "http" else kind
+    else:
+        how, permanent = "a middleware's", False
+    reason = f"{how} redirect to {without_credentials(successor.url)}"
+    intervals = session.intervals(entry.host)
+    return lifecycle.judge_redirect(key, reason, permanent=permanent, now=now, intervals=intervals)

@@ -1,0 +1,102 @@
+"""What an answer, or the lack of one, means for a URL, and when to ask for it again."""
+
+import json
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from scrapy_forager.scheduler_ext.outcomes import Verdict, code_of
+from scrapy_forager.store.records import Entry, State
+
+DAY = 86400.0
+STRIKES = 5
+_HISTORY_LENGTH = 12
+
+
+class Fault(StrEnum):
+    """A failure that says more about a site than about a page."""
+
+    DNS = "dns"
+    CONNECTION = "connection"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    SERVER = "server-error"
+    BAN = "probable-ban"
+
+
+@dataclass(frozen=True, slots=True)
+class Intervals:
+    """The bounds, in seconds, on the time between two visits."""
+
+    shortest: float
+    longest: float
+
+    def within(self, seconds: float) -> float:
+        return min(max(seconds, self.shortest), self.longest)
+
+
+def judge_status(
+    entry: Entry, status: int, *, now: float, intervals: Intervals, site_up_at: float
+) -> Verdict:
+    """Judge an answer that is not followed as a redirect."""
+    if 200 <= status < 300:
+        return Verdict(State.STORED, "fetched", due=now + intervals.within(DAY))
+    if status in (404, 410):
+        return _dead(f"http-{status}", now, intervals)
+    return judge_failure(entry, f"http-{status}", now=now, intervals=intervals, site_up_at=site_up_at)
+
+
+def judge_failure(
+    entry: Entry, reason: str, *, now: float, intervals: Intervals, site_up_at: float
+) -> Verdict:
+    """Judge a failure that may pass. `site_up_at` is when the host last gave any page."""
+    # A stored page is not to blame while its whole site is down, so an outage deletes nothing.
+    excused = entry.state is State.STORED and site_up_at <= last_visit(entry)
+    failures, strikes = entry.failures + 1, entry.strikes + (not excused)
+    if strikes >= STRIKES or entry.state is State.DEAD:
+        return replace(_dead(reason, now, intervals), failures=failures, strikes=strikes)
+    wait = intervals.within(intervals.shortest * 4 ** min(entry.failures, 20))
+    return Verdict(State.FAILED, reason, due=now + wait, failures=failures, strikes=strikes)
+
+
+def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, intervals: Intervals) -> Verdict:
+    wait = intervals.longest if permanent else intervals.within(DAY)
+    code = "permanent" if permanent else "temporary"
+    return Verdict(State.REDIRECT, f"{code}: {reason}", target, due=now + wait)
+
+
+def judge_refusal(state: State, reason: str, *, now: float, intervals: Intervals) -> Verdict:
+    """Judge a request that we gave up ourselves. What is blocked costs no fetch to check at each run."""
+    return Verdict(state, reason, due=now if state is State.BLOCKED else now + intervals.within(DAY))
+
+
+def _dead(reason: str, now: float, intervals: Intervals) -> Verdict:
+    return Verdict(State.DEAD, reason, due=now + max(intervals.longest, 7 * DAY))
+
+
+def ends_page(verdict: Verdict) -> bool:
+    """Whether a stored page is taken out. Anything that may pass leaves it in."""
+    lasting = ("permanent", "noindex", "not-html")
+    return verdict.state in (State.DEAD, State.DUPLICATE) or code_of(verdict.reason) in lasting
+
+
+def apply_verdict(entry: Entry, verdict: Verdict, now: float) -> None:
+    entry.due, entry.failures, entry.strikes = verdict.due, verdict.failures, verdict.strikes
+    note(entry, now, verdict.state, verdict.reason)
+    if entry.state is State.STORED and verdict.state is not State.STORED and not ends_page(verdict):
+        entry.reason = f"kept: the last visit gave {verdict.reason}"
+    else:
+        entry.state, entry.reason = verdict.state, verdict.reason
+        entry.target, entry.similarity = verdict.target, verdict.similarity
+
+
+def history(entry: Entry) -> list[tuple[float, str, str]]:
+    """The latest visits as time, state and reason, oldest first."""
+    return [tuple(event) for event in json.loads(entry.history or "[]")]
+
+
+def note(entry: Entry, now: float, state: State, reason: str) -> None:
+    entry.history = json.dumps([*history(entry), (now, state, reason)][-_HISTORY_LENGTH:])
+
+
+def last_visit(entry: Entry) -> float:
+    return max((at for at, _, _ in history(entry)), default=0.0)

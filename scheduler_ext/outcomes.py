@@ -1,0 +1,62 @@
+"""What a crawl finds, and what comes of a fetch, on the way to the store."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from scrapy_forager.store.records import Document, Entry, State
+
+TOO_DEEP = "too-deep"
+NOFOLLOW = "nofollow"
+
+
+class Lead(NamedTuple):
+    """A URL or a request that was found. It is queued unless it is refused or already known."""
+
+    key: int
+    url: str
+    host: str
+    depth: int = 0
+    via: int | None = None
+    refusal: str | None = None
+    request: str | None = None
+    url_key: int | None = None
+    priority: int = 0
+    seed: bool = False
+    again: bool = False  # queue it even if it is known
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What became of a URL. The reason is a code, then perhaps a colon and particulars."""
+
+    state: State
+    reason: str
+    target: int | None = None
+    similarity: float | None = None
+    due: float | None = None
+    failures: int = 0
+    strikes: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    """One request, from when it is handed out until all that came of it is committed together."""
+
+    entry: Entry | None  # None under another scheduler
+    at: float = 0.0
+    url: str = ""
+    source: int = 0  # the same for every visit to one page
+    outputs: int = 0  # the items and requests that its callback has yielded
+    postponed: bool = False  # its host closed before it was sent, so it goes back to the frontier
+    verdict: Verdict | None = None  # None leaves the entry as it was
+    successor: Lead | None = None  # a redirect's target, or a retry
+    leads: list[Lead] = field(default_factory=list)
+    links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit
+    page: object = None  # the item that stands for the page itself
+    documents: list[Document] = field(default_factory=list)
+    duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such
+    kept_items: int = 0
+
+
+def code_of(reason: str) -> str:
+    return reason.partition(":")[0]

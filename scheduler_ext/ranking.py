@@ -1,0 +1,68 @@
+"""Runs rounds of PageRank on a thread of their own as the graph grows."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.scheduler_ext.journal import Journal
+from scrapy_forager.scheduler_ext.pagerank import changed_ranks, round_is_due
+from scrapy_forager.scheduler_ext.waiting import Bell, run_on
+
+_T = TypeVar("_T")
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Ranking:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._thread = ThreadPoolExecutor(1, "forager-rank")
+        self._running = False
+        self._stopping = False
+        self._ended = Bell()
+
+    def keep_current(self) -> None:
+        journal = self._journal
+        due = round_is_due(journal.ledger.visited, journal.facts.get("ranked", 0))
+        if due and not (self._running or self._stopping):
+            self._running = True
+            deferred_from_coro(self._round())
+
+    async def close(self, *, finished: bool) -> None:
+        """Stop. A finished crawl first gets the ranks of its whole graph, for the runs after it."""
+        self._stopping = True
+        while self._running:
+            await self._ended.wait()
+        if finished and self._journal.ledger.visited > self._journal.facts.get("ranked", 0):
+            self._running, self._stopping = True, False
+            await self._round()
+        self._stopping = True
+        self._thread.shutdown()
+
+    async def _round(self) -> None:
+        visited = self._journal.ledger.visited
+        try:
+            await run_on(self._thread, self._rank)
+            self._journal.set_fact("ranked", visited)
+        except _StoppedError:
+            pass
+        except Exception as error:
+            self._journal.fail(error)
+        self._running = False
+        self._ended.ring()
+
+    def _rank(self) -> None:
+        store = self._journal.store
+        for ranks in changed_ranks(partial(self._call, store.nodes), partial(self._call, store.edges)):
+            self._call(self._journal.ledger.set_ranks, ranks)
+
+    def _call(self, function: Callable[..., _T], *arguments: Any) -> _T:
+        """Use the store in short turns, between the crawl's own."""
+        if self._stopping or self._journal.broken:
+            raise _StoppedError
+        return self._journal.call_blocking(function, *arguments)

@@ -1,0 +1,45 @@
+"""How one run follows another. The fact `run` says when the last one began and how it ended."""
+
+import logging
+import time
+
+from scrapy_forager.scheduler_ext.journal import Journal
+
+logger = logging.getLogger(__name__)
+
+PAUSED = "paused"  # the close reason when only sites that must be left alone for long have URLs waiting
+
+
+async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
+    """Ready the store, and say whether an unfinished run is resumed.
+
+    A cumulative spider keeps its pages and returns to those that are due; any other starts afresh.
+    """
+    now = time.time()
+    last = journal.facts.get("run")
+    reason = last and last["reason"]
+    resumed = last is not None and reason != "finished"
+    if resumed and not cumulative and journal.facts.get("requests_in_memory"):
+        logger.warning(
+            "The last run ended with requests that could not be stored. To lose none of their pages,"
+            " this run starts from the beginning."
+        )
+        resumed = False
+    if resumed:
+        logger.info("Resuming the last run, which ended early (%s).", reason or "it was killed")
+    if last and not cumulative and not resumed:
+        await journal.call(journal.store.forget)
+    # A job that a budget always cuts short never finishes, and must still return to its pages.
+    if cumulative and reason and (reason in ("finished", PAUSED) or reason.startswith("closespider")):
+        await journal.call(journal.ledger.wake_due, now)
+    if journal.facts.get("order", order) != order:
+        await journal.call(journal.ledger.rescore)
+    await journal.call(journal.store.wake_hosts)
+    journal.set_fact("order", order)
+    journal.set_fact("run", {"started": now, "ended": None, "reason": None})
+    return resumed
+
+
+def end_run(journal: Journal, reason: str) -> None:
+    started = journal.facts.get("run", {}).get("started")
+    journal.set_fact("run", {"started": started, "ended": time.time(), "reason": reason})

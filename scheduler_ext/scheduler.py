@@ -1,0 +1,213 @@
+"""The Scrapy scheduler: an adapter between the engine on one side, and the frontier and journal."""
+
+import logging
+import time
+from dataclasses import replace
+from math import inf
+from typing import Self
+
+from scrapy import Request, Spider, signals
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+from scrapy.http import Response
+from scrapy.utils.asyncio import CallLaterResult, call_later
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
+
+from scrapy_forager.scheduler_ext.codec import UnstorableError
+from scrapy_forager.scheduler_ext.engine import Result
+from scrapy_forager.scheduler_ext.frontier import Frontier
+from scrapy_forager.scheduler_ext.intake import Intake
+from scrapy_forager.scheduler_ext.judge import judge_answer
+from scrapy_forager.scheduler_ext.opening import FIRST, Opening
+from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
+from scrapy_forager.scheduler_ext.pacing import PATIENCE
+from scrapy_forager.scheduler_ext.ranking import Ranking
+from scrapy_forager.scheduler_ext.runs import PAUSED
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.shelf import IN_MEMORY, Shelf
+from scrapy_forager.scheduler_ext.supply import Supply, Wants
+from scrapy_forager.store.records import Entry, State
+
+logger = logging.getLogger(__name__)
+
+# While other requests keep the crawl busy, hosts that run dry share a refill this often.
+_BETWEEN_REFILLS = 0.02
+
+
+class Scheduler(BaseScheduler):
+    def __init__(self, crawler: Crawler) -> None:
+        assert crawler.spider
+        self._crawler = crawler
+        self._session = session = Session.of(crawler)
+        session.open_store()
+        self._journal = journal = session.journal
+        seats = crawler.settings.getint("CONCURRENT_REQUESTS")
+        self._frontier = Frontier(session.order, session.pacer, seats, journal.ledger.visited)
+        self._shelf = Shelf(crawler.spider)
+        self._opening = Opening()
+        self._intake = Intake(crawler, self._frontier, self._shelf, self._opening)
+        self._ranking = Ranking(journal)
+        self._under_way: dict[Visit, Entry] = {}
+        self._replaced: tuple[Request, Request, Visit] | None = None  # successor, request, visit
+        self._alarm: CallLaterResult | None = None
+        self._alarm_at = inf
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def open(self, spider: Spider) -> Deferred[None]:
+        return deferred_from_coro(self._open())
+
+    async def _open(self) -> None:
+        session = self._session
+        session.dispatcher = self._journal.reader = self
+        session.pacer.listeners.append(lambda _: session.engine.wake())
+        session.engine.follow_start(self._intake.watch_start)
+        self._crawler.signals.connect(self._idle, signals.spider_idle)
+        self._crawler.signals.connect(self._callback_failed, signals.spider_error)
+        self._journal.before_commit.append(self._note_requests_in_memory)
+        await session.begin()
+        if session.resumed:
+            self._opening.begin(time.time())
+            self._frontier.floor = FIRST
+
+    def close(self, reason: str) -> Deferred[None]:
+        if self._alarm:
+            self._alarm.cancel()
+        return deferred_from_coro(self._ranking.close(finished=reason == "finished"))
+
+    def __len__(self) -> int:
+        return self._frontier.waiting
+
+    def __bool__(self) -> bool:
+        return True
+
+    def enqueue_request(self, request: Request) -> bool:
+        if self._replaced and self._replaced[0] is request:
+            (_, previous, visit), self._replaced = self._replaced, None
+            accepted = self._intake.accept_successor(request, previous, visit, self._under_way[visit])
+        else:
+            accepted = self._intake.accept(request)
+        self._crawler.stats.inc_value("scheduler/enqueued", int(accepted))
+        return accepted
+
+    def has_pending_requests(self) -> bool:
+        if self._journal.broken:
+            return False
+        if self._frontier.hungry or not (self._journal.is_clear and self._frontier.is_empty):
+            return True
+        resume = self._frontier.next_resume
+        return resume is not None and resume < time.time() + PATIENCE
+
+    def next_request(self) -> Request | None:
+        now, frontier, opening = time.time(), self._frontier, self._opening
+        starting = self._session.engine.starting
+        if opening.active and not (opening.is_waiting(now, starting=starting) or frontier.may_have(FIRST)):
+            opening.active, frontier.floor = False, -inf
+        while not self._journal.broken and (entry := frontier.pop(now)):
+            made = self._request_for(entry)
+            if isinstance(made, Request):
+                self._hand_out(entry, made, now)
+                return made
+            frontier.downloaded(entry)
+            self._journal.add_visit(Visit(entry, now, verdict=made))
+        if frontier.hungry and self._under_way:
+            self._journal.commit_within(self._journal.last_commit + _BETWEEN_REFILLS - time.monotonic())
+        elif frontier.hungry or (frontier.is_drained and not self._under_way):
+            self._journal.commit_within(0)
+        self._set_alarm(now)
+        return None
+
+    def _request_for(self, entry: Entry) -> Request | Verdict | None:
+        spider = self._session.url_spider
+        if entry.request is not None or spider is None:
+            try:
+                return self._shelf.get(entry.key, entry.request or "")
+            except UnstorableError as error:
+                logger.warning("Dropping the stored request for %s, since %s.", entry.url, error)
+                return Verdict(State.UNKNOWN, f"unreadable-request: {error}")
+        # The rules may have changed since it was queued. What has been fetched stays as it is.
+        is_new = entry.state is State.QUEUED
+        if entry.depth and (refusal := spider.refusal(entry.url, linked=is_new)):
+            return Verdict(State.SKIPPED, refusal) if is_new else None
+        return spider.request_for(entry)
+
+    def _hand_out(self, entry: Entry, request: Request, now: float) -> None:
+        visit = Visit(entry)
+        self._under_way[visit] = entry
+        self._opening.handed_out(visit)
+        self._session.hand_out(request, visit, self._session.pacer.expect(entry.host, now))
+        self._crawler.stats.inc_value("scheduler/dequeued")
+
+    def _set_alarm(self, now: float) -> None:
+        if (at := self._frontier.next_alarm) < self._alarm_at:
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm, self._alarm_at = call_later(max(at - now, 0), self._ring), at
+
+    def _ring(self) -> None:
+        self._alarm_at = inf
+        self._session.engine.wake()
+
+    def _idle(self) -> None:
+        if self._journal.broken:
+            raise CloseSpider("store_error")
+        if (resume := self._frontier.next_resume) is not None:
+            logger.warning(
+                "URLs still wait on sites that are paused, down, outside their hours or over their quota."
+                " A run on the same FORAGER_STORE will fetch them; the first site reopens in %d minutes.",
+                (resume - time.time()) / 60 + 1,
+            )
+            raise CloseSpider(PAUSED)
+
+    # The session's calls, as a visit takes its course
+
+    def downloaded(self, visit: Visit, request: Request, result: Result) -> bool:
+        entry = self._under_way[visit]
+        self._frontier.downloaded(entry)
+        if visit.postponed:
+            del self._under_way[visit]
+            self._opening.ended(visit)
+            self._frontier.put_back(entry)
+            return False
+        self._shelf.remove(entry.key)
+        if isinstance(result, Request):
+            self._replaced = result, request, visit
+            visit.verdict = Verdict(State.SKIPPED, "middleware: the request that replaced it was refused")
+        else:
+            answer = result if isinstance(result, Response) else result.value or Exception()
+            visit.verdict = judge_answer(self._session, entry, answer, visit.at)
+        return True
+
+    def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
+        visit = self._session.visit_for(response) if response is not None else None
+        if visit and visit.verdict and visit.verdict.state is State.STORED and not visit.documents:
+            reason = f"spider-error: {type(failure.value).__name__}"
+            visit.verdict = replace(visit.verdict, state=State.FAILED, reason=reason)
+
+    def finishing(self, visit: Visit) -> None:
+        self._intake.finishing(visit)
+        for lead in visit.leads:
+            if not lead.refusal:
+                self._frontier.announce(lead.host)
+        del self._under_way[visit]
+
+    # The journal's calls, around each commit
+
+    def _note_requests_in_memory(self) -> None:
+        under_way = any(entry.request == IN_MEMORY for entry in self._under_way.values())
+        self._journal.set_fact("requests_in_memory", under_way or self._shelf.has_unstorable)
+
+    def wants(self) -> Wants:
+        return self._frontier.wants(time.time())
+
+    def supplied(self, supply: Supply, visits: list[Visit]) -> None:
+        self._frontier.refill(supply, (visit.entry for visit in visits if visit.entry))
+        self._journal.batch_size = self._frontier.batch_size
+        if self._session.order.uses_rank:
+            self._ranking.keep_current()
+        self._session.engine.wake()

@@ -1,0 +1,25 @@
+"""The kind of spider whose frontier is made of plain URLs."""
+
+from collections.abc import Collection
+
+from scrapy import Request, Spider
+
+from scrapy_forager.store.records import Entry
+
+
+class UrlSpider(Spider):
+    """A spider that needs no Request for a link until its turn comes, and keeps its pages between runs."""
+
+    @property
+    def seed_hosts(self) -> Collection[str]:
+        raise NotImplementedError
+
+    def request_for(self, entry: Entry) -> Request:
+        raise NotImplementedError
+
+    def refusal(self, url: str, *, linked: bool = True) -> str | None:
+        """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
+        raise NotImplementedError
+
+    def seed_moved(self, seed: str, target: str) -> None:
+        raise NotImplementedError

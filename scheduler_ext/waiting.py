@@ -1,0 +1,99 @@
+"""Waiting that works on any of Scrapy's event loops, with a reactor or without."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Executor, Future
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
+
+from scrapy.utils.asyncio import call_later, is_asyncio_available
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import Deferred, DeferredLock
+
+_K = TypeVar("_K")
+_T = TypeVar("_T")
+
+
+async def run_on(executor: Executor, function: Callable[..., _T], *arguments: Any) -> _T:
+    future = executor.submit(function, *arguments)
+    if is_asyncio_available():
+        return await asyncio.wrap_future(future)
+    from twisted.internet import reactor  # importing it any earlier would install one
+
+    finished: Deferred[Future[_T]] = Deferred()
+    future.add_done_callback(lambda _: reactor.callFromThread(finished.callback, future))
+    return (await finished).result()
+
+
+class Bell:
+    """Wakes all who wait when it is rung."""
+
+    def __init__(self) -> None:
+        self._waiters: dict[Deferred[None], None] = {}
+
+    async def wait(self, timeout: float | None = None) -> None:
+        waiter: Deferred[None] = Deferred()
+        self._waiters[waiter] = None
+        timer = None if timeout is None else call_later(timeout, self._wake, waiter)
+        try:
+            await maybe_deferred_to_future(waiter)
+        finally:
+            if timer:
+                timer.cancel()
+
+    def ring(self) -> None:
+        for waiter in list(self._waiters):
+            self._wake(waiter)
+
+    def ring_soon(self) -> None:
+        """Ring once the caller is done. Without asyncio, a waiter would run within `ring`."""
+        if self._waiters:
+            call_later(0, self.ring)
+
+    def _wake(self, waiter: Deferred[None]) -> None:
+        if waiter in self._waiters:
+            del self._waiters[waiter]
+            waiter.callback(None)
+
+
+class Once(Generic[_K, _T]):
+    """Lets all who want the same thing at the same time share one piece of work."""
+
+    def __init__(self) -> None:
+        self._running: dict[_K, tuple[Bell, list[_T]]] = {}
+
+    async def run(self, key: _K, work: Callable[[], Awaitable[_T]]) -> _T:
+        while key in self._running:
+            finished, results = self._running[key]
+            await finished.wait()
+            if results:
+                return results[0]
+        finished, results = self._running[key] = Bell(), []
+        try:
+            results.append(await work())
+            return results[0]
+        finally:
+            del self._running[key]
+            finished.ring()
+
+
+class Queues:
+    """First come, first served, under each of many names."""
+
+    def __init__(self) -> None:
+        self._locks: dict[str, DeferredLock] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._locks
+
+    @asynccontextmanager
+    async def turn(self, name: str) -> AsyncIterator[None]:
+        lock = self._locks.setdefault(name, DeferredLock())
+        await maybe_deferred_to_future(lock.acquire())
+        try:
+            yield
+        finally:
+            if lock.waiting:
+                call_later(0, lock.release)  # so that this one's next step comes before theirs
+            else:
+                del self._locks[name]

@@ -1,0 +1,194 @@
+"""The `forager` spider: from seeds, every page in scope, each once."""
+
+from collections.abc import AsyncIterator, Collection, Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+from w3lib.http import basic_auth_header
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import Guess, values
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.scheduler_ext.lifecycle import ends_page
+from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
+from scrapy_forager.scheduler_ext.reporting import reported
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.url_spider import UrlSpider
+from scrapy_forager.spiders.brief import Arguments, Brief, Patterns
+from scrapy_forager.spiders.items import Change, PageItem, page_item
+from scrapy_forager.spiders.scope import LinkRules, Scope
+from scrapy_forager.store.records import Entry, State
+
+NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
+
+_ARGUMENTS = ("seeds", "scope", "allow", "deny")
+
+
+class ForagerSpider(UrlSpider):
+    name = "forager"
+
+    def __init__(
+        self,
+        seeds: object = None,
+        scope: str | None = None,
+        allow: Patterns | None = None,
+        deny: Patterns | None = None,
+        **others: Any,
+    ) -> None:
+        super().__init__(**others)
+        for name in others:
+            # scrapyd passes `_job`, and a feed's URI can name any attribute, so only near misses are refused.
+            if meant := values.near_miss(name, _ARGUMENTS):
+                raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
+        self._arguments = Arguments.read(seeds, scope, allow, deny)
+        # A login in a seed's URL goes to that origin alone, and never into the store.
+        self._logins = {
+            origin_of(url): _login(url) for url in self._arguments.seeds if urlsplit(url).username
+        }
+        self._classify = lru_cache(maxsize=16384)(self._classify_anew)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        with reported(crawler.settings):
+            return super().from_crawler(crawler, *args, **kwargs)
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        # Below a project's priority, so that its own values stand.
+        defaults = {"FORAGER_DEDUPE_FIELDS": ["text"], "FORAGER_GUESSES": list(Guess), "CONCURRENT_ITEMS": 1}
+        settings.setdict(defaults, priority="addon")
+        super().update_settings(settings)
+
+    @property
+    def has_own_seeds(self) -> bool:
+        return bool(self._arguments.seeds)
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session.of(self.crawler)
+
+    @cached_property
+    def _token(self) -> str:
+        return own_token(self.settings)
+
+    def prepare(self) -> None:
+        limits = [self.settings.getint("DEPTH_LIMIT"), self.settings.getint("URLLENGTH_LIMIT")]
+        self._last_brief = Brief(**self._session.journal.facts.get("brief", {}))
+        self._brief = self._last_brief.amended(self._arguments, limits)
+        if not self._brief.seeds:
+            raise ForagerError(NO_SEEDS)
+        self._rules = self._brief.rules()
+
+    @cached_property
+    def seed_hosts(self) -> Collection[str]:
+        return {host_of(url) for url in self._brief.seeds}
+
+    async def start(self) -> AsyncIterator[Any]:
+        journal = self._session.journal
+        if self._brief != self._last_brief:
+            await journal.call(journal.ledger.readmit, self._now_allows)
+        for url in self._brief.seeds:
+            journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True))
+            await journal.keep_up()
+        journal.set_fact("brief", self._brief.as_fact())
+        await journal.commit()
+        return
+        yield
+
+    def _now_allows(self, entry: Entry) -> bool:
+        return code_of(entry.reason) in (*LinkRules.CODES, TOO_DEEP) and not self._rules.refusal(entry.url)
+
+    def refusal(self, url: str, *, linked: bool = True) -> str | None:
+        return self._rules.refusal(url, linked=linked)
+
+    def seed_moved(self, seed: str, target: str) -> None:
+        if target not in self._rules.territory:
+            brief = self._brief
+            scope = brief.moved[target] = (
+                brief.seeds.get(seed) or brief.moved.get(seed) or self._usual_scope()
+            )
+            self.logger.info("The seed %s has moved to %s, which joins the scope.", seed, target)
+            self._rules.territory.add(target, Scope(scope))
+            self._classify.cache_clear()
+            self._session.journal.set_fact("brief", brief.as_fact())
+
+    def _usual_scope(self) -> str:
+        return (self._arguments.scope or Scope(next(reversed(self._brief.seeds.values())))).value
+
+    def request_for(self, entry: Entry) -> Request:
+        login = self._logins and self._logins.get(origin_of(entry.url))
+        return Request(
+            entry.url,
+            errback=self.no_page,
+            headers={"Authorization": login} if login else None,
+            meta={"depth": entry.depth, "verbatim_url": True},
+        )
+
+    async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        visit = self._session.visit_for(response)
+        if not (visit and visit.entry and visit.verdict):
+            return
+        if visit.verdict.state is not State.STORED:  # an error that the project's settings let through
+            for item in self._gone(visit, response):
+                yield item
+            return
+        page, directives = page_of(response), robots_directives(response, self._token)
+        if page:
+            self._follow(visit, visit.entry, page, nofollow="nofollow" in directives)
+        if page is None or "noindex" in directives:
+            reason = (
+                "noindex: the page asks not to be kept" if page else "not-html: it is another kind of file"
+            )
+            visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=reason)
+            for item in self._gone(visit, response):
+                yield item
+        elif change := await self._change(visit.entry, page):
+            visit.page = page_item(visit.entry, visit.at, change, response, page)
+            yield visit.page
+        else:
+            visit.verdict = replace(visit.verdict, reason="unchanged")
+
+    def no_page(self, failure: Failure) -> Iterator[PageItem]:
+        request: Request = failure.request  # type: ignore[attr-defined]
+        if (visit := self._session.visit_for(request)) and visit.verdict:
+            self.logger.debug("No page at %s: %s", visit.url, visit.verdict.reason)
+            yield from self._gone(visit, getattr(failure.value, "response", None))
+
+    def _gone(self, visit: Visit, response: Response | None) -> Iterator[PageItem]:
+        if visit.entry and visit.entry.state is State.STORED and visit.verdict and ends_page(visit.verdict):
+            yield page_item(visit.entry, visit.at, "gone", response, None)
+
+    async def _change(self, entry: Entry, page: Page) -> Change | None:
+        if entry.state is not State.STORED:
+            return "new"
+        journal = self._session.journal
+        earlier = (await journal.call(journal.store.documents, [entry.key])).get(entry.key)
+        return None if earlier and earlier.fields["text"] == page.text else "changed"
+
+    def _follow(self, visit: Visit, entry: Entry, page: Page, *, nofollow: bool) -> None:
+        links: dict[int, None] = {}
+        for url, followable in page.links.items():
+            key, host, refusal = self._classify(url)
+            if not refusal and (nofollow or not followable):
+                refusal = NOFOLLOW
+            visit.leads.append(Lead(key, url, host, entry.depth + 1, entry.key, refusal))
+            if not refusal and key != entry.key:
+                links[key] = None
+        visit.links = list(links)
+
+    def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
+        return url_key(url), host_of(url), self._rules.refusal(url)
+
+
+def _login(url: str) -> bytes:
+    parts = urlsplit(url)
+    return basic_auth_header(unquote(parts.username or ""), unquote(parts.password or ""), encoding="utf-8")

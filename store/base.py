@@ -1,0 +1,124 @@
+"""The contract between a crawl and its store.
+
+A store belongs to one spider and holds no policy. Every call blocks, takes or gives a batch, and
+raises ForagerError when the store fails. A crawl makes all its calls from one thread.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, State
+
+# From the best score among a host's waiting URLs, and their number, to the host's own score.
+HostRater = Callable[[float, int], float]
+
+
+class Nodes(NamedTuple):
+    """A stretch of the link graph's nodes, in the order of their keys."""
+
+    keys: NDArray[np.int64]
+    targets: NDArray[np.int64]  # a node's own key, unless it redirects or is a duplicate
+    ranks: NDArray[np.float32]
+
+
+class Edges(NamedTuple):
+    """The links of a stretch of pages: `counts[i]` of `targets`, in turn, are those of `sources[i]`."""
+
+    sources: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    targets: NDArray[np.int64]
+
+
+class Store(ABC):
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+        """Apply a batch atomically, and rate anew the hosts of its entries."""
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Start afresh: every entry becomes unknown, with its rank kept. Documents and links go."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """The crawl's few loose values, such as its seeds and how its last run ended."""
+
+    # The frontier
+
+    @abstractmethod
+    def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
+        """Take the best hosts that have URLs waiting, are not leased and are not resting.
+
+        With `above`, take only those that beat that priority and score.
+        """
+
+    @abstractmethod
+    def release(self, hosts: Collection[str]) -> None: ...
+
+    @abstractmethod
+    def wake_hosts(self) -> None:
+        """End every host's rest."""
+
+    @abstractmethod
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
+        """For each host, how many entries wait, and the best of them. They go on waiting."""
+
+    @abstractmethod
+    def next_resume(self) -> float | None:
+        """When the first host that has URLs waiting and is not leased can be; None if there is none."""
+
+    @abstractmethod
+    def due(self, now: float, limit: int) -> list[Entry]:
+        """Entries that are due again and not yet waiting."""
+
+    # Looking up
+
+    @abstractmethod
+    def entries(self, keys: Collection[int]) -> dict[int, Entry]: ...
+
+    @abstractmethod
+    def entry_for_url(self, url_key: int) -> Entry | None: ...
+
+    @abstractmethod
+    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
+        """Entries in a state, in the order of their keys."""
+
+    @abstractmethod
+    def links(self, keys: Collection[int]) -> dict[int, list[int]]: ...
+
+    @abstractmethod
+    def documents(self, keys: Collection[int]) -> dict[int, Document]: ...
+
+    @abstractmethod
+    def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
+        """For each band, the keys of up to `limit` documents that have it."""
+
+    # The graph, without unknown entries and links that were never followed
+
+    @abstractmethod
+    def nodes(self, after: int | None, limit: int) -> Nodes: ...
+
+    @abstractmethod
+    def edges(self, after: int | None, limit: int) -> Edges: ...
+
+    # Reporting
+
+    @abstractmethod
+    def all_documents(self) -> Iterator[Document]: ...
+
+    @abstractmethod
+    def counts(self) -> dict[str, dict[State, int]]:
+        """Entries by host and state."""
+
+    @abstractmethod
+    def hosts(self) -> list[HostQueue]: ...
+
+    @abstractmethod
+    def in_use(self) -> bool:
+        """Whether a crawl is running on the store."""

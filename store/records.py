@@ -1,0 +1,84 @@
+"""What a store holds. Times are Unix seconds; keys are signed 64-bit numbers."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    DEAD = "dead"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    UNKNOWN = "unknown"  # never seen, or not in this run
+
+
+@dataclass(slots=True)
+class Link:
+    """What is known of a URL before it is fetched: all that a crawl order can go by."""
+
+    url: str
+    host: str
+    depth: int = 0  # links from a seed
+    number: int = 0  # how many URLs were found before it
+    rank: float = 0.0  # partial PageRank
+
+
+@dataclass(slots=True)
+class Entry(Link):
+    """One URL of the `forager` spider, or one request of another spider."""
+
+    key: int = 0
+    url_key: int | None = None  # the key of its URL, where `key` is that of a request
+    state: State = State.UNKNOWN
+    reason: str = ""  # a code, then perhaps a colon and particulars
+    # A stored page that is due again waits too, so this is no part of the state.
+    waiting: bool = False
+    priority: int = 0
+    score: float = 0.0
+    request: str | None = None  # the request, where the URL alone does not make it
+    via: int | None = None  # where it was found
+    target: int | None = None  # what it redirects to or duplicates
+    similarity: float | None = None
+    due: float | None = None
+    failures: int = 0  # in a row
+    strikes: int = 0  # those of the failures that were the page's and not its whole site's
+    history: str | None = None  # JSON; left unread except when the entry is visited
+
+
+@dataclass(slots=True)
+class Document:
+    """A stored page, or the compared text of another spider's item."""
+
+    key: int
+    source: int  # the key of the page that gave it, the same in every visit
+    bands: tuple[int, ...]
+    fields: dict[str, Any]
+
+
+class HostQueue(NamedTuple):
+    name: str
+    waiting: int
+    memo: dict[str, Any]  # what was learned about the host, as the pacer noted it
+
+
+class HostNote(NamedTuple):
+    name: str
+    resume_at: float  # the host is not leased before then
+    memo: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Batch:
+    """Changes that are kept together or not at all."""
+
+    entries: list[Entry] = field(default_factory=list)
+    links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
+    documents: list[Document] = field(default_factory=list)
+    dropped_documents: list[int] = field(default_factory=list)
+    hosts: list[HostNote] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,75 @@
+"""The SQLite format. A change to it needs a new VERSION and, once released, a migration."""
+
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"FRGR")
+
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE entries (
+    key INTEGER PRIMARY KEY,
+    url_key INTEGER,
+    url TEXT NOT NULL,
+    host TEXT NOT NULL,
+    depth INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    rank REAL NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    waiting INTEGER NOT NULL,
+    priority INTEGER NOT NULL,
+    score REAL NOT NULL,
+    via INTEGER,
+    target INTEGER,
+    similarity REAL,
+    due REAL,
+    failures INTEGER NOT NULL,
+    strikes INTEGER NOT NULL,
+    history TEXT,
+    request TEXT
+);
+CREATE INDEX frontier ON entries (host, priority DESC, score DESC) WHERE waiting;
+CREATE INDEX due ON entries (due) WHERE due IS NOT NULL AND NOT waiting;
+CREATE INDEX by_url ON entries (url_key) WHERE url_key IS NOT NULL;
+
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    waiting INTEGER NOT NULL DEFAULT 0,
+    priority INTEGER NOT NULL DEFAULT 0,
+    score REAL NOT NULL DEFAULT 0,
+    resume_at REAL NOT NULL DEFAULT 0,
+    memo TEXT NOT NULL DEFAULT '{{}}'
+) WITHOUT ROWID;
+CREATE INDEX best_hosts ON hosts (priority DESC, score DESC) WHERE waiting > 0;
+
+CREATE TRIGGER count_new AFTER INSERT ON entries WHEN new.waiting BEGIN
+    INSERT INTO hosts (name, waiting) VALUES (new.host, 1) ON CONFLICT DO UPDATE SET waiting = waiting + 1;
+END;
+CREATE TRIGGER count_changed AFTER UPDATE ON entries
+WHEN new.waiting != old.waiting OR new.host != old.host BEGIN
+    UPDATE hosts SET waiting = waiting - old.waiting WHERE name = old.host;
+    INSERT INTO hosts (name, waiting) VALUES (new.host, new.waiting)
+        ON CONFLICT DO UPDATE SET waiting = waiting + new.waiting;
+END;
+
+-- targets: the keys that the page links to, eight bytes each, little-endian
+CREATE TABLE links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL);
+
+-- bands and fields: JSON
+CREATE TABLE documents (
+    key INTEGER PRIMARY KEY, source INTEGER NOT NULL, bands TEXT NOT NULL, fields BLOB NOT NULL
+);
+CREATE TABLE bands (band INTEGER, key INTEGER, PRIMARY KEY (band, key)) WITHOUT ROWID;
+
+CREATE TRIGGER add_bands AFTER INSERT ON documents BEGIN
+    INSERT OR IGNORE INTO bands SELECT value, new.key FROM json_each(new.bands);
+END;
+CREATE TRIGGER drop_bands AFTER DELETE ON documents BEGIN
+    DELETE FROM bands WHERE key = old.key AND band IN (SELECT value FROM json_each(old.bands));
+END;
+
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""

@@ -1,0 +1,240 @@
+"""The store on SQLite."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import fields
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
+from scrapy_forager.store.database import Database
+from scrapy_forager.store.directory import is_locked, lock
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, State
+
+_NAMES = [field.name for field in fields(Entry)]
+_COLUMNS = ", ".join(_NAMES)
+_as_row = attrgetter(*_NAMES)
+_SAVE_ENTRIES = (
+    f"INSERT INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
+    f"{', '.join(f'{name} = excluded.{name}' for name in _NAMES if name != 'key')}"
+)
+_GIVEN = "(SELECT value FROM json_each(?))"
+_BEST_FIRST = "ORDER BY priority DESC, score DESC"
+_STATES = {state.value: state for state in State}
+_BEFORE_ALL_KEYS = -(2**63)
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path, *, writable: bool) -> None:
+        self._path = path
+        self._lock = lock(path) if writable else None
+        try:
+            self._db = Database(path, writable=writable)
+        except BaseException:
+            self._unlock()
+            raise
+        # One process holds the whole file, so its leases need not outlive it.
+        self._leased: set[str] = set()
+
+    def close(self) -> None:
+        self._db.close()
+        self._unlock()
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+    def in_use(self) -> bool:
+        return is_locked(self._path)
+
+    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+        db = self._db
+        hosts = {entry.host for entry in batch.entries}
+        replaced = batch.dropped_documents + [document.key for document in batch.documents]
+        with db.transaction():
+            db.write(_SAVE_ENTRIES, [_as_row(entry) for entry in batch.entries])
+            db.write(
+                "REPLACE INTO links {}",
+                [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
+            )
+            if replaced:
+                db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", _listed(replaced))
+            db.write("INSERT INTO documents {}", list({d.key: _packed(d) for d in batch.documents}.values()))
+            db.write(
+                "INSERT INTO hosts (name, resume_at, memo) {}"
+                " ON CONFLICT DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
+                [(name, resume_at, json.dumps(memo)) for name, resume_at, memo in batch.hosts],
+            )
+            db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
+            if hosts:
+                self._rate(hosts, rate_host)
+
+    def _rate(self, hosts: set[str], rate_host: HostRater) -> None:
+        best = self._db.select(
+            "name, hosts.waiting, entries.priority, entries.score",
+            f"hosts JOIN entries ON key = (SELECT key FROM entries WHERE host = name AND waiting"
+            f" {_BEST_FIRST} LIMIT 1) WHERE name IN {_GIVEN}",
+            _listed(hosts),
+        )
+        self._db.write(
+            "INSERT INTO hosts (name, priority, score) {}"
+            " ON CONFLICT DO UPDATE SET priority = excluded.priority, score = excluded.score",
+            [(name, priority, rate_host(score, waiting)) for name, waiting, priority, score in best],
+        )
+
+    def forget(self) -> None:
+        with self._db.transaction():
+            # What was unknown throughout the last run is not coming back.
+            self._db.run("DELETE FROM entries WHERE state = ?", State.UNKNOWN)
+            self._db.run(
+                "UPDATE entries SET state = ?, reason = '', waiting = 0, request = NULL, target = NULL,"
+                " similarity = NULL, due = NULL",
+                State.UNKNOWN,
+            )
+            for table in ("bands", "documents", "links"):
+                self._db.run(f"DELETE FROM {table}")
+
+    def facts(self) -> dict[str, Any]:
+        return dict(self._db.select("name, json(value)", "facts"))
+
+    def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
+        rows = self._db.select(
+            "name, waiting, json(memo)",
+            f"(SELECT * FROM hosts INDEXED BY best_hosts WHERE waiting > 0 AND (priority, score) > (?, ?)"
+            f" AND resume_at <= ? AND name NOT IN {_GIVEN} {_BEST_FIRST} LIMIT ?)",
+            *(above or (_BEFORE_ALL_KEYS, 0)),
+            now,
+            _listed(self._leased),
+            limit,
+        )
+        self._leased.update(row[0] for row in rows)
+        return [HostQueue(*row) for row in rows]
+
+    def release(self, hosts: Collection[str]) -> None:
+        self._leased.difference_update(hosts)
+
+    def wake_hosts(self) -> None:
+        self._db.run("UPDATE hosts SET resume_at = 0 WHERE resume_at > 0")
+
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
+        heads: dict[str, tuple[int, list[Entry]]] = {host: (0, []) for host in limits}
+        by_limit = defaultdict(list)
+        for host, limit in limits.items():
+            # A LIMIT cannot vary by row. Rounding up leaves few statements to run.
+            by_limit[1 << (limit - 1).bit_length()].append(host)
+        for limit, hosts in by_limit.items():
+            rows = self._db.select(
+                f"name, waiting, json((SELECT json_group_array(json_array({_COLUMNS})) FROM"
+                f" (SELECT * FROM entries WHERE host = name AND waiting {_BEST_FIRST} LIMIT ?)))",
+                f"hosts WHERE name IN {_GIVEN}",
+                limit,
+                _listed(hosts),
+            )
+            heads.update({host: (waiting, _entries(best[: limits[host]])) for host, waiting, best in rows})
+        return heads
+
+    def next_resume(self) -> float | None:
+        [(soonest,)] = self._db.run(
+            f"SELECT min(resume_at) FROM hosts WHERE waiting > 0 AND name NOT IN {_GIVEN}",
+            _listed(self._leased),
+        )
+        return None if soonest is None else float(soonest)
+
+    def due(self, now: float, limit: int) -> list[Entry]:
+        return self._where("due <= ? AND NOT waiting ORDER BY due LIMIT ?", now, limit)
+
+    def entries(self, keys: Collection[int]) -> dict[int, Entry]:
+        return {entry.key: entry for entry in self._where(f"key IN {_GIVEN}", _listed(keys))} if keys else {}
+
+    def entry_for_url(self, url_key: int) -> Entry | None:
+        found = self._where("key = ?1 OR url_key = ?1 ORDER BY number DESC LIMIT 1", url_key)
+        return found[0] if found else None
+
+    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
+        return self._where("state = ? AND key > ? ORDER BY key LIMIT ?", state, _cursor(after), limit)
+
+    def _where(self, condition: str, *parameters: Any) -> list[Entry]:
+        return _entries(self._db.select(_COLUMNS, f"(SELECT * FROM entries WHERE {condition})", *parameters))
+
+    def links(self, keys: Collection[int]) -> dict[int, list[int]]:
+        rows = self._db.select("key, hex(targets)", f"links WHERE key IN {_GIVEN}", _listed(keys))
+        return {key: np.frombuffer(bytes.fromhex(targets), "<i8").tolist() for key, targets in rows}
+
+    def documents(self, keys: Collection[int]) -> dict[int, Document]:
+        rows = self._db.run(f"SELECT * FROM documents WHERE key IN {_GIVEN}", _listed(keys))
+        return {row[0]: _unpacked(*row) for row in rows}
+
+    def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
+        rows = self._db.select(
+            "json((SELECT json_group_array(key) FROM (SELECT key FROM bands WHERE band = value LIMIT ?)))",
+            "json_each(?)",
+            limit,
+            _listed(bands),
+        )
+        return [keys for (keys,) in rows]
+
+    def nodes(self, after: int | None, limit: int) -> Nodes:
+        [columns] = self._db.run(
+            "SELECT json_group_array(key), json_group_array(coalesce(target, key)), json_group_array(rank)"
+            " FROM (SELECT key, target, rank FROM entries WHERE key > ? AND state != ?"
+            " AND (state != ? OR history IS NOT NULL) ORDER BY key LIMIT ?)",
+            _cursor(after),
+            State.UNKNOWN,
+            State.SKIPPED,
+            limit,
+        )
+        keys, targets, ranks = map(json.loads, columns)
+        return Nodes(np.array(keys, np.int64), np.array(targets, np.int64), np.array(ranks, np.float32))
+
+    def edges(self, after: int | None, limit: int) -> Edges:
+        [(sources, counts, targets)] = self._db.run(
+            "SELECT json_group_array(key), json_group_array(length(targets) / 8),"
+            " group_concat(hex(targets), '') FROM (SELECT * FROM links WHERE key > ? ORDER BY key LIMIT ?)",
+            _cursor(after),
+            limit,
+        )
+        return Edges(
+            np.array(json.loads(sources), np.int64),
+            np.array(json.loads(counts), np.int64),
+            np.frombuffer(bytes.fromhex(targets or ""), "<i8"),
+        )
+
+    def all_documents(self) -> Iterator[Document]:
+        return (_unpacked(*row) for row in self._db.stream("SELECT * FROM documents"))
+
+    def counts(self) -> dict[str, dict[State, int]]:
+        counts: dict[str, dict[State, int]] = defaultdict(dict)
+        for host, state, count in self._db.stream("SELECT host, state, count(*) FROM entries GROUP BY 1, 2"):
+            counts[host][_STATES[state]] = count
+        return dict(counts)
+
+    def hosts(self) -> list[HostQueue]:
+        return [HostQueue(*row) for row in self._db.select("name, waiting, json(memo)", "hosts")]
+
+
+def _listed(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values))
+
+
+def _cursor(after: int | None) -> int:
+    return _BEFORE_ALL_KEYS if after is None else after
+
+
+def _entries(rows: list[Any]) -> list[Entry]:
+    entries = [Entry(*row) for row in rows]
+    for entry in entries:
+        entry.state = _STATES[entry.state]
+    return entries
+
+
+def _packed(document: Document) -> tuple[int, int, str, bytes]:
+    text = json.dumps(document.fields, ensure_ascii=False)
+    return document.key, document.source, _listed(document.bands), text.encode(errors="surrogatepass")
+
+
+def _unpacked(key: int, source: int, bands: str, packed: bytes) -> Document:
+    return Document(key, source, tuple(json.loads(bands)), json.loads(packed))
