@@ -105,7 +105,7 @@ class Run:
 
 
 class Project:
-    """A folder to run Scrapy in. It is the ready project without its delay, unless `settings` replace that."""
+    """A folder to run Scrapy in. Without `settings` it is the ready project, less its delay."""
 
     def __init__(self, directory, settings=None):
         self.directory = directory

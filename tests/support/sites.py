@@ -17,7 +17,8 @@ def prose(name, words=200):
 def page(name, *links, head="", text=None):
     anchors = "".join(f'<li><a href="{link}">link</a>' for link in links)
     return (
-        f"<!doctype html><html lang=en><head><title>{name}</title>{head}</head><body><nav><ul>{anchors}</ul></nav>"
+        f"<!doctype html><html lang=en><head><title>{name}</title>{head}</head>"
+        f"<body><nav><ul>{anchors}</ul></nav>"
         f"<main><h1>{name}</h1><p>{prose(name) if text is None else text}</p></main></body></html>"
     )
 
