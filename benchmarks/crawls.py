@@ -1,0 +1,76 @@
+"""One real crawl in a process of its own, which cannot leave loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+HERE = Path(__file__).resolve().parent
+COMMON = {
+    "TWISTED_DNS_RESOLVER": "scrapy_forager.commands.web.resolver.LoopbackResolver",
+    "EXTENSIONS": {"__main__.Extension": 0},
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+    "DOWNLOAD_DELAY": 0,
+    "LOG_LEVEL": "INFO",
+    "FEED_EXPORT_ENCODING": "utf-8",
+}
+READY_PROJECT = "from scrapy_forager.settings import *\nFORAGER_STORE = 'store'\n"
+STOCK_PROJECT = "SPIDER_MODULES = ['baselines']\n"
+
+
+@dataclass
+class Crawl:
+    folder: Path
+
+    @property
+    def cpu(self):
+        return float((self.folder / "cpu").read_text())
+
+    @property
+    def store(self):
+        return str(self.folder / "store")
+
+    @property
+    def items(self):
+        return [json.loads(line) for line in (self.folder / "items.jl").read_bytes().splitlines()]
+
+
+def concurrency(requests):
+    return {"CONCURRENT_REQUESTS": requests, "CONCURRENT_REQUESTS_PER_DOMAIN": requests}
+
+
+@contextmanager
+def crawl(spider, seeds, settings=None, **arguments):
+    """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them."""
+    with TemporaryDirectory(prefix="forager-benchmark-") as name:
+        folder = Path(name)
+        lines = [f"{setting} = {value!r}\n" for setting, value in (COMMON | (settings or {})).items()]
+        project = READY_PROJECT if spider == "forager" else STOCK_PROJECT
+        (folder / "project.py").write_text(project + "".join(lines))
+        if not isinstance(seeds, str):
+            (folder / "seeds.txt").write_text("\n".join(seeds))
+            seeds = "seeds.txt"
+        command = [sys.executable, HERE / "metered.py", "crawl", spider, "-o", "items.jl"]
+        for argument, value in {"seeds": seeds, **arguments}.items():
+            command += ["-a", f"{argument}={value}"]
+        run = subprocess.run(
+            command, cwd=folder, env=_environment(folder), capture_output=True, text=True, check=False
+        )
+        if run.returncode or "Traceback" in run.stderr:
+            around = max(run.stderr.find("Traceback") - 500, 0)
+            raise SystemExit(f"The crawl with {spider} failed:\n{run.stderr[around:][:8000]}")
+        yield Crawl(folder)
+
+
+def _environment(folder):
+    inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    return inherited | {
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")])),
+        "SCRAPY_SETTINGS_MODULE": "project",
+        "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",
+    }

@@ -1,0 +1,60 @@
+"""`scrapy`, with a meter: python benchmarks/metered.py crawl ...
+
+It writes the crawl's CPU seconds, of all threads, to ./cpu. The meter runs from the spider's opening until
+Scrapy returns, so it covers the last commit and the closing of feeds. Imports, however late, are start-up.
+"""
+
+import threading
+from importlib import _bootstrap
+from pathlib import Path
+from time import process_time, thread_time
+
+from scrapy import signals
+from scrapy.cmdline import execute
+
+
+class Meter:
+    def __init__(self):
+        self._started = None
+        self._imports = 0.0
+        self._importing = set()
+
+    def from_crawler(self, crawler):
+        crawler.signals.connect(self._start, signals.spider_opened)
+        return self
+
+    def read(self):
+        return process_time() - self._started - self._imports
+
+    def _start(self):
+        self._started = process_time()
+        # Both `import` and `import_module` pass through here, and only for a module that is not loaded yet.
+        self._load, _bootstrap._find_and_load = _bootstrap._find_and_load, self._timed_load
+
+    def _timed_load(self, *arguments):
+        thread = threading.get_ident()
+        if thread in self._importing:
+            return self._load(*arguments)
+        self._importing.add(thread)
+        before = thread_time()
+        try:
+            return self._load(*arguments)
+        finally:
+            self._imports += thread_time() - before
+            self._importing.remove(thread)
+
+
+METER = Meter()
+
+
+class Extension:
+    from_crawler = METER.from_crawler
+
+
+if __name__ == "__main__":
+    try:
+        execute()
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    Path("cpu").write_text(str(METER.read()))
