@@ -58,12 +58,12 @@ class Page:
     def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
         self.url = url
         self._html = html
-        self._encoding = encoding
+        self.encoding = encoding
 
     @cached_property
     def base_url(self) -> str:
         hrefs = self._values("base", "href")
-        return (hrefs and _resolve(hrefs[0], self.url, self._encoding)) or self.url
+        return (hrefs and _resolve(hrefs[0], self.url, self.encoding)) or self.url
 
     @cached_property
     def title(self) -> str:
@@ -223,8 +223,8 @@ class Page:
     def _address(self, href: str) -> str | None:
         # The pages of one directory share most of their links, and so their entries in the cache.
         if len(href) + len(self._directory) <= _MAX_CACHED_LENGTH and _HAS_PATH.match(href):
-            return _resolve_cached(href, self._directory, self._encoding)
-        return _resolve(href, self.base_url, self._encoding)
+            return _resolve_cached(href, self._directory, self.encoding)
+        return _resolve(href, self.base_url, self.encoding)
 
 
 def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]:

@@ -17,7 +17,7 @@ from w3lib.html import get_meta_refresh
 
 from scrapy_forager.pages.javascript import navigation_at_load
 from scrapy_forager.pages.javascript.triage import may_navigate
-from scrapy_forager.pages.urls import absolute, resolve, without_credentials
+from scrapy_forager.pages.urls import absolute, as_sent, resolve, without_credentials
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -80,9 +80,13 @@ def _navigations(url: str, refresh_header: str | None, page: Page | None) -> Ite
     """Every navigation that the page schedules. Of two with the same delay, the earlier one here wins."""
     refreshes = []
     if page is not None:
-        if found := navigation_at_load(page.scripts, page.load_handlers, url, page.base_url, SHORT_DELAY):
+        if found := navigation_at_load(
+            page.scripts, page.load_handlers, url, page.base_url, page.encoding, SHORT_DELAY
+        ):
             yield Redirect(without_credentials(found.url), Kind.JS, found.delay)
-        refreshes = [(value, page.base_url, Kind.META) for value in reversed(page.refreshes)]
+        refreshes = [
+            (as_sent(value, page.encoding), page.base_url, Kind.META) for value in reversed(page.refreshes)
+        ]
     if refresh_header:
         refreshes.append((refresh_header, url, Kind.REFRESH))
     for value, base_url, kind in refreshes:

@@ -34,12 +34,16 @@ def absolute(href: str, base: str | None = None) -> str | None:
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The address to fetch for a link on a page in `encoding`: no fragment and no credentials."""
     href, mark, _ = href.partition("#")
-    if not href.isascii() and not encoding.lower().startswith("utf"):
-        # Browsers send a query in the encoding of the page, and a path always in UTF-8.
-        href = _QUERY.sub(lambda query: _encode_query(query[0], encoding), href)
     # The mark keeps a space before it from being trimmed.
-    url = absolute(href + mark, base)
+    url = absolute(as_sent(href, encoding) + mark, base)
     return url and without_credentials(url.removesuffix("#"))
+
+
+def as_sent(href: str, encoding: str) -> str:
+    """Browsers send a query in the encoding of the page, and a path always in UTF-8."""
+    if href.isascii() or encoding.lower().startswith("utf"):
+        return href
+    return _QUERY.sub(lambda query: _encode_query(query[0], encoding), href, count=1)
 
 
 def _encode_query(query: str, encoding: str) -> str:

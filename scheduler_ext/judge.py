@@ -1,5 +1,7 @@
 """Reads a download's result into a verdict on its URL."""
 
+from ssl import SSLError
+
 from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
@@ -11,6 +13,8 @@ from scrapy_forager.scheduler_ext.hops import hops_of
 from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import Entry, State
+
+_NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 
 
 def judge_answer(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
@@ -24,8 +28,14 @@ def judge_answer(session: Session, entry: Entry, answer: Response | BaseExceptio
     elif isinstance(answer, DownloadCancelledError):
         state, reason = State.SKIPPED, "too-large: its body is over DOWNLOAD_MAXSIZE"
     else:
-        # An error's own text can quote a URL with its credentials.
-        state, reason = State.FAILED, f"{fault_of(answer)}: {type(answer).__name__}"
+        # An error's own text can quote a URL with its credentials, so only its type is kept.
+        from_network = type(answer).__module__.startswith(("scrapy", "twisted")) or isinstance(
+            answer, _NETWORK_ERRORS
+        )
+        state, reason = (
+            State.FAILED,
+            f"{fault_of(answer) if from_network else 'unreadable'}: {type(answer).__name__}",
+        )
     if state is State.FAILED:
         return lifecycle.judge_failure(entry, reason, now=now, intervals=intervals, site_up_at=up_at)
     return lifecycle.judge_refusal(state, reason, now=now, intervals=intervals)

@@ -11,6 +11,7 @@ from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
 
 # LinkExtractor passes over the same ones.
 _NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")
 
 
 class Scope(StrEnum):
@@ -40,7 +41,7 @@ class Territory:
             authority, path = _authority_and_path(url)
             folder, _, name = path.rpartition("/")
             self._prefixes.setdefault(authority, set()).add(
-                (folder if "." in name else path).rstrip("/") + "/"
+                (folder if _FILE_NAME.search(name) else path).rstrip("/") + "/"
             )
         else:
             self._parents.add(domain_of(host) if scope is Scope.DOMAIN else _without_www(host))

@@ -8,7 +8,7 @@ from typing import Any, Self
 from twisted.internet import defer
 from twisted.internet.error import DNSLookupError
 from twisted.internet.interfaces import IResolverSimple
-from zope.interface import implementer  # type: ignore[import-untyped]
+from zope.interface import implementer
 
 _NUMBERED = re.compile(r"ip(\d{1,3})\.")
 

@@ -13,13 +13,18 @@ from scrapy_forager.pages.urls import absolute
 
 
 def navigation_at_load(
-    scripts: Sequence[str], load_handlers: Sequence[str], url: str, base_url: str, patience: float
+    scripts: Sequence[str],
+    load_handlers: Sequence[str],
+    url: str,
+    base_url: str,
+    encoding: str,
+    patience: float,
 ) -> Navigation | None:
     """The first navigation that surely starts within `patience` seconds, be it a reload."""
     chosen = worth_reading(scripts, load_handlers)
     if chosen is None or absolute(url) is None:
         return None
     try:
-        return Browser(url, base_url).load(chosen, load_handlers, patience)
+        return Browser(url, base_url, encoding).load(chosen, load_handlers, patience)
     except (OverBudgetError, RecursionError):
         return None

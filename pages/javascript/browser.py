@@ -158,9 +158,9 @@ class JQuery(BuiltIn):
 
 
 class Browser:
-    def __init__(self, url: str, base_url: str) -> None:
+    def __init__(self, url: str, base_url: str, encoding: str) -> None:
         self._certainty = Certainty()
-        self._location = Location(url, base_url, self._certainty)
+        self._location = Location(url, base_url, encoding, self._certainty)
         self._timers = Timers(self._certainty)
         self._window = Window(self._location, self._timers, self._certainty)
         self._interpreter = Interpreter(self._window, self._certainty)

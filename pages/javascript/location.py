@@ -7,17 +7,18 @@ from ada_url import URL
 
 from scrapy_forager.pages.javascript.certainty import Certainty
 from scrapy_forager.pages.javascript.values import UNDEFINED, UNKNOWN, BuiltIn, Value, as_string
-from scrapy_forager.pages.urls import absolute
+from scrapy_forager.pages.urls import absolute, as_sent
 
 _PARTS = ("protocol", "host", "hostname", "port", "pathname", "search")
 
 
 class Location(BuiltIn):
-    def __init__(self, url: str, base_url: str, certainty: Certainty) -> None:
+    def __init__(self, url: str, base_url: str, encoding: str, certainty: Certainty) -> None:
         address = URL(url)
         super().__init__({part: getattr(address, part) for part in ("href", "origin", "hash", *_PARTS)})
         self._url = address.href
         self._base_url = base_url
+        self._encoding = encoding
         self._certainty = certainty
         self.leaving = False
         self.destination: str | None = None  # None while leaving, if it is not known
@@ -48,7 +49,7 @@ class Location(BuiltIn):
     def navigate(self, address: Value) -> None:
         """The script goes on meanwhile, so its last request is the one that counts."""
         written = as_string(address)
-        destination = None if written is None else absolute(written, self._base_url)
+        destination = None if written is None else absolute(as_sent(written, self._encoding), self._base_url)
         if (
             destination
             and "#" in destination

@@ -1,0 +1,48 @@
+import pytest
+
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, apply_verdict, history, judge_status
+from scrapy_forager.store.records import Entry, State
+
+INTERVALS = Intervals(600, 30 * DAY)
+
+
+def visit(entry, status, now, *, site_up_at):
+    apply_verdict(
+        entry, judge_status(entry, status, now=now, intervals=INTERVALS, site_up_at=site_up_at), now
+    )
+    return entry.state, entry.due - now
+
+
+def replay(statuses, *, site_is_up=True):
+    entry = Entry("http://a.test/", "a.test", state=State.QUEUED)
+    return [
+        visit(entry, status, now, site_up_at=now - 1 if site_is_up else 0)
+        for now, status in zip(range(100, 10**6, 100), statuses, strict=False)
+    ]
+
+
+CASES = {
+    "410 is final": ([410], True, (State.DEAD, 30 * DAY)),
+    "a stored page dies at its first 404": ([200, 404], True, (State.DEAD, 30 * DAY)),
+    "a first 503 waits": ([503], True, (State.FAILED, 600)),
+    "a second waits longer": ([503, 403], True, (State.FAILED, 2400)),
+    "a stored page stays meanwhile": ([200, 503, 503, 503, 503], True, (State.STORED, 38400)),
+    "the waits run out": ([200, 503, 503, 503, 503, 503], True, (State.DEAD, 30 * DAY)),
+    "an answer starts the count anew": ([503, 503, 503, 503, 200, 503], True, (State.STORED, 600)),
+    "an outage kills no stored page": ([200] + [503] * 40, False, (State.STORED, 30 * DAY)),
+    "a page that never was can die in an outage": ([503] * 5, False, (State.DEAD, 30 * DAY)),
+    "a dead page can return": ([404, 200], True, (State.STORED, DAY)),
+    "a dead page that fails stays dead": ([404, 503], True, (State.DEAD, 30 * DAY)),
+}
+
+
+@pytest.mark.parametrize(("statuses", "site_is_up", "expected"), CASES.values(), ids=CASES)
+def test_state_and_wait(statuses, site_is_up, expected):
+    assert replay(statuses, site_is_up=site_is_up)[-1] == expected
+
+
+def test_history_is_bounded():
+    entry = Entry("http://a.test/", "a.test")
+    for now in range(100):
+        visit(entry, 200, now, site_up_at=now)
+    assert [at for at, _, _ in history(entry)] == list(range(88, 100))

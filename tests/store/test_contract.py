@@ -1,0 +1,144 @@
+"""What every back end must do."""
+
+from contextlib import closing
+
+import pytest
+
+from scrapy_forager import ForagerError
+from scrapy_forager.store import open_for_crawl, open_for_reading
+from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
+
+
+@pytest.fixture
+def location(tmp_path):
+    return str(tmp_path / "store")
+
+
+@pytest.fixture
+def store(location):
+    with closing(open_for_crawl(location, "spider")) as opened:
+        yield opened
+
+
+def entry(key, host="a", **values):
+    return Entry(f"http://{host}/{key}", host, key=key, **{"state": State.QUEUED, "waiting": True} | values)
+
+
+def commit(store, *entries, **parts):
+    store.commit(Batch(list(entries), **parts), lambda best, waiting: best)
+
+
+def head(store, host, limit=10):
+    waiting, entries = store.heads({host: limit})[host]
+    return waiting, [found.key for found in entries]
+
+
+def test_everything_comes_back_as_it_went_in_and_to_a_reader_too(store, location):
+    text = "'); DROP TABLE entries; -- \0 \ud800 地铁"
+    whole = entry(
+        -(2**63) + 1, reason="'\" 地铁", request="[1]", history="[[1]]", via=2**63 - 1, due=1.5, rank=0.25
+    )
+    document = Document(7, 8, (-1, 2**62), {"text": text})
+    commit(store, whole, links={7: [-5, 2**63 - 1]}, documents=[document], facts={"seeds": {"x": [text]}})
+
+    with closing(open_for_reading(location)) as reader:
+        assert reader.entries([whole.key, 99]) == {whole.key: whole}
+        assert reader.links([7, 99]) == {7: [-5, 2**63 - 1]}
+        assert list(reader.all_documents()) == [document] == list(reader.documents([7, 99]).values())
+        assert reader.facts() == {"seeds": {"x": [text]}}
+        assert reader.in_use()
+
+
+def test_a_head_has_the_highest_priority_and_then_the_best_score(store):
+    commit(
+        store,
+        entry(1, score=1),
+        entry(2, score=3),
+        entry(3, score=0, priority=1),
+        entry(4, score=2),
+        entry(5, "b"),
+    )
+    assert head(store, "a", 3) == head(store, "a", 3) == (4, [3, 2, 4])
+
+    commit(store, entry(3, waiting=False), entry(1, score=9), entry(4, "b"))
+    assert (head(store, "a"), head(store, "b")[0], head(store, "c")) == ((2, [1, 2]), 2, (0, []))
+
+
+def test_the_best_hosts_are_leased_once_each_and_not_while_they_rest(store):
+    entries = [entry(score, host, score=score) for score, host in enumerate("abcd")]
+    commit(store, *entries, entry(9, "e", waiting=False), hosts=[HostNote("d", 50, {"paused": 1})])
+
+    def lease(limit, now, above=None):
+        return [host.name for host in store.lease(limit, now, above)]
+
+    assert (lease(1, 0), lease(9, 0, above=(0, 0.5)), lease(9, 0), lease(9, 0)) == (["c"], ["b"], ["a"], [])
+    assert store.next_resume() == 50
+    assert store.lease(9, 50) == [("d", 1, {"paused": 1})]
+    assert store.next_resume() is None
+    store.release(["a", "d"])
+    store.wake_hosts()
+    assert lease(9, 0) == ["d", "a"]
+
+
+def test_a_batch_that_fails_leaves_no_trace(store):
+    def broken_policy(best, waiting):
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        store.commit(Batch([entry(1)], {1: [2]}, [Document(1, 1, (5,), {})], facts={"x": 1}), broken_policy)
+
+    assert (store.entries([1]), store.links([1]), store.sharing([5], 9), store.facts()) == ({}, {}, [[]], {})
+
+
+def test_bands_come_and_go_with_their_documents(store):
+    commit(store, documents=[Document(1, 1, (10, 11), {}), Document(2, 2, (11, 12), {})])
+    assert [sorted(keys) for keys in store.sharing([10, 11, 13], 9)] == [[1], [1, 2], []]
+    assert len(store.sharing([11], 1)[0]) == 1
+
+    commit(store, documents=[Document(1, 1, (13,), {})], dropped_documents=[2])
+    assert store.sharing([10, 11, 12, 13], 9) == [[], [], [], [1]]
+
+
+def test_due_entries_are_those_that_do_not_wait_yet(store):
+    commit(store, entry(1, due=5, waiting=False), entry(2, due=5), entry(3, due=6, waiting=False))
+    assert [found.key for found in store.due(5, 9)] == [1]
+
+
+def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(store):
+    skipped = {"state": State.SKIPPED, "waiting": False}
+    entries = [entry(-3, rank=2), entry(1, target=-3), entry(2, **skipped), entry(4, **skipped, history="[]")]
+    commit(store, *entries, links={-3: [1, 2], 1: [], 4: [1]})
+
+    first = store.nodes(None, 2)
+    assert (first.keys.tolist(), first.targets.tolist(), first.ranks.tolist()) == ([-3, 1], [-3, -3], [2, 0])
+    assert store.nodes(1, 2).keys.tolist() == [4]
+    assert [part.tolist() for part in store.edges(None, 2)] == [[-3, 1], [2, 0], [1, 2]]
+    assert [part.tolist() for part in store.edges(4, 2)] == [[], [], []]
+    assert [found.key for found in store.scan(State.SKIPPED, 2, 9)] == [4]
+
+
+def test_a_request_is_found_by_its_url(store):
+    commit(store, entry(1, url_key=7, number=1), entry(2, url_key=7, number=2), entry(3))
+    assert [found and found.key for found in map(store.entry_for_url, (7, 3, 9))] == [2, 3, None]
+
+
+def test_forgetting_keeps_only_ranks(store):
+    commit(store, entry(1, rank=3, request="x"), links={1: [1]}, documents=[Document(1, 1, (5,), {})])
+    store.forget()
+
+    assert store.entries([1]) == {1: entry(1, rank=3, state=State.UNKNOWN, waiting=False)}
+    assert (store.lease(9, 0), store.links([1]), store.sharing([5], 9)) == ([], {}, [[]])
+    assert store.counts() == {"a": {State.UNKNOWN: 1}}
+
+
+def test_a_large_batch(store):
+    commit(store, *(entry(key, f"h{key % 3}", score=key) for key in range(6000)))
+    assert head(store, "h2", 2) == (2000, [5999, 5996])
+
+
+def test_spiders_share_nothing(store, location):
+    commit(store, entry(1))
+    with closing(open_for_crawl(location, "other/spider")) as other:
+        assert other.entries([1]) == {}
+    with pytest.raises(ForagerError, match="other/spider, spider"):
+        open_for_reading(location)
