@@ -3,4 +3,5 @@
 from setuptools import setup
 
 if __name__ == "__main__":
-    setup()
+    # This file lies in the package's folder, and setuptools leaves it out of a wheel only if it is named.
+    setup(script_name="setup.py")

@@ -1,0 +1,56 @@
+"""Copies of the repository, and Python environments that have its dependencies but not the package."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def copy_of_repository(folder):
+    """Builds leave files behind, so they run in a copy. It lacks what earlier builds and crawls left."""
+
+    def left_over(parent, names):
+        at_root = ("build", "dist", "crawl", "*.jl") if Path(parent) == ROOT else ()
+        return shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", *at_root)(parent, names)
+
+    return shutil.copytree(ROOT, folder, ignore=left_over)
+
+
+def run(*command, cwd=None, env=None):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    return done.stdout
+
+
+class Environment:
+    """A new virtual environment with links to all that is installed in this one, except the package."""
+
+    def __init__(self, folder):
+        venv.create(folder, symlinks=True)
+        self.python = folder / "bin" / "python"
+        self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+        for installed in Path(sysconfig.get_path("purelib")).iterdir():
+            if "scrapy_forager" not in installed.name and installed.name != "__pycache__":
+                (self.packages / installed.name).symlink_to(installed)
+        self.variables = {
+            name: value
+            for name, value in os.environ.items()
+            if not (name.startswith(("PYTHONPATH", "SCRAPY_")) or name.lower().endswith("_proxy"))
+        }
+
+    def run(self, *arguments, cwd=None, **variables):
+        return run(self.python, *arguments, cwd=cwd or self.python.parent, env=self.variables | variables)
+
+    def install(self, source):
+        self.run("-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", source)
+
+    @property
+    def package_folder(self):
+        """Where `import scrapy_forager` finds the package, if it does."""
+        code = "import importlib.util as u; s = u.find_spec('scrapy_forager'); print(s.origin if s else '')"
+        origin = self.run("-c", code).strip()
+        return Path(origin).parent if origin else None
