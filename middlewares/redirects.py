@@ -101,7 +101,8 @@ class PageRedirectMiddleware(Redirector):
         ):
             return self._arrived(request, response)
         header = next(iter(header_values(response, "Refresh")), None)
-        page = page_of(response) if header or may_redirect(response.body) else None
+        worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
+        page = page_of(response) if worth_parsing else None
         found = page_redirect(response.url, header, page) if header or page else None
         if found is None or found.delay >= self._longest_delay or not self._counts(response, found.kind):
             return self._arrived(request, response)

@@ -27,7 +27,7 @@ def _guesses(value: Any) -> frozenset[Guess]:
 
 def _location(value: Any) -> str | None:
     if not isinstance(value, str | os.PathLike):
-        raise ValueError(f"must be the path of a directory, not {value!r}")
+        raise ValueError(f"must be a path, not {value!r}")
     return os.fspath(value) or None
 
 
@@ -39,6 +39,8 @@ def _setting(default: Any, read: Callable[[Any], Any]) -> Any:
 class Options:
     store: str | None = _setting(None, _location)
     order: Any = _setting("blend", lambda value: value)  # read by the module that knows the orders
+    shares: str | None = _setting(None, _location)
+    topic_hops: int | None = _setting(None, values.whole_number())
     dedupe_threshold: float = _setting(0.8, values.number(0, 1, above=True))
     dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
     dedupe_key: tuple[str, ...] = _setting((), values.names)

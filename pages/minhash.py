@@ -79,6 +79,11 @@ def bands_of(shingles: Hashes) -> tuple[int, ...]:
     return tuple(key_of(bytes([number]) + band.tobytes()) for number, band in enumerate(bands))
 
 
+def warm_up() -> None:
+    """Do the slow imports and build the tables now, rather than in the middle of a crawl."""
+    bands_of(shingle(tokenise("")))
+
+
 @cache
 def _blank_sketch() -> Any:
     # The import takes half a second, which commands that compare no texts should not pay.

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from scrapy_forager.scheduler_ext import lifecycle
+from scrapy_forager.scheduler_ext import lifecycle, signals
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import TOO_DEEP, Lead, Visit, code_of
-from scrapy_forager.scheduler_ext.pagerank import BASE_RANK, DAMPING
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
 
@@ -100,9 +99,12 @@ class Ledger:
             entry = self._entries[lead.key] = Entry(lead.url, lead.host, key=lead.key, url_key=lead.url_key)
         if entry.state is State.UNKNOWN:
             self._introduce(entry, lead)
-        elif lead.refusal:
             return entry
-        elif lead.again or _has_new_chance(entry, lead):
+        if lead.refusal:
+            return entry
+        if (entry.history is None or lead.seed) and signals.take_hints(entry, lead):
+            self._changed[entry.key] = entry
+        if lead.again or _has_new_chance(entry, lead):
             entry.depth = min(entry.depth, lead.depth)
             self._queue(entry, lead)
         elif lead.request is not None and entry.waiting and entry.request is None:
@@ -115,7 +117,8 @@ class Ledger:
         return entry
 
     def _introduce(self, entry: Entry, lead: Lead) -> None:
-        entry.depth, entry.via, entry.number, entry.rank = lead.depth, lead.via, self._found, BASE_RANK
+        signals.introduce(entry, lead, self._found)
+        entry.via = lead.via
         self._found += 1
         if lead.refusal:
             self._skip(entry, lead.refusal)
@@ -152,14 +155,13 @@ class Ledger:
 
     def _pass_on(self, entry: Entry, successor: Entry) -> None:
         if successor is not entry and successor.waiting:
-            successor.rank += entry.rank - BASE_RANK
+            signals.pass_on(successor, entry)
             self._changed[successor.key] = successor
 
     def _credit(self, page: Entry, links: Sequence[int]) -> None:
-        """Give a page's links the provisional rank that orders them until the next round of ranking."""
         for key in links:
             if (link := self._entries.get(key)) and link.state is State.QUEUED:
-                link.rank += DAMPING * page.rank / len(links)
+                signals.credit(link, page, len(links))
                 self._changed[key] = link
 
     def _shorten_paths(self, page: Entry, links: Sequence[int], batch: Batch) -> None:

@@ -23,6 +23,11 @@ class Lead(NamedTuple):
     priority: int = 0
     seed: bool = False
     again: bool = False  # queue it even if it is known
+    # Hints for the crawl order, as in `Link`.
+    promise: float = 0.0
+    detours: int = 0
+    shares: float = 0.0
+    seed_priority: int = 0
 
 
 @dataclass(frozen=True, slots=True)

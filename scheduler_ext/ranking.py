@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_forager.scheduler_ext.graph import Graph
 from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.pagerank import changed_ranks, round_is_due
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
@@ -31,24 +32,25 @@ class Ranking:
         due = round_is_due(journal.ledger.visited, journal.facts.get("ranked", 0))
         if due and not (self._running or self._stopping):
             self._running = True
-            deferred_from_coro(self._round())
+            deferred_from_coro(self._round(waiting_only=True))
 
     async def close(self, *, finished: bool) -> None:
         """Stop. A finished crawl first gets the ranks of its whole graph, for the runs after it."""
         self._stopping = True
         while self._running:
             await self._ended.wait()
-        if finished and self._journal.ledger.visited > self._journal.facts.get("ranked", 0):
+        if finished and self._journal.ledger.visited > self._journal.facts.get("ranked_whole", 0):
             self._running, self._stopping = True, False
-            await self._round()
+            await self._round(waiting_only=False)
         self._stopping = True
         self._thread.shutdown()
 
-    async def _round(self) -> None:
+    async def _round(self, *, waiting_only: bool) -> None:
         visited = self._journal.ledger.visited
         try:
-            await run_on(self._thread, self._rank)
-            self._journal.set_fact("ranked", visited)
+            await run_on(self._thread, self._rank, waiting_only)
+            for fact in ["ranked"] if waiting_only else ["ranked", "ranked_whole"]:
+                self._journal.set_fact(fact, visited)
         except _StoppedError:
             pass
         except Exception as error:
@@ -56,9 +58,10 @@ class Ranking:
         self._running = False
         self._ended.ring()
 
-    def _rank(self) -> None:
+    def _rank(self, waiting_only: bool) -> None:
         store = self._journal.store
-        for ranks in changed_ranks(partial(self._call, store.nodes), partial(self._call, store.edges)):
+        graph = Graph(partial(self._call, store.nodes), partial(self._call, store.edges))
+        for ranks in changed_ranks(graph, waiting_only=waiting_only):
             self._call(self._journal.ledger.set_ranks, ranks)
 
     def _call(self, function: Callable[..., _T], *arguments: Any) -> _T:

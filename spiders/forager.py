@@ -1,6 +1,7 @@
 """The `forager` spider: from seeds, every page in scope, each once."""
 
 from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -16,6 +17,7 @@ from w3lib.http import basic_auth_header
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
@@ -24,6 +26,7 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.spiders.brief import Arguments, Brief, Patterns
+from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.spiders.items import Change, PageItem, page_item
 from scrapy_forager.spiders.scope import LinkRules, Scope
 from scrapy_forager.store.records import Entry, State
@@ -54,6 +57,7 @@ class ForagerSpider(UrlSpider):
         self._logins = {
             origin_of(url): _login(url) for url in self._arguments.seeds if urlsplit(url).username
         }
+        self._undo_at_close = ExitStack()
         self._classify = lru_cache(maxsize=16384)(self._classify_anew)
 
     @classmethod
@@ -94,15 +98,21 @@ class ForagerSpider(UrlSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         journal = self._session.journal
+        await journal.call(warm_up)
+        self._undo_at_close.enter_context(light_collection())
         if self._brief != self._last_brief:
             await journal.call(journal.ledger.readmit, self._now_allows)
         for url in self._brief.seeds:
-            journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True))
-            await journal.keep_up()
+            if not (self._session.resumed and url in self._last_brief.seeds):
+                journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True))
+                await journal.keep_up()
         journal.set_fact("brief", self._brief.as_fact())
         await journal.commit()
         return
         yield
+
+    def closed(self, reason: str) -> None:
+        self._undo_at_close.close()
 
     def _now_allows(self, entry: Entry) -> bool:
         return code_of(entry.reason) in (*LinkRules.CODES, TOO_DEEP) and not self._rules.refusal(entry.url)

@@ -21,8 +21,10 @@ class Nodes(NamedTuple):
     """A stretch of the link graph's nodes, in the order of their keys."""
 
     keys: NDArray[np.int64]
-    targets: NDArray[np.int64]  # a node's own key, unless it redirects or is a duplicate
+    hosts: list[str]
     ranks: NDArray[np.float32]
+    waiting: NDArray[np.bool_]
+    moved: NDArray[np.int64]  # pairs: the key of a redirect or a duplicate, and that of its target
 
 
 class Edges(NamedTuple):

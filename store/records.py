@@ -26,6 +26,13 @@ class Link:
     depth: int = 0  # links from a seed
     number: int = 0  # how many URLs were found before it
     rank: float = 0.0  # partial PageRank
+    past_rank: float = 0.0  # its rank at the end of the last run; 0 if it had none
+    cash: float = 0.0  # OPIC: each seed starts with 1, and a fetched page splits its cash among its links
+    backlinks: int = 0  # fetched pages that link to it
+    shares: float = 0.0  # an outside count of its popularity
+    seed_priority: int = 0  # 1 to 10: the highest among the seeds that lead to it; 0 if none has one
+    promise: float = 0.0  # 0 to 1: how likely it is to be on the topic
+    detours: int = 0  # the fewest off-topic pages in a row that lead to it
 
 
 @dataclass(slots=True)

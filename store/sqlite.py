@@ -25,6 +25,7 @@ _SAVE_ENTRIES = (
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
 _STATES = {state.value: state for state in State}
+_RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
 
 
@@ -179,16 +180,26 @@ class SqliteStore(Store):
 
     def nodes(self, after: int | None, limit: int) -> Nodes:
         [columns] = self._db.run(
-            "SELECT json_group_array(key), json_group_array(coalesce(target, key)), json_group_array(rank)"
-            " FROM (SELECT key, target, rank FROM entries WHERE key > ? AND state != ?"
-            " AND (state != ? OR history IS NOT NULL) ORDER BY key LIMIT ?)",
+            "SELECT json_group_array(key), json_group_array(host), json_group_array(waiting),"
+            # Whole numbers are printed several times faster.
+            " json_group_array(CAST(rank * ?1 AS INTEGER)),"
+            " json_group_array(json_array(key, target)) FILTER (WHERE target IS NOT NULL)"
+            " FROM (SELECT * FROM entries WHERE key > ?2 AND state != ?3"
+            " AND (state != ?4 OR history IS NOT NULL) ORDER BY key LIMIT ?5)",
+            _RANK_SCALE,
             _cursor(after),
             State.UNKNOWN,
             State.SKIPPED,
             limit,
         )
-        keys, targets, ranks = map(json.loads, columns)
-        return Nodes(np.array(keys, np.int64), np.array(targets, np.int64), np.array(ranks, np.float32))
+        keys, hosts, waiting, ranks, moved = map(json.loads, columns)
+        return Nodes(
+            np.array(keys, np.int64),
+            hosts,
+            np.array(ranks, np.float32) / np.float32(_RANK_SCALE),
+            np.array(waiting, np.bool_),
+            np.array(moved, np.int64).reshape(-1, 2),
+        )
 
     def edges(self, after: int | None, limit: int) -> Edges:
         [(sources, counts, targets)] = self._db.run(

@@ -110,7 +110,8 @@ def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(s
     commit(store, *entries, links={-3: [1, 2], 1: [], 4: [1]})
 
     first = store.nodes(None, 2)
-    assert (first.keys.tolist(), first.targets.tolist(), first.ranks.tolist()) == ([-3, 1], [-3, -3], [2, 0])
+    assert (first.keys.tolist(), first.moved.tolist(), first.ranks.tolist()) == ([-3, 1], [[1, -3]], [2, 0])
+    assert (first.hosts, first.waiting.tolist()) == (["a", "a"], [True, True])
     assert store.nodes(1, 2).keys.tolist() == [4]
     assert [part.tolist() for part in store.edges(None, 2)] == [[-3, 1], [2, 0], [1, 2]]
     assert [part.tolist() for part in store.edges(4, 2)] == [[], [], []]

@@ -1,0 +1,47 @@
+"""How the signals that order a crawl pass from a page to the URLs that it leads to."""
+
+from scrapy_forager.scheduler_ext.outcomes import Lead
+from scrapy_forager.scheduler_ext.pagerank import BASE_RANK, DAMPING
+from scrapy_forager.store.records import Link
+
+
+def introduce(link: Link, lead: Lead, number: int) -> None:
+    """Start the signals of a URL that is new to this run."""
+    link.past_rank, link.rank = link.rank, BASE_RANK
+    link.depth, link.number, link.detours = lead.depth, number, lead.detours
+    link.cash, link.backlinks, link.promise = float(lead.seed), 0, 0.0
+    link.shares, link.seed_priority = 0.0, 0
+    take_hints(link, lead)
+
+
+def take_hints(link: Link, lead: Lead) -> bool:
+    """Keep the best that any lead says of a URL. True if that changed something."""
+    before = link.promise, link.detours, link.shares, link.seed_priority
+    link.promise = max(link.promise, lead.promise)
+    link.detours = min(link.detours, lead.detours)
+    link.shares = max(link.shares, lead.shares)
+    link.seed_priority = lead.seed_priority or link.seed_priority
+    return before != (link.promise, link.detours, link.shares, link.seed_priority)
+
+
+def credit(link: Link, page: Link, links_on_page: int) -> None:
+    """Give a link its share of a page. The rank is provisional, until the next round of ranking."""
+    link.rank += DAMPING * page.rank / links_on_page
+    link.cash += page.cash / links_on_page
+    link.backlinks += 1
+    _inherit_priority(link, page)
+
+
+def pass_on(target: Link, redirect: Link) -> None:
+    """Give a redirect's target all that the redirect had gathered."""
+    target.rank += redirect.rank - BASE_RANK
+    target.cash += redirect.cash
+    target.backlinks += redirect.backlinks
+    target.promise = max(target.promise, redirect.promise)
+    target.shares = max(target.shares, redirect.shares)
+    _inherit_priority(target, redirect)
+
+
+def _inherit_priority(link: Link, page: Link) -> None:
+    if link.depth or not link.seed_priority:  # a seed keeps its own
+        link.seed_priority = max(link.seed_priority, page.seed_priority)
