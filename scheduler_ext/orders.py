@@ -38,7 +38,11 @@ class PageRank(Order):
         return log(link.rank)
 
 
-class Blend(PageRank):
+class Blend(Order):
+    def score(self, link: Link) -> float:
+        # A promise is 0 without a topic. With one, it has to outweigh a rank thousands of times higher.
+        return log(link.rank) + 8 * link.promise
+
     def host_score(self, best: float, waiting: int) -> float:
         # A long queue gets a head start, so that a polite crawl does not end on one host.
         return best + 0.02 * log(waiting)
