@@ -48,22 +48,21 @@ class Addon:
         settings.add_to_list("SPIDER_MODULES", ForagerSpider.__module__)
 
     def update_settings(self, settings: Settings) -> None:
-        spider = self._crawler.spider
-        is_forager = issubclass(self._crawler.spidercls, ForagerSpider)
         session = Session.of(self._crawler)
-        schedules = _wire_scheduler(settings, needed=is_forager)
+        is_forager = isinstance(session.url_spider, ForagerSpider)
+        schedules = not session.engine.is_trial and _wire_scheduler(settings, needed=is_forager)
         _wire_middlewares(settings)
         _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
-        if isinstance(spider, ForagerSpider):
+        if isinstance(spider := session.url_spider, ForagerSpider):
             with reported(settings):
                 location = store.locate(session.options.store, settings["JOBDIR"])
                 if not (spider.has_own_seeds or (location and store.exists(location, spider.name))):
                     raise ForagerError(NO_SEEDS)
                 session.open_store()
                 spider.prepare()
-        elif spider and schedules:
+        elif schedules:
             session.open_store()
 
 
@@ -92,10 +91,14 @@ def _wire_scheduler(settings: Settings, *, needed: bool) -> bool:
 
 def _wire_middlewares(settings: Settings) -> None:
     listed = _components(settings, _MIDDLEWARES)
-    replacements: dict[type, type] = {}
-    if not any(issubclass(middleware, RedirectMiddleware) for middleware in listed):
-        replacements[redirect.RedirectMiddleware] = HttpRedirectMiddleware
-        replacements[redirect.MetaRefreshMiddleware] = PageRedirectMiddleware
+    replacements: dict[type, type] = {
+        redirect.RedirectMiddleware: HttpRedirectMiddleware,
+        redirect.MetaRefreshMiddleware: PageRedirectMiddleware,
+    }
+    if any(issubclass(middleware, RedirectMiddleware) for middleware in listed):
+        for stock in replacements:  # the project's entry does the work of both
+            settings.set_in_component_priority_dict(_MIDDLEWARES, stock, None)
+        replacements = {}
     if load_object(settings["ROBOTSTXT_PARSER"]) is ProtegoRobotParser:
         replacements[robotstxt.RobotsTxtMiddleware] = RobotsMiddleware
     kept = []

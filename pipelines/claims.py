@@ -27,12 +27,16 @@ class Claims:
         self._claims: dict[int, Claim] = {}  # by the identity of the document
         self._by_band: dict[int, list[int]] = {}
 
-    def enter(self, document: Document, visit: Visit) -> list[Claim]:
-        """Claim a text, and get the earlier claims that may be to the same one."""
-        earlier = [self._claims[n] for n in likeliest(self._by_band.get(band, []) for band in document.bands)]
+    def enter(self, document: Document, visit: Visit) -> None:
         self._claims[id(document)] = Claim(document, visit)
         for band in document.bands:
             self._by_band.setdefault(band, []).append(id(document))
+
+    def rivals(self, document: Document) -> list[Claim]:
+        """The earlier claims that may be to the same text."""
+        visit = self._claims[id(document)].visit
+        queues = (self._by_band[band] for band in document.bands)
+        earlier = (self._claims[n] for n in likeliest(queue[: queue.index(id(document))] for queue in queues))
         return [claim for claim in earlier if claim.visit is visit or claim.visit.source != visit.source]
 
     def decide(self, document: Document, *, kept: bool) -> None:

@@ -4,13 +4,16 @@ its engine and none to let another component do a download slot's pacing.
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage
 from scrapy.http import Response
 from scrapy.resolver import dnscache
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 
@@ -23,6 +26,10 @@ class Engine:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._seats_lent = 0
+        # Whether `scrapy shell`, `fetch`, `parse` or `check` is running, and no crawl. The shell builds
+        # its components before it has a spider; the others replace the spider's `start`.
+        start_module = getattr(crawler.spidercls.start, "__module__", None) or ""
+        self.is_trial = crawler.spider is None or start_module.startswith("scrapy.commands.")
 
     @property
     def _engine(self) -> Any:
@@ -42,6 +49,15 @@ class Engine:
         if not self.closing:
             self._engine._slot.nextcall.schedule()
 
+    def close(self, reason: str) -> None:
+        """Close the spider, if it is running, once the caller is done."""
+
+        def close_now() -> None:
+            if self._engine.running and not self.closing:
+                deferred_from_coro(self._engine.close_spider_async(reason=reason))
+
+        call_later(0, close_now)
+
     def follow_requests(
         self, downloaded: Callable[[Request, Result], bool], done: Callable[[Request, Result], None]
     ) -> None:
@@ -53,21 +69,42 @@ class Engine:
         def handle(result: Result, request: Request) -> Deferred[None]:
             if not downloaded(request, result):
                 return succeed(None)
+
+            def finish(outcome: Any) -> Any:
+                done(request, result)
+                return outcome
+
             handled: Deferred[None] = carry_on(result, request)
-            return handled.addCallback(lambda _: done(request, result))
+            return handled.addBoth(finish)
 
         self._engine._handle_downloader_output = handle
 
-    def follow_outputs(self, around: Callable[[Any, Result], AbstractContextManager[None]]) -> None:
-        """Enter a context for as long as each item or request from a callback is dealt with."""
+    def follow_outputs(
+        self,
+        around: Callable[[Any, Result], AbstractContextManager[None]],
+        around_start_item: Callable[[Any], AbstractContextManager[None]],
+    ) -> None:
+        """Enter a context for as long as each output of a callback, or item of `start`, is dealt with."""
         scraper = self._engine.scraper
-        process = scraper._process_spidermw_output_async
+        process, process_start_item = (
+            scraper._process_spidermw_output_async,
+            scraper._start_itemproc_nowait_async,
+        )
 
         async def process_within(output: Any, source: Result) -> None:
             with around(output, source):
                 await process(output, source)
 
+        async def process_start_item_within(item: Any) -> None:
+            with around_start_item(item):
+                await process_start_item(item)
+            # Scrapy does not look again whether it can close, when such an item had to wait in a pipeline.
+            if scraper.slot.closing and not scraper.slot.closing.called:
+                scraper._check_if_closing()
+            self.wake()
+
         scraper._process_spidermw_output_async = process_within
+        scraper._start_itemproc_nowait_async = process_start_item_within
 
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
         self._engine._start = wrap(self._engine._start)
@@ -111,24 +148,21 @@ class Engine:
             self._seats_lent -= seats
             downloader.total_concurrency -= seats
 
-    def feed_slots(self) -> list[FeedSlot]:
-        exporter = self._crawler.get_extension(FeedExporter)
-        return exporter.slots if exporter else []
-
-    def follow_feed_errors(self, failed: Callable[[OSError], None]) -> None:
-        """Report a feed that cannot be written. Scrapy only logs it and carries on without the item."""
-        exporter = self._crawler.get_extension(FeedExporter)
-        if exporter is None or type(exporter) is not FeedExporter:
+    def follow_local_feeds(self, prepare: Callable[[Path, dict[str, Any]], Callable[[], BinaryIO]]) -> None:
+        """Have each feed that is a local file opened by what `prepare` makes of its path and options."""
+        exporter: Any = self._crawler.get_extension(FeedExporter)
+        if exporter is None:
             return
+        make_storage = exporter._get_storage
 
-        def export(item: Any, spider: Any) -> None:
-            try:
-                exporter.item_scraped(item, spider)
-            except OSError as error:
-                failed(error)
+        def make_followed_storage(uri: str, options: dict[str, Any]) -> Any:
+            storage = make_storage(uri, options)
+            if type(storage).open is FileFeedStorage.open:
+                open_file = prepare(Path(storage.path), options)
+                storage.open = lambda spider: open_file()
+            return storage
 
-        self._crawler.signals.disconnect(exporter.item_scraped, signals.item_scraped)
-        self._crawler.signals.connect(export, signals.item_scraped, weak=False)
+        exporter._get_storage = make_followed_storage
 
 
 def expire_name(host: str) -> None:

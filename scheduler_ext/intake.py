@@ -6,15 +6,18 @@ from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.dupefilters import RFPDupeFilter
 
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import judge_successor
 from scrapy_forager.scheduler_ext.ledger import Receipt
-from scrapy_forager.scheduler_ext.opening import FIRST, Opening
+from scrapy_forager.scheduler_ext.opening import HIGHEST_PRIORITY, Child, Opening
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
-from scrapy_forager.scheduler_ext.session import Session, current_output
+from scrapy_forager.scheduler_ext.recent import Recent
+from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.shelf import Shelf
+from scrapy_forager.scheduler_ext.visits import current_output
 from scrapy_forager.store.records import Entry
 
 _RECENT_KEYS = 50_000
@@ -22,25 +25,33 @@ _RECENT_KEYS = 50_000
 
 class Intake:
     def __init__(self, crawler: Crawler, frontier: Frontier, shelf: Shelf, opening: Opening) -> None:
+        assert crawler.spider
         self._crawler = crawler
+        self._spider = crawler.spider
         self._session = session = Session.of(crawler)
+        self._url_spider = session.url_spider
         self._frontier = frontier
         self._shelf = shelf
         self._opening = opening
+        # It only logs and counts, as projects expect of DUPEFILTER_DEBUG and `dupefilter/filtered`.
+        self._stock_filter = RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG"))
         # Only the store knows every request, but most repeats are of one that was just scheduled.
-        self._recent: set[int] = set()
-        self._less_recent: set[int] = set()
-        # Requests that the store may yet turn out to know, by the identity of their leads.
-        self._unsent: dict[int, Request] = {}
-        self._sent: dict[int, Request] = {}
+        self._recent: Recent[int] = Recent(_RECENT_KEYS)
+        # Requests that the store may yet turn out to know, by their stored text.
+        self._unsent: dict[str | None, Request] = {}
+        self._sent: dict[str | None, Request] = {}
         self._start_request: Request | None = None
         self._started = 0
         session.journal.before_commit.append(self._before_commit)
         session.journal.after_commit.append(self._drop_known)
 
     async def watch_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        journal = self._session.journal
         async for output in start:
-            await self._session.journal.keep_up()
+            await journal.keep_up()
+            # The next run starts again, and Scrapy would not close before `start` pauses or ends.
+            if journal.broken or self._session.engine.closing:
+                return
             if isinstance(output, Request):
                 self._start_request = output
                 self._started += 1
@@ -55,20 +66,22 @@ class Intake:
         if parent:
             parent.links = parent.links or []
             parent.links.append(key)
-            self._opening.note_child(parent, key, request)
-        if self._seen_lately(key):
-            self._crawler.stats.inc_value("dupefilter/filtered")
+        seen = key in self._recent
+        self._recent.add(key)
+        if seen and not request.dont_filter:
+            self._stock_filter.log(request, self._spider)
             return False
         lead = self._lead(request, key, parent.entry if parent else None)
         if lead.seed:
             self._session.start_hosts.add(lead.host)
             lead = self._opening.start(lead)
-        self._add(lead, request)
+        if not self._opening.hold(parent, Child(lead, request)):
+            self._add(lead, request)
         return True
 
     def accept_successor(self, request: Request, previous: Request, visit: Visit, entry: Entry) -> bool:
         """Queue a redirect's target or a retry, in the same commit as the visit that it replaces."""
-        spider = self._session.url_spider
+        spider = self._url_spider
         key = self._page_key(request)
         if request.dont_filter and key == self._page_key(previous):
             key, again, refusal, visit.verdict = entry.key, True, None, None
@@ -84,27 +97,21 @@ class Intake:
             if spider and key in map(url_key, request.meta.get("redirect_urls", ())):
                 again = True
             visit.verdict = judge_successor(self._session, entry, previous, request, key, visit.at)
-        if self._shelf.holds(key):
-            return False
         lead = self._lead(request, key, entry)._replace(depth=entry.depth, again=again, refusal=refusal)
-        visit.successor = lead = self._opening.follow(visit, lead, steps=0)
+        visit.successor = lead = self._opening.follow(visit, lead)
         if refusal:
-            self._shelf.remove(key)
+            self._shelf.release(lead.request)
             return False
-        self._unsent[id(lead)] = request
-        self._frontier.announce(lead.host, FIRST if lead.priority >= FIRST else None)
+        self._unsent[lead.request] = request
+        self._frontier.announce(lead.host, lead.priority if lead.priority > HIGHEST_PRIORITY else None)
         return True
 
     def finishing(self, visit: Visit) -> None:
-        if child := self._opening.only_child(visit):
-            key, request = child
-            request = request.copy()  # the original may be dropped as one that was seen
-            lead = self._opening.follow(visit, self._lead(request, key, visit.entry), steps=1)
+        for lead, request in self._opening.ended(visit):
             self._add(lead, request)
-        self._opening.ended(visit)
 
     def _add(self, lead: Lead, request: Request) -> None:
-        self._unsent[id(lead)] = request
+        self._unsent[lead.request] = request
         self._session.journal.add_lead(lead)
         self._frontier.announce(lead.host, lead.priority)
 
@@ -117,30 +124,26 @@ class Intake:
         return key_of(repr((self._page_key(request), where)).encode())
 
     def _page_key(self, request: Request) -> int:
-        if self._session.url_spider and request.method == "GET" and not request.body:
+        if self._url_spider and request.method == "GET" and not request.body:
             return url_key(request.url)
-        return self._session.request_key(request)
-
-    def _seen_lately(self, key: int) -> bool:
-        seen = key in self._recent or key in self._less_recent or self._shelf.holds(key)
-        if len(self._recent) >= _RECENT_KEYS:
-            self._recent, self._less_recent = set(), self._recent
-        self._recent.add(key)
-        return seen
+        return self._session.visits.request_key(request)
 
     def _lead(self, request: Request, key: int, parent: Entry | None) -> Lead:
         url = without_credentials(request.url).encode(errors="replace").decode()
         depth = request.meta.get("depth")
+        seed = request is self._start_request
+        if seed:
+            self._start_request = None  # the same object may be scheduled again
         return Lead(
             key,
             url,
             host_of(url),
             depth=depth if isinstance(depth, int) else 0,
             via=parent.key if parent else None,
-            request=self._shelf.put(key, request),
+            request=self._shelf.put(request),
             url_key=None if key == url_key(url) else url_key(url),
-            priority=max(-FIRST, min(request.priority, FIRST - 1)),
-            seed=request is self._start_request,
+            priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
+            seed=seed,
         )
 
     def _before_commit(self) -> None:
@@ -148,13 +151,12 @@ class Intake:
 
     def _drop_known(self, visits: list[Visit], receipt: Receipt) -> None:
         """Report, as Scrapy's own filter does at once, the requests that the store had already seen."""
-        crawler = self._crawler
         for lead in receipt.known:
-            if request := self._sent.get(id(lead)):
-                self._shelf.remove(lead.key, request)
-                crawler.stats.inc_value("scheduler/enqueued", -1)
-                crawler.stats.inc_value("dupefilter/filtered")
-                crawler.signals.send_catch_log(
-                    signals.request_dropped, request=request, spider=crawler.spider
+            self._shelf.release(lead.request)
+            if request := self._sent.get(lead.request):
+                self._crawler.stats.inc_value("scheduler/enqueued", -1)
+                self._stock_filter.log(request, self._spider)
+                self._crawler.signals.send_catch_log(
+                    signals.request_dropped, request=request, spider=self._spider
                 )
         self._sent = {}

@@ -2,29 +2,46 @@
 in again before the stored queue may drain.
 
 The first start requests are sent again, although they were seen. So is the next step from each, as
-long as it is the only one, as with a login form, its POST and the page behind it.
+long as it is the only request or the only POST, as with a login form, its POST and the page behind it.
 """
+
+from math import inf
+from typing import NamedTuple
 
 from scrapy import Request
 
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
 
-FIRST = 2**40  # the priority of the opening's last step; earlier steps count up from it
+HIGHEST_PRIORITY = 2**40  # of a spider's own requests
 
-_STEPS = 3
+_STEPS = 4
 _START_REQUESTS = 50
 _LONGEST_START = 60.0
 
 
+class Child(NamedTuple):
+    lead: Lead
+    request: Request
+
+
 class Opening:
     def __init__(self) -> None:
-        self.active = False
+        self.floor: float = -inf  # the priority of the last step; earlier steps count up from it
         self._give_up_at = 0.0
         self._started = 0
-        self._children: dict[Visit, dict[int, Request]] = {}  # for each visit under way
+        self._children: dict[Visit, list[Child]] = {}  # for each step under way
+
+    @property
+    def active(self) -> bool:
+        return self.floor > -inf
 
     def begin(self, now: float) -> None:
-        self.active, self._give_up_at = True, now + _LONGEST_START
+        # Above the steps that an earlier opening left in the store, which also need this one's login.
+        self.floor = HIGHEST_PRIORITY + int(now * 1000)
+        self._give_up_at = now + _LONGEST_START
+
+    def end(self) -> None:
+        self.floor = -inf
 
     def is_waiting(self, now: float, *, starting: bool) -> bool:
         """Whether a step is under way, or a `start` that is still running is worth waiting for."""
@@ -35,27 +52,32 @@ class Opening:
     def start(self, lead: Lead) -> Lead:
         self._started += 1
         if self.active and self._started <= _START_REQUESTS:
-            return lead._replace(priority=FIRST + _STEPS, again=True)
+            return lead._replace(priority=int(self.floor) + _STEPS, again=True)
         return lead
 
     def handed_out(self, visit: Visit) -> None:
         if self.active:
-            self._children[visit] = {}
+            self._children[visit] = []
 
-    def note_child(self, visit: Visit, key: int, request: Request) -> None:
-        if visit in self._children and len(self._children[visit]) < 2:
-            self._children[visit][key] = request
+    def hold(self, visit: Visit | None, child: Child) -> bool:
+        """Keep back a request that came of a step, until `ended` has seen them all."""
+        if visit is None or visit not in self._children:
+            return False
+        self._children[visit].append(child)
+        return True
 
-    def only_child(self, visit: Visit) -> tuple[int, Request] | None:
-        children = self._children.get(visit, {})
-        has_steps_left = visit.entry and visit.entry.priority > FIRST
-        return next(iter(children.items())) if len(children) == 1 and has_steps_left else None
-
-    def follow(self, visit: Visit, lead: Lead, *, steps: int) -> Lead:
-        """Make a lead part of the opening, if the visit that it came from is."""
+    def follow(self, visit: Visit, successor: Lead) -> Lead:
+        """A step's redirect or retry is the same step."""
         if visit.entry and visit in self._children:
-            return lead._replace(priority=visit.entry.priority - steps, again=True)
-        return lead
+            return successor._replace(priority=visit.entry.priority, again=True)
+        return successor
 
-    def ended(self, visit: Visit) -> None:
-        self._children.pop(visit, None)
+    def ended(self, visit: Visit) -> list[Child]:
+        """The requests that were kept back, with the next step among them marked."""
+        children = self._children.pop(visit, [])
+        posts = [at for at, child in enumerate(children) if child.request.method == "POST"]
+        steps = [0] if len(children) == 1 else posts
+        if len(steps) == 1 and visit.entry and visit.entry.priority > self.floor:
+            lead, request = children[steps[0]]
+            children[steps[0]] = Child(lead._replace(priority=visit.entry.priority - 1, again=True), request)
+        return children

@@ -2,12 +2,20 @@
 
 import logging
 import time
+from typing import Any
 
 from scrapy_forager.scheduler_ext.journal import Journal
 
 logger = logging.getLogger(__name__)
 
 PAUSED = "paused"  # the close reason when only sites that must be left alone for long have URLs waiting
+IN_MEMORY = "requests_in_memory"  # the fact that the store lacks requests that were waiting
+
+_CUT_SHORT = ("shutdown", "closespider", "memusage", "start_error")
+
+
+def was_interrupted(facts: dict[str, Any]) -> bool:
+    return "run" in facts and facts["run"]["reason"] != "finished"
 
 
 async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
@@ -18,8 +26,11 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     now = time.time()
     last = journal.facts.get("run")
     reason = last and last["reason"]
-    resumed = last is not None and reason != "finished"
-    if resumed and not cumulative and journal.facts.get("requests_in_memory"):
+    resumed = was_interrupted(journal.facts)
+    if resumed and reason and not cumulative and not reason.startswith(_CUT_SHORT):
+        # A spider that closes for a reason of its own, with nothing left to fetch, has finished too.
+        resumed = await journal.call(journal.store.next_resume) is not None
+    if resumed and not cumulative and journal.facts.get(IN_MEMORY):
         logger.warning(
             "The last run ended with requests that could not be stored. To lose none of their pages,"
             " this run starts from the beginning."
@@ -36,6 +47,7 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
         await journal.call(journal.ledger.rescore)
     await journal.call(journal.store.wake_hosts)
     journal.set_fact("order", order)
+    journal.set_fact(IN_MEMORY, False)
     journal.set_fact("run", {"started": now, "ended": None, "reason": None})
     return resumed
 

@@ -21,13 +21,14 @@ from scrapy_forager.scheduler_ext.engine import Result
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.intake import Intake
 from scrapy_forager.scheduler_ext.judge import judge_answer
-from scrapy_forager.scheduler_ext.opening import FIRST, Opening
+from scrapy_forager.scheduler_ext.opening import Opening
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
 from scrapy_forager.scheduler_ext.pacing import PATIENCE
 from scrapy_forager.scheduler_ext.ranking import Ranking
-from scrapy_forager.scheduler_ext.runs import PAUSED
+from scrapy_forager.scheduler_ext.recording import BROKEN
+from scrapy_forager.scheduler_ext.runs import IN_MEMORY, PAUSED
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.shelf import IN_MEMORY, Shelf
+from scrapy_forager.scheduler_ext.shelf import Shelf
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, State
 
@@ -64,7 +65,7 @@ class Scheduler(BaseScheduler):
 
     async def _open(self) -> None:
         session = self._session
-        session.dispatcher = self._journal.reader = self
+        session.visits.dispatcher = self._journal.reader = self
         session.pacer.listeners.append(lambda _: session.engine.wake())
         session.engine.follow_start(self._intake.watch_start)
         self._crawler.signals.connect(self._idle, signals.spider_idle)
@@ -73,12 +74,13 @@ class Scheduler(BaseScheduler):
         await session.begin()
         if session.resumed:
             self._opening.begin(time.time())
-            self._frontier.floor = FIRST
+            self._frontier.floor = self._opening.floor
 
     def close(self, reason: str) -> Deferred[None]:
         if self._alarm:
             self._alarm.cancel()
-        return deferred_from_coro(self._ranking.close(finished=reason == "finished"))
+        has_next_run = reason == "finished" and not self._session.recording.temporary
+        return deferred_from_coro(self._ranking.close(finished=has_next_run))
 
     def __len__(self) -> int:
         return self._frontier.waiting
@@ -104,10 +106,9 @@ class Scheduler(BaseScheduler):
         return resume is not None and resume < time.time() + PATIENCE
 
     def next_request(self) -> Request | None:
-        now, frontier, opening = time.time(), self._frontier, self._opening
-        starting = self._session.engine.starting
-        if opening.active and not (opening.is_waiting(now, starting=starting) or frontier.may_have(FIRST)):
-            opening.active, frontier.floor = False, -inf
+        now, frontier = time.time(), self._frontier
+        if self._opening.active:
+            self._end_opening_if_over(now)
         while not self._journal.broken and (entry := frontier.pop(now)):
             made = self._request_for(entry)
             if isinstance(made, Request):
@@ -122,14 +123,28 @@ class Scheduler(BaseScheduler):
         self._set_alarm(now)
         return None
 
+    def _end_opening_if_over(self, now: float) -> None:
+        opening, frontier = self._opening, self._frontier
+        waiting = opening.is_waiting(now, starting=self._session.engine.starting)
+        if not (waiting or frontier.may_have(int(opening.floor))):
+            opening.end()
+            frontier.floor = opening.floor
+
     def _request_for(self, entry: Entry) -> Request | Verdict | None:
         spider = self._session.url_spider
-        if entry.request is not None or spider is None:
-            try:
-                return self._shelf.get(entry.key, entry.request or "")
-            except UnstorableError as error:
-                logger.warning("Dropping the stored request for %s, since %s.", entry.url, error)
+        try:
+            if entry.request is not None:
+                request = self._shelf.get(entry.request)
+                # A spider may schedule one object twice.
+                return request.copy() if self._session.visit_for(request) else request
+        except UnstorableError as error:
+            if spider is None:
+                logger.warning(
+                    "Dropping the stored request for %s, since %s.", entry.url.split("?")[0], error
+                )
                 return Verdict(State.UNKNOWN, f"unreadable-request: {error}")
+        if spider is None:
+            return Verdict(State.UNKNOWN, "unreadable-request: another kind of spider queued it")
         # The rules may have changed since it was queued. What has been fetched stays as it is.
         is_new = entry.state is State.QUEUED
         if entry.depth and (refusal := spider.refusal(entry.url, linked=is_new)):
@@ -140,7 +155,9 @@ class Scheduler(BaseScheduler):
         visit = Visit(entry)
         self._under_way[visit] = entry
         self._opening.handed_out(visit)
-        self._session.hand_out(request, visit, self._session.pacer.expect(entry.host, now))
+        if entry.via is None and entry.request:  # a long `start` has named many hosts since this one
+            self._session.start_hosts.add(entry.host)
+        self._session.visits.hand_out(request, visit, self._session.pacer.expect(entry.host, now))
         self._crawler.stats.inc_value("scheduler/dequeued")
 
     def _set_alarm(self, now: float) -> None:
@@ -155,7 +172,7 @@ class Scheduler(BaseScheduler):
 
     def _idle(self) -> None:
         if self._journal.broken:
-            raise CloseSpider("store_error")
+            raise CloseSpider(BROKEN)
         if (resume := self._frontier.next_resume) is not None:
             logger.warning(
                 "URLs still wait on sites that are paused, down, outside their hours or over their quota."
@@ -174,7 +191,6 @@ class Scheduler(BaseScheduler):
             self._opening.ended(visit)
             self._frontier.put_back(entry)
             return False
-        self._shelf.remove(entry.key)
         if isinstance(result, Request):
             self._replaced = result, request, visit
             visit.verdict = Verdict(State.SKIPPED, "middleware: the request that replaced it was refused")
@@ -194,13 +210,12 @@ class Scheduler(BaseScheduler):
         for lead in visit.leads:
             if not lead.refusal:
                 self._frontier.announce(lead.host)
-        del self._under_way[visit]
+        self._shelf.release(self._under_way.pop(visit).request)
 
     # The journal's calls, around each commit
 
     def _note_requests_in_memory(self) -> None:
-        under_way = any(entry.request == IN_MEMORY for entry in self._under_way.values())
-        self._journal.set_fact("requests_in_memory", under_way or self._shelf.has_unstorable)
+        self._journal.set_fact(IN_MEMORY, self._shelf.has_unstorable)
 
     def wants(self) -> Wants:
         return self._frontier.wants(time.time())

@@ -1,6 +1,18 @@
-"""The requests that are kept in memory beside their entries in the store."""
+"""What of a waiting request stays in memory, because a copy from the store would not do.
 
+That is a request that cannot be stored, and the values in `meta` and `cb_kwargs` that can change:
+spiders often let several requests fill one item or list. The text that is stored for a request is a
+line that names these, and then the request as JSON.
+"""
+
+import json
 import logging
+import os
+import sys
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
 
 from scrapy import Request, Spider
 
@@ -9,52 +21,102 @@ from scrapy_forager.scheduler_ext import codec
 
 logger = logging.getLogger(__name__)
 
-IN_MEMORY = "in memory"  # stands in the store for a request that it cannot hold
+_IMMUTABLE = (type(None), int, float, str, bytes)
+_LATEST_VALUES = 2_000
+_LARGEST_SHARED = 250_000  # characters; writing more again for each request would stall the crawl
 
-_MOST_ORIGINALS = 20_000
-_IMMUTABLE = (type(None), bool, int, float, str, bytes)
+
+@dataclass(slots=True)
+class _Held:
+    value: Any
+    since: int  # the number of the first request that holds it; an identity can pass to another value
+    users: int = 0
+    shared: bool = False
+    large: bool = False
+
+    def references(self) -> int:
+        return sys.getrefcount(self.value)
+
+
+_HELD_ALONE = _Held([], 0).references()
 
 
 class Shelf:
-    """Holds a request that cannot be stored, and, while there is room, the original of one whose
-    values can change: spiders often let several requests fill one item or list.
-    """
-
     def __init__(self, spider: Spider) -> None:
         self._spider = spider
-        self._originals: dict[int, Request] = {}
+        self._name = os.urandom(4).hex()  # tells this process's texts from those of an earlier one
+        self._numbers = count()
         self._unstorable: dict[int, Request] = {}
+        self._originals: WeakValueDictionary[int, Request] = WeakValueDictionary()  # that the spider keeps
+        self._values: dict[int, _Held] = {}  # by identity
+        self._sweep_at = 2 * _LATEST_VALUES
         self._warned = False
 
     @property
     def has_unstorable(self) -> bool:
         return bool(self._unstorable)
 
-    def put(self, key: int, request: Request) -> str:
-        """The text to store for a request."""
+    def put(self, request: Request) -> str:
+        """The text to store for a request. Give it to `release` when the request is done or dropped."""
+        number = next(self._numbers)
+        values = [self._hold(holder[name], number) for holder, name in _changeable(request)]
         try:
-            text = codec.encode(request, self._spider)
+            if any(held.large for held in values):
+                raise codec.UnstorableError("it shares a large value with other requests")
+            body = codec.encode(request, self._spider)
+            self._originals[number] = request
         except codec.UnstorableError as error:
             self._warn(request, error)
-            self._unstorable[key] = request
-            return IN_MEMORY
-        values = (*request.meta.values(), *request.cb_kwargs.values())
-        special = type(request) is not Request or not all(isinstance(value, _IMMUTABLE) for value in values)
-        if special and len(self._originals) < _MOST_ORIGINALS:
-            self._originals[key] = request
-        return text
+            body, self._unstorable[number] = "", request
+        if len(body) > _LARGEST_SHARED:
+            for held in values:
+                held.large = held.shared and len(repr(held.value)) > _LARGEST_SHARED // 2
+        return f"{json.dumps([self._name, number, [id(held.value) for held in values]])}\n{body}"
 
-    def get(self, key: int, text: str) -> Request:
-        return self._unstorable.get(key) or self._originals.get(key) or codec.decode(text, self._spider)
+    def get(self, text: str) -> Request:
+        number, values, body = self._read(text)
+        if request := self._unstorable.get(number) or self._originals.pop(number, None):
+            return request
+        if not body:
+            raise codec.UnstorableError("it was held in the memory of an earlier run")
+        request = codec.decode(body, self._spider)
+        for (holder, name), held in zip(_changeable(request), values, strict=False):
+            if held:
+                holder[name] = held.value
+        return request
 
-    def holds(self, key: int) -> bool:
-        return key in self._unstorable or key in self._originals
+    def release(self, text: str | None) -> None:
+        if text is None:
+            return
+        number, values, _ = self._read(text)
+        self._unstorable.pop(number, None)
+        for held in filter(None, values):
+            held.users -= 1
+            if not held.users:
+                del self._values[id(held.value)]
 
-    def remove(self, key: int, request: Request | None = None) -> None:
-        """Let go of what is held under a key, unless a request other than `request` has taken its place."""
-        for held in (self._originals, self._unstorable):
-            if key in held and request in (None, held[key]):
-                del held[key]
+    def _read(self, text: str) -> tuple[int, list[_Held | None], str]:
+        line, _, body = text.partition("\n")
+        name, number, identities = json.loads(line)
+        if name != self._name:
+            return -1, [], body
+        values = map(self._values.get, identities)
+        return number, [held if held and held.since <= number else None for held in values], body
+
+    def _hold(self, value: Any, number: int) -> _Held:
+        if len(self._values) >= self._sweep_at:
+            self._sweep()
+        held = self._values.setdefault(id(value), _Held(value, number))
+        held.users += 1
+        held.shared |= held.users > 1
+        return held
+
+    def _sweep(self) -> None:
+        """Let go of the older values that only one request uses: nobody can tell a copy of those."""
+        for identity, held in list(self._values.items())[:-_LATEST_VALUES]:
+            if not held.shared and held.references() <= _HELD_ALONE:
+                del self._values[identity]
+        self._sweep_at = 2 * len(self._values)
 
     def _warn(self, request: Request, error: Exception) -> None:
         if not self._warned:
@@ -65,3 +127,12 @@ class Shelf:
                 without_credentials(request.url).partition("?")[0],
                 error,
             )
+
+
+def _changeable(request: Request) -> list[tuple[dict[str, Any], str]]:
+    return [
+        (holder, name)
+        for holder in (request.meta, request.cb_kwargs)
+        for name, value in holder.items()
+        if not isinstance(value, _IMMUTABLE)
+    ]

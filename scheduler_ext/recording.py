@@ -1,0 +1,77 @@
+"""One run's hold on its store: opening it, closing it, and stopping the crawl when it cannot be written."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from scrapy_forager import store
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import Options
+from scrapy_forager.scheduler_ext import feeds, runs
+from scrapy_forager.scheduler_ext.engine import Engine
+from scrapy_forager.scheduler_ext.journal import Journal
+from scrapy_forager.scheduler_ext.ledger import Ledger
+from scrapy_forager.scheduler_ext.orders import Order
+from scrapy_forager.scheduler_ext.reporting import report
+
+logger = logging.getLogger(__name__)
+
+BROKEN = "store_error"  # the close reason
+
+
+class Recording:
+    def __init__(
+        self, crawler: Crawler, engine: Engine, options: Options, order: Order, *, cumulative: bool
+    ) -> None:
+        self._crawler = crawler
+        self._engine = engine
+        self._order_name = repr(options.order)
+        self._cumulative = cumulative
+        self._error: ForagerError | None = None
+        self.begun = False
+        self.resumed = False
+        self.temporary: TemporaryDirectory[str] | None = None
+        location = None if engine.is_trial else store.locate(options.store, crawler.settings["JOBDIR"])
+        if location is None:
+            self.temporary = TemporaryDirectory(prefix="forager-")
+            location = self.temporary.name
+        opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name)
+        depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
+        self.journal = Journal(Ledger(opened, order, depth_limit), self._break_off)
+
+    async def begin(self) -> None:
+        self.begun = True
+        self._after_interruption = runs.was_interrupted(self.journal.facts)
+        self._engine.raise_at_end(lambda: self._error)
+        self._engine.follow_local_feeds(self._prepare_feed)
+        self._crawler.signals.connect(self._end, signals.spider_closed)
+        try:
+            self.resumed = await runs.begin_run(
+                self.journal, cumulative=self._cumulative, order=self._order_name
+            )
+        except ForagerError as error:
+            self.journal.fail(error)
+
+    def _prepare_feed(self, path: Path, options: dict[str, Any]) -> feeds.Opener:
+        feed = feeds.LocalFeed(path, options, self.journal.fail)
+        if self._after_interruption:
+            feed.recover(resumed=self.resumed)
+        return feed.open
+
+    async def _end(self, reason: str) -> None:
+        runs.end_run(self.journal, reason)
+        await self.journal.close()
+        if self.temporary:
+            self.temporary.cleanup()
+
+    def _break_off(self, error: Exception) -> None:
+        if not isinstance(error, ForagerError):
+            logger.error("The crawl could not be recorded", exc_info=error)
+        outlook = "." if self.temporary else "; the next run resumes it."
+        self._error = ForagerError(f"{error} The crawl stops here{outlook}")
+        report(self._error, self._crawler.settings)
+        self._engine.close(BROKEN)

@@ -1,0 +1,122 @@
+"""Follows each request through Scrapy, until all that came of it has been dealt with."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Protocol
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+
+from scrapy_forager.pages.urls import key_of, without_credentials
+from scrapy_forager.scheduler_ext.engine import Engine, Result
+from scrapy_forager.scheduler_ext.lanes import Lane
+from scrapy_forager.scheduler_ext.outcomes import Visit
+from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.store.records import Document
+
+
+@dataclass(slots=True)
+class Output:
+    """An item or request from the spider, while the scheduler or the pipelines deal with it."""
+
+    visit: Visit
+    value: Any
+    number: int  # its place among the visit's outputs
+    document: Document | None = None  # stored if the item passes every pipeline
+
+
+class Dispatcher(Protocol):
+    """The scheduler's part in a visit."""
+
+    def downloaded(self, visit: Visit, request: Request, result: Result) -> bool: ...
+
+    def finishing(self, visit: Visit) -> None: ...
+
+
+current_output: ContextVar[Output | None] = ContextVar("current_output", default=None)
+
+
+class Visits:
+    def __init__(self, crawler: Crawler, pacer: Pacer) -> None:
+        self.dispatcher: Dispatcher | None = None
+        self._crawler = crawler
+        self._pacer = pacer
+        # By the identity of the request, and then of its result too: spiders copy `meta`.
+        self._open: dict[int, Visit] = {}
+        self._places: dict[Request, tuple[Lane, ...]] = {}
+        self._start_items = count()
+
+    def follow(self, engine: Engine, record: Callable[[Visit], None], *, by_url: bool) -> None:
+        """`by_url` says that a page is known by its entry, and not by its request's fingerprint."""
+        self._record, self._by_url = record, by_url
+        engine.follow_requests(self._downloaded, self._done)
+        engine.follow_outputs(self._around_output, self._around_start_item)
+        self._crawler.signals.connect(self._item_kept, signals.item_scraped)
+
+    def get(self, request_or_result: Request | Result) -> Visit | None:
+        return self._open.get(id(request_or_result))
+
+    def hand_out(self, request: Request, visit: Visit, place: tuple[Lane, ...]) -> None:
+        self._open[id(request)] = visit
+        self._places[request] = place
+
+    def arrive(self, request: Request) -> None:
+        """Give up the place that the pacer kept for a request, if it still has one."""
+        if place := self._places.pop(request, None):
+            self._pacer.arrive(place)
+
+    def request_key(self, request: Request) -> int:
+        return key_of(self._crawler.request_fingerprinter.fingerprint(request))
+
+    def _downloaded(self, request: Request, result: Result) -> bool:
+        self.arrive(request)
+        visit = self._open.setdefault(id(request), Visit(None))
+        visit.at, visit.url = time.time(), without_credentials(request.url)
+        if self.dispatcher and not self.dispatcher.downloaded(visit, request, result):
+            del self._open[id(request)]
+            return False
+        if not isinstance(result, Request):
+            visit.source = visit.entry.key if visit.entry and self._by_url else self.request_key(request)
+            self._open[id(result)] = visit
+        return True
+
+    def _done(self, request: Request, result: Result) -> None:
+        visit = self._open.pop(id(request))
+        if not isinstance(result, Request):
+            self._open.pop(id(result), None)
+        if self.dispatcher:
+            self.dispatcher.finishing(visit)
+        self._record(visit)
+
+    def _around_output(self, value: Any, source: Result) -> AbstractContextManager[None]:
+        return _dealing_with(value, self.get(source))
+
+    @contextmanager
+    def _around_start_item(self, item: Any) -> Iterator[None]:
+        """Such an item has no page. Its place in `start` tells it from its copies, after a crash too."""
+        visit = Visit(None, time.time(), source=key_of(b"start item %d" % next(self._start_items)))
+        with _dealing_with(item, visit):
+            yield
+        if visit.documents:
+            self._record(visit)
+
+    def _item_kept(self) -> None:
+        if output := current_output.get():
+            output.visit.kept_items += 1
+            if output.document:
+                output.visit.documents.append(output.document)
+
+
+@contextmanager
+def _dealing_with(value: Any, visit: Visit | None) -> Iterator[None]:
+    token = current_output.set(Output(visit, value, visit.outputs) if visit else None)
+    if visit:
+        visit.outputs += 1
+    try:
+        yield
+    finally:
+        current_output.reset(token)
