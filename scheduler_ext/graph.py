@@ -38,7 +38,7 @@ class Graph:
         """What each node receives when every page splits its amount among its links."""
         received = np.zeros(self.size, np.float32)
         for links, sources in self._blocks:
-            shares: NDArray[np.float32] = amounts[sources] / np.maximum(self._out_degrees[sources], 1)
+            shares = amounts[sources] / np.maximum(self._out_degrees[sources], 1)
             received += np.asarray(links @ shares)
         return received
 

@@ -1,7 +1,7 @@
 """One SQLite file: opening it safely, and moving many rows in one step.
 
 Python's sqlite3 gives up the GIL for every row, and a thread beside a busy event loop waits up to
-5 ms to get it back. So rows go in as one statement and come out as one JSON value.
+5 ms to get it back. So rows go in by the hundred and come out as one JSON value.
 """
 
 import json
@@ -15,17 +15,14 @@ from typing import Any
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.schema import APPLICATION_ID, SCHEMA, VERSION
 
-_MAX_VARIABLES = 20_000
+_MOST_ROWS = 256
 
 
 class Database:
     def __init__(self, path: Path, *, writable: bool) -> None:
         self._path = path
         with self._errors():
-            # Statements differ by their number of rows, so a cache of them would only hold memory.
-            self._connection = sqlite3.connect(
-                path, isolation_level=None, check_same_thread=False, cached_statements=0
-            )
+            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(writable=writable)
         except ForagerError:
@@ -51,7 +48,7 @@ class Database:
             return
         with self._errors():
             self._connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -20000;"
                 " PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY;" + ("" if tables else SCHEMA)
             )
 
@@ -74,13 +71,14 @@ class Database:
 
     def write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         """Run a statement with `rows` in the place of its `{}`."""
-        if not rows:
-            return
-        placeholder = f"({','.join('?' * len(rows[0]))})"
-        step = _MAX_VARIABLES // len(rows[0])
-        for start in range(0, len(rows), step):
-            chunk = rows[start : start + step]
-            self.run(sql.format("VALUES " + ",".join([placeholder] * len(chunk))), *chain(*chunk))
+        placeholder = f"({','.join('?' * len(rows[0]))})" if rows else ""
+        start = 0
+        while left := len(rows) - start:
+            # Powers of two make few different statements, which then stay compiled.
+            size = min(1 << (left.bit_length() - 1), _MOST_ROWS)
+            values = "VALUES " + ",".join([placeholder] * size)
+            self.run(sql.format(values), *chain.from_iterable(rows[start : start + size]))
+            start += size
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

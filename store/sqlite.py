@@ -18,8 +18,9 @@ from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Stat
 _NAMES = [field.name for field in fields(Entry)]
 _COLUMNS = ", ".join(_NAMES)
 _as_row = attrgetter(*_NAMES)
+# OR ROLLBACK spares SQLite a journal for undoing the one statement.
 _SAVE_ENTRIES = (
-    f"INSERT INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
+    f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in _NAMES if name != 'key')}"
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
