@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
@@ -20,20 +20,23 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
-from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.spiders.brief import Arguments, Brief, Patterns
 from scrapy_forager.spiders.collector import light_collection
+from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.items import Change, PageItem, page_item
-from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.store.records import Entry, State
+from scrapy_forager.spiders.links import Follower
+from scrapy_forager.spiders.scope import Scope
+from scrapy_forager.store.records import Entry, Link, State
 
 NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
+NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
-_ARGUMENTS = ("seeds", "scope", "allow", "deny")
+_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic")
 
 
 class ForagerSpider(UrlSpider):
@@ -45,6 +48,7 @@ class ForagerSpider(UrlSpider):
         scope: str | None = None,
         allow: Patterns | None = None,
         deny: Patterns | None = None,
+        topic: object = None,
         **others: Any,
     ) -> None:
         super().__init__(**others)
@@ -52,13 +56,12 @@ class ForagerSpider(UrlSpider):
             # scrapyd passes `_job`, and a feed's URI can name any attribute, so only near misses are refused.
             if meant := values.near_miss(name, _ARGUMENTS):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
-        self._arguments = Arguments.read(seeds, scope, allow, deny)
+        self._arguments = Arguments.read(seeds, scope, allow, deny, topic)
         # A login in a seed's URL goes to that origin alone, and never into the store.
         self._logins = {
             origin_of(url): _login(url) for url in self._arguments.seeds if urlsplit(url).username
         }
         self._undo_at_close = ExitStack()
-        self._classify = lru_cache(maxsize=16384)(self._classify_anew)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -87,10 +90,12 @@ class ForagerSpider(UrlSpider):
     def prepare(self) -> None:
         limits = [self.settings.getint("DEPTH_LIMIT"), self.settings.getint("URLLENGTH_LIMIT")]
         self._last_brief = Brief(**self._session.journal.facts.get("brief", {}))
-        self._brief = self._last_brief.amended(self._arguments, limits)
+        self._brief = self._last_brief.amended(self._arguments, limits, self._session.options.topic_hops)
         if not self._brief.seeds:
             raise ForagerError(NO_SEEDS)
-        self._rules = self._brief.rules()
+        if self._brief.topic_hops is not None and not self._brief.topic:
+            raise ForagerError(NO_TOPIC)
+        self._follower = Follower(self._brief)
 
     @cached_property
     def seed_hosts(self) -> Collection[str]:
@@ -100,11 +105,14 @@ class ForagerSpider(UrlSpider):
         journal = self._session.journal
         await journal.call(warm_up)
         self._undo_at_close.enter_context(light_collection())
-        if self._brief != self._last_brief:
-            await journal.call(journal.ledger.readmit, self._now_allows)
-        for url in self._brief.seeds:
-            if not (self._session.resumed and url in self._last_brief.seeds):
-                journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True))
+        brief, last = self._brief, self._last_brief
+        self._warn_of_unused_hints()
+        if brief != last:
+            await journal.call(journal.ledger.readmit, partial(self._follower.now_allows, last))
+        for url in brief.seeds:
+            priority = brief.priorities.get(url, 0)
+            if not (self._session.resumed and url in last.seeds and priority == last.priorities.get(url, 0)):
+                journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True, seed_priority=priority))
                 await journal.keep_up()
         journal.set_fact("brief", self._brief.as_fact())
         await journal.commit()
@@ -114,21 +122,33 @@ class ForagerSpider(UrlSpider):
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()
 
-    def _now_allows(self, entry: Entry) -> bool:
-        return code_of(entry.reason) in (*LinkRules.CODES, TOO_DEEP) and not self._rules.refusal(entry.url)
+    def _warn_of_unused_hints(self) -> None:
+        """An order can be the user's own, so it is asked by trying it."""
+        brief, score = self._brief, self._session.order.score
+        plain = Link("https://example.com/", "example.com", rank=1.0, cash=1.0)
+        hints = {
+            "The topic has": brief.topic and replace(plain, promise=1.0),
+            "Seed priorities have": brief.priorities and replace(plain, seed_priority=10),
+        }
+        for subject, hinted in hints.items():
+            if isinstance(hinted, Link) and score(hinted) == score(plain):
+                self.logger.warning(
+                    "%s no effect on the order of this crawl under FORAGER_ORDER=%s. Use `blend` instead.",
+                    subject,
+                    self._session.options.order,
+                )
 
     def refusal(self, url: str, *, linked: bool = True) -> str | None:
-        return self._rules.refusal(url, linked=linked)
+        return self._follower.rules.refusal(url, linked=linked)
 
     def seed_moved(self, seed: str, target: str) -> None:
-        if target not in self._rules.territory:
+        if target not in self._follower.rules.territory:
             brief = self._brief
             scope = brief.moved[target] = (
                 brief.seeds.get(seed) or brief.moved.get(seed) or self._usual_scope()
             )
             self.logger.info("The seed %s has moved to %s, which joins the scope.", seed, target)
-            self._rules.territory.add(target, Scope(scope))
-            self._classify.cache_clear()
+            self._follower.widen(target, Scope(scope))
             self._session.journal.set_fact("brief", brief.as_fact())
 
     def _usual_scope(self) -> str:
@@ -152,8 +172,7 @@ class ForagerSpider(UrlSpider):
                 yield item
             return
         page, directives = page_of(response), robots_directives(response, self._token)
-        if page:
-            self._follow(visit, visit.entry, page, nofollow="nofollow" in directives)
+        wanted = page and self._follower.follow(visit, visit.entry, page, nofollow="nofollow" in directives)
         if page is None or "noindex" in directives:
             reason = (
                 "noindex: the page asks not to be kept" if page else "not-html: it is another kind of file"
@@ -161,6 +180,8 @@ class ForagerSpider(UrlSpider):
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=reason)
             for item in self._gone(visit, response):
                 yield item
+        elif not wanted and visit.entry.state is not State.STORED:  # the filter takes out no stored page
+            visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=PASSED_THROUGH)
         elif change := await self._change(visit.entry, page):
             visit.page = page_item(visit.entry, visit.at, change, response, page)
             yield visit.page
@@ -183,20 +204,6 @@ class ForagerSpider(UrlSpider):
         journal = self._session.journal
         earlier = (await journal.call(journal.store.documents, [entry.key])).get(entry.key)
         return None if earlier and earlier.fields["text"] == page.text else "changed"
-
-    def _follow(self, visit: Visit, entry: Entry, page: Page, *, nofollow: bool) -> None:
-        links: dict[int, None] = {}
-        for url, followable in page.links.items():
-            key, host, refusal = self._classify(url)
-            if not refusal and (nofollow or not followable):
-                refusal = NOFOLLOW
-            visit.leads.append(Lead(key, url, host, entry.depth + 1, entry.key, refusal))
-            if not refusal and key != entry.key:
-                links[key] = None
-        visit.links = list(links)
-
-    def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
-        return url_key(url), host_of(url), self._rules.refusal(url)
 
 
 def _login(url: str) -> bytes:

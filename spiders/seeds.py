@@ -1,7 +1,11 @@
-"""Reading the `seeds` argument: URLs separated by commas, or a text file with one on each line."""
+"""Reading the `seeds` argument: URLs separated by commas, or a text file with one on each line.
+
+In a file, a priority from 1 to 10 may follow the URL.
+"""
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 from w3lib.encoding import html_to_unicode
 
@@ -14,17 +18,19 @@ _FILE_NAME = re.compile(r"[./~]|.*\.(txt|csv|tsv|xlsx?|list)$", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"[^/\s]*@")
 # Within a path or a query, a comma starts another seed only if what follows looks like one.
 _SEPARATOR = re.compile(r",\s+|,(?=[a-z]+://|$)|\n", re.IGNORECASE)
+# A URL can hold a comma, so a space or a closing quote has to end it.
+_LINE = re.compile(r"""(?:(["'])(?P<quoted>.*?)\1(?![^\s,;])[,;]?|(?P<bare>\S+?)(?:[,;]?\s|$))(?P<rest>.*)""")
+_LAST_COLUMN = re.compile(r"[,;](?=[\d.+-]*$)")
+_PRIORITIES = {str(number): number for number in range(1, 11)}
 
 
-def read_seeds(argument: str) -> list[str]:
-    """Absolute URLs, in order and without repeats."""
+def read_seeds(argument: str) -> dict[str, int]:
+    """Absolute URLs in order, each with its priority, which is 0 where none is given."""
     argument = argument.strip()
     if "://" not in argument and (_is_file(argument) or _FILE_NAME.match(argument)):
-        seeds = _read_file(Path(argument).expanduser())
-    else:
-        texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
-        seeds = [_url(text.strip(), "The seed") for text in texts if text.strip()]
-    return list(dict.fromkeys(seeds))
+        return _read_file(Path(argument).expanduser())
+    texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
+    return {_url(text.strip(), "The seed"): 0 for text in texts if text.strip()}
 
 
 def _is_file(argument: str) -> bool:
@@ -34,16 +40,38 @@ def _is_file(argument: str) -> bool:
         return False
 
 
-def _read_file(path: Path) -> list[str]:
+def _read_file(path: Path) -> dict[str, int]:
     try:
         _, text = html_to_unicode(None, path.read_bytes())
     except OSError as error:
         raise ForagerError(f"The seed file {path} cannot be read: {error.strerror}.") from error
-    lines = (re.split(r"(?:^|\s)#", line)[0].strip().strip("\"'") for line in text.splitlines())
-    seeds = [_url(line, f"Line {number} of {path}") for number, line in enumerate(lines, 1) if line]
+    seeds: dict[str, int] = {}
+    for number, written in enumerate(text.splitlines(), 1):
+        line = re.split(r"(?:^|\s)#", written)[0].strip()
+        if path.suffix.lower() == ".csv":
+            line = _LAST_COLUMN.sub(" ", line).strip()
+        if (parts := _LINE.match(line)) and line.strip("\"'"):
+            where = f"Line {number} of {path}"
+            url = _url(parts["bare"] or parts["quoted"], where)
+            seeds[url] = _priority(parts["rest"].strip().strip("\"'"), where) or seeds.get(url, 0)
     if not seeds:
         raise ForagerError(f"The seed file {path} holds no URLs.")
     return seeds
+
+
+def _priority(text: str, where: str) -> int:
+    if not text:
+        return 0
+    # A spreadsheet may write 7 as 7.0, and an input method as a full-width digit.
+    if priority := _PRIORITIES.get(re.sub(r"^0|[.,]0+$", "", normalize("NFKC", text))):
+        return priority
+    raise ForagerError(
+        f"{where} has {_shown(text)!r} after its URL, where only a priority from 1 to 10 may stand."
+    )
+
+
+def _shown(text: str) -> str:
+    return _CREDENTIALS.sub("", text)[:200]
 
 
 def _url(text: str, where: str) -> str:
@@ -54,6 +82,5 @@ def _url(text: str, where: str) -> str:
         url = absolute(f"http://{text}")
         url = url if url and ("." in host_of(url) or ":" in text or host_of(url) == "localhost") else None
     if url is None or not _HOST_NAME.fullmatch(host_of(url)) or "\ufffd" in text:
-        shown = _CREDENTIALS.sub("", text)[:200]
-        raise ForagerError(f"{where}, {shown!r}, is not an http or https URL.")
+        raise ForagerError(f"{where}, {_shown(text)!r}, is not an http or https URL.")
     return url.partition("#")[0]

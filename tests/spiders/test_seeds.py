@@ -21,7 +21,7 @@ ARGUMENTS = {
 
 @pytest.mark.parametrize(("argument", "seeds"), ARGUMENTS.values(), ids=ARGUMENTS)
 def test_argument(argument, seeds):
-    assert read_seeds(argument) == seeds
+    assert list(read_seeds(argument)) == seeds
 
 
 FILES = {
@@ -36,7 +36,7 @@ FILES = {
 @pytest.mark.parametrize("content", FILES.values(), ids=FILES)
 def test_file(tmp_path, content):
     (tmp_path / "seeds.txt").write_bytes(content)
-    assert read_seeds(str(tmp_path / "seeds.txt")) == [A, B]
+    assert read_seeds(str(tmp_path / "seeds.txt")) == {A: 0, B: 0}
 
 
 REFUSED = {

@@ -1,0 +1,83 @@
+"""What a topic means for a crawl: how promising each link is, and how far from the topic to stray."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.topic import RELEVANT, Topic
+from scrapy_forager.scheduler_ext.outcomes import Lead
+from scrapy_forager.store.records import Entry
+
+OFF_TOPIC = "off-topic"
+BEYOND_HOPS = "beyond-topic-hops"
+PASSED_THROUGH = f"{OFF_TOPIC}: it was fetched for its links, and is not about the topic"
+
+_STRAYED = f"{BEYOND_HOPS}: more off-topic pages in a row lead to it than FORAGER_TOPIC_HOPS allows"
+_FROM_WORDS = 0.55  # of a link's promise; the rest comes from the page that holds it
+_LINKS_REMEMBERED = 100_000
+_FEW_PAGES = 20
+
+
+class Navigation:
+    """Learns which links stand on all of a host's pages, and so say nothing of the one that holds them."""
+
+    def __init__(self) -> None:
+        self._pages: Counter[str] = Counter()
+        self._holders: Counter[int] = Counter()
+
+    def likelihood(self, key: int, anchor: str, host: str, text: str) -> float:
+        """From 0 to 1, for a link on a page of `host` whose main text is `text`."""
+        holders, pages = self._holders.get(key, 0), self._pages[host]
+        # Until there are pages to compare, a link is taken for navigation unless the main text shows it.
+        # An anchor joins the words of all links to one address, so only its start is looked for.
+        if pages < _FEW_PAGES and anchor and text.find(anchor[:24], 0, 20_000) >= 0:
+            return min(holders / (pages + 3), 1)
+        return min((holders + 1) / (pages + 1), 1)
+
+    def learn(self, host: str, keys: set[int]) -> None:
+        if len(self._holders) + len(self._pages) > _LINKS_REMEMBERED:
+            self._holders.clear()
+            self._pages.clear()
+        self._pages[host] += 1
+        self._holders.update(keys)
+
+
+class Focus:
+    """With `hops` None, the topic only orders the crawl."""
+
+    def __init__(self, topic: Topic, hops: int | None) -> None:
+        self.topic = topic
+        self._hops = hops
+        self._navigation = Navigation()
+
+    def relevance(self, page: Page) -> float:
+        return self.topic.relevance(page.title, page.text, page.language)
+
+    def keeps(self, relevance: float) -> bool:
+        return self._hops is None or relevance >= RELEVANT
+
+    def reaches(self, detours: int) -> bool:
+        return self._hops is None or detours <= self._hops
+
+    def weigh(self, leads: Sequence[Lead], entry: Entry, page: Page, relevance: float) -> list[Lead]:
+        """Give a page's links their promise, and refuse them if they stray too far."""
+        detours = 0 if relevance >= RELEVANT or entry.depth == 0 else entry.detours + 1
+        refusal = None if self.reaches(detours) else _STRAYED
+        weighed = [
+            lead._replace(detours=detours)
+            if lead.refusal
+            else lead._replace(
+                detours=detours, refusal=refusal, promise=self._promise(lead, entry.host, page, relevance)
+            )
+            for lead in leads
+        ]
+        self._navigation.learn(entry.host, {lead.key for lead in leads if not lead.refusal})
+        return weighed
+
+    def _promise(self, lead: Lead, host: str, page: Page, relevance: float) -> float:
+        anchor = page.anchors.get(lead.url, "")
+        promise = _FROM_WORDS * self.topic.match(anchor, lead.url, page.language, page.encoding)
+        if relevance:
+            own = 1 - self._navigation.likelihood(lead.key, anchor, host, page.text)
+            promise += (1 - _FROM_WORDS) * (relevance * own) ** 2
+        return promise

@@ -1,0 +1,52 @@
+"""Turns a page's links into leads, by a crawl's brief."""
+
+from functools import lru_cache
+
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.topic import Topic
+from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.spiders.brief import Brief
+from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
+from scrapy_forager.spiders.scope import LinkRules, Scope
+from scrapy_forager.store.records import Entry
+
+
+class Follower:
+    def __init__(self, brief: Brief) -> None:
+        self._brief = brief
+        self.rules = brief.rules()
+        self._focus = Focus(Topic(brief.topic), brief.topic_hops) if brief.topic else None
+        self._classify = lru_cache(maxsize=16384)(self._classify_anew)
+
+    def widen(self, url: str, scope: Scope) -> None:
+        self.rules.territory.add(url, scope)
+        self._classify.cache_clear()
+
+    def follow(self, visit: Visit, entry: Entry, page: Page, *, nofollow: bool) -> bool:
+        """Add the page's links to its visit. False if the page is only one to pass through."""
+        leads, wanted = [], True
+        for url, followable in page.links.items():
+            key, host, refusal = self._classify(url)
+            if not refusal and (nofollow or not followable):
+                refusal = NOFOLLOW
+            leads.append(Lead(key, url, host, entry.depth + 1, entry.key, refusal))
+        visit.links = list({lead.key: None for lead in leads if not lead.refusal and lead.key != entry.key})
+        if focus := self._focus:
+            relevance = focus.relevance(page)
+            leads, wanted = focus.weigh(leads, entry, page, relevance), focus.keeps(relevance)
+        visit.leads += leads
+        return wanted
+
+    def now_allows(self, last: Brief, entry: Entry) -> bool:
+        """Whether to take up a URL that was skipped under the last brief."""
+        code, brief = code_of(entry.reason), self._brief
+        if code == OFF_TOPIC:
+            lifted = brief.topic_hops is None or brief.topic != last.topic
+        else:
+            in_reach = self._focus is None or self._focus.reaches(entry.detours)
+            lifted = in_reach and code in (*LinkRules.CODES, TOO_DEEP, BEYOND_HOPS)
+        return lifted and not self.rules.refusal(entry.url, linked=entry.depth > 0)
+
+    def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
+        return url_key(url), host_of(url), self.rules.refusal(url)
