@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 from scrapy.http import Response
 
-from scrapy_forager.middlewares.names import Address, Names, parse_address
+from scrapy_forager.middlewares.names import Address, Names, parse_address, unmapped
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.urls import domain_of, host_of
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -36,10 +36,22 @@ class AddressMiddleware:
         self._guards_private = session.acts_on(Guess.PRIVATE_ADDRESS) and not session.options.allow_ips
         self._guards = bool(self._guards_private or session.options.allow_ips or session.options.deny_ips)
         self._admitted: set[Address] = set()  # private addresses that a seed is on
+        self._signals = crawler.signals
+        crawler.signals.connect(self._opened, signals.spider_opened)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
+
+    def _opened(self) -> None:
+        if self._session.visits.dispatcher is None:  # our own scheduler notes the start requests itself
+            self._signals.connect(self._note_start, signals.request_scheduled)
+
+    def _note_start(self, request: Request) -> None:
+        meta = request.meta
+        # Redirects inherit the mark, and so does a link whose spider copies `meta`.
+        if meta.get("is_start_request") and not (meta.get("depth") or meta.get("redirect_urls")):
+            self._session.start_hosts.add(host_of(request.url))
 
     async def process_request(self, request: Request) -> None:
         host = host_of(request.url)
@@ -58,8 +70,7 @@ class AddressMiddleware:
     async def process_response(self, request: Request, response: Response) -> Response:
         """Some download handlers resolve names themselves, and may have got another answer."""
         if self._guards and response.ip_address and not request.meta.get("proxy"):
-            address = getattr(response.ip_address, "ipv4_mapped", None) or response.ip_address
-            await self._check(address, host_of(request.url))
+            await self._check(unmapped(response.ip_address), host_of(request.url))
         return response
 
     async def _check(self, address: Address, host: str) -> None:

@@ -24,12 +24,16 @@ ANSWER_LIFE = 300.0
 _FAILURE_LIFE = 5.0
 
 
+def unmapped(address: Address) -> Address:
+    """`::ffff:10.0.0.1` is 10.0.0.1."""
+    return getattr(address, "ipv4_mapped", None) or address
+
+
 def parse_address(text: str) -> Address | None:
     try:
-        address = ip_address(text)
+        return unmapped(ip_address(text))
     except ValueError:
         return None
-    return getattr(address, "ipv4_mapped", None) or address
 
 
 class Names:

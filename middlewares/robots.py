@@ -3,21 +3,22 @@
 import logging
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
 from typing import Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
 from scrapy.extensions.httpcache import parse_cachecontrol
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
-from scrapy.robotstxt import ProtegoRobotParser
+from scrapy.robotstxt import RobotParser
+from scrapy.utils.python import to_unicode
 
+from scrapy_forager.middlewares.answers import asked_pause
 from scrapy_forager.middlewares.gate import NOT_A_PAGE
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
-from scrapy_forager.scheduler_ext.faults import Refusal, fault_of
+from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Fault
 from scrapy_forager.scheduler_ext.parsed import header_values
 from scrapy_forager.scheduler_ext.session import Session
@@ -28,18 +29,36 @@ logger = logging.getLogger(__name__)
 
 LONGEST_CRAWL_DELAY = 60.0
 
-_SHORTEST_LIFE = 60.0
+_RETRY_AFTER = 60.0  # for a file that could not be had, or that asks not to be cached
 _REDIRECTS = 5
 _LARGEST_DOWNLOAD = 32 * 2**20
 _ORIGINS_IN_MEMORY = 8192
 
 
-@dataclass(slots=True)
-class _File:
-    expires: float
-    body: bytes = b""
-    error: Exception | None = None  # why nothing may be fetched
-    rules: dict[str, RobotsRules] = field(default_factory=dict)  # by product token
+class _File(RobotParser):
+    """What is known of one origin's robots.txt. It is parsed for a crawler's name when that first asks."""
+
+    def __init__(self, body: bytes = b"", error: Exception | None = None, life: float = _RETRY_AFTER) -> None:
+        self.body = body
+        self.error = error  # why nothing may be fetched
+        self.expires = time.time() + life
+        self.announced: set[str] = set()
+        self._rules: dict[str, RobotsRules] = {}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, robotstxt_body: bytes) -> Self:
+        return cls(robotstxt_body)
+
+    def rules_for(self, token: str) -> RobotsRules:
+        if token not in self._rules:
+            self._rules[token] = RobotsRules(self.body, token)
+        return self._rules[token]
+
+    def allowed(self, url: str | bytes, user_agent: str | bytes) -> bool:
+        return self.rules_for(_token(user_agent)).allows(to_unicode(url))
+
+    def crawl_delay(self, user_agent: str | bytes) -> float | None:
+        return self.rules_for(_token(user_agent)).delay
 
 
 class RobotsMiddleware:
@@ -62,7 +81,7 @@ class RobotsMiddleware:
         host = host_of(request.url)
         if request.meta.get("dont_obey_robotstxt") or not request.url.startswith("http"):
             if not request.meta.get(NOT_A_PAGE):
-                self._session.pacer.learn_crawl_delay(host, 0)
+                self._session.pacer.learn_crawl_delay(host, "", 0)
             return
         origin = origin_of(request.url)
         file = self._files.get(origin)
@@ -72,29 +91,25 @@ class RobotsMiddleware:
             self._files.move_to_end(origin)
         if file.error:
             raise self._refusal(file.error)
-        rules = self._rules(file, request, host)
-        self._session.pacer.learn_crawl_delay(host, min(rules.delay or 0, LONGEST_CRAWL_DELAY))
+        token = _token(self._named_agent or request.headers.get("User-Agent") or self._default_agent)
+        rules = file.rules_for(token)
+        if rules.delay and token not in file.announced:
+            file.announced.add(token)
+            self._announce(host, rules.delay)
+        delay = min(rules.delay or 0, LONGEST_CRAWL_DELAY)
+        self._session.pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
         if not rules.allows(request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
             raise Refusal(State.BLOCKED, "robots: Forbidden by robots.txt")
 
     def _refusal(self, error: Exception) -> Exception:
-        if isinstance(error, IgnoreRequest) or not self._session.url_spider:
+        if isinstance(error, Refusal) or not self._session.url_spider:
             # An errback gets the kind of error that the request itself would have met.
             return error.with_traceback(None)
         fault = fault_of(error)
         return Refusal(
             State.FAILED, f"{fault}: robots.txt could not be fetched ({type(error).__name__})", fault
         )
-
-    def _rules(self, file: _File, request: Request, host: str) -> RobotsRules:
-        own_agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
-        token = product_token(self._named_agent or own_agent or self._default_agent)
-        if token not in file.rules:
-            rules = file.rules[token] = RobotsRules(file.body, token)
-            if rules.delay:
-                self._announce(host, rules.delay)
-        return file.rules[token]
 
     def _announce(self, host: str, asked: float) -> None:
         owners = self._session.options.sites.rule_for(host).delay
@@ -107,20 +122,32 @@ class RobotsMiddleware:
         logger.info("The robots.txt of %s asks for a crawl delay of %g s; %s.", host, asked, outcome)
 
     async def _renew(self, origin: str, asker: Request) -> _File:
+        session = self._session
         try:
-            with self._session.engine.seat_lent():
-                response = await self._download(origin, asker)
-            file = _read(response, time.time())
+            with session.engine.seat_lent():
+                file = _read(await self._download(origin, asker))
+        except SiteClosed:
+            now = time.time()
+            if session.engine.closing or session.pacer.closed_until(host_of(origin), now) > now:
+                raise  # the request that asked is put off in its turn
+            file = _unavailable("leads to a site that is closed")
+        except DownloadCancelledError:
+            file = _unavailable("is too large")
+        except Refusal as refusal:
+            file = _File(error=refusal)
+        except IgnoreRequest:  # the project's own middleware wants none of it
+            file = _File(life=DAY)
         except Exception as error:
-            file = _File(time.time() + _SHORTEST_LIFE, error=error)
+            self._crawler.stats.inc_value(f"robotstxt/exception_count/{type(error)}")
+            file = _File(error=error)
         if file.error and (known := self._files.get(origin)) and not known.error:
             known.expires, file = file.expires, known  # the last rules hold while there are no new ones
         elif not file.error:
-            parser = ProtegoRobotParser(file.body, self._crawler.spider)
             await self._crawler.signals.send_catch_log_async(
-                signals.robots_parsed, robotparser=parser, request=asker
+                signals.robots_parsed, robotparser=file, request=asker
             )
         self._files[origin] = file
+        self._files.move_to_end(origin)
         if len(self._files) > _ORIGINS_IN_MEMORY:
             self._files.popitem(last=False)
         return file
@@ -149,12 +176,21 @@ class RobotsMiddleware:
         return response
 
 
-def _read(response: Response, now: float) -> _File:
-    if response.status >= 500 or response.status == 429:
-        reason = f"robots-unavailable: robots.txt answered {response.status}, so nothing may be fetched"
-        return _File(now + _SHORTEST_LIFE, error=Refusal(State.FAILED, reason, Fault.SERVER))
+def _token(user_agent: str | bytes) -> str:
+    return product_token(to_unicode(user_agent, "latin-1"))
+
+
+def _unavailable(why: str, fault: Fault = Fault.SERVER, life: float = _RETRY_AFTER) -> _File:
+    reason = f"robots-unavailable: robots.txt {why}, so nothing may be fetched"
+    return _File(error=Refusal(State.FAILED, reason, fault), life=life)
+
+
+def _read(response: Response) -> _File:
+    if (status := response.status) >= 500 or status == 429:
+        life = min(asked_pause(response, time.time()) or _RETRY_AFTER, _RETRY_AFTER)
+        return _unavailable(f"answered {status}", Fault.BAN if status == 429 else Fault.SERVER, life)
     max_age = parse_cachecontrol(response.headers.get("Cache-Control") or b"").get(b"max-age") or b""
     life = min(int(max_age[:9]), DAY) if max_age.isdigit() else DAY
     # One byte more than is read shows that the last line was cut.
-    body = response.body[: MAX_SIZE + 1] if 200 <= response.status < 300 else b""
-    return _File(now + (life or _SHORTEST_LIFE), body)
+    body = response.body[: MAX_SIZE + 1] if 200 <= status < 300 else b""
+    return _File(body, life=life or _RETRY_AFTER)

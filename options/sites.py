@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from scrapy_forager.options import values
-from scrapy_forager.pages.urls import absolute, host_of
+from scrapy_forager.pages.urls import absolute, host_of, origin_of
 
 _DAY = 24 * 3600
 _SPAN = re.compile(r"(\d\d?)(?::([0-5]\d))?\s*-\s*(\d\d?)(?::([0-5]\d))?")
@@ -46,10 +46,15 @@ class SiteRule:
         if not self.hours or any(window.limits for window in self.hours):
             return 0
         into = [((self._clock(now) - window.start) % _DAY, window.length) for window in self.hours]
-        return min(0 if passed < length else now + _DAY - passed for passed, length in into)
+        return min(0 if passed < length else self._later(now, _DAY - passed) for passed, length in into)
 
     def next_day(self, now: float) -> float:
-        return now - self._clock(now) + _DAY
+        return self._later(now, _DAY - self._clock(now))
+
+    def _later(self, now: float, seconds: float) -> float:
+        """When the site's clock will have moved on by so much, which differs on the days that it is reset."""
+        local = datetime.fromtimestamp(now, self.timezone)
+        return (local + timedelta(seconds=seconds)).replace(fold=local.fold).timestamp()
 
     def _clock(self, now: float) -> float:
         local = datetime.fromtimestamp(now, self.timezone)
@@ -61,11 +66,15 @@ NO_RULE = SiteRule()
 
 class Sites:
     def __init__(self, setting: Any = None) -> None:
-        rules = [_rule(name, entry) for name, entry in values.mapping(setting or {}).items()]
-        self._rules = {rule.name: rule for rule in rules}
+        self._rules: dict[str, SiteRule] = {}
+        for name, entry in values.mapping(setting or {}).items():
+            rule = _rule(name, entry)
+            if self._rules.setdefault(rule.name, rule) is not rule:
+                raise ValueError(f"has two keys for {rule.name}; a scheme or a port makes no difference")
 
     def rule_for(self, host: str) -> SiteRule:
         """The rule for the host itself, or else for the nearest domain above it."""
+        host = host.removesuffix(".")
         while self._rules and host:
             if host in self._rules:
                 return self._rules[host]
@@ -75,10 +84,10 @@ class Sites:
 
 def _rule(name: str, entry: Any) -> SiteRule:
     url = absolute(name if "://" in name else f"http://{name.lstrip('*.')}")
-    if url is None:
+    if url is None or url != f"{origin_of(url)}/" or "*" in url:
         raise ValueError(f"has the key {name!r}, which is not a host or a domain")
     try:
-        return SiteRule(host_of(url), **_read(entry, _RULE_READERS))
+        return SiteRule(host_of(url).removesuffix("."), **_read(entry, _RULE_READERS))
     except ValueError as error:
         raise ValueError(f"for {name}: {error}") from None
 
@@ -102,9 +111,10 @@ def _hours(value: Any) -> tuple[Window, ...]:
 
 def _window(span: str, limits: Mapping[str, Any]) -> Window:
     match = _SPAN.fullmatch(span.strip())
-    if not match or max(int(match[1]), int(match[3])) > 24:
+    times = [int(match[at]) * 3600 + int(match[at + 1] or 0) * 60 for at in (1, 3)] if match else []
+    if not times or max(times) > _DAY:
         raise ValueError(f"must name spans of the day such as '22-6' or '22:30-06:00', not {span!r}")
-    start, end = (int(match[at]) * 3600 + int(match[at + 1] or 0) * 60 for at in (1, 3))
+    start, end = times
     return Window(start, (end - start) % _DAY or _DAY, limits)
 
 

@@ -1,6 +1,11 @@
 """Naming what went wrong with a download."""
 
-from scrapy.exceptions import CannotResolveHostError, DownloadTimeoutError, IgnoreRequest
+from scrapy.exceptions import (
+    CannotResolveHostError,
+    DownloadCancelledError,
+    DownloadTimeoutError,
+    IgnoreRequest,
+)
 
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.store.records import State
@@ -14,6 +19,20 @@ class Refusal(IgnoreRequest):
         self.fault = fault
         self.state = state
         self.reason = reason
+
+
+class SiteClosed(Refusal):
+    """A request that does not wait for its turn, which is far off. Where it can, it is queued again."""
+
+    def __init__(self) -> None:
+        super().__init__(State.FAILED, "site-closed: it is paused, outside its hours or over its quota")
+
+
+def blame(error: BaseException) -> Fault | None:
+    """What an error counts as against its site; None if the request was given up on our side."""
+    if isinstance(error, Refusal):
+        return error.fault
+    return None if isinstance(error, IgnoreRequest | DownloadCancelledError) else fault_of(error)
 
 
 def fault_of(error: BaseException) -> Fault:

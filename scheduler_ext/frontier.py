@@ -26,6 +26,7 @@ _MAX_HOSTS = 4096
 _SHORTEST_HEAD = 4
 _LONGEST_BATCH = 200
 _RELEASE_AFTER = 20.0  # a host that is closed for longer goes back to the store
+_RELEASE_WHEN_CROWDED = 2.0
 
 
 @dataclass(slots=True, eq=False)
@@ -35,9 +36,7 @@ class _Host:
     head: deque[Entry] = field(default_factory=deque)
     more: bool = False  # whether the store holds URLs beyond the head
     busy: set[int] = field(default_factory=set)  # handed out, and not yet committed
-    downloading: int = 0
     taken: int = 0  # since the head was renewed
-    noted: bool = True  # whether the store has the pacer's latest memo
     parked: bool = False
 
 
@@ -55,8 +54,7 @@ class Frontier:
         """`seats` is how many requests the downloader takes at a time; 0 for any number."""
         self._order = order
         self._pacer = pacer
-        self._free_seats = seats or inf
-        self._seats = Lane()
+        pacer.worker.concurrency = seats or inf
         self._visited = visited
         self._hosts: dict[str, _Host] = {}
         self._ready: list[_Place] = []
@@ -116,24 +114,16 @@ class Frontier:
                 return None
             place = heappop(self._ready)
             host = self._hosts[place.name]
-            if obstacle := self._obstacle(host, now):
+            if obstacle := self._pacer.obstacle(host.name, now):
                 self._park(host, place, *obstacle)
             else:
                 return self._take(host)
         return None
 
-    def _obstacle(self, host: _Host, now: float) -> tuple[Lane, float] | None:
-        # Slow hosts would end up in every seat. None gets more than are left free for the others.
-        if host.downloading and host.downloading >= self._free_seats and len(self._hosts) > 1:
-            return self._seats, inf
-        return self._pacer.obstacle(host.name, now)
-
     def _take(self, host: _Host) -> Entry:
         entry = host.head.popleft()
         host.busy.add(entry.key)
         host.taken += 1
-        host.downloading += 1
-        self._free_seats -= 1
         if host.head:
             heappush(self._ready, self._place(host))
         elif host.more:
@@ -170,18 +160,16 @@ class Frontier:
         self._open.update(lane for lane in lanes if lane in self._parked)
 
     def downloaded(self, entry: Entry) -> None:
-        host = self._hosts[entry.host]
-        host.downloading -= 1
-        host.noted = False
-        self._free_seats += 1
-        self._lanes_changed((self._seats,))
+        """Note that a URL has left the downloader, whether or not it went on the wire."""
+        self._lanes_changed((self._pacer.host(entry.host),))
 
     def put_back(self, entry: Entry) -> None:
-        """Let a URL that was handed out and not fetched come again with the next head."""
+        """Let a URL that was handed out and not fetched be its host's next."""
         host = self._hosts[entry.host]
         host.busy.discard(entry.key)
-        host.more = True
-        self.announce(entry.host)
+        host.head.appendleft(entry)
+        if len(host.head) == 1 and not host.parked:
+            heappush(self._ready, self._place(host))
 
     def announce(self, name: str, priority: int | None = None) -> None:
         """Note that the next exchange will bring a URL, which lower priorities must wait for."""
@@ -195,12 +183,16 @@ class Frontier:
         batch = self.batch_size
         wanted_hosts = 2 * batch + 16
         released = self._spare_hosts(now, wanted_hosts)
-        notes = [self._note(host, now) for host in self._hosts.values() if not host.noted or host in released]
-        for host in released:
-            del self._hosts[host.name]
+        notes = [
+            self._note(name, released.get(name) or self._pacer.closed_until(name, now))
+            for name in self._hosts
+            if name in released or not self._pacer.host(name).noted
+        ]
+        for name in released:
+            del self._hosts[name]
+            self._pacer.leave(name)
         if released:
             self._sort_ready()
-        self._pacer.tidy(now, self.holds)
         rival = nsmallest(wanted_hosts, self._ready)[-1] if len(self._ready) >= wanted_hosts else None
         share = max(2 * batch // max(len(self._hosts), 1), _SHORTEST_HEAD)
         sizes, low = {}, set()
@@ -211,7 +203,7 @@ class Frontier:
         return Wants(
             now=now,
             notes=notes,
-            released=[host.name for host in released],
+            released=list(released),
             sizes=sizes,
             low=low,
             new_hosts=min(wanted_hosts, _MAX_HOSTS - len(self._hosts)),
@@ -219,25 +211,32 @@ class Frontier:
             above=rival and (-rival.priority, -rival.score),
         )
 
-    def _spare_hosts(self, now: float, wanted: int) -> set[_Host]:
-        idle = [host for host in self._hosts.values() if not host.busy]
-        spare = {
-            host
-            for host in idle
-            if not (host.head or host.more)
-            or (host.parked and self._pacer.closed_until(host.name, now) > now + _RELEASE_AFTER)
-        }
+    def _spare_hosts(self, now: float, wanted: int) -> dict[str, float]:
+        """The hosts to give back to the store, each with the time before which it is of no use."""
+        crowded = len(self._hosts) + wanted > _MAX_HOSTS
+        spare = {}
+        for name, host in self._hosts.items():
+            if host.busy:
+                continue
+            if not (host.head or host.more):
+                spare[name] = 0.0
+            elif host.parked:
+                until = self._pacer.closed_until(name, now)
+                if crowded:  # hosts with long delays would keep out those that are ready
+                    lane = self._pacer.host(name)
+                    until = max(until, lane.last_start + lane.delay)
+                if until > now + (_RELEASE_WHEN_CROWDED if crowded else _RELEASE_AFTER):
+                    spare[name] = until
         if len(self._hosts) - len(spare) + wanted > _MAX_HOSTS:
             # Make room for better hosts, at the cost of those that are ready and never chosen.
-            worst = (self._hosts[place.name] for place in sorted(self._ready)[2 * wanted :][-wanted:])
-            spare.update(host for host in worst if not host.busy)
+            worst = sorted(self._ready)[2 * wanted :][-wanted:]
+            spare.update({place.name: 0.0 for place in worst if not self._hosts[place.name].busy})
         return spare
 
-    def _note(self, host: _Host, now: float) -> HostNote:
-        host.noted = True
-        return HostNote(
-            host.name, self._pacer.closed_until(host.name, now), self._pacer.host(host.name).memo()
-        )
+    def _note(self, name: str, resume_at: float) -> HostNote:
+        lane = self._pacer.host(name)
+        lane.noted = True
+        return HostNote(name, resume_at, lane.memo())
 
     def refill(self, supply: Supply, committed: Iterable[Entry]) -> None:
         for entry in committed:
@@ -245,7 +244,7 @@ class Frontier:
             self._visited += 1
         for queue in supply.leased:
             self._hosts[queue.name] = _Host(queue.name)
-            self._pacer.host(queue.name).restore(queue.memo)
+            self._pacer.enter(queue.name, queue.memo)
         for name, (waiting, entries) in supply.heads.items():
             host = self._hosts[name]
             host.head = deque(entry for entry in entries if entry.key not in host.busy)

@@ -2,29 +2,38 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 from math import inf
-from typing import Any
+from typing import Any, ClassVar
 
 from scrapy_forager.options.sites import NO_RULE, SiteRule
+from scrapy_forager.scheduler_ext.health import Health
 
 # A request is handed out this long before its turn, since the middlewares take time too.
 LEAD = 0.03
 
-_FIRST_BACKOFF = 0.5
-_LONGEST_BACKOFF = 30.0
-_LONGEST_PAUSE = 86400.0
+# A page's size shows only afterwards, so this many seconds of unused bandwidth can be made up for.
+# It is also what a page is taken to use until one has been seen.
+_CREDIT = 0.3
 
 
 @dataclass(slots=True, eq=False)
 class Lane:
+    # A place is kept no longer than this, so that a request that is held up on its way delays no other.
+    keeps_place: ClassVar[float] = 0.25
+
     delay: float = 0.0
     concurrency: float = inf
     bandwidth: float | None = None
     expected: int = 0  # handed out, and not yet on the wire
+    expected_until: float = 0.0
     active: int = 0
     last_start: float = 0.0
     paid_at: float = 0.0  # when the bytes so far are within the bandwidth
     typical_size: float | None = None
+
+    def update(self, now: float) -> None:
+        """Work out the limits in force."""
 
     def closed_until(self, now: float) -> float:
         """The end of a stop that may be long, as opposed to the ordinary wait for a turn."""
@@ -32,22 +41,65 @@ class Lane:
 
     def free_at(self, now: float) -> float:
         """When a request may go on the wire; infinite while that depends on another request."""
-        measuring = self.bandwidth and self.active and self.typical_size is None
-        if measuring or self.active >= self.concurrency:
+        if self.active >= self.concurrency:
             return inf
+        self.last_start = min(self.last_start, now)  # the clock may have been set back
         return max(self.last_start + self.delay, self.paid_at, self.closed_until(now))
 
     def hand_out_at(self, now: float) -> float:
         """When one more request may set out, given those that are on their way."""
-        spacing = max(self.delay, self.transfer_time(self.typical_size or inf))
-        if self.expected and (
-            self.expected + self.active >= self.concurrency or self.expected * spacing > LEAD
-        ):
-            return inf
-        return self.free_at(now) - LEAD
+        at = self.free_at(now) - LEAD
+        return max(at, self.expected_until) if self.expected and self._is_booked(now) else at
 
-    def transfer_time(self, size: float) -> float:
-        return size / self.bandwidth if self.bandwidth else 0.0
+    def _is_booked(self, now: float) -> bool:
+        spacing = max(self.delay, self.page_time())
+        return self.expected + self.active >= self.concurrency or self.expected * spacing > LEAD
+
+    def expect(self, now: float) -> None:
+        self.expected = self.expected + 1 if now < self.expected_until else 1
+        self.expected_until = now + self.keeps_place
+
+    def arrive(self) -> None:
+        self.expected = max(self.expected - 1, 0)
+
+    def page_time(self) -> float:
+        """The seconds of bandwidth that a page is expected to use."""
+        if not self.bandwidth:
+            return 0.0
+        return _CREDIT if self.typical_size is None else self.typical_size / self.bandwidth
+
+    def start(self, now: float, *, is_page: bool) -> float:
+        """Give the seconds of bandwidth that are paid in advance, for `finish` to settle."""
+        prepaid = self.page_time() if is_page else 0.0
+        self.active += 1
+        self.last_start = now
+        self.paid_at = max(self.paid_at or now, now - _CREDIT) + prepaid
+        return prepaid
+
+    def finish(self, size: int | None, prepaid: float, *, is_page: bool) -> None:
+        self.active -= 1
+        self.paid_at += (size / self.bandwidth if size and self.bandwidth else 0.0) - prepaid
+        if is_page and size is not None:
+            self.typical_size = size if self.typical_size is None else 0.8 * self.typical_size + 0.2 * size
+
+
+@dataclass(slots=True, eq=False)
+class Pool(Lane):
+    """The seats of an address or of the whole worker. Left alone, slow hosts would end up in all of them."""
+
+    hosts: set["HostLane"] = field(default_factory=set)  # those with URLs waiting
+
+    def spares_seat_for(self, host: "HostLane") -> bool:
+        """A host may always have one seat, and more while that leaves enough for the others."""
+        held, free = host.active + host.expected, self.concurrency - self.active - self.expected
+        if not held or len(self.hosts) < 2 or free == inf or free > max(held, self.concurrency / 2):
+            return True
+        if free <= held and held >= self.concurrency / len(self.hosts):
+            return False
+        # One is kept for each host that has none, and one for a host that is yet to be found.
+        unseated = (other for other in self.hosts if not (other.active or other.expected))
+        kept = 1 + len(list(islice(unseated, int(self.concurrency))))
+        return free > min(kept, self.concurrency / 2)
 
 
 @dataclass(slots=True, eq=False)
@@ -58,11 +110,19 @@ class SiteLane(Lane):
     used: int = 0
     day_ends: float = 0.0
 
+    def update(self, now: float) -> None:
+        self.bandwidth = self.rule.at(now).bandwidth
+
     def closed_until(self, now: float) -> float:
         return max(self.rule.opens_at(now), self.day_ends if self._left(now) <= 0 else 0.0)
 
-    def hand_out_at(self, now: float) -> float:
-        return inf if 0 < self._left(now) <= self.expected else Lane.hand_out_at(self, now)
+    def _is_booked(self, now: float) -> bool:
+        return self._left(now) <= self.expected or Lane._is_booked(self, now)
+
+    def start(self, now: float, *, is_page: bool) -> float:
+        if is_page and self._left(now) < inf:
+            self.used += 1
+        return Lane.start(self, now, is_page=is_page)
 
     def _left(self, now: float) -> float:
         if now >= self.day_ends:
@@ -71,79 +131,68 @@ class SiteLane(Lane):
 
 
 @dataclass(slots=True, eq=False)
-class HostLane(Lane):
-    """A host, with what its robots.txt and its answers have taught us."""
+class SlotLane(Lane):
+    """One of Scrapy's download slots, with the limits that settings and AutoThrottle have given it."""
 
-    rule: SiteRule = NO_RULE
-    shared: tuple[Lane, ...] = ()
-    address: Lane | None = None
-    # Scrapy's limits for the host, known once a request has reached the downloader.
     base_delay: float = 0.0
     base_concurrency: float = 1
     stretch: float = 1.0  # this turn's share of the base delay, under jitter
-    awaits_robots: bool = False
-    crawl_delay: float = 0.0
-    contacted: bool = False
-    backoff: float = 0.0
-    backed_off_at: float = 0.0
-    paused_until: float = 0.0
-    resting_until: float = 0.0
-    answers: int = 0
-    usual_latency: float = 0.0
-    recent_latency: float = 0.0
-    up_at: float = 0.0  # when it last gave a page
-    failures_in_row: int = 0
-    backoffs_in_row: int = 0
-    faults: Counter[str] = field(default_factory=Counter)
-
-    def closed_until(self, now: float) -> float:
-        return max(self.paused_until, self.resting_until)
 
     def update(self, now: float) -> None:
-        """Work out the limits in force. The owner's rule overrides all but a server's own refusals."""
+        self.delay, self.concurrency = self.base_delay * self.stretch, self.base_concurrency
+
+
+@dataclass(slots=True, eq=False)
+class HostLane(SlotLane):
+    """A host: its download slot, the owner's rule, and what its robots.txt and its answers have taught us."""
+
+    keeps_place: ClassVar[float] = inf
+
+    rule: SiteRule = NO_RULE
+    site: SiteLane | None = None
+    address: Pool | None = None
+    awaits_robots: bool = False
+    crawl_delays: dict[str, float] = field(default_factory=dict)  # a host may have several robots.txt
+    crawl_delay: float = 0.0
+    contacted: bool = False
+    health: Health = field(default_factory=Health)
+    noted: bool = True  # whether the store has the latest memo
+
+    @property
+    def up_at(self) -> float:
+        return self.health.up_at
+
+    def closed_until(self, now: float) -> float:
+        return max(self.health.paused_until, self.health.resting_until)
+
+    def update(self, now: float) -> None:
+        """The owner's rule overrides all but a server's own refusals."""
         rule = self.rule.at(now)
-        learned = max(self.base_delay * self.stretch, self.crawl_delay, self._strain())
-        self.delay = max(learned if rule.delay is None else rule.delay, self.backoff)
+        learned = max(self.base_delay * self.stretch, self.crawl_delay, self.health.strain)
+        self.delay = max(learned if rule.delay is None else rule.delay, self.health.backoff)
         # A first request also pays for the connection, so only its answer shows when it arrived.
         alone = self.awaits_robots or (self.delay and not self.contacted)
         self.concurrency = 1 if alone else rule.concurrency or self.base_concurrency
 
-    def _strain(self) -> float:
-        """A host that has become much slower than it usually is gets as long to recover as it takes."""
-        return self.recent_latency if self.recent_latency > 2 * self.usual_latency + 0.15 else 0.0
-
-    def time_answer(self, latency: float) -> None:
-        self.answers += 1
-        self.usual_latency += (latency - self.usual_latency) * max(1 / self.answers, 0.02)
-        self.recent_latency += (latency - self.recent_latency) * max(1 / self.answers, 0.3)
-
-    def pause(self, seconds: float, now: float) -> None:
-        self.paused_until = max(self.paused_until, now + min(seconds, _LONGEST_PAUSE))
-
-    def back_off(self, now: float, *, started: float) -> None:
-        # Requests that were in flight together met one overload, and count as one.
-        if started >= self.backed_off_at:
-            self.backoff = min(max(2 * self.delay, _FIRST_BACKOFF), _LONGEST_BACKOFF)
-            self.backed_off_at = self.last_start = now
-            self.backoffs_in_row += 1
-
-    def recover(self, now: float, *, gave_page: bool) -> None:
-        self.up_at = now if gave_page else self.up_at
-        self.failures_in_row = self.backoffs_in_row = 0
-        self.backoff = self.backoff * 0.7 if self.backoff > 0.05 else 0.0
-
-    @property
-    def is_down(self) -> bool:
-        return self.failures_in_row >= 50 or self.backoffs_in_row >= 6
+    def back_off(self, *, started: float, now: float) -> None:
+        self.health.back_off(self.delay, started=started, now=now)
+        self.last_start = max(self.last_start, self.health.backed_off_at)
 
     def memo(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _REMEMBERED} | {"faults": dict(self.faults)}
+        """What another run, or another worker, needs to know."""
+        return {
+            "last_start": self.last_start,
+            "crawl_delay": self.crawl_delay,
+            "paused_until": self.health.paused_until,
+            "up_at": self.health.up_at,
+            "faults": dict(self.health.faults),
+        }
 
     def restore(self, memo: dict[str, Any]) -> None:
-        for name in _REMEMBERED:
-            if name != "crawl_delay" or self.awaits_robots:
-                setattr(self, name, max(getattr(self, name), memo.get(name, 0.0)))
-        self.faults |= Counter(memo.get("faults", {}))
-
-
-_REMEMBERED = ("last_start", "paused_until", "crawl_delay", "up_at")
+        health = self.health
+        self.last_start = max(self.last_start, memo.get("last_start", 0.0))
+        if self.awaits_robots:
+            self.crawl_delay = memo.get("crawl_delay", 0.0)
+        health.paused_until = max(health.paused_until, memo.get("paused_until", 0.0))
+        health.up_at = max(health.up_at, memo.get("up_at", 0.0))
+        health.faults |= Counter(memo.get("faults", {}))

@@ -6,16 +6,19 @@ wire. Only starting is binding: robots.txt and media files start without having 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from math import inf
+from typing import Any, TypeVar
 
 from scrapy_forager.options import Options
-from scrapy_forager.options.sites import NO_RULE
-from scrapy_forager.scheduler_ext.lanes import LEAD, HostLane, Lane, SiteLane
+from scrapy_forager.options.sites import NO_RULE, SiteRule
+from scrapy_forager.scheduler_ext.lanes import LEAD, HostLane, Lane, Pool, SiteLane, SlotLane
+
+_L = TypeVar("_L", bound=Lane)
 
 # A run waits this long for a site that is paused, and otherwise leaves it to a later run.
 PATIENCE = 300.0
 
-_HOSTS_IN_MEMORY = 10_000
+_LANES_IN_MEMORY = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +28,7 @@ class Turn:
     host: HostLane
     lanes: tuple[Lane, ...]
     started: float
-    prepaid: tuple[float, ...]  # for each lane, the seconds of bandwidth that it was expected to use
+    prepaid: tuple[float, ...]  # for each lane
     is_page: bool
 
 
@@ -33,50 +36,88 @@ class Pacer:
     def __init__(self, options: Options) -> None:
         self._options = options
         self.obeys_robots = False
+        self.worker = Pool(bandwidth=options.bandwidth)
+        self.usual_slot = SlotLane()  # the limits of a host whose own slot has not been seen yet
         self._hosts: dict[str, HostLane] = {}
-        self._addresses: dict[str, Lane] = {}
+        self._addresses: dict[str, Pool] = {}
+        self._slots: dict[str, SlotLane] = {}
         self._sites: dict[str, SiteLane] = {}
-        self._worker = (Lane(bandwidth=options.bandwidth),) if options.bandwidth else ()
-        self._tidy_at = _HOSTS_IN_MEMORY
+        self._tidy_at = _LANES_IN_MEMORY
         self.listeners: list[Callable[[tuple[Lane, ...]], None]] = []  # told when lanes may have room
 
     def host(self, name: str) -> HostLane:
         if name not in self._hosts:
             rule = self._options.sites.rule_for(name)
-            site = () if rule is NO_RULE else (self._site(rule.name),)
             self._hosts[name] = HostLane(
-                rule=rule, shared=site + self._worker, awaits_robots=self.obeys_robots
+                base_delay=self.usual_slot.base_delay,
+                base_concurrency=self.usual_slot.base_concurrency,
+                rule=rule,
+                site=None if rule is NO_RULE else self._site(rule),
+                awaits_robots=self.obeys_robots,
             )
         return self._hosts[name]
 
-    def _site(self, name: str) -> SiteLane:
-        if name not in self._sites:
-            self._sites[name] = SiteLane(rule=self._options.sites.rule_for(name))
-        return self._sites[name]
+    def slot(self, key: str) -> SlotLane:
+        """A download slot that is not a host's own."""
+        if key not in self._slots:
+            self._slots[key] = SlotLane()
+        return self._slots[key]
+
+    def _site(self, rule: SiteRule) -> SiteLane:
+        if rule.name not in self._sites:
+            self._sites[rule.name] = SiteLane(rule=rule)
+        return self._sites[rule.name]
+
+    def enter(self, name: str, memo: dict[str, Any]) -> None:
+        """Note that a host has URLs waiting, and what was known of it."""
+        host = self.host(name)
+        host.restore(memo)
+        for pool in self._pools(host):
+            pool.hosts.add(host)
+
+    def leave(self, name: str) -> None:
+        host = self.host(name)
+        for pool in self._pools(host):
+            pool.hosts.discard(host)
+
+    def _pools(self, host: HostLane) -> tuple[Pool, ...]:
+        return (host.address, self.worker) if host.address else (self.worker,)
 
     def locate(self, name: str, address: str) -> None:
         if address not in self._addresses:
-            self._addresses[address] = Lane(self._options.ip_delay, self._options.ip_concurrency)
-        self.host(name).address = self._addresses[address]
+            self._addresses[address] = Pool(self._options.ip_delay, self._options.ip_concurrency)
+        host, pool = self.host(name), self._addresses[address]
+        if host.address is not pool:
+            if host.address:
+                host.address.hosts.discard(host)
+            if host in self.worker.hosts:
+                pool.hosts.add(host)
+            host.address = pool
 
     def lanes(self, name: str, now: float) -> tuple[Lane, ...]:
+        """All that a request to the host has to pass, with the limits now in force."""
         host = self.host(name)
         host.update(now)
-        for lane in host.shared:
-            if isinstance(lane, SiteLane):
-                lane.bandwidth = lane.rule.at(now).bandwidth
-        return (host, *host.shared, host.address) if host.address else (host, *host.shared)
+        if host.site is None:
+            return (host, *self._pools(host))
+        host.site.update(now)
+        return (host, host.site, *self._pools(host))
 
     def closed_until(self, name: str, now: float) -> float:
         host = self.host(name)
-        return max(lane.closed_until(now) for lane in (host, *host.shared))
+        return max(host.closed_until(now), host.site.closed_until(now) if host.site else 0.0)
 
     def obstacle(self, name: str, now: float) -> tuple[Lane, float] | None:
         """A lane that keeps the host's next request from being handed out, and until when."""
+        host = self.host(name)
+        # A stop comes first, as it outlasts whatever else is in the way.
+        if (until := self.closed_until(name, now) - LEAD) > now:
+            return host, until
         for lane in self.lanes(name, now):
             if (at := lane.hand_out_at(now)) > now:
                 return lane, at
-        return None
+        # It has a request under way, so its own lane is sure to change.
+        return None if all(pool.spares_seat_for(host) for pool in self._pools(host)) else (host, inf)
 
     def expect(self, name: str, now: float) -> tuple[Lane, ...]:
         """Keep a place for a request that is handed out. Give the result to `arrive`."""
@@ -84,50 +125,44 @@ class Pacer:
         # Fetching robots.txt may take long, and meanwhile other hosts can use what they share.
         lanes = (host,) if host.awaits_robots else self.lanes(name, now)
         for lane in lanes:
-            lane.expected += 1
+            lane.expect(now)
         return lanes
 
     def arrive(self, lanes: tuple[Lane, ...]) -> None:
         """Give up a kept place: the request has started, or never will."""
         for lane in lanes:
-            lane.expected -= 1
+            lane.arrive()
         self._changed(lanes)
 
-    def free_at(self, name: str, now: float) -> float:
-        return max(lane.free_at(now) for lane in self.lanes(name, now))
-
-    def start(self, name: str, now: float, *, is_page: bool = True) -> Turn:
-        lanes = self.lanes(name, now)
-        prepaid = tuple(lane.transfer_time(lane.typical_size or 0) for lane in lanes)
-        for lane, seconds in zip(lanes, prepaid, strict=True):
-            lane.active += 1
-            lane.last_start = now
-            lane.paid_at = max(lane.paid_at, now - LEAD) + seconds
-            if is_page and isinstance(lane, SiteLane):
-                lane.used += 1
-        return Turn(self.host(name), lanes, now, prepaid, is_page)
+    def start(self, name: str, now: float, *, is_page: bool = True, slot: SlotLane | None = None) -> Turn:
+        lanes = self.lanes(name, now) + ((slot,) if slot else ())
+        prepaid = tuple(lane.start(now, is_page=is_page) for lane in lanes)
+        turn = Turn(self.host(name), lanes, now, prepaid, is_page)
+        turn.host.noted = False
+        if len(self._hosts) + len(self._slots) >= self._tidy_at:
+            self._tidy(now)
+        return turn
 
     def sent(self, turn: Turn, now: float) -> None:
         """Count the delay from when the request really left, which a busy process makes later."""
         for lane in turn.lanes:
             lane.last_start = max(lane.last_start, now)
 
-    def finish(self, turn: Turn, now: float, size: int = 0) -> None:
+    def finish(self, turn: Turn, now: float, size: int | None = None) -> None:
+        """`size` is that of the answer's body, if there is an answer."""
         if not turn.host.contacted:
             turn.host.contacted, turn.host.last_start = True, now
+        turn.host.noted = False
         for lane, prepaid in zip(turn.lanes, turn.prepaid, strict=True):
-            lane.active -= 1
-            lane.paid_at += lane.transfer_time(size) - prepaid
-            if turn.is_page:
-                lane.typical_size = (
-                    size if lane.typical_size is None else 0.8 * lane.typical_size + 0.2 * size
-                )
+            lane.finish(size, prepaid, is_page=turn.is_page)
         self._changed(turn.lanes)
 
-    def learn_crawl_delay(self, name: str, seconds: float) -> None:
+    def learn_crawl_delay(self, name: str, source: str, seconds: float) -> None:
+        """`source` names one of the host's robots.txt files. The longest of their delays holds."""
         host = self.host(name)
-        if host.awaits_robots or host.crawl_delay < seconds:
-            host.awaits_robots, host.crawl_delay = False, seconds
+        if host.crawl_delays.get(source) != seconds:
+            host.crawl_delays[source] = seconds
+            host.awaits_robots, host.noted, host.crawl_delay = False, False, max(host.crawl_delays.values())
             self._changed((host,))
 
     def _changed(self, lanes: tuple[Lane, ...]) -> None:
@@ -139,22 +174,19 @@ class Pacer:
 
     def restore_quotas(self, quotas: dict[str, Any]) -> None:
         for name, (used, day_ends) in quotas.items():
-            site = self._site(name)
-            site.used, site.day_ends = used, day_ends
+            if (rule := self._options.sites.rule_for(name)).name == name:
+                site = self._site(rule)
+                site.used, site.day_ends = used, day_ends
 
-    def tidy(self, now: float, in_use: Callable[[str], bool]) -> None:
-        """Forget the hosts that nothing is waiting for, once there are many."""
-        if len(self._hosts) < self._tidy_at:
-            return
-        self._hosts = {
-            name: host
-            for name, host in self._hosts.items()
-            if in_use(name) or host.active or host.expected or host.free_at(now) > now
-        }
-        located = {host.address for host in self._hosts.values()}
-        self._addresses = {
-            address: lane
-            for address, lane in self._addresses.items()
-            if lane in located or lane.active or lane.free_at(now) > now
-        }
-        self._tidy_at = max(_HOSTS_IN_MEMORY, 2 * len(self._hosts))
+    def _tidy(self, now: float) -> None:
+        """Forget the lanes that nothing is waiting for."""
+        self._hosts = _in_use(self._hosts, self.worker.hosts, now)
+        self._addresses = _in_use(self._addresses, {host.address for host in self._hosts.values()}, now)
+        self._slots = _in_use(self._slots, set(), now)
+        self._tidy_at = max(_LANES_IN_MEMORY, 2 * (len(self._hosts) + len(self._slots)))
+
+
+def _in_use(lanes: dict[str, _L], needed: set[Any], now: float) -> dict[str, _L]:
+    return {
+        name: lane for name, lane in lanes.items() if lane in needed or lane.active or lane.free_at(now) > now
+    }
