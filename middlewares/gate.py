@@ -56,7 +56,7 @@ class GateMiddleware:
         self._turns[request] = turn
         self._session.visits.arrive(request)
         slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
-        self._engine.clear_slot(request, int(slot.concurrency))
+        self._engine.clear_slot(request, slot.widen())
         if any(lane.delay for lane in turn.lanes):
             self._note_departure(turn, _LOOP_TURNS_TO_SEND)
 
@@ -65,9 +65,10 @@ class GateMiddleware:
         pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
         slot: SlotLane = pacer.host(name)
         if key != name:  # the spider has named a slot, which takes the place of the host's own
-            slot.base_delay, slot.base_concurrency = 0, pacer.worker.concurrency
+            slot.follow(0, pacer.worker.concurrency)
             slot = pacer.slot(key)
-        slot.base_delay, slot.base_concurrency, jitter = self._engine.slot_limits(request, key) or (0, 1, 0)
+        delay, concurrency, jitter = self._engine.slot_limits(request, key) or (0, 1, 0)
+        slot.follow(delay, concurrency)
         return slot, jitter
 
     def _lanes(self, request: Request, name: str, now: float) -> tuple[Lane, ...]:

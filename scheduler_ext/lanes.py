@@ -137,6 +137,19 @@ class SlotLane(Lane):
     base_delay: float = 0.0
     base_concurrency: float = 1
     stretch: float = 1.0  # this turn's share of the base delay, under jitter
+    widened_to: float = 0  # the slot has been made this wide, to let the owner's rule through
+
+    def follow(self, delay: float, concurrency: float) -> None:
+        """Take over the limits that the slot has now."""
+        self.base_delay = delay
+        if concurrency != self.widened_to:
+            self.base_concurrency = concurrency
+
+    def widen(self) -> int:
+        """How many requests at once the slot must let through."""
+        if self.concurrency > self.base_concurrency:
+            self.widened_to = max(self.widened_to, self.concurrency)
+        return int(self.concurrency)
 
     def update(self, now: float) -> None:
         self.delay, self.concurrency = self.base_delay * self.stretch, self.base_concurrency

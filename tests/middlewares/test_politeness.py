@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.utils import formatdate
 from math import ceil
 from pathlib import Path
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 
@@ -27,7 +27,7 @@ from support.sites import moved, page
 ADDRESSES = [f"127.0.0.{number}" for number in range(1, 6)]
 CRAWLS = {
     "forager": ("forager", PLAIN),
-    "plain": ("plain", PLAIN),
+    "plain, without asyncio": ("plain", PLAIN | {"TWISTED_REACTOR": None}),
     "another scheduler": ("plain", PLAIN | OTHER_SCHEDULER),
 }
 every_kind_of_crawl = pytest.mark.parametrize(("spider", "settings"), CRAWLS.values(), ids=CRAWLS)
@@ -97,12 +97,12 @@ def test_delays_and_pauses(project, serve, spider, settings):
     assert "owned.test asks for a crawl delay of 1000 s; FORAGER_SITES overrides that" in run.log
 
 
-@every_kind_of_crawl
-def test_concurrency(project, serve, spider, settings):
+@pytest.mark.parametrize("spider", SPIDERS)
+def test_concurrency(project, serve, spider):
     sharing = [f"{name}.test" for name in "abcd"]
     limits = {"ip2.usual.test": 2, "ip3.own.test": 1, "ip4.owned.test": 3}
     server = serve(Stars(6, latency=lambda hit, number: 0.15), ADDRESSES)
-    settings = settings | {
+    settings = PLAIN | {
         "CONCURRENT_REQUESTS_PER_DOMAIN": 2,
         "DOWNLOAD_SLOTS": {"ip3.own.test": {"concurrency": 1}},
         "FORAGER_SITES": {"owned.test": {"concurrency": 3}},
@@ -114,6 +114,20 @@ def test_concurrency(project, serve, spider, settings):
     assert all(fetched_all(server, host, 6) for host in (*sharing, *limits))
     assert peak(hits(server, *sharing)) <= 3
     assert all(peak(hits(server, host)) <= limit for host, limit in limits.items())
+
+
+def test_the_owners_concurrency_is_reached(project, serve):
+    together = Barrier(4, timeout=20)
+
+    def twist(hit, number):
+        if number:
+            together.wait()
+
+    server = serve(Stars(4, twist))
+    settings = {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "FORAGER_SITES": {"a.test": {"concurrency": 4}}}
+    project.crawl(seeds=seeds(server, "a.test"), settings=settings)
+    assert not together.broken
+    assert fetched_all(server, "a.test", 4)
 
 
 @pytest.mark.parametrize("spider", SPIDERS)
@@ -138,6 +152,18 @@ def test_a_slot_that_the_spider_names_keeps_its_limits_and_the_hosts_keep_theirs
     assert len(server.hits) == 10
     assert_spaced(pages(server, "slot-a.test", "slot-b.test"), 0.2)
     assert_spaced(hits(server, "slot-b.test"), 0.5)
+
+
+def test_scrapys_own_limit_per_address(project, serve):
+    server = serve(Stars(2))
+    settings = {
+        "CONCURRENT_REQUESTS_PER_IP": 1,
+        "DOWNLOAD_DELAY": 0.2,
+        "TWISTED_DNS_RESOLVER": "support.polite.CountingResolver",
+    }
+    project.crawl(seeds=seeds(server, "a.test", "b.test"), settings=settings)
+    assert len(server.hits) == 8
+    assert_spaced(hits(server, "a.test", "b.test"), 0.2)
 
 
 @pytest.mark.parametrize("spider", SPIDERS)

@@ -2,7 +2,7 @@ from math import inf
 
 import pytest
 
-from scrapy_forager.options.sites import SiteRule
+from scrapy_forager.options.sites import SiteRule, Window
 from scrapy_forager.scheduler_ext.health import Health
 from scrapy_forager.scheduler_ext.lanes import LEAD, HostLane, Lane, Pool
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Fault
@@ -23,6 +23,17 @@ def test_delay(known, expected):
     host = HostLane(**known)
     host.update(100)
     assert host.delay == expected
+
+
+def test_an_off_peak_concurrency_ends_with_its_hours():
+    host = HostLane(rule=SiteRule(hours=(Window(0, 3600, {"concurrency": 8}),)))
+    width, seen = 2, []
+    for now in (0, 1, 3600):
+        host.follow(0, width)
+        host.update(now)
+        width = max(width, host.widen())
+        seen.append(host.concurrency)
+    assert seen == [8, 8, 2]
 
 
 def test_a_clock_that_is_set_back_costs_one_delay():

@@ -58,7 +58,7 @@ def test_the_longest_of_a_hosts_current_crawl_delays_holds():
 def test_a_sites_hosts_share_its_bandwidth():
     pacer = pacer_with({"a": {"bandwidth": 1000}})
     fetch(pacer, "x.a", size=5000)
-    assert (free_at(pacer, "y.a"), free_at(pacer, "b")) == (pytest.approx(NOON + 5, abs=0.1), NOON)
+    assert (free_at(pacer, "y.a"), free_at(pacer, "b")) == (pytest.approx(NOON + 5, abs=0.01), NOON)
 
 
 def test_requests_that_hang_do_not_use_up_the_bandwidth():
