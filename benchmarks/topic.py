@@ -27,8 +27,22 @@ TOPICS = {
         ("py", "internet protocols", ["/library/internet.html"]),
         ("zh", "高级管理 虚拟化", ["/advanced-administration.html"]),
         ("zh", "网络服务", ["/network-services.html"]),
+        ("zh", "工作站 桌面", ["/workstation.html"]),
+        ("pg", "server configuration", ["/runtime-config.html"]),
+        ("py", "data compression and archiving", ["/library/archiving.html"]),
+        ("py", "concurrent execution", ["/library/concurrency.html"]),
     ],
-    "fresh": [],
+    "fresh": [
+        ("pg", "indexes", ["/indexes.html"]),
+        ("pg", "data types", ["/datatype.html"]),
+        ("pg", "backup and restore", ["/backup.html"]),
+        ("dj", "geographic data GIS", ["/ref/contrib/gis/"]),
+        ("dj", "class-based views", ["/topics/class-based-views/", "/ref/class-based-views/"]),
+        ("py", "structured markup: XML and HTML", ["/library/markup.html"]),
+        ("py", "debugging and profiling", ["/library/debug.html"]),
+        ("zh", "安全", ["/security.html"]),
+        ("zh", "APT 维护和更新", ["/apt.html"]),
+    ],
 }
 _UP = re.compile(r'<(?:a|link)\b(?=[^>]*(?:accesskey|rel)="up?")[^>]*href="([^"#]+)', re.IGNORECASE)
 

@@ -13,7 +13,8 @@ BEYOND_HOPS = "beyond-topic-hops"
 PASSED_THROUGH = f"{OFF_TOPIC}: it was fetched for its links, and is not about the topic"
 
 _STRAYED = f"{BEYOND_HOPS}: more off-topic pages in a row lead to it than FORAGER_TOPIC_HOPS allows"
-_FROM_WORDS = 0.55  # of a link's promise; the rest comes from the page that holds it
+# The weights of a link's own words and of the page that holds it. Scores seldom come near 1.
+_FROM_WORDS, _FROM_PAGE = 0.6, 0.7
 _LINKS_REMEMBERED = 100_000
 _FEW_PAGES = 20
 
@@ -46,12 +47,12 @@ class Focus:
     """With `hops` None, the topic only orders the crawl."""
 
     def __init__(self, topic: Topic, hops: int | None) -> None:
-        self.topic = topic
+        self._topic = topic
         self._hops = hops
         self._navigation = Navigation()
 
     def relevance(self, page: Page) -> float:
-        return self.topic.relevance(page.title, page.text, page.language)
+        return self._topic.relevance(page.title, page.text, page.language)
 
     def keeps(self, relevance: float) -> bool:
         return self._hops is None or relevance >= RELEVANT
@@ -74,10 +75,14 @@ class Focus:
         self._navigation.learn(entry.host, {lead.key for lead in leads if not lead.refusal})
         return weighed
 
+    def promise_of_url(self, url: str) -> float:
+        return _FROM_WORDS * self._topic.match("", url)
+
     def _promise(self, lead: Lead, host: str, page: Page, relevance: float) -> float:
         anchor = page.anchors.get(lead.url, "")
-        promise = _FROM_WORDS * self.topic.match(anchor, lead.url, page.language, page.encoding)
+        promise = _FROM_WORDS * self._topic.match(anchor, lead.url, page.language, page.encoding)
         if relevance:
             own = 1 - self._navigation.likelihood(lead.key, anchor, host, page.text)
-            promise += (1 - _FROM_WORDS) * (relevance * own) ** 2
-        return promise
+            # Squared, because a page that only touches on the topic links mostly elsewhere.
+            promise += _FROM_PAGE * relevance**2 * own
+        return min(promise, 1.0)

@@ -109,6 +109,8 @@ class ForagerSpider(UrlSpider):
         self._warn_of_unused_hints()
         if brief != last:
             await journal.call(journal.ledger.readmit, partial(self._follower.now_allows, last))
+        if brief.topic != last.topic:
+            await journal.call(self._follower.refocus, journal.ledger, self._session.order)
         for url in brief.seeds:
             priority = brief.priorities.get(url, 0)
             if not (self._session.resumed and url in last.seeds and priority == last.priorities.get(url, 0)):
@@ -125,7 +127,8 @@ class ForagerSpider(UrlSpider):
     def _warn_of_unused_hints(self) -> None:
         """An order can be the user's own, so it is asked by trying it."""
         brief, score = self._brief, self._session.order.score
-        plain = Link("https://example.com/", "example.com", rank=1.0, cash=1.0)
+        seed = next(iter(brief.seeds))
+        plain = Link(seed, host_of(seed), rank=1.0, cash=1.0)
         hints = {
             "The topic has": brief.topic and replace(plain, promise=1.0),
             "Seed priorities have": brief.priorities and replace(plain, seed_priority=10),

@@ -5,11 +5,15 @@ from functools import lru_cache
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.scheduler_ext.ledger import Ledger
+from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.spiders.brief import Brief
 from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
 from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.store.records import Entry
+from scrapy_forager.store.records import Batch, Entry, State
+
+_PORTION = 2_000
 
 
 class Follower:
@@ -47,6 +51,16 @@ class Follower:
             in_reach = self._focus is None or self._focus.reaches(entry.detours)
             lifted = in_reach and code in (*LinkRules.CODES, TOO_DEEP, BEYOND_HOPS)
         return lifted and not self.rules.refusal(entry.url, linked=entry.depth > 0)
+
+    def refocus(self, ledger: Ledger, order: Order) -> None:
+        """Weigh the queue for a changed topic. The store keeps no anchors, so only the URLs can tell."""
+        after = None
+        while entries := ledger.store.scan(State.QUEUED, after, _PORTION):
+            for entry in entries:
+                entry.promise = self._focus.promise_of_url(entry.url) if self._focus else 0.0
+            ledger.store.commit(Batch(entries), order.host_score)
+            after = entries[-1].key
+        ledger.rescore()
 
     def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
         return url_key(url), host_of(url), self.rules.refusal(url)

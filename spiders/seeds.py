@@ -18,9 +18,9 @@ _FILE_NAME = re.compile(r"[./~]|.*\.(txt|csv|tsv|xlsx?|list)$", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"[^/\s]*@")
 # Within a path or a query, a comma starts another seed only if what follows looks like one.
 _SEPARATOR = re.compile(r",\s+|,(?=[a-z]+://|$)|\n", re.IGNORECASE)
-# A URL can hold a comma, so a space or a closing quote has to end it.
+# A URL can hold a comma, so outside a CSV file only a space or a closing quote ends it.
 _LINE = re.compile(r"""(?:(["'])(?P<quoted>.*?)\1(?![^\s,;])[,;]?|(?P<bare>\S+?)(?:[,;]?\s|$))(?P<rest>.*)""")
-_LAST_COLUMN = re.compile(r"[,;](?=[\d.+-]*$)")
+_FIRST_COLUMN = re.compile(r"""^([^"',;]*)[,;]""")
 _PRIORITIES = {str(number): number for number in range(1, 11)}
 
 
@@ -49,7 +49,7 @@ def _read_file(path: Path) -> dict[str, int]:
     for number, written in enumerate(text.splitlines(), 1):
         line = re.split(r"(?:^|\s)#", written)[0].strip()
         if path.suffix.lower() == ".csv":
-            line = _LAST_COLUMN.sub(" ", line).strip()
+            line = _FIRST_COLUMN.sub(r"\1 ", line.rstrip(",; ")).strip()
         if (parts := _LINE.match(line)) and line.strip("\"'"):
             where = f"Line {number} of {path}"
             url = _url(parts["bare"] or parts["quoted"], where)

@@ -63,3 +63,30 @@ def test_bad_file(tmp_path, text, message):
     (tmp_path / "seeds.txt").write_text(text)
     with pytest.raises(ForagerError, match=message):
         read_seeds(str(tmp_path / "seeds.txt"))
+
+
+PRIORITIES = {
+    "after a space": ("txt", f"{A} 7\n{B}", {A: 7, B: 0}),
+    "the bounds, after tabs": ("txt", f"{A}\t1\n{B}\t\t10\t", {A: 1, B: 10}),
+    "before a comment": ("txt", f"{A}  7  # 9", {A: 7}),
+    "after a comma and a space": ("txt", f"{A}, 7", {A: 7}),
+    "a comma within a URL": ("txt", f"{A}1,2", {f"{A}1,2": 0}),
+    "a quoted URL with a space": ("txt", f'"{A}my page" 7', {f"{A}my%20page": 7}),
+    "other ways to write a number": ("txt", f"{A} 7.0\n{B}\u3000７", {A: 7, B: 7}),
+    "a repeat without one": ("txt", f"{A} 7\n{A}", {A: 7}),
+    "columns": ("csv", f'{A},7,\n,,\n{B};\n"{A}1,2","3"', {A: 7, B: 0, f"{A}1,2": 3}),
+}
+
+
+@pytest.mark.parametrize(("kind", "text", "seeds"), PRIORITIES.values(), ids=PRIORITIES)
+def test_priorities(tmp_path, kind, text, seeds):
+    (path := tmp_path / f"seeds.{kind}").write_text(text, encoding="utf-8")
+    assert read_seeds(str(path)) == seeds
+
+
+@pytest.mark.parametrize("priority", ["0", "11", "-1", "2.5", "high", "3 4", B])
+@pytest.mark.parametrize(("kind", "separator"), [("txt", " "), ("csv", ",")])
+def test_bad_priority(tmp_path, kind, separator, priority):
+    (path := tmp_path / f"seeds.{kind}").write_text(f"# mine\n{A}{separator}{priority}\n")
+    with pytest.raises(ForagerError, match=rf"Line 2 of .* has '{priority}' .* from 1 to 10"):
+        read_seeds(str(path))
