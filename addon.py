@@ -125,17 +125,16 @@ def _wire_middlewares(settings: Settings) -> None:
 
 def _wire_pipelines(settings: Settings, session: Session, *, schedules: bool, is_forager: bool) -> None:
     listed = _components(settings, "ITEM_PIPELINES")
-    first = min(listed.values(), default=0)
-    if not any(issubclass(pipeline, DuplicatePipeline) for pipeline in listed):
-        if session.options.dedupe_fields:
-            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicatePipeline, first - 2)
-        elif schedules:
-            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicateCounter, first - 2)
-        first -= 2
-    else:
-        first = max(at for pipeline, at in listed.items() if issubclass(pipeline, DuplicatePipeline))
+    filters = [at for pipeline, at in listed.items() if issubclass(pipeline, DuplicatePipeline)]
+    # Before the project's own pipelines, so that they download and save nothing for a duplicate.
+    filter_at = max(filters, default=min(listed.values(), default=0) - 2)
+    fields = session.options.dedupe_fields
+    if fields and not filters:
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicatePipeline, filter_at)
+    elif fields is None and schedules and not filters:
+        settings.setdefault_in_component_priority_dict("EXTENSIONS", DuplicateCounter, 9000)
     if is_forager:
-        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", PagePipeline, first + 1)
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", PagePipeline, filter_at + 1)
 
 
 def _components(settings: Settings, name: str) -> dict[Any, int]:

@@ -3,12 +3,12 @@
 import json
 import multiprocessing
 import os
-import signal
 import sys
 import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from signal import SIGKILL
 
 from scrapy.statscollectors import MemoryStatsCollector
 
@@ -63,9 +63,12 @@ class Run:
             raise TimeoutError(f"the process did not end:\n{self.log[-3000:]}")
         return self
 
-    def kill(self, number=signal.SIGKILL):
+    def signal(self, number):
         os.kill(self.process.pid, number)
-        self.process.join(60)
+        return self
+
+    def kill(self, number=SIGKILL):
+        self.signal(number).process.join(60)
         return self
 
     def until(self, condition, timeout=60):

@@ -1,0 +1,87 @@
+"""Finds what an item duplicates, among the documents in the store and those on their way there."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.similarity import Content
+from scrapy_forager.pages.urls import key_of, without_credentials
+from scrapy_forager.pipelines.claims import Claim, Claims
+from scrapy_forager.pipelines.comparison import Comparison, Match
+from scrapy_forager.scheduler_ext.ledger import Receipt
+from scrapy_forager.scheduler_ext.outcomes import Visit
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.visits import Output
+from scrapy_forager.store.records import Document
+
+_USUAL_FIELDS = ("text", "content", "body")
+_LARGE_TEXT = 200_000  # hashing more than this would hold up the event loop
+
+
+class Originals:
+    def __init__(self, session: Session) -> None:
+        options = session.options
+        fields = options.dedupe_fields or _USUAL_FIELDS
+        self._comparison = Comparison(fields, options.dedupe_key, options.dedupe_threshold)
+        self._claims = Claims()
+        session.open_store()
+        self._journal = session.journal
+        self._journal.after_commit.append(self._committed)
+
+    async def claim(self, item: Mapping[str, Any], output: Output) -> Match | Document | None:
+        """The item's original, or else its own document, which awaits `decide`; None for a short text."""
+        visit, comparison = output.visit, self._comparison
+        content = comparison.content(item)
+        if not content.text:
+            return None
+        if len(content.text) > _LARGE_TEXT:
+            bands = await self._journal.call(comparison.bands, item, content)
+        else:
+            bands = comparison.bands(item, content)
+        if not bands:
+            return None
+        key = key_of(repr((visit.source, output.number)).encode())
+        url = visit.url or without_credentials(str(item.get("url") or ""))  # an item of `start` has no page
+        document = Document(
+            key, visit.source, bands, {"url": url, "title": content.title, "text": content.text}
+        )
+        # A claim is entered before the store is asked, and left after it is committed: none is missed.
+        self._claims.enter(document, visit)
+        try:
+            match = await self._in_flight(document, content) or await self._stored(document, content)
+        except Exception:
+            self.decide(document, kept=False)  # or its copies would wait for ever
+            raise
+        if match:
+            self.decide(document, kept=False)
+        return match or document
+
+    def decide(self, document: Document, *, kept: bool) -> None:
+        self._claims.decide(document, kept=kept)
+
+    async def _in_flight(self, document: Document, content: Content) -> Match | None:
+        compared: set[Claim] = set()
+        # Rivals that a later pipeline drops make room for others among the likeliest.
+        while rivals := [rival for rival in self._claims.rivals(document) if rival not in compared]:
+            compared.update(rivals)
+            for rival in rivals:
+                match = await self._journal.call(self._comparison.match, document, content, rival.document)
+                if match and await rival.holds():
+                    return match
+            if all(rival.kept is not False for rival in rivals):
+                break
+        return None
+
+    async def _stored(self, document: Document, content: Content) -> Match | None:
+        try:
+            return await self._journal.call(
+                self._comparison.stored_match, self._journal.store, document, content
+            )
+        except ForagerError as error:
+            self._journal.fail(error)
+            return None
+
+    def _committed(self, visits: list[Visit], receipt: Receipt) -> None:
+        for visit in visits:
+            for document in visit.documents:
+                self._claims.leave(document)
