@@ -69,6 +69,8 @@ def logged(answer, hosts, settings, *, stock):
         process = multiprocessing.get_context("spawn").Process(target=crawl, args=(seeds, settings, stock))
         process.start()
         process.join()
+    if not server.hits:
+        sys.exit("The crawl made no request.")
     log = defaultdict(list)
     for hit in sorted(server.hits, key=lambda hit: hit.at):
         log[hit.host].append(hit)

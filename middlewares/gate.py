@@ -25,7 +25,8 @@ NOT_A_PAGE = "forager_not_a_page"  # in `meta`: it counts for no quota and says 
 
 _SHORT_STOP = 2.0
 _LOOK_UP_EVERY = 0.5  # to see whether the crawl is closing
-_LOOP_TURNS_TO_SEND = 3
+# The download handler has written a request this many turns of the event loop after the gate.
+_TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
 
 
 class GateMiddleware:
@@ -58,7 +59,8 @@ class GateMiddleware:
         slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
         self._engine.clear_slot(request, slot.widen())
         if any(lane.delay for lane in turn.lanes):
-            self._note_departure(turn, _LOOP_TURNS_TO_SEND)
+            self._note_departure(turn, _TURNS_TO_SEND if turn.host.connected else _TURNS_TO_CONNECT_AND_SEND)
+        turn.host.connected = False
 
     def _read_slot(self, request: Request, name: str) -> tuple[SlotLane, float]:
         """Take over the limits of the request's download slot. Gives its lane and its jitter."""
@@ -132,7 +134,6 @@ class GateMiddleware:
         return None
 
     def _note_departure(self, turn: Turn, loop_turns: int) -> None:
-        """The download handler writes a request a few turns of the event loop after this gate."""
         self._pacer.sent(turn, time.time())
         if loop_turns:
             call_later(0, self._note_departure, turn, loop_turns - 1)
@@ -141,6 +142,8 @@ class GateMiddleware:
         if turn := self._turns.pop(request, None):  # else it is from a cache
             now = time.time()
             self._read_slot(request, host_of(request.url))  # AutoThrottle has just had its say
+            closes = b"close" in (response.headers.get("Connection") or b"").lower()
+            turn.host.connected = response.protocol == "HTTP/1.1" and not closes
             learn_from_answer(self._session, turn, request, response, now)
             self._pacer.finish(turn, now, len(response.body))
         return response

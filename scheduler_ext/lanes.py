@@ -168,6 +168,7 @@ class HostLane(SlotLane):
     crawl_delays: dict[str, float] = field(default_factory=dict)  # a host may have several robots.txt
     crawl_delay: float = 0.0
     contacted: bool = False
+    connected: bool = False  # whether its last answer left a connection open
     health: Health = field(default_factory=Health)
     noted: bool = True  # whether the store has the latest memo
 

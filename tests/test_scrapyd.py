@@ -49,7 +49,8 @@ class Stories(scrapy.Spider):
         yield from response.follow_all(css="a")
 """,
 }
-STORIES = [f"/{number}" for number in range(12)]
+STORIES = [f"/{number}" for number in range(20)]
+BEFORE_CANCEL, AFTER_CANCEL = STORIES[:14], STORIES[14:]
 
 
 def until(condition, timeout=120):
@@ -164,7 +165,7 @@ class Site:
         self.seed = self.server.url("news.test")
 
     def _answer(self, hit):
-        if hit.path == STORIES[5]:
+        if hit.path == BEFORE_CANCEL[-1]:
             self.midway.set()
             self.go_on.wait(240)
         return answering(self.pages)(hit)
@@ -183,7 +184,7 @@ def cancel_and_resume(scrapyd, site, spider, settings):
     until(lambda: "Closing spider" in first.log)
     site.go_on.set()
     first.ends_with("Spider closed (shutdown)")
-    assert paths(first.items) == sorted(["/", *STORIES[:6]])
+    assert paths(first.items) == sorted(["/", *BEFORE_CANCEL])
 
     second = scrapyd.schedule(spider, settings, seeds=site.seed).ends_with("Spider closed (finished)")
     assert "Resuming the last run" in second.log
@@ -208,7 +209,7 @@ def test_this_repository_as_an_egg(serve, tmp_path):
     with running_scrapyd(environment, tmp_path / "server") as scrapyd:
         scrapyd.deploy(copy_of_repository(tmp_path / "repository"))
         assert scrapyd.call("listspiders")["spiders"] == ["forager"]
-        assert cancel_and_resume(scrapyd, site, "forager", settings) == sorted(STORIES[6:])
+        assert cancel_and_resume(scrapyd, site, "forager", settings) == sorted(AFTER_CANCEL)
         assert sorted(fetched(site.server)) == sorted(site.pages)
 
         site.pages["/"] = page("Home, rewritten", STORIES[0], "/latest")
@@ -231,8 +232,8 @@ def test_users_project_with_the_addon(serve, tmp_path):
         scrapyd.deploy(tmp_path / "project")
         assert scrapyd.call("listspiders")["spiders"] == ["forager", "stories"]
         resumed = cancel_and_resume(scrapyd, site, "stories", settings)
-        # The first steps are taken again, since they may be a login.
-        assert [path for path in resumed if path not in ("/", *STORIES[:3])] == sorted(STORIES[6:])
+        # The first few steps may be taken again, since they may be a login.
+        assert [path for path in resumed if path not in ("/", *STORIES[:7])] == sorted(AFTER_CANCEL)
 
         nightly = scrapyd.schedule("stories", settings, seeds=site.seed).ends_with("Spider closed (finished)")
         assert paths(nightly.items) == sorted(["/", *STORIES])
