@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from scrapy_forager.errors import ForagerError
     from scrapy_forager.middlewares.redirects import RedirectMiddleware
     from scrapy_forager.pipelines.duplicates import DuplicatePipeline
+    from scrapy_forager.scheduler_ext.orders import Order
+    from scrapy_forager.store.records import Link
 
-__all__ = ["Addon", "DuplicatePipeline", "ForagerError", "RedirectMiddleware"]
+__all__ = ["Addon", "DuplicatePipeline", "ForagerError", "Link", "Order", "RedirectMiddleware"]
 
 # Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
 _MODULES = {
     "Addon": "addon",
     "DuplicatePipeline": "pipelines.duplicates",
     "ForagerError": "errors",
+    "Link": "store.records",
+    "Order": "scheduler_ext.orders",
     "RedirectMiddleware": "middlewares.redirects",
 }
 

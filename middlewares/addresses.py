@@ -33,8 +33,8 @@ class AddressMiddleware:
         self._session = session = Session.of(crawler)
         cached = crawler.settings.getbool("DNSCACHE_ENABLED")
         self._names = Names(crawler.settings.getint("DNSCACHE_SIZE") if cached else 0)
-        self._guards_private = session.acts_on(Guess.PRIVATE_ADDRESS) and not session.options.allow_ips
-        self._guards = bool(self._guards_private or session.options.allow_ips or session.options.deny_ips)
+        options = session.options
+        self._guards = bool(Guess.PRIVATE_ADDRESS in options.guesses or options.allow_ips or options.deny_ips)
         self._admitted: set[Address] = set()  # private addresses that a seed is on
         self._signals = crawler.signals
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -81,7 +81,7 @@ class AddressMiddleware:
             return
         if await self._holds_a_seed(address, host):
             self._admitted.add(address)
-        elif self._guards_private:
+        elif self._session.acts_on(Guess.PRIVATE_ADDRESS, host):
             reason = f"private-address: no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
             raise Refusal(State.BLOCKED, reason)
         else:

@@ -3,26 +3,17 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from enum import StrEnum
 from typing import Any, Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
+from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.sites import Sites
 from scrapy_forager.options.values import Network
 
+__all__ = ["Guess", "Options", "values"]
+
 PREFIX = "FORAGER_"
-
-
-class Guess(StrEnum):
-    """A judgement that withholds a response, and so acts for other spiders only on request."""
-
-    CANONICAL = "canonical"
-    PRIVATE_ADDRESS = "private-address"
-
-
-def _guesses(value: Any) -> frozenset[Guess]:
-    return frozenset(Guess(values.one_of(name, list(Guess))) for name in values.names(value))
 
 
 def _location(value: Any) -> str | None:
@@ -44,7 +35,8 @@ class Options:
     dedupe_threshold: float = _setting(0.8, values.number(0, 1, above=True))
     dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
     dedupe_key: tuple[str, ...] = _setting((), values.names)
-    guesses: frozenset[Guess] = _setting(frozenset(), _guesses)
+    guesses: frozenset[Guess] = _setting(frozenset(), read_guesses)
+    cloaking_sample: float = _setting(0.0, values.number(0, 1))
     sites: Sites = _setting(Sites(), Sites)
     ip_delay: float = _setting(0.0, values.number())
     ip_concurrency: int = _setting(16, values.whole_number(1))
@@ -53,6 +45,10 @@ class Options:
     deny_ips: tuple[Network, ...] = _setting((), values.networks)
     revisit_min: float = _setting(600.0, values.number())
     revisit_max: float = _setting(30 * 86400.0, values.number())
+
+    def guesses_for(self, host: str) -> frozenset[Guess]:
+        """The guesses that act on a host."""
+        return self.guesses - self.sites.rule_for(host).no_guesses
 
     @classmethod
     def from_settings(cls, settings: Mapping[Any, Any]) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from scrapy_forager.options import values
+from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.pages.urls import absolute, host_of, origin_of
 
 _DAY = 24 * 3600
@@ -33,6 +34,7 @@ class SiteRule:
     revisit_min: float | None = None
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
+    no_guesses: frozenset[Guess] = frozenset()
 
     def at(self, now: float) -> "SiteRule":
         """The limits in force at a moment."""
@@ -135,4 +137,5 @@ _RULE_READERS = _LIMIT_READERS | {
     "revisit_min": values.number(),
     "hours": _hours,
     "timezone": _timezone,
+    "no_guesses": read_guesses,
 }

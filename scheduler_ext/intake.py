@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
+from math import inf
 from typing import Any
 
 from scrapy import Request, signals
@@ -144,6 +145,7 @@ class Intake:
             url_key=None if key == url_key(url) else url_key(url),
             priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
             seed=seed,
+            shares=_shares(request),
         )
 
     def _before_commit(self) -> None:
@@ -160,3 +162,8 @@ class Intake:
                     signals.request_dropped, request=request, spider=self._spider
                 )
         self._sent = {}
+
+
+def _shares(request: Request) -> float:
+    shares = request.meta.get("forager_shares")
+    return float(shares) if isinstance(shares, int | float) and 0 < shares < inf else 0.0

@@ -42,6 +42,7 @@ class Journal:
         self._leads: list[Lead] = []
         self._visits: list[Visit] = []
         self._new_facts: dict[str, Any] = {}
+        self._new_lore: dict[str, Any] = {}
         self._timer: CallLaterResult | None = None
         self._due_at = float("inf")
         self._committing = False
@@ -72,6 +73,15 @@ class Journal:
     def set_fact(self, name: str, value: Any) -> None:
         if self.facts.get(name) != value:
             self.facts[name] = self._new_facts[name] = value
+
+    def set_lore(self, name: str, value: Any) -> None:
+        """Keep what was learned about a site, from the next commit on. `value` must not change after this."""
+        self._new_lore[name] = value
+
+    async def lore(self, name: str) -> Any:
+        if name in self._new_lore:
+            return self._new_lore[name]
+        return (await self.call(self.store.lore, [name])).get(name)
 
     async def keep_up(self) -> None:
         """Hold back a source of leads that is faster than the store."""
@@ -109,12 +119,12 @@ class Journal:
     async def _exchange(self) -> None:
         for prepare in self.before_commit:
             prepare()
-        leads, visits, facts = self._leads, self._visits, self._new_facts
-        self._leads, self._visits, self._new_facts = [], [], {}
+        leads, visits, facts, lore = self._leads, self._visits, self._new_facts, self._new_lore
+        self._leads, self._visits, self._new_facts, self._new_lore = [], [], {}, {}
         wants = self.reader.wants() if self.reader else None
 
         def exchange() -> tuple[Receipt, Supply | None]:
-            receipt = self.ledger.record(leads, visits, wants.notes if wants else (), facts)
+            receipt = self.ledger.record(leads, visits, wants.notes if wants else (), facts, lore)
             return receipt, supply(self.store, wants, receipt.hosts) if wants else None
 
         receipt, supplied = await self.call(exchange)

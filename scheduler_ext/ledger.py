@@ -1,10 +1,11 @@
 """Turns what a crawl found and fetched into batches for the store. It runs on the store's thread."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext import lifecycle, signals
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import TOO_DEEP, Lead, Visit, code_of
@@ -29,8 +30,9 @@ class Ledger:
         self._order = order
         self._depth_limit = depth_limit
         facts = store.facts()
-        self._found: int = facts.get("found", 0)
+        self.found: int = facts.get("found", 0)
         self.visited: int = facts.get("visited", 0)
+        self.bloat: Mapping[str, int] = facts.get("bloat", {})  # of the domains that have any
         # The entries that the batch in hand reads, and those of them that it changes.
         self._entries: dict[int, Entry] = {}
         self._changed: dict[int, Entry] = {}
@@ -43,11 +45,12 @@ class Ledger:
         visits: Sequence[Visit] = (),
         hosts: Sequence[HostNote] = (),
         facts: Mapping[str, Any] | None = None,
+        lore: Mapping[str, Any] | None = None,
     ) -> Receipt:
         """Commit new leads and finished visits in one transaction."""
-        if not (leads or visits or hosts or facts):
+        if not (leads or visits or hosts or facts or lore):
             return self._close_receipt(Receipt())
-        batch = Batch(hosts=list(hosts), facts=dict(facts or {}))
+        batch = Batch(hosts=list(hosts), facts=dict(facts or {}), lore=dict(lore or {}))
         leads = [*leads, *(lead for visit in visits for lead in visit.leads)]
         self._receipt = Receipt()
         self._entries = self.store.entries(_keys_in(leads, visits))
@@ -65,7 +68,7 @@ class Ledger:
                 self._shorten_paths(entry, visit.links, batch)
         batch.documents = [document for visit in visits for document in visit.documents]
         self.visited += len(visited)
-        batch.facts.update(found=self._found, visited=self.visited)
+        batch.facts.update(found=self.found, visited=self.visited)
         batch.entries, self._entries, self._changed = list(self._changed.values()), {}, {}
         self._commit(batch)
         return self._close_receipt(self._receipt)
@@ -117,9 +120,9 @@ class Ledger:
         return entry
 
     def _introduce(self, entry: Entry, lead: Lead) -> None:
-        signals.introduce(entry, lead, self._found)
+        signals.introduce(entry, lead, self.found)
         entry.via = lead.via
-        self._found += 1
+        self.found += 1
         if lead.refusal:
             self._skip(entry, lead.refusal)
         else:
@@ -159,10 +162,13 @@ class Ledger:
             self._changed[successor.key] = successor
 
     def _credit(self, page: Entry, links: Sequence[int]) -> None:
-        for key in links:
-            if (link := self._entries.get(key)) and link.state is State.QUEUED:
-                signals.credit(link, page, len(links))
-                self._changed[key] = link
+        queued = [link for key in links if (link := self._entries.get(key)) and link.state is State.QUEUED]
+        if not queued:
+            return
+        vote = signals.vote_of(len(links), new_links=[link.via for link in queued].count(page.key))
+        for link in queued:
+            signals.credit(link, page, len(links), vote)
+            self._changed[link.key] = link
 
     def _shorten_paths(self, page: Entry, links: Sequence[int], batch: Batch) -> None:
         """Keep depths true. Best-first order can reach a page the long way round before the short."""
@@ -189,6 +195,14 @@ class Ledger:
         for key, entry in entries.items():
             entry.rank = ranks[key]
         self._commit(Batch(list(entries.values())))
+
+    def set_bloat(self, bloat: Mapping[str, int]) -> None:
+        """From now on, score URLs by this. Those that wait already need `rescore_keys`."""
+        self.bloat = bloat
+        self._commit(Batch(facts={"bloat": bloat}))
+
+    def rescore_keys(self, keys: Collection[int]) -> None:
+        self._commit(Batch(list(self.store.entries(keys).values())))
 
     def wake_due(self, now: float) -> None:
         """Queue what is due for another visit."""
@@ -217,11 +231,14 @@ class Ledger:
             after = entries[-1].key
 
     def _commit(self, batch: Batch) -> None:
+        hosts = {entry.host for entry in batch.entries}
+        bloat = {host: self.bloat.get(domain_of(host), 0) for host in hosts} if self.bloat else {}
         for entry in batch.entries:
             if entry.waiting:
+                entry.bloat = bloat.get(entry.host, 0)
                 entry.score = self._order.score(entry) - _PER_NUMBER * entry.number
         self.store.commit(batch, self._order.host_score)
-        self._changed_hosts.update(entry.host for entry in batch.entries)
+        self._changed_hosts.update(hosts)
 
 
 def _has_new_chance(entry: Entry, lead: Lead) -> bool:

@@ -29,7 +29,7 @@ class Recording:
     ) -> None:
         self._crawler = crawler
         self._engine = engine
-        self._order_name = repr(options.order)
+        self._order_name = order.identity
         self._cumulative = cumulative
         self._error: ForagerError | None = None
         self.begun = False

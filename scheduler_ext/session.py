@@ -39,7 +39,7 @@ class Session:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self.options = Options.from_settings(crawler.settings)
-        self.order = order_from(self.options.order)
+        self.order = order_from(self.options.order, self.options.shares)
         self.engine = Engine(crawler)
         self.pacer = Pacer(self.options)
         self.visits = Visits(crawler, self.pacer)
@@ -108,8 +108,8 @@ class Session:
         for name, number in receipt.stats.items():
             self.count(name, number)
 
-    def acts_on(self, guess: Guess) -> bool:
-        return guess in self.options.guesses and not self.engine.is_trial
+    def acts_on(self, guess: Guess, host: str) -> bool:
+        return guess in self.options.guesses_for(host) and not self.engine.is_trial
 
     def advise(self, name: str, advice: str) -> None:
         """Count a guess that was not acted on. `advice` has a `%d` and is logged at the close."""

@@ -4,12 +4,17 @@ from scrapy_forager.scheduler_ext.outcomes import Lead
 from scrapy_forager.scheduler_ext.pagerank import BASE_RANK, DAMPING
 from scrapy_forager.store.records import Link
 
+# The user's word outweighs any number of pages'. Another spider's start requests may never end, though,
+# so they get none, and what they lead to goes first, as on stock Scrapy.
+_SEED_VOTES = 1e6
+
 
 def introduce(link: Link, lead: Lead, number: int) -> None:
     """Start the signals of a URL that is new to this run."""
     link.past_rank, link.rank = link.rank, BASE_RANK
     link.depth, link.number, link.detours = lead.depth, number, lead.detours
     link.cash, link.backlinks, link.promise = float(lead.seed), 0, 0.0
+    link.votes = _SEED_VOTES if lead.seed and lead.request is None else 0.0
     link.shares, link.seed_priority = 0.0, 0
     take_hints(link, lead)
 
@@ -24,11 +29,17 @@ def take_hints(link: Link, lead: Lead) -> bool:
     return before != (link.promise, link.detours, link.shares, link.seed_priority)
 
 
-def credit(link: Link, page: Link, links_on_page: int) -> None:
+def vote_of(links_on_page: int, new_links: int) -> float:
+    """What a page gives each link. One that only repeats known links, as a menu does, says little."""
+    return (new_links + 1) / (links_on_page + 1) / links_on_page
+
+
+def credit(link: Link, page: Link, links_on_page: int, vote: float) -> None:
     """Give a link its share of a page. The rank is provisional, until the next round of ranking."""
     link.rank += DAMPING * page.rank / links_on_page
     link.cash += page.cash / links_on_page
     link.backlinks += 1
+    link.votes += vote
     _inherit_priority(link, page)
 
 
@@ -37,6 +48,7 @@ def pass_on(target: Link, redirect: Link) -> None:
     target.rank += redirect.rank - BASE_RANK
     target.cash += redirect.cash
     target.backlinks += redirect.backlinks
+    target.votes += redirect.votes
     target.promise = max(target.promise, redirect.promise)
     target.shares = max(target.shares, redirect.shares)
     _inherit_priority(target, redirect)

@@ -51,6 +51,14 @@ class Store(ABC):
     def facts(self) -> dict[str, Any]:
         """The crawl's few loose values, such as its seeds and how its last run ended."""
 
+    @abstractmethod
+    def lore(self, names: Collection[str]) -> dict[str, Any]:
+        """What has been learned about sites. A name is a kind, a space, and what it is about."""
+
+    @abstractmethod
+    def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
+        """All lore of one kind, each with what it is about."""
+
     # The frontier
 
     @abstractmethod

@@ -59,9 +59,9 @@ class Database:
         with self._errors():
             return self._connection.execute(sql, parameters).fetchall()
 
-    def stream(self, sql: str) -> Iterator[Any]:
+    def stream(self, sql: str, *parameters: Any) -> Iterator[Any]:
         with self._errors():
-            yield from self._connection.execute(sql)
+            yield from self._connection.execute(sql, parameters)
 
     def select(self, columns: str, source: str, *parameters: Any) -> list[Any]:
         """The rows of `SELECT columns FROM source`, as lists."""

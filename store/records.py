@@ -29,6 +29,8 @@ class Link:
     past_rank: float = 0.0  # its rank at the end of the last run; 0 if it had none
     cash: float = 0.0  # OPIC: each seed starts with 1, and a fetched page splits its cash among its links
     backlinks: int = 0  # fetched pages that link to it
+    votes: float = 0.0  # a fetched page splits up to 1 among its links: the more of them are new, the more
+    bloat: int = 0  # 0 to 5: how often its domain has doubled beyond what other domains' links vouch for
     shares: float = 0.0  # an outside count of its popularity
     seed_priority: int = 0  # 1 to 10: the highest among the seeds that lead to it; 0 if none has one
     promise: float = 0.0  # 0 to 1: how likely it is to be on the topic
@@ -89,3 +91,4 @@ class Batch:
     dropped_documents: list[int] = field(default_factory=list)
     hosts: list[HostNote] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
+    lore: dict[str, Any] = field(default_factory=dict)  # None deletes

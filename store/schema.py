@@ -6,6 +6,7 @@ APPLICATION_ID = int.from_bytes(b"FRGR")
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE lore (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE entries (
     key INTEGER PRIMARY KEY,
@@ -18,6 +19,8 @@ CREATE TABLE entries (
     past_rank REAL NOT NULL,
     cash REAL NOT NULL,
     backlinks INTEGER NOT NULL,
+    votes REAL NOT NULL,
+    bloat INTEGER NOT NULL,
     shares REAL NOT NULL,
     seed_priority INTEGER NOT NULL,
     promise REAL NOT NULL,

@@ -72,6 +72,9 @@ class SqliteStore(Store):
                 [(name, resume_at, json.dumps(memo)) for name, resume_at, memo in batch.hosts],
             )
             db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
+            db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.lore.items()])
+            if unlearned := [name for name, value in batch.lore.items() if value is None]:
+                db.run(f"DELETE FROM lore WHERE name IN {_GIVEN}", _listed(unlearned))
             if hosts:
                 self._rate(hosts, rate_host)
 
@@ -102,6 +105,13 @@ class SqliteStore(Store):
 
     def facts(self) -> dict[str, Any]:
         return dict(self._db.select("name, json(value)", "facts"))
+
+    def lore(self, names: Collection[str]) -> dict[str, Any]:
+        return dict(self._db.select("name, json(value)", f"lore WHERE name IN {_GIVEN}", _listed(names)))
+
+    def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
+        rows = self._db.stream("SELECT * FROM lore WHERE name > ?1 || ' ' AND name < ?1 || '!'", kind)
+        return ((name.partition(" ")[2], json.loads(value)) for name, value in rows)
 
     def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
         rows = self._db.select(

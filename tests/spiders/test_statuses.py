@@ -50,7 +50,8 @@ def test_a_failing_page_stays_until_it_has_failed_several_runs(project, serve):
     project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
     site["/a"] = Reply("", 403)
 
-    runs = [project.crawl(settings=ALWAYS_DUE | {"CONCURRENT_REQUESTS": 1}) for _ in range(STRIKES + 2)]
+    deepest_first = ALWAYS_DUE | {"CONCURRENT_REQUESTS": 1, "FORAGER_ORDER": "dfs"}
+    runs = [project.crawl(settings=deepest_first) for _ in range(STRIKES + 2)]
 
     # The page is asked for before the home page, so its first failure could still be the site's.
     assert [changes(run) for run in runs] == [[]] * STRIKES + [[("a", "gone")], []]

@@ -1,0 +1,138 @@
+"""A frontier of millions of URLs on 100,000 hosts, in a real crawl with the default order.
+
+    python benchmarks/scale.py [--urls 1000000 10000000]
+
+A generated web on loopback has 200 links on each page. For each size, a crawl runs until it knows that
+many URLs and the round of ranking in progress has ended; the whole graph is then ranked once more, and
+the crawl is stopped and resumed. The exit status is 1 if a goal is missed.
+"""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import time
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from crawls import crawl
+from scrapy import signals
+from scrapy.utils.asyncio import create_looping_call
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.commands.web.server import Reply, WebServer
+from scrapy_forager.scheduler_ext.session import Session
+
+HOSTS = 100_000
+LINKS = 200
+MEMORY_GOALS = {1_000_000: 300, 10_000_000: 1000}  # MB
+COST_GOAL, RESUME_GOAL, STALL_GOAL = 1.5, 5.0, 0.25
+
+
+def answer(hit):
+    if hit.path == "/robots.txt":
+        return None
+    random, port = Random(hit.host + hit.path), hit.headers["Host"].rpartition(":")[2]
+
+    def skewed(size):
+        return int(size * random.random() ** 3)
+
+    links = [f"/articles/{skewed(10**6)}" for _ in range(LINKS // 2)]
+    links += [f"http://site{skewed(HOSTS)}.test:{port}/articles/{skewed(10**4)}" for _ in range(LINKS // 2)]
+    text = " ".join(f"w{random.randrange(50_000)}" for _ in range(200))
+    menu = "".join(f'<a href="{link}">more</a> ' for link in links)
+    return Reply(f"<title>{hit.path}</title><nav>{menu}</nav><main><p>{text}</p></main>")
+
+
+def serve(pipe):
+    with WebServer(answer) as server:
+        pipe.send(server.port)
+        while not pipe.poll(1):
+            server.hits.clear()
+
+
+class Probe:
+    """Watches the crawl from within: the event loop's longest stall, and when to stop."""
+
+    def __init__(self, crawler):
+        self._crawler = crawler
+        self._figures = {"stall": 0.0}
+        self._stage = "growing"
+        self._ticks = create_looping_call(self._tick)
+        crawler.signals.connect(self._first_answer, signals.response_received)
+        crawler.signals.connect(self._write, signals.engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls(crawler)
+
+    def _first_answer(self):
+        if not self._ticks.running and "first_answer" not in self._figures:
+            self._figures["first_answer"], self._last_tick = time.time(), time.monotonic()
+            self._ticks.start(0.01)
+
+    def _tick(self):
+        now, journal = time.monotonic(), Session.of(self._crawler).journal
+        self._figures["stall"] = max(self._figures["stall"], now - self._last_tick)
+        self._last_tick = now
+        ranked = journal.facts.get("ranked", 0)
+        if self._stage == "growing" and journal.ledger.found >= self._crawler.settings.getint("SCALE_URLS"):
+            self._crawler.engine.pause()
+            self._stage, self._visited = "ranking", journal.ledger.visited
+        elif self._stage == "ranking" and ranked < self._visited and self._crawler.settings["SCALE_URLS"]:
+            journal.facts["ranked"] = 0  # which makes a round due
+        elif self._stage == "ranking":
+            self._stage = "closing"
+            self._figures.update(urls=journal.ledger.found, pages=journal.ledger.visited)
+            deferred_from_coro(self._crawler.engine.close_spider_async(reason="shutdown"))
+
+    def _write(self):
+        self._ticks.stop()
+        self._figures["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        Path("figures").write_text(json.dumps(self._figures))
+
+
+def run(port, store, urls):
+    settings = {"FORAGER_STORE": store, "EXTENSIONS": {"__main__.Extension": 0, "scale.Probe": 0}}
+    launched = time.time()
+    with crawl("forager", f"http://site0.test:{port}/", settings | {"SCALE_URLS": urls}, scope="any") as done:
+        figures = json.loads((done.folder / "figures").read_text())
+        return figures | {"cpu": done.cpu, "start": figures["first_answer"] - launched}
+
+
+def measure(port, urls):
+    with TemporaryDirectory(prefix="forager-scale-") as store:
+        figures = run(port, store, urls)
+        disk = sum(file.stat().st_size for file in Path(store).iterdir())
+        return figures | {"disk": disk / figures["urls"], "resume": run(port, store, 0)["start"]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--urls", type=int, nargs="+", default=list(MEMORY_GOALS))
+    sizes = parser.parse_args().urls
+    ours, theirs = multiprocessing.Pipe()
+    server = multiprocessing.Process(target=serve, args=(theirs,), daemon=True)
+    server.start()
+    port, missed, first_cost = ours.recv(), False, None
+    for size in sizes:
+        got = measure(port, size)
+        cost = 1e6 * got["cpu"] / got["urls"]
+        first_cost = first_cost or cost
+        print(
+            f"{got['urls']:>10,} URLs, {got['pages']:,} pages: peak {got['memory']:.0f} MB;"
+            f" {cost:.0f} µs of CPU a URL ({cost / first_cost:.2f} times the first size);"
+            f" {got['disk']:.0f} bytes of disk a URL; longest stall {1000 * got['stall']:.0f} ms;"
+            f" first answer after {got['start']:.1f} s, and after {got['resume']:.1f} s on resuming",
+            flush=True,
+        )
+        missed |= got["memory"] > MEMORY_GOALS.get(size, 1000) or cost > COST_GOAL * first_cost
+        missed |= got["resume"] > RESUME_GOAL or got["stall"] > STALL_GOAL
+    ours.send("stop")
+    server.join()
+    return int(missed)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
