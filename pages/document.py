@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from turbohtml import Document, Element, Namespace, Node, parse, parse_fragment
 
 from scrapy_forager.pages.layout import fold, lay_out
-from scrapy_forager.pages.main_text import main_text
+from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.urls import resolve
 
 MAX_ANCHOR_LENGTH = 200
@@ -57,7 +57,7 @@ class Page:
 
     def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
         self.url = url
-        self._html = html
+        self.html = html
         self.encoding = encoding
 
     @cached_property
@@ -73,13 +73,30 @@ class Page:
     @cached_property
     def text(self) -> str:
         """The page's own text, a block a line."""
-        text = "".join(main_text(lay_out(body), self.title) for body in self._elements["body"])
+        return "\n".join(filter(None, (part.text for part in self._parts)))
+
+    @cached_property
+    def prose(self) -> list[str]:
+        """The lines of the text without the words of links."""
+        return [line for part in self._parts for line in part.prose]
+
+    @cached_property
+    def body(self) -> MainText:
+        """The layout of the body, and which of its lines are the page's own."""
+        bodies = self._elements["body"]
+        return main_text(lay_out(bodies[0] if bodies else Element("body")), self.title)
+
+    @cached_property
+    def _parts(self) -> list[MainText]:
+        text = self.body.text
         if len(text) > _SHELL_LENGTH or not self._elements["noscript"]:
-            return text
+            return [self.body]
         # Some sites serve their text in <noscript>, beside a shell for scripts to fill.
         markup = "<br>".join(noscript.text for noscript in self._elements["noscript"])
         fallback = main_text(lay_out(parse_fragment(markup)), self.title)
-        return f"{text}\n{fallback}".strip() if not text or len(fallback) > _SCRIPT_WARNING_LENGTH else text
+        return (
+            [self.body, fallback] if not text or len(fallback.text) > _SCRIPT_WARNING_LENGTH else [self.body]
+        )
 
     @cached_property
     def language(self) -> str | None:
@@ -159,6 +176,14 @@ class Page:
     def load_handlers(self) -> list[str]:
         return list(filter(None, self._values("body", "onload") + self._values("frameset", "onload")))
 
+    @cached_property
+    def has_scripts(self) -> bool:
+        return bool(self.scripts or self._values("script", "src"))
+
+    def select(self, selector: str) -> list[Element]:
+        """The elements that match a CSS selector. They must not be altered."""
+        return self._tree.select(selector)
+
     def robots(self, token: str) -> list[str]:
         """The directives that meta tags give to all robots and to the one named `token`."""
         return [content for name in dict.fromkeys(("robots", token.lower())) for content in self._meta[name]]
@@ -167,7 +192,7 @@ class Page:
     def _tree(self) -> Document:
         # A byte-order mark would count as text and end the head before it began. So would an image in the
         # head's <noscript>, were scripting off; with it on, <noscript> holds its markup as text.
-        html = self._html.lstrip("\ufeff")
+        html = self.html.lstrip("\ufeff")
         tree = parse(html, positions=False, scripting=True, allow_declarative_shadow_roots=False)
         for template in list(tree.iter_elements("template")):
             template.extract()
@@ -200,7 +225,7 @@ class Page:
             # Much JSON-LD is not valid JSON, and one field does not need a parser.
             if "ld+json" in (script.attr("type") or ""):
                 yield from (value.replace("\\/", "/") for value in _JSON_PUBLISHED.findall(script.text))
-        if "datePublished" in self._html:
+        if "datePublished" in self.html:
             for element in self._tree.select("[itemprop~=datePublished]"):
                 yield element.attr("content") or element.attr("datetime") or element.text
         times = [time for time in self._elements["time"] if not time.closest(_NOT_PUBLICATION)]

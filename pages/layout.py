@@ -46,6 +46,13 @@ class Layout:
     sizes: NDArray[np.int64]  # of each line, in characters
     linked: NDArray[np.int64]  # how many of those are in links
     boxes: dict[str, list[Box]]  # by kind
+    starts: list[int]  # of each line in `in_link`
+    in_link: bytearray  # 1 for each character of a link
+
+    def without_links(self, at: int) -> str:
+        line, start = self.lines[at], self.starts[at]
+        gaps = _OUTSIDE_LINKS.finditer(self.in_link, start, start + len(line))
+        return fold(" ".join([line[gap.start() - start : gap.end() - start] for gap in gaps]))
 
 
 _UNREAD = (
@@ -102,6 +109,7 @@ _BLOCK_IN_INLINE = ":not({0}) > :is({0})".format(", ".join(_BLOCKS))
 _CERTAIN = frozenset({Kind.MAIN, Kind.HEADING, Kind.CODE, Kind.APPENDAGE})
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LINK = "a"
+_OUTSIDE_LINKS = re.compile(b"\0+")
 _SPANS = {"#href": [_LINK], "button": [_LINK], **{kind: [kind] for kind in _KINDS}}
 
 
@@ -186,4 +194,4 @@ def _by_line(text: str, spans: list[tuple[int, int, str]]) -> Layout:
         elif (first := bisect_right(ends, start)) < (stop := bisect_left(starts, end)):
             boxes[label].append((first, stop))
     linked = np.fromiter(map(in_link.count, repeat(1), starts, ends), np.int64, len(starts))
-    return Layout(list(filter(None, rendered)), sizes, linked, boxes)
+    return Layout(list(filter(None, rendered)), sizes, linked, boxes, starts, in_link)

@@ -9,6 +9,7 @@ Two steps narrow it, and each keeps what it is unsure of:
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -46,13 +47,36 @@ _PRICE = re.compile(r"(?:[$€£¥￥₽₹]|USD|EUR|GBP) ?\d|\d ?(?:[$€£₽�
 Mask = NDArray[np.bool_]
 
 
-def main_text(layout: Layout, title: str) -> str:
+@dataclass(frozen=True, slots=True)
+class MainText:
+    layout: Layout
+    kept: Mask  # which lines of the layout
+    lines: list[str]  # those lines, tidied; some may have become empty
+    only_frame: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, self.lines))
+
+    @property
+    def prose(self) -> list[str]:
+        layout, lines = self.layout, self.lines.copy()
+        numbers = self.kept.nonzero()[0]
+        linked = layout.linked[numbers]
+        is_link = linked == layout.sizes[numbers]
+        mixed = ((linked > 0) & ~is_link).nonzero()[0]
+        for index, at in zip(mixed.tolist(), numbers[mixed].tolist(), strict=True):
+            lines[index] = layout.without_links(at)
+        return list(filter(None, compress(lines, (~is_link).tolist())))
+
+
+def main_text(layout: Layout, title: str) -> MainText:
     if not layout.lines:
-        return ""
+        return MainText(layout, np.zeros(0, np.bool_), [])
     selection = _Selection(layout, title)
     selection.drop_frame()
     selection.drop_surroundings()
-    return selection.text()
+    return selection.result()
 
 
 class _Totals:
@@ -70,6 +94,7 @@ class _Selection:
     """The lines of a page that are still taken for its own."""
 
     def __init__(self, layout: Layout, title: str) -> None:
+        self._layout = layout
         self._lines, self._sizes, self._boxes = layout.lines, layout.sizes, layout.boxes
         self._page = (0, len(layout.lines))
         self._is_link = (layout.linked * 2 > layout.sizes) & (layout.sizes - layout.linked < _PARAGRAPH)
@@ -84,7 +109,7 @@ class _Selection:
         self._has_landmark = False
         self._kept = np.ones(len(layout.lines), np.bool_)
 
-    def text(self) -> str:
+    def result(self) -> MainText:
         # A page that is all frame has nothing better to offer.
         kept = self._kept if self._kept.any() else ~self._kept
         lines = compress(self._lines, kept.tolist())
@@ -93,7 +118,7 @@ class _Selection:
             line if line.isprintable() else printable(line) if is_code else fold(line)
             for line, is_code in zip(lines, self._in_code[kept].tolist(), strict=True)
         ]
-        return "\n".join(filter(None, map(str.rstrip, tidied)))
+        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame=kept is not self._kept)
 
     def drop_frame(self) -> None:
         self._drop_small_print()

@@ -1,0 +1,45 @@
+"""Whether a text is a few keywords over and over, in any language."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+_KEYWORDS = 8
+_SHORTEST_KEYWORD = 3
+_SAMPLE = 20_000  # characters
+# Without spaces, each pair of neighbouring characters is a term, and a keyword has about three.
+_TERMS_A_WORD = 3
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2,}")
+_SEPARATORS = re.compile(r"[\s,;|!、\uff0c\uff1b\uff01·•]+")
+_NO_WORD = re.compile(r"[\d\x21-\x26\x28-\x2c\x2e-\x40\x5b-\x60\x7b-\x7e]")
+
+
+class Repetition(NamedTuple):
+    words: int
+    share: float  # of the words, that the commonest few take
+    commonest: str
+
+    def __str__(self) -> str:
+        return f'a few terms such as "{self.commonest}" make {self.share:.0%} of {self.words:,} words'
+
+
+def repetition(text: str) -> Repetition:
+    text = text[:_SAMPLE].casefold()
+    runs = [] if text.isascii() else _UNSPACED.findall(text)
+    if sum(map(len, runs)) * 2 > len(text):
+        pairs = Counter(run[at : at + 2] for run in runs for at in range(len(run) - 1))
+        return _of(pairs.most_common(_KEYWORDS * _TERMS_A_WORD), pairs.total(), pairs.total() // 2)
+    words = Counter(filter(None, _SEPARATORS.split(text)))
+    keywords = Counter({word: count for word, count in words.items() if count > 1 and _is_keyword(word)})
+    return _of(keywords.most_common(_KEYWORDS), words.total(), words.total())
+
+
+def _is_keyword(word: str) -> bool:
+    """Numbers, code and the marks in a grid repeat for honest reasons."""
+    long_enough = len(word.encode(errors="replace")) >= _SHORTEST_KEYWORD and len(word) > 1
+    return long_enough and word[0].isalpha() and not _NO_WORD.search(word)
+
+
+def _of(commonest: list[tuple[str, int]], terms: int, words: int) -> Repetition:
+    share = sum(count for _, count in commonest) / max(terms, 1)
+    return Repetition(words, share, commonest[0][0][:40] if commonest else "")

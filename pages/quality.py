@@ -1,0 +1,74 @@
+"""What a page is worth: a score, and a fault if it is empty or cheats.
+
+A page with a fault is withheld, so each fault needs evidence that honest pages do not give. Shortness is
+none, and neither is being hidden or being all links.
+"""
+
+import re
+from math import log1p
+from typing import NamedTuple
+
+from scrapy_forager.pages.cheating import cheat_in
+from scrapy_forager.pages.document import Page
+
+# In characters.
+_FULL_LENGTH = 3000
+_PLACEHOLDER_LENGTH = 300
+
+_MEDIA = (
+    "img:not([width='0'], [width='1']), svg, video, audio, object, embed, frame, iframe, "
+    "input:not([type=hidden]), select, textarea"
+)
+_CONTENT_BOXES = "main, [role=main], #root, #app, #__next, #__nuxt, app-root"
+_LOADING = re.compile(
+    r"[^\d.…]{1,24}(?:\.\.\.|…)|(?:loading|please wait|(?:正在)?[加载載入]{2}中?|読み込み中)\W*",
+    re.IGNORECASE,
+)
+_SCRIPTS = re.compile(r"javascript|\bjs\b|脚本", re.IGNORECASE)
+_ASKS_FOR_SCRIPTS = re.compile(r"(?:enable|turn on|requires?|启用|开启) ?javascript", re.IGNORECASE)
+
+
+class Assessment(NamedTuple):
+    score: float  # from 0 to 1
+    fault: str | None  # `thin: ...` or `cheating: ...`
+
+
+def assess(page: Page) -> Assessment:
+    if lack := _lack_in(page):
+        return Assessment(0.0, f"thin: {lack}")
+    if cheat := cheat_in(page):
+        return Assessment(0.0, f"cheating: {cheat}")
+    return Assessment(_score(page), None)
+
+
+def _lack_in(page: Page) -> str | None:
+    if page.body.only_frame:
+        boxes = page.select(_CONTENT_BOXES)
+        blank = bool(boxes) and not any(box.text.strip() or box.select_one(_MEDIA) for box in boxes[:10])
+    else:
+        blank = (not page.text or _is_placeholder(page)) and not page.select(_MEDIA)
+    if not blank:
+        return None
+    if page.has_scripts:
+        return "the page is a shell that only scripts fill; scrapy-playwright can render it"
+    return "the page is empty"
+
+
+def _is_placeholder(page: Page) -> bool:
+    """Whether the text only stands in for what scripts will bring."""
+    if len(page.text) > _PLACEHOLDER_LENGTH or not page.has_scripts:
+        return False
+    shown = page.body.text
+    if not shown:
+        return bool(_SCRIPTS.search(page.text))  # it comes from <noscript>
+    if page.body.layout.linked[page.body.kept].any():
+        return False
+    return bool(_LOADING.fullmatch(shown) or ("\n" not in shown and _ASKS_FOR_SCRIPTS.search(shown)))
+
+
+def _score(page: Page) -> float:
+    """Mostly the amount of text outside links, with less for each further word."""
+    length = len(page.text)
+    prose = max(length - int(page.body.layout.linked @ page.body.kept), 0)
+    amount = min(log1p(prose / 100) / log1p(_FULL_LENGTH / 100), 1)
+    return round(0.05 + 0.65 * amount + 0.2 * prose / max(length, 1) + 0.1 * bool(page.title), 3)
