@@ -1,17 +1,23 @@
 """Learning from a host's answers and failures: pauses, back-off, and what went wrong."""
 
 import logging
+import time
+from contextlib import suppress
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.health import LONGEST_PAUSE
+from scrapy_forager.scheduler_ext.health import LONGEST_PAUSE, Health
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.scheduler_ext.pacing import PATIENCE, Turn
 from scrapy_forager.scheduler_ext.parsed import header_values
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +54,7 @@ def learn_from_answer(session: Session, turn: Turn, request: Request, response: 
         health.recover(started=turn.started)
         health.time_answer(request.meta.get("download_latency", now - turn.started))
         if status < 300:
-            health.up_at = now
+            health.up_at, health.good_url = now, request.url
 
 
 def learn_from_failure(session: Session, request: Request, fault: Fault, now: float) -> None:
@@ -60,6 +66,28 @@ def learn_from_failure(session: Session, request: Request, fault: Fault, now: fl
     if named := health.fail(fault):
         session.count(f"faults/{named}")
     # Another spider's errbacks expect to hear of each request, so only ours leaves a site alone.
-    if health.is_down and session.url_spider and health.resting_until < now:
-        logger.warning("%s seems to be down (%s); its other URLs stay queued.", name, fault)
-        health.resting_until = now + 2 * PATIENCE
+    if not (health.is_down and session.url_spider) or health.resting_until >= now or health.in_doubt:
+        return
+    if health.good_url and not health.is_overloaded:
+        health.in_doubt = True
+        control = session.url_spider.request_for(Entry(health.good_url, name))
+        deferred_from_coro(_rest_unless_served(session.url_spider.crawler, health, control, fault))
+    else:
+        _rest(health, name, fault, now)
+
+
+async def _rest_unless_served(crawler: Crawler, health: Health, control: Request, fault: Fault) -> None:
+    """A long run of failures may be one forbidden or broken section. A page that was good tells."""
+    control = control.replace(callback=NO_CALLBACK, errback=None)
+    control.meta.update(dont_cache=True, dont_retry=True, dont_redirect=True)
+    asked = time.time()
+    with suppress(Exception):  # the gate learns from its fate as from any other
+        await crawler.engine.download_async(control)
+    health.in_doubt = False
+    if health.up_at < asked:
+        _rest(health, host_of(control.url), fault, time.time())
+
+
+def _rest(health: Health, name: str, fault: Fault, now: float) -> None:
+    logger.warning("%s seems to be down (%s); its other URLs stay queued.", name, fault)
+    health.resting_until = now + 2 * PATIENCE

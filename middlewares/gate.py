@@ -66,7 +66,8 @@ class GateMiddleware:
         """Take over the limits of the request's download slot. Gives its lane and its jitter."""
         pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
         slot: SlotLane = pacer.host(name)
-        if key != name:  # the spider has named a slot, which takes the place of the host's own
+        # A slot that the spider has named takes the place of the host's own.
+        if key.removesuffix(".") != name.removesuffix("."):
             slot.follow(0, pacer.worker.concurrency)
             slot = pacer.slot(key)
         delay, concurrency, jitter = self._engine.slot_limits(request, key) or (0, 1, 0)

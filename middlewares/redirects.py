@@ -1,16 +1,19 @@
 """Redirects of every kind, with one hop limit and one loop check."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares import redirect as stock
+from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
 from scrapy.exceptions import IgnoreRequest, NotConfigured
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
+from scrapy.utils.response import get_meta_refresh
 
-from scrapy_forager.pages.redirects import Kind, may_redirect, page_redirect
-from scrapy_forager.pages.urls import host_of, origin_of, url_key, without_credentials
+from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
+from scrapy_forager.pages.urls import host_of, origin_of, resolve, url_key, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, REASONS, hops_of
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
@@ -30,6 +33,8 @@ class Redirector(stock.BaseRedirectMiddleware):
     def _build_redirect_request(
         self, source_request: Request, response: Response, *, url: str, **kwargs: Any
     ) -> Request:
+        if isinstance(self.crawler.spider, UrlSpider):  # as for a link: no fragment, and no login
+            url = resolve(url) or url
         redirected = super()._build_redirect_request(source_request, response, url=url, **kwargs)
         meta, source = redirected.meta, source_request.url
         if origin_of(redirected.url) != origin_of(source) and not meta.get("http_auth_domain"):
@@ -92,6 +97,7 @@ class PageRedirectMiddleware(Redirector):
     def __init__(self, settings: BaseSettings) -> None:
         super().__init__(settings)
         self._longest_delay = settings.getfloat("METAREFRESH_MAXDELAY")
+        self._ignored_tags = settings.getlist("METAREFRESH_IGNORE_TAGS")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if (
@@ -100,16 +106,24 @@ class PageRedirectMiddleware(Redirector):
             or not request.url.startswith("http")
         ):
             return self._arrived(request, response)
-        header = next(iter(header_values(response, "Refresh")), None)
-        worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
-        page = page_of(response) if worth_parsing else None
-        found = page_redirect(response.url, header, page) if header or page else None
+        found = self._find(response)
         if found is None or found.delay >= self._longest_delay or not self._counts(response, found.kind):
             return self._arrived(request, response)
         redirected = self._go(request, response, found.url, found.kind)
         if found.kind is not Kind.JS and found.delay == 0:
             redirected.meta[LEFT_AT_ONCE] = [*request.meta.get(LEFT_AT_ONCE, ()), request.url]
         return redirected
+
+    def _find(self, response: Response) -> Redirect | None:
+        header = next(iter(header_values(response, "Refresh")), None)
+        worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
+        page = page_of(response) if worth_parsing else None
+        found = page_redirect(response.url, header, page) if header or page else None
+        if found is None and page and "noscript" not in self._ignored_tags:
+            delay, target = get_meta_refresh(cast(HtmlResponse, response), self._ignored_tags)
+            found = page_redirect(response.url, f"{delay};url={target}", page) if target else None
+            return found and replace(found, kind=Kind.META)
+        return found
 
     def _counts(self, response: Response, kind: Kind) -> bool:
         """An error page that sends its reader home is still an error. Scrapy follows a meta refresh
@@ -124,6 +138,7 @@ class RedirectMiddleware:
     """Follows 30x, Refresh header, meta refresh and JavaScript redirects, under any scheduler."""
 
     def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
         self._parts: list[HttpRedirectMiddleware | PageRedirectMiddleware] = []
         for part in (HttpRedirectMiddleware, PageRedirectMiddleware):
             if crawler.settings.getbool(part.enabled_setting):
@@ -137,6 +152,17 @@ class RedirectMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         for part in self._parts:
+            if isinstance(part, PageRedirectMiddleware):
+                response = self._decompressed(request, response)
             if isinstance(result := part.process_response(request, response), Request):
                 return result
+        return response
+
+    def _decompressed(self, request: Request, response: Response) -> Response:
+        """Listed in the place of Scrapy's own redirect middleware, this one comes before decompression."""
+        if "Content-Encoding" in response.headers and (
+            unpacker := self._crawler.get_downloader_middleware(HttpCompressionMiddleware)
+        ):
+            unpacked = unpacker.process_response(request, response)
+            return unpacked if isinstance(unpacked, Response) else response
         return response

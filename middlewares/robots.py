@@ -161,12 +161,18 @@ class RobotsMiddleware:
             "download_maxsize": _LARGEST_DOWNLOAD,
             NOT_A_PAGE: True,
         }
+        headers = {}
         if asker.meta.get("proxy") and "_scheme_proxy" not in asker.meta:
             meta["proxy"] = asker.meta["proxy"]
+            # In a redirect or a retry, Scrapy has moved the proxy's login from its URL to this header.
+            login = asker.headers.get("Proxy-Authorization")
+            if login and asker.meta.get("_auth_proxy", meta["proxy"]) == meta["proxy"]:
+                headers["Proxy-Authorization"] = login
         url, stats = f"{origin}/robots.txt", self._crawler.stats
         stats.inc_value("robotstxt/request_count")
         for _ in range(_REDIRECTS + 1):
-            response = await self._crawler.engine.download_async(Request(url, NO_CALLBACK, meta=meta))
+            request = Request(url, NO_CALLBACK, headers=headers, meta=meta)
+            response = await self._crawler.engine.download_async(request)
             location = header_values(response, "Location") if 300 <= response.status < 400 else None
             if not (location and (moved := resolve(location[0], url))):
                 break

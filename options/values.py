@@ -5,7 +5,7 @@ Each raises ValueError with the rest of a sentence whose subject is the setting'
 
 import json
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
@@ -18,8 +18,8 @@ def number(low: float = 0, high: float = math.inf, *, above: bool = False) -> Ca
 
     def read(value: Any) -> float:
         try:
-            result = float(value)
-        except (TypeError, ValueError):
+            result = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
             result = math.nan
         if not (math.isfinite(result) and low <= result <= high) or (above and result == low):
             raise ValueError(f"must be a number {bounds}, not {value!r}")
@@ -40,8 +40,8 @@ def whole_number(low: int = 0) -> Callable[[Any], int]:
 
 def names(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
-        value = _from_json(value) if value.startswith("[") else value.split(",")
-    if not isinstance(value, Iterable) or not all(isinstance(name, str) for name in value):
+        value = _from_json(value) if value.lstrip().startswith("[") else value.split(",")
+    if not isinstance(value, Collection) or not all(isinstance(name, str) for name in value):
         raise ValueError(f"must be a list of names, not {value!r}")
     return tuple(name.strip() for name in value if name.strip())
 

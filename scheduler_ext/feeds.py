@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 Opener = Callable[[], BinaryIO]
 
 _JSON_LINES = ("jl", "jsonl", "jsonlines")
+# With any of these, counting quotes does not show where a row ends, and whole rows would be cut off.
+_CSV_QUOTING = frozenset({"dialect", "quotechar", "doublequote", "escapechar"})
 
 
 class LocalFeed:
@@ -100,5 +102,6 @@ def _has_plain_lines(options: dict[str, Any]) -> bool:
     return (
         options["format"] in (*_JSON_LINES, "csv")
         and not options.get("postprocessing")
+        and _CSV_QUOTING.isdisjoint(options.get("item_export_kwargs") or ())
         and "a\n".encode(options.get("encoding") or "utf-8").endswith(b"a\n")
     )

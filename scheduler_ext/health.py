@@ -21,6 +21,8 @@ class Health:
     paused_until: float = 0.0  # as the server asked
     resting_until: float = 0.0  # as we decided, since it seems to be down
     up_at: float = 0.0  # when it last gave a page
+    good_url: str | None = None  # that page
+    in_doubt: bool = False  # whether that page is being asked for again, to see if the host is down
     faults: Counter[str] = field(default_factory=Counter)
     backoff: float = 0.0  # the delay after refusals
     backed_off_at: float = 0.0
@@ -34,7 +36,11 @@ class Health:
 
     @property
     def is_down(self) -> bool:
-        return self._failures >= _FAILURES_WHEN_DOWN or self._backoffs >= _BACKOFFS_WHEN_DOWN
+        return self._failures >= _FAILURES_WHEN_DOWN or self.is_overloaded
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self._backoffs >= _BACKOFFS_WHEN_DOWN
 
     def pause(self, seconds: float, now: float) -> None:
         self.paused_until = max(self.paused_until, now + min(seconds, LONGEST_PAUSE))

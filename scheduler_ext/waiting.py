@@ -1,14 +1,13 @@
 """Waiting that works on any of Scrapy's event loops, with a reactor or without."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
-from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import maybe_deferred_to_future
-from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.defer import Deferred
 
 _K = TypeVar("_K")
 _T = TypeVar("_T")
@@ -75,25 +74,3 @@ class Once(Generic[_K, _T]):
         finally:
             del self._running[key]
             finished.ring()
-
-
-class Queues:
-    """First come, first served, under each of many names."""
-
-    def __init__(self) -> None:
-        self._locks: dict[str, DeferredLock] = {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._locks
-
-    @asynccontextmanager
-    async def turn(self, name: str) -> AsyncIterator[None]:
-        lock = self._locks.setdefault(name, DeferredLock())
-        await maybe_deferred_to_future(lock.acquire())
-        try:
-            yield
-        finally:
-            if lock.waiting:
-                call_later(0, lock.release)  # so that this one's next step comes before theirs
-            else:
-                del self._locks[name]

@@ -51,6 +51,10 @@ def warnings(run):
 
 LISTINGS = {
     "alone": ALONE,
+    "alone, before decompression": ALONE
+    | {
+        "DOWNLOADER_MIDDLEWARES": ALONE["DOWNLOADER_MIDDLEWARES"] | {"scrapy_forager.RedirectMiddleware": 600}
+    },
     "beside the add-on": ADDON
     | ALONE
     | {"DOWNLOADER_MIDDLEWARES": {"scrapy_forager.RedirectMiddleware": 543}},

@@ -115,4 +115,13 @@ def test_a_site_that_is_down_keeps_its_queue(project, serve):
     assert "a.test seems to be down" in first.log
     assert (first.stats["finish_reason"], second.stats["finish_reason"]) == ("paused", "finished")
     assert 50 < tried < 70
-    assert len(second.items) == 81 - tried
+    assert len(second.items) == 81 - len({hit.path for hit in pages(server, "a.test")[:tried]})
+
+
+def test_a_forbidden_section_does_not_stop_the_rest_of_its_site(project, serve):
+    def twist(hit, number):
+        return Reply("", 403) if hit.path != "/" and int(hit.path[1:]) < 120 else None
+
+    run = project.crawl(seeds=serve(Stars(130, twist)).url("a.test"))
+
+    assert (run.stats["finish_reason"], len(run.items)) == ("finished", 11)

@@ -1,4 +1,7 @@
 import gzip
+import os
+from base64 import b64encode
+from functools import partial
 
 import pytest
 
@@ -30,6 +33,12 @@ def gate(target, name):
 CASES = {
     "301": ({"/a": moved("/b", 301), "/b": page("b")}, "/a", "/b", [("/a", "http", True)]),
     "307": ({"/a": moved("/b", 307), "/b": page("b")}, "/a", "/b", [("/a", "http", False)]),
+    "a fragment and a login in Location": (
+        {"/a": lambda hit: moved(f"http://ann:pw@{hit.host}:{{port}}/b#top"), "/b": page("b")},
+        "/a",
+        "/b",
+        [("/a", "http", False)],
+    ),
     "a cookie gate on the page itself": (
         {"/a": gate(moved("/a", **{"Set-Cookie": "in=1"}), "in")},
         "/a",
@@ -285,3 +294,36 @@ def test_a_login_stays_on_its_origin(project, serve, other):
     assert {hit.path for hit in others} >= {"/1", "/2", "/3", "/4", "/5"}
     assert not any("Authorization" in hit.headers for hit in others)
     assert "hunter2" not in run.log + str(run.items) + str(project.why(first.url("a.test", "/http")))
+
+
+def test_logins_stay_out_of_the_store_while_a_redirect_waits(project, serve):
+    site = {"/": moved("/slow"), "/slow": Reply(delay=60)}
+    server = serve(site)  # it is the proxy too
+    options = {
+        "seeds": server.url("ann:hunter2@a.test"),
+        "prepare": partial(set_proxy, server.url("bob:sesame@127.0.0.1", "")),
+    }
+
+    project.start_crawl(**options).until(lambda: "/slow" in fetched(server)).kill()
+    kept = b"".join(file.read_bytes() for file in project.store.iterdir())
+    site["/slow"] = page("slow")
+    [item] = project.crawl(**options).items
+
+    assert b"/slow" in kept
+    assert hops(item) == [("/", "http", False)]
+    for header, login in (("Authorization", b"ann:hunter2"), ("Proxy-Authorization", b"bob:sesame")):
+        sent = [hit.headers.get(header) for hit in server.hits if hit.path == "/slow"]
+        assert sent == [f"Basic {b64encode(login).decode()}"] * 2
+        assert b64encode(login) not in kept
+
+
+def set_proxy(url):
+    os.environ["http_proxy"] = url
+
+
+def test_a_project_may_ask_for_the_refresh_in_noscript(project, serve):
+    server = serve({"/": stub(f"<noscript>{refresh('0;url=/b')}</noscript>"), "/b": page("b")})
+
+    [item] = project.crawl(seeds=server.url("a.test"), settings={"METAREFRESH_IGNORE_TAGS": []}).items
+
+    assert (paths([item]), hops(item)) == (["/b"], [("/", "meta", True)])

@@ -2,7 +2,7 @@ import pytest
 
 from scrapy_forager.commands.web.server import Reply
 from support.polite import PLAIN, SPIDERS, Stars, gaps, hits, pages, seeds
-from support.sites import answering, moved, page
+from support.sites import answering, fetched, moved, page
 
 NO_B = "User-agent: *\nDisallow: /b\n"
 ALL, NOT_B, NOTHING = {"/", "/a?s=1", "/b"}, {"/", "/a?s=1"}, set()
@@ -99,3 +99,19 @@ def test_without_robotstxt_obey_the_file_is_not_asked_for(project, serve):
     server = serve({"/robots.txt": "User-agent: *\nDisallow: /", "/": page("home")})
     project.crawl(seeds=server.url("a.test"), settings={"ROBOTSTXT_OBEY": False})
     assert [hit.path for hit in server.hits] == ["/"]
+
+
+def test_the_file_is_fetched_with_the_login_of_the_requests_proxy(project, serve):
+    """A 407 would count as no rules."""
+    site = answering(
+        {
+            "a.test/": moved("http://b.test:{port}/private"),
+            "b.test/robots.txt": "User-agent: *\nDisallow: /private",
+        }
+    )
+    proxy = serve(lambda hit: site(hit) if "Proxy-Authorization" in hit.headers else Reply("", 407))
+
+    project.crawl("plain", seeds=proxy.url("a.test"), proxy=proxy.url("ann:pw@127.0.0.1", ""), settings=PLAIN)
+
+    assert fetched(proxy) == ["/"]
+    assert 407 not in {hit.status for hit in proxy.hits}

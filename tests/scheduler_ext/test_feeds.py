@@ -22,6 +22,12 @@ CASES = {
         [b"a\r\n"],
         b'a\r\n"1\n2"\r\n',
     ),
+    "other quoting is left": (
+        {"format": "csv", "item_export_kwargs": {"quotechar": "'"}},
+        b'a\r\n5" disk\r\n2\r\n',
+        [],
+        b'a\r\n5" disk\r\n2\r\n',
+    ),
     "wide characters are left": ({"format": "jl", "encoding": "utf-16-le"}, UTF16, [], UTF16),
     "other formats are left": ({"format": "xml"}, b"<a>", [], b"<a>"),
 }

@@ -26,13 +26,15 @@ class PlainSpider(Spider):
     """Follows every link. The requests to a host whose name has `slot` in it share one named slot."""
 
     name = "plain"
+    proxy = None
 
     async def start(self):
         for url in self.seeds.split(","):
             yield self._request(url)
 
     def _request(self, url):
-        return Request(url, errback=self.failed, meta={"download_slot": "named"} if "slot" in url else None)
+        meta = {"download_slot": "named"} if "slot" in url else {}
+        return Request(url, errback=self.failed, meta=meta | ({"proxy": self.proxy} if self.proxy else {}))
 
     def parse(self, response):
         yield {"url": response.url}
