@@ -7,6 +7,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import moment, opened_store, print_json, printable
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
 from scrapy_forager.scheduler_ext.lifecycle import history
 from scrapy_forager.store.base import Store
@@ -41,7 +42,8 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     urls = list(filter(None, map(resolve, spellings)))
     if not urls:
         raise ForagerError("That is not an http or https URL.")
-    entry = next(filter(None, (store.entry_for_url(url_key(url)) for url in urls)), None)
+    keys = map(url_key, [*urls, *map(without_tracking, urls)])
+    entry = next(filter(None, map(store.entry_for_url, keys)), None)
     known = entry is not None and entry.state is not State.UNKNOWN
     entry = entry or Entry(urls[0], "")
     related = store.entries([key for key in (entry.target, entry.via) if key is not None])

@@ -66,4 +66,5 @@ class Options:
                     raise ForagerError(f"{name} {error}") from None
         if given.get("revisit_min", 0) > given.get("revisit_max", cls.revisit_max):
             raise ForagerError("FORAGER_REVISIT_MIN must not be greater than FORAGER_REVISIT_MAX.")
+        given.setdefault("revisit_min", min(cls.revisit_min, given.get("revisit_max", cls.revisit_max)))
         return cls(**given)

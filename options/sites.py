@@ -83,6 +83,10 @@ class Sites:
             host = host.partition(".")[2]
         return NO_RULE
 
+    def exceptions(self) -> dict[str, list[str]]:
+        """The guesses that each rule turns off."""
+        return {name: sorted(rule.no_guesses) for name, rule in self._rules.items() if rule.no_guesses}
+
 
 def _rule(name: str, entry: Any) -> SiteRule:
     url = absolute(name if "://" in name else f"http://{name.lstrip('*.')}")

@@ -16,10 +16,12 @@ from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
+from twisted.web.client import HTTPConnectionPool
 
 Result = Response | Request | Failure
 
 _MOST_SEATS_LENT = 256
+_MOST_IDLE_CONNECTIONS = 256
 
 
 class Engine:
@@ -147,6 +149,16 @@ class Engine:
         finally:
             self._seats_lent -= seats
             downloader.total_concurrency -= seats
+
+    def close_idle_connections(self) -> None:
+        """Twisted keeps one open to every host for minutes, and a broad crawl runs out of descriptors."""
+        for handler in self._engine.downloader.handlers._handlers.values():
+            if isinstance(pool := getattr(handler, "_pool", None), HTTPConnectionPool):
+                timeouts, connections = vars(pool)["_timeouts"], vars(pool)["_connections"]
+                for timeout in list(timeouts.values())[:-_MOST_IDLE_CONNECTIONS]:
+                    timeout.reset(0)
+                for key in [key for key, idle in connections.items() if not idle]:
+                    del connections[key]
 
     def follow_local_feeds(self, prepare: Callable[[Path, dict[str, Any]], Callable[[], BinaryIO]]) -> None:
         """Have each feed that is a local file opened by what `prepare` makes of its path and options."""

@@ -206,6 +206,7 @@ class Frontier:
             released=list(released),
             sizes=sizes,
             low=low,
+            busy={key for host in self._hosts.values() for key in host.busy},
             new_hosts=min(wanted_hosts, _MAX_HOSTS - len(self._hosts)),
             new_size=_SHORTEST_HEAD,
             above=rival and (-rival.priority, -rival.score),

@@ -84,7 +84,7 @@ class Intake:
         """Queue a redirect's target or a retry, in the same commit as the visit that it replaces."""
         spider = self._url_spider
         key = self._page_key(request)
-        if request.dont_filter and key == self._page_key(previous):
+        if (request.dont_filter or spider) and key == self._page_key(previous):
             key, again, refusal, visit.verdict = entry.key, True, None, None
         else:
             again, refusal = False, None
@@ -95,7 +95,7 @@ class Intake:
             else:
                 refusal = spider.refusal(request.url, linked=False)
             # A gate that sends the crawler back where it came from has set a cookie on the way.
-            if spider and key in map(url_key, request.meta.get("redirect_urls", ())):
+            if spider and key in map(self._session.page_key, request.meta.get("redirect_urls", ())):
                 again = True
             visit.verdict = judge_successor(self._session, entry, previous, request, key, visit.at)
         lead = self._lead(request, key, entry)._replace(depth=entry.depth, again=again, refusal=refusal)
@@ -126,7 +126,7 @@ class Intake:
 
     def _page_key(self, request: Request) -> int:
         if self._url_spider and request.method == "GET" and not request.body:
-            return url_key(request.url)
+            return self._session.page_key(request.url)
         return self._session.visits.request_key(request)
 
     def _lead(self, request: Request, key: int, parent: Entry | None) -> Lead:
@@ -145,6 +145,7 @@ class Intake:
             url_key=None if key == url_key(url) else url_key(url),
             priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
             seed=seed,
+            sure=request.dont_filter or request.method != "GET" or bool(request.body),
             shares=_shares(request),
         )
 

@@ -17,6 +17,7 @@ _T = TypeVar("_T")
 
 _INTERVAL = 1.0
 _MOST_LEADS = 2_000
+_MOST_LINKS = 4_000
 
 
 class Reader(Protocol):
@@ -41,6 +42,7 @@ class Journal:
         self._thread = ThreadPoolExecutor(1, "forager-store")
         self._leads: list[Lead] = []
         self._visits: list[Visit] = []
+        self._links = 0  # on the pages of those visits
         self._new_facts: dict[str, Any] = {}
         self._new_lore: dict[str, Any] = {}
         self._timer: CallLaterResult | None = None
@@ -53,6 +55,11 @@ class Journal:
     @property
     def is_clear(self) -> bool:
         return not (self._leads or self._visits or self._committing)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the crawl should wait for the store, so that memory does not fill with links."""
+        return self._links >= 2 * _MOST_LINKS
 
     async def call(self, function: Callable[..., _T], *arguments: Any) -> _T:
         return await run_on(self._thread, function, *arguments)
@@ -68,7 +75,9 @@ class Journal:
 
     def add_visit(self, visit: Visit) -> None:
         self._visits.append(visit)
-        self.commit_within(0 if len(self._visits) >= self.batch_size else _INTERVAL)
+        self._links += len(visit.leads)
+        is_full = len(self._visits) >= self.batch_size or self._links >= _MOST_LINKS
+        self.commit_within(0 if is_full else _INTERVAL)
 
     def set_fact(self, name: str, value: Any) -> None:
         if self.facts.get(name) != value:
@@ -121,11 +130,12 @@ class Journal:
             prepare()
         leads, visits, facts, lore = self._leads, self._visits, self._new_facts, self._new_lore
         self._leads, self._visits, self._new_facts, self._new_lore = [], [], {}, {}
+        self._links = 0
         wants = self.reader.wants() if self.reader else None
 
         def exchange() -> tuple[Receipt, Supply | None]:
             receipt = self.ledger.record(leads, visits, wants.notes if wants else (), facts, lore)
-            return receipt, supply(self.store, wants, receipt.hosts) if wants else None
+            return receipt, supply(self.store, wants, receipt.hosts, self.ledger.sift) if wants else None
 
         receipt, supplied = await self.call(exchange)
         for listener in self.after_commit:

@@ -7,6 +7,7 @@ from scrapy_forager.store.records import Document, Entry, State
 
 TOO_DEEP = "too-deep"
 NOFOLLOW = "nofollow"
+NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 
 class Lead(NamedTuple):
@@ -23,6 +24,7 @@ class Lead(NamedTuple):
     priority: int = 0
     seed: bool = False
     again: bool = False  # queue it even if it is known
+    sure: bool = False  # no guess may spare its fetch
     # Hints for the crawl order, as in `Link`.
     promise: float = 0.0
     detours: int = 0
@@ -43,6 +45,15 @@ class Verdict:
     strikes: int = 0
 
 
+class Reading(NamedTuple):
+    """What the guesses about junk need to know of a page."""
+
+    lines: list[str]  # its title, and its text outside links
+    digest: int
+    quality: float
+    fault: str | None  # the reason to withhold it
+
+
 @dataclass(slots=True, eq=False)
 class Visit:
     """One request, from when it is handed out until all that came of it is committed together."""
@@ -54,6 +65,7 @@ class Visit:
     outputs: int = 0  # the items and requests that its callback has yielded
     postponed: bool = False  # its host closed before it was sent, so it goes back to the frontier
     verdict: Verdict | None = None  # None leaves the entry as it was
+    reading: Reading | None = None
     successor: Lead | None = None  # a redirect's target, or a retry
     leads: list[Lead] = field(default_factory=list)
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit

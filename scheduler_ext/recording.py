@@ -14,6 +14,7 @@ from scrapy_forager.options import Options
 from scrapy_forager.scheduler_ext import feeds, runs
 from scrapy_forager.scheduler_ext.engine import Engine
 from scrapy_forager.scheduler_ext.journal import Journal
+from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.reporting import report
@@ -29,6 +30,7 @@ class Recording:
     ) -> None:
         self._crawler = crawler
         self._engine = engine
+        self._options = options
         self._order_name = order.identity
         self._cumulative = cumulative
         self._error: ForagerError | None = None
@@ -41,7 +43,9 @@ class Recording:
             location = self.temporary.name
         opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
-        self.journal = Journal(Ledger(opened, order, depth_limit), self._break_off)
+        guard = Guard(opened, options.guesses_for)
+        ledger = Ledger(opened, order, depth_limit, guard=guard, cumulative=cumulative)
+        self.journal = Journal(ledger, self._break_off)
 
     async def begin(self) -> None:
         self.begun = True
@@ -53,6 +57,7 @@ class Recording:
             self.resumed = await runs.begin_run(
                 self.journal, cumulative=self._cumulative, order=self._order_name
             )
+            await runs.lift_guesses(self.journal, self._options, cumulative=self._cumulative)
         except ForagerError as error:
             self.journal.fail(error)
 

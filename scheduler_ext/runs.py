@@ -4,7 +4,10 @@ import logging
 import time
 from typing import Any
 
+from scrapy_forager.options import Guess, Options
 from scrapy_forager.scheduler_ext.journal import Journal
+from scrapy_forager.scheduler_ext.outcomes import code_of
+from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +53,20 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     journal.set_fact(IN_MEMORY, False)
     journal.set_fact("run", {"started": now, "ended": None, "reason": None})
     return resumed
+
+
+async def lift_guesses(journal: Journal, options: Options, *, cumulative: bool) -> None:
+    """Queue what earlier runs dropped on a guess that the owner has since turned off."""
+
+    def is_lifted(entry: Entry) -> bool:
+        code = code_of(entry.reason)
+        can_fetch = cumulative or entry.request is not None
+        return can_fetch and code in set(Guess) and code not in options.guesses_for(entry.host)
+
+    acting = [sorted(options.guesses), options.sites.exceptions()]
+    if journal.facts.get("guesses", acting) != acting:
+        await journal.call(journal.ledger.readmit, is_lifted, (State.SKIPPED, State.DUPLICATE, State.DEAD))
+    journal.set_fact("guesses", acting)
 
 
 def end_run(journal: Journal, reason: str) -> None:

@@ -106,6 +106,8 @@ class Scheduler(BaseScheduler):
         return resume is not None and resume < time.time() + PATIENCE
 
     def next_request(self) -> Request | None:
+        if self._journal.is_behind:
+            return None
         now, frontier = time.time(), self._frontier
         if self._opening.active:
             self._end_opening_if_over(now)
@@ -225,4 +227,5 @@ class Scheduler(BaseScheduler):
         self._journal.batch_size = self._frontier.batch_size
         if self._session.order.uses_rank:
             self._ranking.keep_current()
+        self._session.engine.close_idle_connections()
         self._session.engine.wake()

@@ -7,12 +7,14 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from scrapy_forager.options import Guess, Options
+from scrapy_forager.pages.aliases import without_tracking
+from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.scheduler_ext.engine import Engine, Result
 from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.ledger import Receipt
 from scrapy_forager.scheduler_ext.lifecycle import Intervals
 from scrapy_forager.scheduler_ext.orders import order_from
-from scrapy_forager.scheduler_ext.outcomes import Visit
+from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit
 from scrapy_forager.scheduler_ext.pacing import Pacer
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.recording import Recording
@@ -25,6 +27,12 @@ __all__ = ["Session", "current_output"]
 logger = logging.getLogger(__name__)
 
 _START_HOSTS = 10_000
+_LOOKED_LIKE = {
+    Guess.ALIAS: "had parameters that change nothing",
+    Guess.TRAP: "looked like part of a trap",
+    Guess.THIN: "were empty, or shells for scripts to fill",
+    Guess.CHEATING: "looked written to cheat search engines",
+}
 
 
 class Session:
@@ -46,7 +54,7 @@ class Session:
         self.start_hosts: Recent[str] = Recent(_START_HOSTS)
         self._recording: Recording | None = None
         self._advice: Counter[str] = Counter()
-        crawler.signals.connect(self._log_advice, signals.spider_closed)
+        crawler.signals.connect(self._log_advice, signals.engine_stopped)
 
     @property
     def url_spider(self) -> UrlSpider | None:
@@ -106,15 +114,30 @@ class Session:
 
     def _count_outcomes(self, visits: list[Visit], receipt: Receipt) -> None:
         for name, number in receipt.stats.items():
-            self.count(name, number)
+            if name.startswith(NOTICED):
+                self.count_unheeded(Guess(name.removeprefix(NOTICED)), number)
+            else:
+                self.count(name, number)
+
+    def page_key(self, url: str) -> int:
+        """The key under which the `forager` spider knows a page."""
+        plain = without_tracking(url)
+        return url_key(plain if plain != url and self.acts_on(Guess.ALIAS, host_of(url)) else url)
 
     def acts_on(self, guess: Guess, host: str) -> bool:
         return guess in self.options.guesses_for(host) and not self.engine.is_trial
 
-    def advise(self, name: str, advice: str) -> None:
+    def advise(self, name: str, advice: str, number: int = 1) -> None:
         """Count a guess that was not acted on. `advice` has a `%d` and is logged at the close."""
-        self.count(f"noticed/{name}")
-        self._advice[advice] += 1
+        self.count(f"{NOTICED}{name}", number)
+        self._advice[advice] += number
+
+    def count_unheeded(self, guess: Guess, number: int = 1) -> None:
+        advice = f"%d pages {_LOOKED_LIKE[guess]}. To leave such pages out, add '{guess}' to FORAGER_GUESSES."
+        if guess in self.options.guesses:  # the owner has turned it off for this site
+            self.count(f"{NOTICED}{guess}", number)
+        else:
+            self.advise(guess, advice, number)
 
     def _log_advice(self) -> None:
         for advice, number in self._advice.items():

@@ -10,9 +10,12 @@ from typing import Any, Protocol
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from twisted.python.failure import Failure
 
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.scheduler_ext.engine import Engine, Result
+from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lanes import Lane
 from scrapy_forager.scheduler_ext.outcomes import Visit
 from scrapy_forager.scheduler_ext.pacing import Pacer
@@ -79,6 +82,10 @@ class Visits:
         if self.dispatcher and not self.dispatcher.downloaded(visit, request, result):
             del self._open[id(request)]
             return False
+        if isinstance(result, Failure) and type(result.value) is Refusal and not self._by_url:
+            # Another spider's errback gets the very error that Scrapy's own middlewares raise.
+            reason = result.value.reason
+            result.value, result.type = IgnoreRequest(reason.partition(": ")[2] or reason), IgnoreRequest
         if not isinstance(result, Request):
             visit.source = visit.entry.key if visit.entry and self._by_url else self.request_key(request)
             self._open[id(result)] = visit

@@ -18,9 +18,9 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import warm_up
-from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.pages.urls import host_of, origin_of
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
-from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.session import Session
@@ -36,6 +36,8 @@ from scrapy_forager.store.records import Entry, Link, State
 NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
 NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
+_NOT_HTML = "not-html: it is another kind of file"
+_NOINDEX = "noindex: the page asks not to be kept"
 _ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic")
 
 
@@ -95,7 +97,7 @@ class ForagerSpider(UrlSpider):
             raise ForagerError(NO_SEEDS)
         if self._brief.topic_hops is not None and not self._brief.topic:
             raise ForagerError(NO_TOPIC)
-        self._follower = Follower(self._brief)
+        self._follower = Follower(self._brief, self._session.page_key)
 
     @cached_property
     def seed_hosts(self) -> Collection[str]:
@@ -114,7 +116,8 @@ class ForagerSpider(UrlSpider):
         for url in brief.seeds:
             priority = brief.priorities.get(url, 0)
             if not (self._session.resumed and url in last.seeds and priority == last.priorities.get(url, 0)):
-                journal.add_lead(Lead(url_key(url), url, host_of(url), seed=True, seed_priority=priority))
+                key = self._session.page_key(url)
+                journal.add_lead(Lead(key, url, host_of(url), seed=True, seed_priority=priority))
                 await journal.keep_up()
         journal.set_fact("brief", self._brief.as_fact())
         await journal.commit()
@@ -175,11 +178,11 @@ class ForagerSpider(UrlSpider):
                 yield item
             return
         page, directives = page_of(response), robots_directives(response, self._token)
-        wanted = page and self._follower.follow(visit, visit.entry, page, nofollow="nofollow" in directives)
-        if page is None or "noindex" in directives:
-            reason = (
-                "noindex: the page asks not to be kept" if page else "not-html: it is another kind of file"
-            )
+        fault = visit.reading and visit.reading.fault
+        nofollow = "nofollow" in directives or code_of(fault or "") == Guess.CHEATING
+        wanted = page and self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
+        if page is None or "noindex" in directives or fault:
+            reason = _NOT_HTML if page is None else fault or _NOINDEX
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=reason)
             for item in self._gone(visit, response):
                 yield item

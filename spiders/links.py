@@ -1,10 +1,11 @@
 """Turns a page's links into leads, by a crawl's brief."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.topic import Topic
-from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
@@ -17,7 +18,8 @@ _PORTION = 2_000
 
 
 class Follower:
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, brief: Brief, page_key: Callable[[str], int]) -> None:
+        self._page_key = page_key
         self._brief = brief
         self.rules = brief.rules()
         self._focus = Focus(Topic(brief.topic), brief.topic_hops) if brief.topic else None
@@ -63,4 +65,4 @@ class Follower:
         ledger.rescore()
 
     def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
-        return url_key(url), host_of(url), self.rules.refusal(url)
+        return self._page_key(url), host_of(url), self.rules.refusal(url)

@@ -96,6 +96,10 @@ class Store(ABC):
     def entry_for_url(self, url_key: int) -> Entry | None: ...
 
     @abstractmethod
+    def copies_of(self, keys: Collection[int]) -> list[Entry]:
+        """The duplicates whose target is one of these."""
+
+    @abstractmethod
     def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
         """Entries in a state, in the order of their keys."""
 

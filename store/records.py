@@ -1,7 +1,7 @@
 """What a store holds. Times are Unix seconds; keys are signed 64-bit numbers."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
 
@@ -15,6 +15,17 @@ class State(StrEnum):
     SKIPPED = "skipped"
     FAILED = "failed"
     UNKNOWN = "unknown"  # never seen, or not in this run
+
+
+class Trust(IntEnum):
+    """How far a URL is open to the guesses that spare a fetch."""
+
+    DOUBTFUL = 0  # only pages with nothing new link to it
+    USUAL = 1
+    SURE = 2  # asked for by the user or the spider, or chosen to check a guess
+
+
+DEMOTION = 2**42  # off its priority, which puts a URL behind all that a spider can ask for
 
 
 @dataclass(slots=True)
@@ -47,6 +58,7 @@ class Entry(Link):
     reason: str = ""  # a code, then perhaps a colon and particulars
     # A stored page that is due again waits too, so this is no part of the state.
     waiting: bool = False
+    trust: int = Trust.USUAL
     priority: int = 0
     score: float = 0.0
     request: str | None = None  # the request, where the URL alone does not make it
@@ -57,6 +69,13 @@ class Entry(Link):
     failures: int = 0  # in a row
     strikes: int = 0  # those of the failures that were the page's and not its whole site's
     history: str | None = None  # JSON; left unread except when the entry is visited
+
+    @property
+    def is_demoted(self) -> bool:
+        return self.priority < -DEMOTION // 2
+
+    def restore_priority(self) -> None:
+        self.priority += DEMOTION * self.is_demoted
 
 
 @dataclass(slots=True)

@@ -28,6 +28,7 @@ CREATE TABLE entries (
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
     waiting INTEGER NOT NULL,
+    trust INTEGER NOT NULL,
     priority INTEGER NOT NULL,
     score REAL NOT NULL,
     via INTEGER,
@@ -41,6 +42,7 @@ CREATE TABLE entries (
 );
 CREATE INDEX frontier ON entries (host, priority DESC, score DESC) WHERE waiting;
 CREATE INDEX due ON entries (due) WHERE due IS NOT NULL AND NOT waiting;
+CREATE INDEX copies ON entries (target) WHERE state = 'duplicate';
 CREATE INDEX by_url ON entries (url_key) WHERE url_key IS NOT NULL;
 
 CREATE TABLE hosts (

@@ -166,6 +166,9 @@ class SqliteStore(Store):
         found = self._where("key = ?1 OR url_key = ?1 ORDER BY number DESC LIMIT 1", url_key)
         return found[0] if found else None
 
+    def copies_of(self, keys: Collection[int]) -> list[Entry]:
+        return self._where(f"state = 'duplicate' AND target IN {_GIVEN}", _listed(keys)) if keys else []
+
     def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
         return self._where("state = ? AND key > ? ORDER BY key LIMIT ?", state, _cursor(after), limit)
 

@@ -1,0 +1,70 @@
+"""What addresses that come from one template have in common."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from scrapy_forager.pages.aliases import split
+from scrapy_forager.pages.urls import domain_of, host_of, origin_of, site_of
+
+_NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"[a-z_-]{1,24}(?:\.[a-z]+)?", re.IGNORECASE)
+_NUMBERED = re.compile(r"[a-z]*[-_]?#(?:[-_.]#)*(?:\.[a-z]+)?", re.IGNORECASE)
+_SCRIPT = re.compile(r"\w+\.(?:php\d?|aspx?|jsp|cgi|do|action|pl|cfm)", re.IGNORECASE)
+_NUMERIC_PAIR = re.compile(r"[^=]*=[\d.:/-]+")
+_NAMED_FOLDERS = 3
+_SEGMENTS = 8
+
+
+class Pattern(NamedTuple):
+    site: str
+    name: str  # as `*.example.com/news/#/*?page=#`
+    shape: str  # of the path alone, with the whole host
+    script: str  # the path's last segment, if it could be the name of a program
+    is_paged: bool  # whether it could be one of a listing's numbered pages
+
+
+@lru_cache(maxsize=8192)
+def pattern_of(url: str) -> Pattern:
+    base, parameters = split(url)
+    host = host_of(url)
+    *folders, last = base[len(origin_of(base)) + 1 :].removesuffix("/").split("/")[:_SEGMENTS]
+    path = "".join(f"/{_shape(name, named=at < _NAMED_FOLDERS)}" for at, name in enumerate(folders))
+    shape = f"{path}/{_shape(last, named=bool(_SCRIPT.fullmatch(last)))}"
+    script = last if _WORD.fullmatch(last) else ""
+    numeric = [f"{name[:24]}=#" for name, pair in parameters.items() if _NUMERIC_PAIR.fullmatch(pair)]
+    others = [f"{name[:24]}=*" for name, pair in parameters.items() if not _NUMERIC_PAIR.fullmatch(pair)]
+    # Facets combine in more ways than could be judged one by one.
+    query = "&".join(numeric[:4] + (others if len(others) < 2 else ["*"]))
+    name = f"{path}/{script}" if query and script else shape
+    domain = domain_of(host)
+    name = f"{'' if host.removeprefix('www.') == domain else '*.'}{domain}{name}{query and '?'}{query}"
+    return Pattern(site_of(url), name, host + shape, script, "#" in name and len(others) < 2)
+
+
+def _shape(segment: str, *, named: bool) -> str:
+    if not segment or (named and (_WORD.fullmatch(segment) or _SCRIPT.fullmatch(segment))):
+        return segment
+    masked = _NUMBER.sub("#", segment)
+    return masked if _NUMBERED.fullmatch(masked) else "*"
+
+
+class Repeats(NamedTuple):
+    """How often an address repeats a part of itself. Numbers may, as in `/2011/11/11`."""
+
+    exact: int  # a path segment, or a parameter with its value
+    loose: int  # those, or a parameter's name
+
+
+@lru_cache(maxsize=8192)
+def repeats_in(url: str) -> Repeats:
+    path, _, query = url[len(origin_of(url)) :].partition("?")
+    segments = [segment for segment in path.split("/") if not segment.isdigit() and len(segment) > 1]
+    pairs = list(filter(None, query.split("&")))
+    exact = max(_most(segments), _most(pairs), len(max(re.findall("/+", path), default="", key=len)))
+    return Repeats(exact, max(exact, _most([pair.partition("=")[0] for pair in pairs])))
+
+
+def _most(parts: list[str]) -> int:
+    return 1 if len(set(parts)) == len(parts) else max(Counter(parts).values())

@@ -1,0 +1,1 @@
+"""Learns from fetched pages which of the waiting URLs are not worth a fetch."""

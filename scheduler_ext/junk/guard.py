@@ -1,0 +1,62 @@
+"""The guesses about junk, as the ledger meets them: learning from a batch of visits, and screening."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.pages.urls import site_of
+from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
+from scrapy_forager.scheduler_ext.junk.screen import Screen
+from scrapy_forager.scheduler_ext.junk.survey import Survey
+from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit, code_of
+from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry, State, Trust
+
+
+class Guard:
+    def __init__(self, store: Store, acting: Callable[[str], Collection[Guess]]) -> None:
+        """`acting` gives the guesses that act on a host."""
+        self._store = store
+        self._knowledge = Knowledge(store)
+        self._survey = Survey(self._knowledge)
+        self.screen = Screen(store, self._knowledge, acting)
+
+    def learn(
+        self, posting: Posting, visited: Sequence[tuple[Entry, Visit]]
+    ) -> Callable[[Entry], bool] | None:
+        """Where that withdraws a guess, give a test for the URLs that had been dropped on it."""
+        pages = [(entry, visit) for entry, visit in visited if visit.entry and visit.entry.history is None]
+        entries = posting.entries
+        related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
+        entries.update(self._store.entries(related - entries.keys()))
+        self._knowledge.load(pattern_of(page.url).site for page, _ in pages)
+        withdrawn: set[tuple[str, str]] = set()
+        for page, visit in pages:
+            posting.receipt.stats.update(f"{NOTICED}{guess}" for guess in self.screen.unheeded(page))
+            links = [entries[key] for key in visit.links or () if key in entries]
+            if finding := self._survey.learn(page, visit.reading, links, entries):
+                withdrawn.update(finding.withdrawn)
+                _vouch(posting, page, links, fruitful=bool(finding.worth) or page.via is None)
+        posting.batch.lore.update(self._knowledge.changes())
+        if not withdrawn:
+            return None
+        return lambda entry: (
+            entry.history is None and (code_of(entry.reason), site_of(entry.url)) in withdrawn
+        )
+
+
+def _vouch(posting: Posting, page: Entry, links: Sequence[Entry], *, fruitful: bool) -> None:
+    """A URL is doubtful for as long as only barren pages link to it."""
+    for link in links:
+        if fruitful and link.trust == Trust.DOUBTFUL and link.history is None:
+            link.trust = Trust.USUAL
+            link.restore_priority()
+            posting.changed[link.key] = link
+            if link.waiting or code_of(link.reason) == Guess.TRAP:
+                posting.requeue(link)
+        elif (
+            not fruitful and link.via == page.key and (link.trust, link.state) == (Trust.USUAL, State.QUEUED)
+        ):
+            link.trust = Trust.DOUBTFUL
+            posting.changed[link.key] = link

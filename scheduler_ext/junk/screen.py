@@ -1,0 +1,126 @@
+"""Checks URLs against what has been learned, just before their turn. It runs on the store's thread.
+
+So a rule also reaches the URLs that were queued before it, and no queue has to be searched.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.aliases import join, split, without_tracking
+from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.pages.urls import url_key
+from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
+from scrapy_forager.scheduler_ext.junk.yields import Course, Ruling
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import DEMOTION, Batch, Entry, State, Trust
+
+_AT_A_TIME = {Course.TRY: 8, Course.DEMOTE: 4}
+
+
+class Screen:
+    def __init__(
+        self, store: Store, knowledge: Knowledge, acting: Callable[[str], Collection[Guess]]
+    ) -> None:
+        self._store = store
+        self._knowledge = knowledge
+        self._acting = acting
+
+    def sift(self, heads: Mapping[str, list[Entry]], busy: Collection[int], batch: Batch) -> None:
+        """Leave in each head what may go out now. Entries that change are added to the batch."""
+        heads = {host: head for host, head in heads.items() if self._acts_on(host)}
+        fresh = {
+            entry.key: entry
+            for head in heads.values()
+            for entry in head
+            if entry.state is State.QUEUED and entry.trust != Trust.SURE and entry.key not in busy
+        }
+        self._knowledge.load(pattern_of(entry.url).site for entry in fresh.values())
+        self._merge_aliases([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
+        for host, head in heads.items():
+            head[:] = [entry for entry in head if entry.waiting]
+            if Guess.TRAP in self._acting(host):
+                head[:] = self._without_traps(head, fresh, batch)
+        batch.lore.update(self._knowledge.changes())
+
+    def _acts_on(self, host: str) -> bool:
+        return Guess.ALIAS in (guesses := self._acting(host)) or Guess.TRAP in guesses
+
+    def unheeded(self, entry: Entry) -> list[Guess]:
+        """The guesses that do not act on a URL's host, and would have spared its fetch."""
+        acting, guesses = self._acting(entry.host), []
+        if entry.trust != Trust.SURE:
+            if Guess.ALIAS not in acting and (self._idle(entry) or without_tracking(entry.url) != entry.url):
+                guesses.append(Guess.ALIAS)
+            if Guess.TRAP not in acting and self._ruling(entry).course is Course.STOP:
+                guesses.append(Guess.TRAP)
+        return guesses
+
+    def _ruling(self, entry: Entry) -> Ruling:
+        pattern = pattern_of(entry.url)
+        yields = self._knowledge[pattern.site].yields
+        return yields.rule(entry.url, entry.key, pattern, doubtful=entry.trust == Trust.DOUBTFUL)
+
+    def _without_traps(self, head: list[Entry], fresh: Collection[int], batch: Batch) -> list[Entry]:
+        """A URL is stopped only once all else of its host is done, since any of that may yet clear it."""
+        passed, stopped = [], []
+        on_trial: Counter[Course] = Counter()
+        demoting = False
+        for entry in head:
+            course, reason = self._ruling(entry) if entry.key in fresh else Ruling(Course.FETCH)
+            if course >= Course.DEMOTE and not entry.is_demoted:
+                entry.priority -= DEMOTION
+                entry.reason, demoting = f"demoted: a suspected {reason}", True
+                batch.entries.append(entry)
+            elif course is Course.STOP:
+                stopped.append((entry, reason))
+            elif on_trial[course] < _AT_A_TIME.get(course, len(head)):
+                on_trial[course] += 1
+                passed.append(entry)
+        for entry, reason in [] if passed or demoting else stopped:
+            entry.waiting, entry.state, entry.reason = False, State.SKIPPED, reason
+            batch.entries.append(entry)
+        return passed
+
+    def _idle(self, entry: Entry) -> list[str]:
+        pattern = pattern_of(entry.url)
+        rules = self._knowledge[pattern.site].rules
+        return rules.idle(pattern, split(entry.url)[1]) if rules.cover(pattern) else []
+
+    def _merge_aliases(self, entries: Sequence[Entry], batch: Batch) -> None:
+        """Of the addresses with one stem, the plain one is fetched if it is known, or else the first."""
+        stems = {}
+        for entry in entries:
+            pattern = pattern_of(entry.url)
+            # The `forager` spider's keys leave out what tracks, and other spiders' do not.
+            tracked = entry.url_key is not None and without_tracking(entry.url) != entry.url
+            if tracked or self._knowledge[pattern.site].rules.cover(pattern):
+                stems[entry.key] = url_key(join(*split(entry.url), without=self._idle(entry)))
+        if not stems:
+            return
+        firsts = self._store.lore({f"stem {stem}" for stem in stems.values()})
+        known = self._store.entries({*stems.values(), *firsts.values()})
+        for entry in entries:
+            if (stem := stems.get(entry.key)) is None:
+                continue
+            # A plain address gives way only to a page that is in hand: robots.txt may forbid the other.
+            is_plain = stem == (entry.url_key or entry.key)
+            usable = (State.STORED,) if is_plain else (State.STORED, State.DUPLICATE, State.QUEUED)
+            name = f"stem {stem}"
+            first = known.get(firsts.get(name, 0))
+            kept = next((e for e in (known.get(stem), first) if e and e.state in usable), entry)
+            if kept.key != entry.key:
+                self._merge(entry, kept, batch)
+            elif firsts.get(name) != entry.key and stem != entry.key:
+                firsts[name] = batch.lore[name] = entry.key
+                known[entry.key] = entry
+
+    def _merge(self, entry: Entry, kept: Entry, batch: Batch) -> None:
+        pattern, parameters = pattern_of(entry.url), split(entry.url)[1]
+        self._knowledge.changed(pattern.site)
+        if self._knowledge[pattern.site].rules.wants_check(pattern, parameters, self._idle(entry)):
+            entry.trust = Trust.SURE
+        else:
+            entry.waiting, entry.state, entry.target = False, State.DUPLICATE, kept.key
+            entry.reason = f"alias: it differs from {kept.url} only in parameters that change nothing"
+        batch.entries.append(entry)
