@@ -111,7 +111,10 @@ def test_the_file_is_fetched_with_the_login_of_the_requests_proxy(project, serve
     )
     proxy = serve(lambda hit: site(hit) if "Proxy-Authorization" in hit.headers else Reply("", 407))
 
-    project.crawl("plain", seeds=proxy.url("a.test"), proxy=proxy.url("ann:pw@127.0.0.1", ""), settings=PLAIN)
+    run = project.crawl(
+        "plain", seeds=proxy.url("a.test"), proxy=proxy.url("ann:pw@127.0.0.1", ""), settings=PLAIN
+    )
 
     assert fetched(proxy) == ["/"]
+    assert [item["error"] for item in run.items] == ["IgnoreRequest"]
     assert 407 not in {hit.status for hit in proxy.hits}
