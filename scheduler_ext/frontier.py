@@ -20,7 +20,7 @@ from scrapy_forager.scheduler_ext.lanes import Lane
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.pacing import Pacer
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
-from scrapy_forager.store.records import Entry, HostNote
+from scrapy_forager.store.records import Entry, HostNote, Trust
 
 _MAX_HOSTS = 4096
 _SHORTEST_HEAD = 4
@@ -198,7 +198,9 @@ class Frontier:
         sizes, low = {}, set()
         for name, host in self._hosts.items():
             sizes[name] = len(host.busy) + min(max(share, 2 * host.taken), 4 * _LONGEST_BATCH)
-            if host.more and len(host.head) <= host.taken:
+            # What other hosts of its site have shown since may count against a doubtful URL.
+            is_doubtful = host.head and host.head[0].trust == Trust.DOUBTFUL
+            if is_doubtful or (host.more and len(host.head) <= host.taken):
                 low.add(name)
         return Wants(
             now=now,

@@ -103,7 +103,9 @@ class Scheduler(BaseScheduler):
         if self._frontier.hungry or not (self._journal.is_clear and self._frontier.is_empty):
             return True
         resume = self._frontier.next_resume
-        return resume is not None and resume < time.time() + PATIENCE
+        # Without a store no later run could take over, and on stock Scrapy the spider would have finished.
+        stays = self._session.recording.temporary and not self._session.url_spider
+        return resume is not None and bool(stays or resume < time.time() + PATIENCE)
 
     def next_request(self) -> Request | None:
         if self._journal.is_behind:
@@ -178,7 +180,10 @@ class Scheduler(BaseScheduler):
         if (resume := self._frontier.next_resume) is not None:
             logger.warning(
                 "URLs still wait on sites that are paused, down, outside their hours or over their quota."
-                " A run on the same FORAGER_STORE will fetch them; the first site reopens in %d minutes.",
+                " %s; the first site reopens in %d minutes.",
+                "Set FORAGER_STORE to keep them for a later run"
+                if self._session.recording.temporary
+                else "A run on the same FORAGER_STORE will fetch them",
                 (resume - time.time()) / 60 + 1,
             )
             raise CloseSpider(PAUSED)

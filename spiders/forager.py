@@ -1,5 +1,6 @@
 """The `forager` spider: from seeds, every page in scope, each once."""
 
+import logging
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -197,7 +198,8 @@ class ForagerSpider(UrlSpider):
     def no_page(self, failure: Failure) -> Iterator[PageItem]:
         request: Request = failure.request  # type: ignore[attr-defined]
         if (visit := self._session.visit_for(request)) and visit.verdict:
-            self.logger.debug("No page at %s: %s", visit.url, visit.verdict.reason)
+            level = logging.WARNING if visit.entry and visit.entry.depth == 0 else logging.DEBUG
+            self.logger.log(level, "No page at %s: %s", visit.url, visit.verdict.reason)
             yield from self._gone(visit, getattr(failure.value, "response", None))
 
     def _gone(self, visit: Visit, response: Response | None) -> Iterator[PageItem]:

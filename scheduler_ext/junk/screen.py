@@ -37,10 +37,11 @@ class Screen:
         }
         self._knowledge.load(pattern_of(entry.url).site for entry in fresh.values())
         self._merge_aliases([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
+        on_trial: Counter[tuple[str, Course]] = Counter()  # by site, which may have any number of hosts
         for host, head in heads.items():
             head[:] = [entry for entry in head if entry.waiting]
             if Guess.TRAP in self._acting(host):
-                head[:] = self._without_traps(head, fresh, batch)
+                head[:] = self._without_traps(head, fresh, on_trial, batch)
         batch.lore.update(self._knowledge.changes())
 
     def _acts_on(self, host: str) -> bool:
@@ -61,10 +62,11 @@ class Screen:
         yields = self._knowledge[pattern.site].yields
         return yields.rule(entry.url, entry.key, pattern, doubtful=entry.trust == Trust.DOUBTFUL)
 
-    def _without_traps(self, head: list[Entry], fresh: Collection[int], batch: Batch) -> list[Entry]:
+    def _without_traps(
+        self, head: list[Entry], fresh: Collection[int], on_trial: Counter[tuple[str, Course]], batch: Batch
+    ) -> list[Entry]:
         """A URL is stopped only once all else of its host is done, since any of that may yet clear it."""
         passed, stopped = [], []
-        on_trial: Counter[Course] = Counter()
         demoting = False
         for entry in head:
             course, reason = self._ruling(entry) if entry.key in fresh else Ruling(Course.FETCH)
@@ -74,8 +76,10 @@ class Screen:
                 batch.entries.append(entry)
             elif course is Course.STOP:
                 stopped.append((entry, reason))
-            elif on_trial[course] < _AT_A_TIME.get(course, len(head)):
-                on_trial[course] += 1
+            elif course is Course.FETCH:
+                passed.append(entry)
+            elif on_trial[trial := (pattern_of(entry.url).site, course)] < _AT_A_TIME[course]:
+                on_trial[trial] += 1
                 passed.append(entry)
         for entry, reason in [] if passed or demoting else stopped:
             entry.waiting, entry.state, entry.reason = False, State.SKIPPED, reason
