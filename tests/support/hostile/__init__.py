@@ -4,7 +4,7 @@ from random import Random
 from urllib.parse import urlsplit
 
 from scrapy_forager.commands.web.server import Reply
-from support.hostile import aliases, honest, traps, worthless
+from support.hostile import aliases, calendars, honest, traps, worthless
 from support.hostile.site import PASSAGE, PROBE, ROBOTS, Truth, Visit
 
 __all__ = ["PASSAGE", "PROBE", "ROBOTS", "SITES", "HostileWeb", "Truth"]
@@ -35,10 +35,10 @@ SITES = {
     traps.BranchingSegments: 30,
     traps.RepeatingParameters: 30,
     traps.NestedReturns: 30,
-    traps.Years: 30,
-    traps.Calendar: 40,
-    traps.ClockCalendar: 40,
-    traps.AdvertCalendar: 40,
+    calendars.Years: 30,
+    calendars.Calendar: 40,
+    calendars.ClockCalendar: 40,
+    calendars.AdvertCalendar: 40,
     traps.Facets: 110,
     traps.PathFacets: 80,
     traps.Mirrors: 30,
