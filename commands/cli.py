@@ -14,6 +14,7 @@ _COMMANDS = {
     "status": "counts by state, for the crawl and for each site",
     "pages": "the stored pages",
     "why": "what became of a URL, and why",
+    "submit": "tell the crawl of new, changed or dead URLs",
     "demo": "crawl a small generated web on this machine",
 }
 
@@ -39,6 +40,9 @@ class Command(ScrapyCommand):
             command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
             if name == "why":
                 command.add_argument("url", metavar="URL")
+            if name == "submit":
+                command.add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
+                command.add_argument("--dead", action="store_true", help="the pages have been removed")
             command.add_argument("--store", metavar="DIR", help="the store (default: FORAGER_STORE)")
             command.add_argument("--json", action="store_true", help="print one JSON object a line")
             if name != "demo":

@@ -10,9 +10,11 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
 from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.spiders.errands import FETCH
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
+_MESSAGES_READ = 100_000
 _LABELS = {
     "target": "see",
     "found_on": "found on",
@@ -46,6 +48,8 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     entry = next(filter(None, map(store.entry_for_url, keys)), None)
     known = entry is not None and entry.state is not State.UNKNOWN
     entry = entry or Entry(urls[0], "")
+    if not known and any(m["kind"] == FETCH and m["url"] in urls for _, m in store.inbox(0, _MESSAGES_READ)):
+        entry.state, entry.reason = State.QUEUED, "submitted: the crawl has yet to take it up"
     related = store.entries([key for key in (entry.target, entry.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
     return {

@@ -14,6 +14,11 @@ from scrapy_forager.options.values import Network
 __all__ = ["Guess", "Options", "values"]
 
 PREFIX = "FORAGER_"
+STRATEGIES = ("history", "cluster", "impact")
+
+
+def _strategies(value: Any) -> frozenset[str]:
+    return frozenset(values.one_of(name, STRATEGIES) for name in values.names(value))
 
 
 def _location(value: Any) -> str | None:
@@ -45,10 +50,18 @@ class Options:
     deny_ips: tuple[Network, ...] = _setting((), values.networks)
     revisit_min: float = _setting(600.0, values.number())
     revisit_max: float = _setting(30 * 86400.0, values.number())
+    revisit_strategies: frozenset[str] = _setting(frozenset(STRATEGIES), _strategies)
+    revisit_budget: float | None = _setting(None, values.number(above=True))
 
     def guesses_for(self, host: str) -> frozenset[Guess]:
         """The guesses that act on a host."""
         return self.guesses - self.sites.rule_for(host).no_guesses
+
+    def revisit_bounds(self, host: str) -> tuple[float, float]:
+        """The shortest and the longest time between two visits to a page."""
+        shortest = self.sites.rule_for(host).revisit_min
+        shortest = self.revisit_min if shortest is None else shortest
+        return shortest, max(shortest, self.revisit_max)
 
     @classmethod
     def from_settings(cls, settings: Mapping[Any, Any]) -> Self:

@@ -32,6 +32,7 @@ class SiteRule:
     bandwidth: float | None = None
     daily_quota: int | None = None
     revisit_min: float | None = None
+    weight: float = 1.0
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
@@ -139,6 +140,7 @@ _LIMIT_READERS: dict[str, Callable[[Any], Any]] = {
 _RULE_READERS = _LIMIT_READERS | {
     "daily_quota": values.whole_number(),
     "revisit_min": values.number(),
+    "weight": values.number(above=True),
     "hours": _hours,
     "timezone": _timezone,
     "no_guesses": read_guesses,

@@ -37,6 +37,7 @@ class _Host:
     more: bool = False  # whether the store holds URLs beyond the head
     busy: set[int] = field(default_factory=set)  # handed out, and not yet committed
     taken: int = 0  # since the head was renewed
+    returned: bool = False  # whether the latest was a return to a page
     parked: bool = False
 
 
@@ -123,7 +124,7 @@ class Frontier:
     def _take(self, host: _Host) -> Entry:
         entry = host.head.popleft()
         host.busy.add(entry.key)
-        host.taken += 1
+        host.taken, host.returned = host.taken + 1, entry.is_return
         if host.head:
             heappush(self._ready, self._place(host))
         elif host.more:
@@ -209,6 +210,7 @@ class Frontier:
             sizes=sizes,
             low=low,
             busy={key for host in self._hosts.values() for key in host.busy},
+            returned={name for name, host in self._hosts.items() if host.returned},
             new_hosts=min(wanted_hosts, _MAX_HOSTS - len(self._hosts)),
             new_size=_SHORTEST_HEAD,
             above=rival and (-rival.priority, -rival.score),

@@ -1,7 +1,7 @@
 """The event loop's way to the store: it gathers what happened and commits it on the store's thread."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from scrapy_forager.scheduler_ext.ledger import Ledger, Receipt
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
 from scrapy_forager.scheduler_ext.supply import Supply, Wants, supply
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
+from scrapy_forager.store.records import Batch
 
 _T = TypeVar("_T")
 
@@ -43,8 +44,7 @@ class Journal:
         self._leads: list[Lead] = []
         self._visits: list[Visit] = []
         self._links = 0  # on the pages of those visits
-        self._new_facts: dict[str, Any] = {}
-        self._new_lore: dict[str, Any] = {}
+        self._batch = Batch()
         self._timer: CallLaterResult | None = None
         self._due_at = float("inf")
         self._committing = False
@@ -81,15 +81,19 @@ class Journal:
 
     def set_fact(self, name: str, value: Any) -> None:
         if self.facts.get(name) != value:
-            self.facts[name] = self._new_facts[name] = value
+            self.facts[name] = self._batch.facts[name] = value
 
     def set_lore(self, name: str, value: Any) -> None:
         """Keep what was learned about a site, from the next commit on. `value` must not change after this."""
-        self._new_lore[name] = value
+        self._batch.lore[name] = value
+
+    def acknowledge(self, messages: Iterable[int]) -> None:
+        """Take messages out of the inbox, in the same commit as the leads that they have given."""
+        self._batch.delivered.extend(messages)
 
     async def lore(self, name: str) -> Any:
-        if name in self._new_lore:
-            return self._new_lore[name]
+        if name in self._batch.lore:
+            return self._batch.lore[name]
         return (await self.call(self.store.lore, [name])).get(name)
 
     async def keep_up(self) -> None:
@@ -128,13 +132,12 @@ class Journal:
     async def _exchange(self) -> None:
         for prepare in self.before_commit:
             prepare()
-        leads, visits, facts, lore = self._leads, self._visits, self._new_facts, self._new_lore
-        self._leads, self._visits, self._new_facts, self._new_lore = [], [], {}, {}
-        self._links = 0
+        leads, visits, batch = self._leads, self._visits, self._batch
+        self._leads, self._visits, self._batch, self._links = [], [], Batch(), 0
         wants = self.reader.wants() if self.reader else None
 
         def exchange() -> tuple[Receipt, Supply | None]:
-            receipt = self.ledger.record(leads, visits, wants.notes if wants else (), facts, lore)
+            receipt = self.ledger.record(leads, visits, wants.notes if wants else (), batch)
             return receipt, supply(self.store, wants, receipt.hosts, self.ledger.sift) if wants else None
 
         receipt, supplied = await self.call(exchange)

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
+from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
 
@@ -27,14 +27,14 @@ class Ledger:
         depth_limit: int = 0,
         *,
         guard: Guard | None = None,
-        cumulative: bool = False,
+        schedule: Schedule | None = None,
     ) -> None:
-        """A cumulative crawl keeps its pages from run to run, and can fetch any of them again."""
+        """With a `schedule`, the crawl keeps its pages from run to run, and returns to them."""
         self.store = store
         self._order = order
         self._depth_limit = depth_limit
         self._guard = guard
-        self._cumulative = cumulative
+        self._schedule = schedule
         facts = store.facts()
         self.found: int = facts.get("found", 0)
         self.visited: int = facts.get("visited", 0)
@@ -48,16 +48,17 @@ class Ledger:
         leads: Sequence[Lead] = (),
         visits: Sequence[Visit] = (),
         hosts: Sequence[HostNote] = (),
-        facts: Mapping[str, Any] | None = None,
-        lore: Mapping[str, Any] | None = None,
+        batch: Batch | None = None,
     ) -> Receipt:
-        """Commit new leads and finished visits in one transaction."""
-        if not (leads or visits or hosts or facts or lore):
+        """Commit new leads and finished visits in one transaction, with whatever `batch` holds already."""
+        batch = batch or Batch()
+        if not (leads or visits or hosts or batch.facts or batch.lore or batch.delivered):
             return self._close_receipt(Receipt())
-        batch = Batch(hosts=list(hosts), facts=dict(facts or {}), lore=dict(lore or {}))
+        batch.hosts += hosts
         posting = Posting(self.store, batch, self.found, self._depth_limit)
         visited = posting.post(leads, visits)
-        if self._cumulative:
+        if self._schedule:
+            self._schedule.plan(posting, visited)
             posting.free_copies(visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None
         self.found, self.visited = posting.found, self.visited + len(visited)
@@ -103,6 +104,15 @@ class Ledger:
             for entry in entries:
                 enqueue(entry)
             self._commit(Batch(entries))
+
+    def add_hits(self, hits: Mapping[int, int], now: float) -> None:
+        """Note how often pages were chosen among search results."""
+        entries = self.store.entries(hits)
+        for key, entry in entries.items():
+            entry.remember({"hits": entry.recall().get("hits", 0) + hits[key]})
+            if self._schedule:
+                self._schedule.reweigh(entry, now)
+        self._commit(Batch(list(entries.values())))
 
     def readmit(self, allows: Callable[[Entry], bool], states: Iterable[State] = (State.SKIPPED,)) -> None:
         """Queue the URLs that changed rules now let in."""

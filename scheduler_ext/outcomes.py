@@ -1,12 +1,13 @@
 """What a crawl finds, and what comes of a fetch, on the way to the store."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy_forager.store.records import Document, Entry, State
 
 TOO_DEEP = "too-deep"
 NOFOLLOW = "nofollow"
+SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 
@@ -25,6 +26,7 @@ class Lead(NamedTuple):
     seed: bool = False
     again: bool = False  # queue it even if it is known
     sure: bool = False  # no guess may spare its fetch
+    memo: dict[str, Any] | None = None  # to add to its entry's, if it is queued
     # Hints for the crawl order, as in `Link`.
     promise: float = 0.0
     detours: int = 0
@@ -66,6 +68,8 @@ class Visit:
     postponed: bool = False  # its host closed before it was sent, so it goes back to the frontier
     verdict: Verdict | None = None  # None leaves the entry as it was
     reading: Reading | None = None
+    changed: bool | None = None  # whether a page that was fetched before has changed; None if unknown
+    memo: dict[str, Any] = field(default_factory=dict)  # to add to its entry's
     successor: Lead | None = None  # a redirect's target, or a retry
     leads: list[Lead] = field(default_factory=list)
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit

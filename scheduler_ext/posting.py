@@ -16,6 +16,7 @@ class Receipt:
     hosts: set[str] = field(default_factory=set)  # whose queues changed
     known: list[Lead] = field(default_factory=list)  # requests that were not queued, having been seen
     stats: Counter[str] = field(default_factory=Counter)
+    pauses: dict[str, float] = field(default_factory=dict)  # hosts that have used up their quota, until when
 
 
 def enqueue(entry: Entry) -> None:
@@ -67,6 +68,8 @@ class Posting:
         else:
             lifecycle.apply_verdict(entry, verdict, visit.at)
             self.receipt.stats[f"{verdict.state}/{code_of(verdict.reason)}"] += 1
+        if visit.memo:
+            entry.remember(visit.memo)
         if had_page and entry.state is not State.STORED:
             self.batch.dropped_documents.append(entry.key)
             self.batch.links[entry.key] = []
@@ -116,6 +119,8 @@ class Posting:
         entry.request, entry.priority = lead.request, lead.priority
         if lead.seed or lead.sure:
             entry.trust = Trust.SURE
+        if lead.memo:
+            entry.remember(lead.memo)
         self.requeue(entry)
 
     def requeue(self, entry: Entry) -> None:

@@ -18,6 +18,7 @@ from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.reporting import report
+from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,8 @@ class Recording:
         opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         guard = Guard(opened, options.guesses_for)
-        ledger = Ledger(opened, order, depth_limit, guard=guard, cumulative=cumulative)
+        schedule = Schedule(opened, options) if cumulative else None
+        ledger = Ledger(opened, order, depth_limit, guard=guard, schedule=schedule)
         self.journal = Journal(ledger, self._break_off)
 
     async def begin(self) -> None:

@@ -30,7 +30,7 @@ from scrapy_forager.scheduler_ext.runs import IN_MEMORY, PAUSED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.shelf import Shelf
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
-from scrapy_forager.store.records import Entry, State
+from scrapy_forager.store.records import Entry, State, Trust
 
 logger = logging.getLogger(__name__)
 
@@ -100,6 +100,8 @@ class Scheduler(BaseScheduler):
     def has_pending_requests(self) -> bool:
         if self._journal.broken:
             return False
+        if (spider := self._session.url_spider) and spider.watching:
+            return True
         if self._frontier.hungry or not (self._journal.is_clear and self._frontier.is_empty):
             return True
         resume = self._frontier.next_resume
@@ -151,7 +153,11 @@ class Scheduler(BaseScheduler):
             return Verdict(State.UNKNOWN, "unreadable-request: another kind of spider queued it")
         # The rules may have changed since it was queued. What has been fetched stays as it is.
         is_new = entry.state is State.QUEUED
-        if entry.depth and (refusal := spider.refusal(entry.url, linked=is_new)):
+        if (
+            entry.depth
+            and entry.trust != Trust.SURE
+            and (refusal := spider.refusal(entry.url, linked=is_new))
+        ):
             return Verdict(State.SKIPPED, refusal) if is_new else None
         return spider.request_for(entry)
 

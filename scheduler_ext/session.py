@@ -95,7 +95,7 @@ class Session:
         self.visits.follow(self.engine, journal.add_visit, by_url=bool(self.url_spider))
         self.pacer.restore_quotas(journal.facts.get("quotas", {}))
         journal.before_commit.append(lambda: journal.set_fact("quotas", self.pacer.quotas()))
-        journal.after_commit.append(self._count_outcomes)
+        journal.after_commit += [self._count_outcomes, self._pause_hosts]
         await self.recording.begin()
 
     def visit_for(self, request_or_result: Request | Result) -> Visit | None:
@@ -105,9 +105,7 @@ class Session:
         self.visits.arrive(request)
 
     def intervals(self, host: str) -> Intervals:
-        shortest = self.options.sites.rule_for(host).revisit_min
-        shortest = self.options.revisit_min if shortest is None else shortest
-        return Intervals(shortest, max(shortest, self.options.revisit_max))
+        return Intervals(*self.options.revisit_bounds(host))
 
     def count(self, name: str, number: int = 1) -> None:
         self._crawler.stats.inc_value(f"forager/{name}", number)
@@ -118,6 +116,11 @@ class Session:
                 self.count_unheeded(Guess(name.removeprefix(NOTICED)), number)
             else:
                 self.count(name, number)
+
+    def _pause_hosts(self, visits: list[Visit], receipt: Receipt) -> None:
+        for name, until in receipt.pauses.items():
+            host = self.pacer.host(name)
+            host.health.paused_until, host.noted = max(host.health.paused_until, until), False
 
     def page_key(self, url: str) -> int:
         """The key under which the `forager` spider knows a page."""

@@ -10,6 +10,8 @@ from scrapy_forager.store.records import Entry
 class UrlSpider(Spider):
     """A spider that needs no Request for a link until its turn comes, and keeps its pages between runs."""
 
+    watching = False  # whether it stays up when there is nothing to fetch
+
     @property
     def seed_hosts(self) -> Collection[str]:
         raise NotImplementedError

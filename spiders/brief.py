@@ -41,6 +41,13 @@ class Arguments:
         return arguments
 
 
+def read_watch(given: object) -> bool:
+    text = str(given).strip().lower()
+    if text not in ("1", "true", "yes", "on", "0", "false", "no", "off", "none", ""):
+        raise ForagerError(f"`watch` must be 1 or 0, not {given!r}.")
+    return text in ("1", "true", "yes", "on")
+
+
 def _topic(words: object) -> str | None:
     """An empty topic takes back the one that the store remembers."""
     if words is None:

@@ -20,14 +20,16 @@ from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.urls import host_of, origin_of
-from scrapy_forager.scheduler_ext.lifecycle import ends_page
-from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.lifecycle import DAY, ends_page
+from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
+from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.spiders.brief import Arguments, Brief, Patterns
+from scrapy_forager.spiders.brief import Arguments, Brief, Patterns, read_watch
 from scrapy_forager.spiders.collector import light_collection
+from scrapy_forager.spiders.errands import Errands
 from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.items import Change, PageItem, page_item
 from scrapy_forager.spiders.links import Follower
@@ -39,7 +41,7 @@ NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a t
 
 _NOT_HTML = "not-html: it is another kind of file"
 _NOINDEX = "noindex: the page asks not to be kept"
-_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic")
+_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic", "watch")
 
 
 class ForagerSpider(UrlSpider):
@@ -52,6 +54,7 @@ class ForagerSpider(UrlSpider):
         allow: Patterns | None = None,
         deny: Patterns | None = None,
         topic: object = None,
+        watch: object = False,
         **others: Any,
     ) -> None:
         super().__init__(**others)
@@ -60,6 +63,7 @@ class ForagerSpider(UrlSpider):
             if meant := values.near_miss(name, _ARGUMENTS):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
         self._arguments = Arguments.read(seeds, scope, allow, deny, topic)
+        self.watching = read_watch(watch)
         # A login in a seed's URL goes to that origin alone, and never into the store.
         self._logins = {
             origin_of(url): _login(url) for url in self._arguments.seeds if urlsplit(url).username
@@ -121,6 +125,7 @@ class ForagerSpider(UrlSpider):
                 journal.add_lead(Lead(key, url, host_of(url), seed=True, seed_priority=priority))
                 await journal.keep_up()
         journal.set_fact("brief", self._brief.as_fact())
+        await Errands(self._session, watching=self.watching).begin()
         await journal.commit()
         return
         yield
@@ -174,6 +179,10 @@ class ForagerSpider(UrlSpider):
         visit = self._session.visit_for(response)
         if not (visit and visit.entry and visit.verdict):
             return
+        if visit.memo.get(NOT_MODIFIED):
+            due = visit.at + self._session.intervals(visit.entry.host).within(DAY)
+            visit.verdict, visit.changed = Verdict(State.STORED, "unchanged: HTTP 304", due=due), False
+            return
         if visit.verdict.state is not State.STORED:  # an error that the project's settings let through
             for item in self._gone(visit, response):
                 yield item
@@ -189,7 +198,7 @@ class ForagerSpider(UrlSpider):
                 yield item
         elif not wanted and visit.entry.state is not State.STORED:  # the filter takes out no stored page
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=PASSED_THROUGH)
-        elif change := await self._change(visit.entry, page):
+        elif change := await self._change(visit, visit.entry, page):
             visit.page = page_item(visit.entry, visit.at, change, response, page)
             yield visit.page
         else:
@@ -206,12 +215,13 @@ class ForagerSpider(UrlSpider):
         if visit.entry and visit.entry.state is State.STORED and visit.verdict and ends_page(visit.verdict):
             yield page_item(visit.entry, visit.at, "gone", response, None)
 
-    async def _change(self, entry: Entry, page: Page) -> Change | None:
+    async def _change(self, visit: Visit, entry: Entry, page: Page) -> Change | None:
         if entry.state is not State.STORED:
             return "new"
         journal = self._session.journal
         earlier = (await journal.call(journal.store.documents, [entry.key])).get(entry.key)
-        return None if earlier and earlier.fields["text"] == page.text else "changed"
+        visit.changed = earlier is None or earlier.fields["text"] != page.text
+        return "changed" if visit.changed else None
 
 
 def _login(url: str) -> bytes:

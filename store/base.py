@@ -5,13 +5,13 @@ raises ForagerError when the store fails. A crawl makes all its calls from one t
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, State
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 
 # From the best score among a host's waiting URLs, and their number, to the host's own score.
 HostRater = Callable[[float, int], float]
@@ -59,6 +59,16 @@ class Store(ABC):
     def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
         """All lore of one kind, each with what it is about."""
 
+    # Messages from commands to the crawl
+
+    @abstractmethod
+    def send(self, messages: Sequence[Message]) -> None:
+        """Add to the inbox. A store that was opened for reading can do this too."""
+
+    @abstractmethod
+    def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
+        """The oldest messages that have not been delivered, with their numbers, which start at 1."""
+
     # The frontier
 
     @abstractmethod
@@ -77,7 +87,10 @@ class Store(ABC):
 
     @abstractmethod
     def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
-        """For each host, how many entries wait, and the best of them. They go on waiting."""
+        """For each host, how many entries wait, and the best of them. They go on waiting.
+
+        The limit holds for first visits and for returns apart. The first visits come first.
+        """
 
     @abstractmethod
     def next_resume(self) -> float | None:

@@ -16,13 +16,16 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.schema import APPLICATION_ID, SCHEMA, VERSION
 
 _MOST_ROWS = 256
+_BUSY_TIMEOUT = 60.0  # a command and the crawl take turns at writing
 
 
 class Database:
     def __init__(self, path: Path, *, writable: bool) -> None:
         self._path = path
         with self._errors():
-            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, _BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+            )
         try:
             self._prepare(writable=writable)
         except ForagerError:

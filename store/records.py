@@ -1,5 +1,7 @@
 """What a store holds. Times are Unix seconds; keys are signed 64-bit numbers."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
@@ -69,6 +71,22 @@ class Entry(Link):
     failures: int = 0  # in a row
     strikes: int = 0  # those of the failures that were the page's and not its whole site's
     history: str | None = None  # JSON; left unread except when the entry is visited
+    memo: str | None = None  # JSON: what its visits have taught, such as its ETag and how often it changes
+
+    @property
+    def is_return(self) -> bool:
+        """Whether it waits for another visit, and not for its first."""
+        return self.state is not State.QUEUED
+
+    def recall(self) -> dict[str, Any]:
+        memo: dict[str, Any] = json.loads(self.memo or "{}")
+        return memo
+
+    def remember(self, values: Mapping[str, Any]) -> None:
+        """Add to the memo. None deletes."""
+        self.memo = json.dumps(
+            {name: v for name, v in (self.recall() | dict(values)).items() if v is not None}
+        )
 
     @property
     def is_demoted(self) -> bool:
@@ -86,6 +104,9 @@ class Document:
     source: int  # the key of the page that gave it, the same in every visit
     bands: tuple[int, ...]
     fields: dict[str, Any]
+
+
+Message = dict[str, Any]  # its `kind` says what else it has
 
 
 class HostQueue(NamedTuple):
@@ -111,3 +132,4 @@ class Batch:
     hosts: list[HostNote] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     lore: dict[str, Any] = field(default_factory=dict)  # None deletes
+    delivered: list[int] = field(default_factory=list)  # the numbers of messages to take out of the inbox

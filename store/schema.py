@@ -7,6 +7,7 @@ SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE lore (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE inbox (number INTEGER PRIMARY KEY AUTOINCREMENT, message TEXT NOT NULL);
 
 CREATE TABLE entries (
     key INTEGER PRIMARY KEY,
@@ -38,9 +39,11 @@ CREATE TABLE entries (
     failures INTEGER NOT NULL,
     strikes INTEGER NOT NULL,
     history TEXT,
+    memo TEXT,
     request TEXT
 );
-CREATE INDEX frontier ON entries (host, priority DESC, score DESC) WHERE waiting;
+CREATE INDEX first_visits ON entries (host, priority DESC, score DESC) WHERE waiting AND state = 'queued';
+CREATE INDEX returns ON entries (host, priority DESC, score DESC) WHERE waiting AND state != 'queued';
 CREATE INDEX due ON entries (due) WHERE due IS NOT NULL AND NOT waiting;
 CREATE INDEX copies ON entries (target) WHERE state = 'duplicate';
 CREATE INDEX by_url ON entries (url_key) WHERE url_key IS NOT NULL;

@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
@@ -13,10 +14,11 @@ import numpy as np
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.database import Database
 from scrapy_forager.store.directory import is_locked, lock
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, State
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 
 _NAMES = [field.name for field in fields(Entry)]
 _COLUMNS = ", ".join(_NAMES)
+_STATE_AT = _NAMES.index("state")
 _as_row = attrgetter(*_NAMES)
 # OR ROLLBACK spares SQLite a journal for undoing the one statement.
 _SAVE_ENTRIES = (
@@ -25,6 +27,11 @@ _SAVE_ENTRIES = (
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
+_BEST_OF_EACH = " UNION ALL ".join(
+    f"SELECT * FROM (SELECT {{0}} FROM entries WHERE host = name AND waiting AND state {kind} 'queued'"
+    f" {_BEST_FIRST} LIMIT {{1}})"
+    for kind in ("=", "!=")
+)
 _STATES = {state.value: state for state in State}
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
@@ -75,13 +82,16 @@ class SqliteStore(Store):
             db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.lore.items()])
             if unlearned := [name for name, value in batch.lore.items() if value is None]:
                 db.run(f"DELETE FROM lore WHERE name IN {_GIVEN}", _listed(unlearned))
+            if batch.delivered:
+                db.run(f"DELETE FROM inbox WHERE number IN {_GIVEN}", _listed(batch.delivered))
             if hosts:
                 self._rate(hosts, rate_host)
 
     def _rate(self, hosts: set[str], rate_host: HostRater) -> None:
+        two_best = _BEST_OF_EACH.format("key, priority, score", 1)
         best = self._db.select(
             "name, hosts.waiting, entries.priority, entries.score",
-            f"hosts JOIN entries ON key = (SELECT key FROM entries WHERE host = name AND waiting"
+            f"hosts JOIN entries ON key = (SELECT key FROM ({two_best})"
             f" {_BEST_FIRST} LIMIT 1) WHERE name IN {_GIVEN}",
             _listed(hosts),
         )
@@ -113,6 +123,14 @@ class SqliteStore(Store):
         rows = self._db.stream("SELECT * FROM lore WHERE name > ?1 || ' ' AND name < ?1 || '!'", kind)
         return ((name.partition(" ")[2], json.loads(value)) for name, value in rows)
 
+    def send(self, messages: Sequence[Message]) -> None:
+        with closing(Database(self._path, writable=True)) as db, db.transaction():
+            db.write("INSERT INTO inbox (message) {}", [(json.dumps(message),) for message in messages])
+
+    def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
+        source = "(SELECT * FROM inbox WHERE number > ? ORDER BY number LIMIT ?)"
+        return [tuple(row) for row in self._db.select("number, json(message)", source, after, limit)]
+
     def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
         rows = self._db.select(
             "name, waiting, json(memo)",
@@ -141,12 +159,14 @@ class SqliteStore(Store):
         for limit, hosts in by_limit.items():
             rows = self._db.select(
                 f"name, waiting, json((SELECT json_group_array(json_array({_COLUMNS})) FROM"
-                f" (SELECT * FROM entries WHERE host = name AND waiting {_BEST_FIRST} LIMIT ?)))",
+                f" ({_BEST_OF_EACH.format('*', '?1')})))",
                 f"hosts WHERE name IN {_GIVEN}",
                 limit,
                 _listed(hosts),
             )
-            heads.update({host: (waiting, _entries(best[: limits[host]])) for host, waiting, best in rows})
+            for host, waiting, best in rows:
+                first = [row for row in best if row[_STATE_AT] == State.QUEUED]
+                heads[host] = waiting, _entries(first[: limits[host]] + best[len(first) :][: limits[host]])
         return heads
 
     def next_resume(self) -> float | None:

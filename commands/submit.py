@@ -1,0 +1,36 @@
+"""`scrapy forager submit URL...`."""
+
+import sys
+from argparse import Namespace
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.urls import resolve, without_credentials
+from scrapy_forager.spiders.errands import DEAD, FETCH
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    texts = [
+        text for given in options.urls for text in (sys.stdin.read().split() if given == "-" else [given])
+    ]
+    urls = list(dict.fromkeys(map(_url, texts)))
+    with opened_store(options, settings) as store:
+        if "brief" not in store.facts():
+            raise ForagerError("URLs can be submitted only to a crawl by the forager spider.")
+        store.send([{"kind": DEAD if options.dead else FETCH, "url": url} for url in urls])
+        running = store.in_use()
+    if options.json:
+        for url in urls:
+            print_json({"url": url, "dead": options.dead, "running": running})
+    else:
+        taker = "The running crawl takes them up at once" if running else "The next run will take them up"
+        print(f"Submitted: {len(urls):,}. {taker}.")
+
+
+def _url(text: str) -> str:
+    if url := resolve(text):
+        return url
+    shown = printable(without_credentials(text))[:200]
+    raise ForagerError(f"{shown!r} is not an http or https URL. Nothing was submitted.")

@@ -1,0 +1,1 @@
+"""When to return to a page."""

@@ -1,0 +1,29 @@
+"""ETag and Last-Modified: which of them to keep for a page, and when to rely on them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+NOT_MODIFIED = "not_modified"  # in a page's memo: how many 304s in a row it has answered
+
+_CONDITIONS = {"etag": "If-None-Match", "modified": "If-Modified-Since"}
+CONDITIONS = tuple(_CONDITIONS.values())
+
+# Some servers give the same tag whatever the page holds, so now and then it is fetched whole.
+_MOST_IN_A_ROW = 8
+_HEADER_VALUE = re.compile(r"[ -~]{1,200}")
+
+
+def conditions(memo: Mapping[str, Any]) -> dict[str, str]:
+    """The headers that ask for a page only if it has changed."""
+    if memo.get(NOT_MODIFIED, 0) >= _MOST_IN_A_ROW:
+        return {}
+    return {header: memo[name] for name, header in _CONDITIONS.items() if name in memo}
+
+
+def validators(etag: str, modified: str, date: str) -> dict[str, Any]:
+    """What to remember of a whole answer. Within the second that it changed, a page may change again."""
+    given = {"etag": etag, "modified": "" if modified == date else modified}
+    return {name: v if _HEADER_VALUE.fullmatch(v) else None for name, v in given.items()} | {
+        NOT_MODIFIED: None
+    }

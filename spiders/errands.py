@@ -1,0 +1,72 @@
+"""What a running crawl looks after each second: its inbox and, under `watch`, the pages that fall due."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.urls import host_of
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED_DEAD, Lead
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import Message
+
+# The kinds of message. Each has a `url`.
+FETCH, DEAD, HIT = "fetch", "dead", "hit"
+
+_EVERY = 0.5
+_MESSAGES_A_READ = 1_000
+_SUBMITTED_PRIORITY = 1
+
+
+class Errands:
+    def __init__(self, session: Session, *, watching: bool) -> None:
+        self._session = session
+        self._journal = session.journal
+        self._watching = watching
+        self._read_up_to = 0
+        self._next_at = 0.0
+
+    async def begin(self) -> None:
+        await self._run()
+        self._journal.after_commit.append(lambda *_: self._run_if_due())
+
+    def _run_if_due(self) -> None:
+        if time.monotonic() >= self._next_at and not self._session.engine.closing:
+            self._next_at = float("inf")
+            deferred_from_coro(self._run())
+
+    async def _run(self) -> None:
+        journal, engine = self._journal, self._session.engine
+        try:
+            if self._watching:
+                await journal.call(journal.ledger.wake_due, time.time())
+            while not engine.closing:
+                messages = await journal.call(journal.store.inbox, self._read_up_to, _MESSAGES_A_READ)
+                if engine.closing or not messages:
+                    break
+                await self._deliver(messages)
+        except ForagerError as error:
+            journal.fail(error)
+        self._next_at = time.monotonic() + _EVERY
+
+    async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
+        journal, hits = self._journal, Counter[int]()
+        for _, message in messages:
+            url, kind = message["url"], message["kind"]
+            key = self._session.page_key(url)
+            self._session.count(f"submitted/{kind}")
+            if kind == HIT:
+                hits[key] += 1
+                continue
+            # A dead page takes the usual way, less the fetch, so that it is reported as gone.
+            memo = {SUBMITTED_DEAD: kind == DEAD or None, "etag": None, "modified": None}
+            lead = Lead(key, url, host_of(url), depth=1, priority=_SUBMITTED_PRIORITY, again=True, sure=True)
+            journal.add_lead(lead._replace(memo=memo))
+        journal.acknowledge(number for number, _ in messages)
+        self._read_up_to = messages[-1][0]
+        if hits:
+            await journal.call(journal.ledger.add_hits, hits, time.time())
+        if not self._session.engine.closing:
+            await journal.commit()
