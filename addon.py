@@ -16,12 +16,14 @@ from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.middlewares.addresses import AddressMiddleware
 from scrapy_forager.middlewares.canonical import CanonicalMiddleware
+from scrapy_forager.middlewares.content import ContentMiddleware
 from scrapy_forager.middlewares.gate import GateMiddleware
 from scrapy_forager.middlewares.redirects import (
     HttpRedirectMiddleware,
     PageRedirectMiddleware,
     RedirectMiddleware,
 )
+from scrapy_forager.middlewares.revisits import RevisitMiddleware
 from scrapy_forager.middlewares.robots import RobotsMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
 from scrapy_forager.pipelines.pages import PagePipeline
@@ -52,6 +54,10 @@ class Addon:
         is_forager = isinstance(session.url_spider, ForagerSpider)
         schedules = not session.engine.is_trial and _wire_scheduler(settings, needed=is_forager)
         _wire_middlewares(settings)
+        if schedules:
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ContentMiddleware, 560)
+        if schedules and is_forager:
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, RevisitMiddleware, 950)
         _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")

@@ -2,6 +2,7 @@
 
 BOT_NAME = "forager"
 ADDONS = {"scrapy_forager.Addon": 0}
+SPIDER_MODULES = ["scrapy_forager.spiders.forager"]  # `scrapy list` and scrapyd load no add-ons
 
 # Add a page or an address where site owners can reach you: -s USER_AGENT="forager/0.1 (+https://...)"
 USER_AGENT = "forager/0.1 (scrapy-forager)"

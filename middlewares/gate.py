@@ -67,7 +67,7 @@ class GateMiddleware:
         pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
         slot: SlotLane = pacer.host(name)
         # A slot that the spider has named takes the place of the host's own.
-        if key.removesuffix(".") != name.removesuffix("."):
+        if key.removesuffix(".") != name:
             slot.follow(0, pacer.worker.concurrency)
             slot = pacer.slot(key)
         delay, concurrency, jitter = self._engine.slot_limits(request, key) or (0, 1, 0)

@@ -106,7 +106,7 @@ class PageRedirectMiddleware(Redirector):
             or not request.url.startswith("http")
         ):
             return self._arrived(request, response)
-        found = self._find(response)
+        found = self._find(request, response)
         if found is None or found.delay >= self._longest_delay or not self._counts(response, found.kind):
             return self._arrived(request, response)
         redirected = self._go(request, response, found.url, found.kind)
@@ -114,11 +114,12 @@ class PageRedirectMiddleware(Redirector):
             redirected.meta[LEFT_AT_ONCE] = [*request.meta.get(LEFT_AT_ONCE, ()), request.url]
         return redirected
 
-    def _find(self, response: Response) -> Redirect | None:
+    def _find(self, request: Request, response: Response) -> Redirect | None:
         header = next(iter(header_values(response, "Refresh")), None)
         worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
         page = page_of(response) if worth_parsing else None
-        found = page_redirect(response.url, header, page) if header or page else None
+        new_cookie = "Set-Cookie" in response.headers and request.url not in request.meta.get("redirect_urls", ())
+        found = page_redirect(response.url, header, page, new_cookie=new_cookie) if header or page else None
         if found is None and page and "noscript" not in self._ignored_tags:
             delay, target = get_meta_refresh(cast(HtmlResponse, response), self._ignored_tags)
             found = page_redirect(response.url, f"{delay};url={target}", page) if target else None

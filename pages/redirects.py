@@ -56,11 +56,18 @@ def may_redirect(body: bytes) -> bool:
     return bool(_META_REFRESH.search(body.lower())) or may_navigate(body.decode("latin-1"))
 
 
-def page_redirect(url: str, refresh_header: str | None, page: Page | None) -> Redirect | None:
-    """Where a browser goes from `url` without the user's help. `page` is None unless it is HTML."""
+def page_redirect(
+    url: str, refresh_header: str | None, page: Page | None, *, new_cookie: bool = False
+) -> Redirect | None:
+    """Where a browser goes from `url` without the user's help. `page` is None unless it is HTML.
+
+    A stub that sets a cookie and reloads itself is a gate, so with `new_cookie` its reload counts.
+    """
     first = min(_navigations(url, refresh_header, page), key=lambda found: found.delay, default=None)
-    if first is None or resolve(first.url) == resolve(url):
+    if first is None:
         return None
+    if resolve(first.url) == resolve(url):
+        return first if new_cookie and first.delay <= SHORT_DELAY and _is_stub(page) else None
     if first.delay <= SHORT_DELAY or (first.delay < STUB_DELAY and _is_stub(page)):
         return first
     return None

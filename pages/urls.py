@@ -65,7 +65,7 @@ def origin_of(url: str) -> str:
 
 def host_of(url: str) -> str:
     match = _AUTHORITY.match(url)
-    return match[3].strip("[]").lower() if match else ""
+    return match[3].strip("[]").removesuffix(".").lower() if match else ""
 
 
 @lru_cache(maxsize=16384)

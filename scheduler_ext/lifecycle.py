@@ -75,7 +75,7 @@ def _dead(reason: str, now: float, intervals: Intervals) -> Verdict:
 
 def ends_page(verdict: Verdict) -> bool:
     """Whether a stored page is taken out. Anything that may pass leaves it in."""
-    lasting = ("permanent", "noindex", "not-html")
+    lasting = ("permanent", "noindex", "not-html", "cheating")
     return verdict.state in (State.DEAD, State.DUPLICATE) or code_of(verdict.reason) in lasting
 
 

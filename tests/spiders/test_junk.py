@@ -1,0 +1,164 @@
+from collections import Counter
+from itertools import count
+from urllib.parse import parse_qs, urlsplit
+
+from scrapy_forager.commands.web.server import Reply
+from support.crawls import ADDON
+from support.follower import FOLLOWER
+from support.sites import moved, page, paths, prose
+
+tokens = (f"{number * 7919:08x}" for number in count(1))
+
+
+def parameter(hit, name, default=""):
+    return parse_qs(urlsplit(hit.path).query).get(name, [default])[0]
+
+
+def calendar(hit):
+    year = int(parameter(hit, "y", "2026"))
+    return page(f"Calendar {year}", f"/calendar?y={year + 1}", text=f"Nothing is planned for {year}.")
+
+
+def listing(hit):
+    """Sixty pages of bare links, to items that differ only in a name and a price."""
+    if item := parameter(hit, "id"):
+        return page(f"Widget {item}", text=f"Price: {int(item) * 3.17:.2f} euros")
+    at = int(parameter(hit, "page", "0"))
+    items = [f"/index.php?id={2 * at + offset}" for offset in (1, 2)]
+    return page("Widgets", *items, *[f"/index.php?page={at + 1}"] * (at < 59), text="All our widgets")
+
+
+def facets(hit):
+    path = hit.path if "?" in hit.path else "/shop?"
+    more = [f"{path}&{name}={value}" for name in "abcdefg" for value in "xyz" if f"{name}=" not in path]
+    return page("Shop", *more, text="Choose among our goods")
+
+
+def tracked(hit):
+    if hit.path == "/":
+        return page("Home", "/a?utm_source=x")
+    return page("A", head='<link rel=canonical href="/a">')
+
+
+SITES = {
+    "session.test": lambda hit: page("Only", f"/;jsessionid={next(tokens)}", f"/?PHPSESSID={next(tokens)}"),
+    "tracked.test": tracked,
+    "growing.test": lambda hit: page("Grow", hit.path + ("&q=1" if "?" in hit.path else "?q=1")),
+    "nested.test": lambda hit: page("Nested", "help/"),
+    "calendar.test": calendar,
+    "listing.test": listing,
+    "facets.test": facets,
+    "chain.test": lambda hit: page(hit.path, *[f"/{int(hit.path[1:] or 0) + 1}"] * (hit.path != "/60")),
+    "subdomains.test": lambda hit: page(
+        "Parked",
+        *(f"http://s{next(tokens)}.subdomains.test:{hit.headers['Host'].split(':')[1]}/" for _ in "ab"),
+    ),
+    "empty.test": lambda hit: {
+        "/": page("Start", "/shell"),
+        "/shell": '<div id=app></div><script src="/app.js"></script><a href="/behind"></a>',
+        "/behind": page("Behind"),
+    }.get(hit.path),
+}
+
+
+def answer(hit):
+    reply = None if hit.path == "/robots.txt" else SITES[".".join(hit.host.split(".")[-2:])](hit)
+    return reply and Reply(reply)
+
+
+def fetches_by_site(server):
+    return Counter(hit.host.split(".")[-2] for hit in server.hits if hit.path != "/robots.txt")
+
+
+def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
+    server = serve(answer)
+    run = project.crawl(seeds=",".join(map(server.url, SITES)))
+
+    fetches = fetches_by_site(server)
+    kept = {site: paths(item for item in run.items if site in item["url"]) for site in SITES}
+    assert (kept["session.test"], fetches["session"]) == (["/"], 1)
+    assert kept["tracked.test"] == ["/", "/a"]
+    assert fetches["growing"] <= 6
+    assert fetches["nested"] <= 6
+    assert fetches["calendar"] <= 32
+    assert fetches["facets"] <= 100
+    assert fetches["subdomains"] <= 24 + 32 + 8  # those that prove it, those under way, and one trial
+    assert sum("id=" in path for path in kept["listing.test"]) == 120
+    assert len(kept["chain.test"]) == 61
+    assert kept["empty.test"] == ["/", "/behind"]
+
+    last_year = max(int(parameter(hit, "y", 0)) for hit in server.hits if hit.host == "calendar.test")
+    stopped = project.why(server.url("calendar.test", f"/calendar?y={last_year + 1}"))
+    assert stopped["state"] == "skipped"
+    assert stopped["reason"].startswith("trap: 24 pages like calendar.test/calendar?y=#")
+    assert "scrapy-playwright" in project.why(server.url("empty.test", "/shell"))["reason"]
+    assert project.why(server.url("session.test", "/;jsessionid=1"))["state"] == "stored"
+    assert run.stats["forager/skipped/trap"] >= 5
+
+    lifted = {"FORAGER_SITES": {"calendar.test": {"no_guesses": "trap"}}, "CLOSESPIDER_PAGECOUNT": 20}
+    project.crawl(settings=lifted)
+    assert fetches_by_site(server)["calendar"] >= fetches["calendar"] + 10
+    assert fetches_by_site(server)["facets"] == fetches["facets"]
+
+
+def stories(matters_from):
+    """Each story is linked under six values of `from`, which from some story on picks another text."""
+
+    def story(hit):
+        if hit.path in ("/", "/robots.txt"):
+            return Reply(page("Home", "/story/0")) if hit.path == "/" else None
+        number, source = int(urlsplit(hit.path).path.split("/")[2]), parameter(hit, "from")
+        links = [f"/story/{number + 1}?from={place}" for place in "abcdef"] * (number < 59)
+        return Reply(
+            page(f"Story {number}", *links, text=prose(f"{number} {source * (number >= matters_from)}"))
+        )
+
+    return story
+
+
+def test_an_idle_parameter_is_learned(project, serve):
+    server = serve(stories(matters_from=60))
+    run = project.crawl(seeds=server.url("a.test"))
+
+    assert len(run.items) == 61
+    assert len(server.hits) < 110  # of 356
+    answers = [project.why(server.url("a.test", f"/story/50?from={place}")) for place in "def"]
+    alias = next(answer for answer in answers if answer["reason"].startswith("alias"))
+    assert (alias["state"], urlsplit(alias["target"]).path) == ("duplicate", "/story/50")
+
+
+def test_a_rule_is_withdrawn_when_its_parameter_turns_out_to_matter(project, serve):
+    server = serve(stories(matters_from=30))
+    run = project.crawl(seeds=server.url("a.test"))
+
+    assert run.stats["forager/duplicate/alias"] > 50
+    assert len(run.items) == 1 + 30 + 30 * 6
+
+
+def test_a_page_whose_original_moves_or_dies_takes_its_place(project, serve):
+    site = {"/": page("home", "/old", "/dying"), "/old": page("moving"), "/dying": page("dying")}
+    server = serve(site)
+    always_due = {"FORAGER_REVISIT_MAX": 0.001}
+    project.crawl(seeds=server.url("a.test"), settings=always_due)
+    site.update({"/": page("home", "/new", "/copy"), "/new": page("moving"), "/copy": page("dying")})
+    site.update({"/old": Reply("", 301, moved("/new").headers, 0.5), "/dying": Reply("", 404, delay=0.5)})
+
+    project.crawl(settings=always_due)
+
+    assert paths(project.ask("pages")) == ["/", "/copy", "/new"]
+
+
+def test_other_spiders_are_told_and_then_spared(new_project, serve):
+    server = serve(answer)
+    seeds = ",".join(map(server.url, ["calendar.test", "session.test", "empty.test"]))
+    settings = ADDON | FOLLOWER | {"LOG_LEVEL": "INFO"}
+
+    told = new_project(settings).crawl("follower", seeds=seeds)
+    assert len(told.items) >= 150
+    assert "/shell" in paths(told.items)
+    for guess in ("trap", "alias", "thin"):
+        assert f"add '{guess}' to FORAGER_GUESSES" in told.log
+
+    spared = new_project(settings | {"FORAGER_GUESSES": "all"}).crawl("follower", seeds=seeds)
+    assert len(spared.items) < 40
+    assert "/shell" not in paths(spared.items)
