@@ -9,7 +9,8 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.scheduler_ext.graph import Graph
 from scrapy_forager.scheduler_ext.journal import Journal
-from scrapy_forager.scheduler_ext.pagerank import changed_ranks, round_is_due
+from scrapy_forager.scheduler_ext.pagerank import round_is_due
+from scrapy_forager.scheduler_ext.rounds import revisions
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
 
 _T = TypeVar("_T")
@@ -61,8 +62,8 @@ class Ranking:
     def _rank(self, waiting_only: bool) -> None:
         store = self._journal.store
         graph = Graph(partial(self._call, store.nodes), partial(self._call, store.edges))
-        for ranks in changed_ranks(graph, waiting_only=waiting_only):
-            self._call(self._journal.ledger.set_ranks, ranks)
+        for write in revisions(graph, self._journal.ledger, waiting_only=waiting_only):
+            self._call(write)
 
     def _call(self, function: Callable[..., _T], *arguments: Any) -> _T:
         """Use the store in short turns, between the crawl's own."""
