@@ -1,45 +1,111 @@
-"""Pages that are written for a search engine and not for a reader."""
+"""Pages that are written for a search engine and not for a reader.
 
-import re
+The layout's numbers rule out nearly every page at once. Only a suspect has its words counted and its styles
+read.
+"""
 
-from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.keywords import repetition
-from scrapy_forager.pages.layout import Kind
+from collections.abc import Iterable
+
+from scrapy_forager.pages.concealment import camouflaged, concealed
+from scrapy_forager.pages.document import MAX_ANCHOR_LENGTH, Page
+from scrapy_forager.pages.keywords import SAMPLE, Repetition, repetition
+from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.urls import domain_of, host_of
 
-_RUN_ON_LENGTH = 120  # characters
-_STUFFED_WORDS, _STUFFED_SHARE = 80, 0.6
-_FARM_HOSTS, _FARM_SHARE = 50, 0.85
-_SENTENCE_END = re.compile("[.?。।؟\uff1f]")
+# In characters. A line runs on if it is no label and has hardly a full stop.
+_RUN_ON_LENGTH = 120
+_LONGEST_SENTENCE = 300
+_CAMOUFLAGED_LENGTH = 500
+_FULL_STOPS = ".?。।؟\uff1f"
+
+# How many words, of which so few keywords make what share.
+_STUFFED = (80, 12, 0.6)
+_STUFFED_OUT_OF_SIGHT = (60, 30, 0.8)
+_FARM_LABELS = (40, 20, 0.85)
+
+_FARM_HOSTS, _HIDDEN_FARM_HOSTS = 50, 20
+_MOST_LINKS = 100
+_PLAIN_LABELS = 3
+_FARM_LINKED = 0.8  # of the page's characters
 
 
 def cheat_in(page: Page) -> str | None:
-    return _stuffing(page) or _link_farm(page)
+    return _stuffing(page) or _camouflage(page) or _link_farm(page)
 
 
 def _stuffing(page: Page) -> str | None:
     layout = page.body.layout
-    long = (layout.sizes - layout.linked >= _RUN_ON_LENGTH) & page.body.kept
+    long = (layout.sizes >= _RUN_ON_LENGTH) & (layout.linked * 2 < layout.sizes)
     for first, stop in layout.boxes[Kind.CODE]:
         long[first:stop] = False
-    lines = (layout.lines[at] for at in long.nonzero()[0].tolist())
-    text = " ".join(line for line in lines if not _SENTENCE_END.search(line, 0, len(line) - 1))
-    if len(text) * 3 > len(page.text):
-        found = repetition(text)
-        if found.words >= _STUFFED_WORDS and found.share >= _STUFFED_SHARE:
-            return f"keyword stuffing: {found}"
+    run_on = {at: line for at in long.nonzero()[0].tolist() if _runs_on(line := layout.lines[at])}
+    if not run_on:
+        return None
+    if any(_repeats(line, *_STUFFED_OUT_OF_SIGHT) for line in sorted(run_on.values(), key=len)[-3:]):
+        for box in concealed(page):
+            text = fold(box.text[:SAMPLE])
+            if _runs_on(text) and (found := _repeats(text, *_STUFFED_OUT_OF_SIGHT)):
+                return f"hidden text: out of sight, {found}"
+    # A spammer's comment must not cost the page that it was left on.
+    own = " ".join(line for at, line in run_on.items() if page.body.kept[at])
+    if len(own) * 2 > len(page.text) and (found := _repeats(own, *_STUFFED)):
+        return f"keyword stuffing: {found}"
+    return None
+
+
+def _runs_on(line: str) -> bool:
+    allowed = len(line) // _LONGEST_SENTENCE
+    return line.count(".", 0, -1) <= allowed and sum(map(line[:-1].count, _FULL_STOPS)) <= allowed
+
+
+def _repeats(text: str, words: int, keywords: int, share: float) -> Repetition | None:
+    if len(text) < 2 * words:
+        return None
+    found = repetition(text, keywords)
+    return found if found.words >= words and found.share >= share else None
+
+
+def _camouflage(page: Page) -> str | None:
+    if len(page.text) < _CAMOUFLAGED_LENGTH:
+        return None
+    # Text in a child may have a colour of its own. A spoiler is masked too, but is a small part of its page.
+    texts = (child.text for box in camouflaged(page) for child in box.children if not hasattr(child, "tag"))
+    length = sum(len(fold(text)) for text in texts)
+    if length >= _CAMOUFLAGED_LENGTH and length * 2 > len(page.text):
+        return f"hidden text: {length:,} characters have the colour of their background"
     return None
 
 
 def _link_farm(page: Page) -> str | None:
-    layout = page.body.layout
-    if len(page.links) < _FARM_HOSTS or layout.linked.sum() < 0.8 * layout.sizes.sum():
+    if len(page.links) < _HIDDEN_FARM_HOSTS:
         return None
     own = domain_of(host_of(page.url))
     foreign = [link for link in page.links if own not in link]
-    if (hosts := len(set(map(host_of, foreign)))) < _FARM_HOSTS:
+    if len(foreign) < _HIDDEN_FARM_HOSTS or (hosts := _count_hosts(foreign)) < _HIDDEN_FARM_HOSTS:
         return None
-    found = repetition(" ".join(page.anchors.get(link, "") for link in foreign))
-    if found.share >= _FARM_SHARE and found.words >= 2 * hosts:
-        return f"link farm: links to {hosts:,} other hosts, in which {found}"
+    layout = page.body.layout
+    if hosts >= _FARM_HOSTS and layout.linked.sum() >= _FARM_LINKED * layout.sizes.sum():
+        labels = [label for link in foreign if (label := page.anchors.get(link))]
+        if found := _farm_labels(labels):
+            return f"link farm: links to {hosts:,} other hosts, in which {found}"
+    for box in concealed(page):
+        links = [
+            link for link in box.select("a[href*='//']")[:_MOST_LINKS] if own not in (link.attr("href") or "")
+        ]
+        hosts = _count_hosts(link.attr("href") or "" for link in links)
+        if hosts >= _HIDDEN_FARM_HOSTS and (
+            found := _farm_labels([link.text[:MAX_ANCHOR_LENGTH] for link in links])
+        ):
+            return f"link farm: hidden links to {hosts:,} other hosts, in which {found}"
     return None
+
+
+def _count_hosts(links: Iterable[str]) -> int:
+    return len(set(map(host_of, links)))
+
+
+def _farm_labels(labels: list[str]) -> Repetition | None:
+    """An honest directory names each site, or gives each the same plain label, such as "Visit website"."""
+    found = _repeats(" ".join(labels), *_FARM_LABELS)
+    is_plain = len(set(labels)) <= _PLAIN_LABELS
+    return found if found and found.words >= 2 * len(labels) and not is_plain else None

@@ -8,6 +8,7 @@ from copy import copy
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from turbohtml import Document, Element, Namespace, Node, parse, parse_fragment
 
@@ -16,8 +17,14 @@ from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.urls import resolve
 
 MAX_ANCHOR_LENGTH = 200
+MAX_BASE_LENGTH = 2083  # as Scrapy's URLLENGTH_LIMIT; each relative link repeats the base
+MAX_REFRESHES = 100
 
 _MAX_CACHED_LENGTH = 500
+# The parser copies an unclosed link, however long, into each later paragraph.
+_MAX_REFERENCE_CHARACTERS = 2**25
+_MAX_LABELS = 50  # for one address
+_MAX_NOSCRIPT_PARSES = 200
 _SHELL_LENGTH = 50
 _SCRIPT_WARNING_LENGTH = 400
 _DESCRIBING = ("html", "body", "frameset", "base", "title", "meta", "link", "script", "noscript", "time")
@@ -63,7 +70,8 @@ class Page:
     @cached_property
     def base_url(self) -> str:
         hrefs = self._values("base", "href")
-        return (hrefs and _resolve(hrefs[0], self.url, self.encoding)) or self.url
+        base = hrefs and _resolve(hrefs[0], self.url, self.encoding)
+        return base if base and len(base) <= MAX_BASE_LENGTH else self.url
 
     @cached_property
     def title(self) -> str:
@@ -133,7 +141,11 @@ class Page:
     def anchors(self) -> dict[str, str]:
         """The distinct words under which the page links to each address."""
         labels: defaultdict[str, str] = defaultdict(str)
+        seen: defaultdict[str, int] = defaultdict(int)
         for link, href, _ in self._references:
+            seen[href] += 1
+            if seen[href] > _MAX_LABELS:
+                continue
             if (address := self._address(href)) and len(labels[address]) < MAX_ANCHOR_LENGTH:
                 label = _label(link)
                 if f" {label} " not in f"{labels[address]} ":
@@ -163,7 +175,7 @@ class Page:
             content
             for meta in self._elements["meta"]
             if (meta.attr("http-equiv") or "").lower() == "refresh" and (content := meta.attr("content"))
-        ]
+        ][:MAX_REFRESHES]
 
     @cached_property
     def scripts(self) -> list[str]:
@@ -253,17 +265,30 @@ class Page:
 
 
 def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]:
-    references = []
+    references: list[_Reference] = []
+    fallbacks, characters = [], 0
     for element in root.iter_elements((*_LINK_ATTRIBUTES, "noscript")):
         tag = element.tag
         if tag == "noscript":
             if not in_noscript and _LINK_TAG.search(markup := element.text):
-                references += _references_in(parse_fragment(markup).remove("template"), in_noscript=True)
+                fallbacks.append(markup)
+                if len(fallbacks) <= _MAX_NOSCRIPT_PARSES:
+                    references += _references_in_noscript(markup)
         elif (href := element.attr(_LINK_ATTRIBUTES[tag])) is not None:
             rel = element.attr("rel")
+            characters += len(href) + len(rel) if rel else len(href)
+            if characters > _MAX_REFERENCE_CHARACTERS:
+                break
             if tag != "link" or not _SEQUENCE.isdisjoint(_words(rel or "")):
                 references.append((element, href.partition("#")[0], rel))
+    # A parse holds 10 kB however short its markup, so the rest share one and lose their place in the order.
+    if rest := fallbacks[_MAX_NOSCRIPT_PARSES:]:
+        references += _references_in_noscript("".join(rest))
     return references
+
+
+def _references_in_noscript(markup: str) -> list[_Reference]:
+    return _references_in(parse_fragment(markup).remove("template"), in_noscript=True)
 
 
 def _resolve(href: str, base: str, encoding: str) -> str | None:
@@ -284,7 +309,7 @@ def _words(rel: str) -> frozenset[str]:
 def _label(link: Element) -> str:
     if link.select_one(_NOT_WORDS):
         link = copy(link).remove(_NOT_WORDS)
-    text = "" if link.tag == "iframe" else fold(" ".join(link.strings))
+    text = "" if link.tag == "iframe" else fold(" ".join(islice(link.strings, MAX_ANCHOR_LENGTH)))
     return text or fold((link.select_one("img[alt]") or link).attr("alt") or link.attr("title") or "")
 
 

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-_KEYWORDS = 8
+SAMPLE = 20_000  # characters
+
 _SHORTEST_KEYWORD = 3
-_SAMPLE = 20_000  # characters
+_LEAST_REPEATS = 4
 # Without spaces, each pair of neighbouring characters is a term, and a keyword has about three.
 _TERMS_A_WORD = 3
+_MOST_PAIRS = 40  # more would cover much of any text in an alphabet, such as Thai
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2,}")
 _SEPARATORS = re.compile(r"[\s,;|!、\uff0c\uff1b\uff01·•]+")
 _NO_WORD = re.compile(r"[\d\x21-\x26\x28-\x2c\x2e-\x40\x5b-\x60\x7b-\x7e]")
@@ -23,15 +25,19 @@ class Repetition(NamedTuple):
         return f'a few terms such as "{self.commonest}" make {self.share:.0%} of {self.words:,} words'
 
 
-def repetition(text: str) -> Repetition:
-    text = text[:_SAMPLE].casefold()
+def repetition(text: str, keywords: int) -> Repetition:
+    """How much of the start of `text` its commonest `keywords` words make."""
+    text = text[:SAMPLE].casefold()
     runs = [] if text.isascii() else _UNSPACED.findall(text)
     if sum(map(len, runs)) * 2 > len(text):
         pairs = Counter(run[at : at + 2] for run in runs for at in range(len(run) - 1))
-        return _of(pairs.most_common(_KEYWORDS * _TERMS_A_WORD), pairs.total(), pairs.total() // 2)
+        commonest = pairs.most_common(min(keywords * _TERMS_A_WORD, _MOST_PAIRS))
+        return _of(commonest, pairs.total(), pairs.total() // 2)
     words = Counter(filter(None, _SEPARATORS.split(text)))
-    keywords = Counter({word: count for word, count in words.items() if count > 1 and _is_keyword(word)})
-    return _of(keywords.most_common(_KEYWORDS), words.total(), words.total())
+    repeated = [
+        (word, count) for word, count in words.most_common(4 * keywords) if count > 1 and _is_keyword(word)
+    ]
+    return _of(repeated[:keywords], words.total(), words.total())
 
 
 def _is_keyword(word: str) -> bool:
@@ -41,5 +47,5 @@ def _is_keyword(word: str) -> bool:
 
 
 def _of(commonest: list[tuple[str, int]], terms: int, words: int) -> Repetition:
-    share = sum(count for _, count in commonest) / max(terms, 1)
+    share = sum(count for _, count in commonest if count >= _LEAST_REPEATS) / max(terms, 1)
     return Repetition(words, share, commonest[0][0][:40] if commonest else "")

@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import repeat
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -108,6 +108,7 @@ _BLOCKS = (*_KINDS, "p", "li", "dd", "dt", "body")
 _BLOCK_IN_INLINE = ":not({0}) > :is({0})".format(", ".join(_BLOCKS))
 _CERTAIN = frozenset({Kind.MAIN, Kind.HEADING, Kind.CODE, Kind.APPENDAGE})
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HEADING_LINKS = 10
 _LINK = "a"
 _OUTSIDE_LINKS = re.compile(b"\0+")
 _SPANS = {"#href": [_LINK], "button": [_LINK], **{kind: [kind] for kind in _KINDS}}
@@ -166,7 +167,8 @@ def _kind_of(element: Element, by_tag: Kind) -> Kind:
 def _has_permalink(element: Element, name: str) -> bool:
     """Such an id names a subject and not a purpose, as that of a manual's section on cookies does."""
     heading = next(element.iter_elements(_HEADINGS), None) if element.tag == "section" else None
-    return heading is not None and any(link.attr("href") == f"#{name}" for link in heading.iter_elements("a"))
+    links = islice(heading.iter_elements("a"), _HEADING_LINKS) if heading is not None else ()
+    return any(link.attr("href") == f"#{name}" for link in links)
 
 
 def _named(names: str) -> Kind | None:

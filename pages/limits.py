@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
 
@@ -13,26 +15,54 @@ MAX_LINKS = 100_000
 MAX_NESTING = 10_000
 MAX_SCRIPT = MAX_SOURCE  # characters; a longer script is not read for redirects, and the page is kept
 
-_TAG = re.compile(r"<(/?[a-zA-Z][^\s/<>]{0,40})")
-_LINKS = ("a", "area", "frame", "iframe", "link")
+_TOO_MANY_TAGS = f"too-many-tags: the page comes to over {MAX_TAGS:,} tags"
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,40}+)(?:[^<>]*+(?<=(/))>)?")
+_LINKS = frozenset({"a", "area", "frame", "iframe", "link"})
 # Elements that are empty, or that the next of their kind closes.
 _FLAT = {
     *_LINKS, "base", "br", "col", "embed", "hr", "img", "input", "meta", "param", "source", "track", "wbr",
     "p", "li", "dd", "dt", "tr", "td", "th", "option", "rt", "rp",
 }  # fmt: skip
+# While these are left open, the parser copies up to 16 of them into each new block.
+_FORMATTING = frozenset(
+    {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
+)
+_MOST_COPIES = 16
 
 
 def excess(page: Page) -> str | None:
     """The reason to refuse a page that is past a limit."""
-    count = page.html.count("<")
-    if count <= MAX_NESTING:
+    if len(page.html) < len("<b>") * MAX_NESTING:
+        return None
+    codes = np.frombuffer(page.html.encode(errors="replace"), np.uint8)
+    opens = codes[:-1] == ord("<")
+    if (count := int(np.count_nonzero(opens))) <= MAX_NESTING:
         return None
     if count > MAX_TAGS:
-        return f"too-many-tags: {count:,} tags, and the limit is {MAX_TAGS:,}"
-    tags = Counter(map(str.lower, _TAG.findall(page.html)))
-    if (links := sum(tags[name] for name in _LINKS)) > MAX_LINKS:
-        return f"too-many-links: {links:,} links, and the limit is {MAX_LINKS:,}"
-    unclosed = sum(max(tags[name] - tags[f"/{name}"], 0) for name in tags.keys() - _FLAT if name[0] != "/")
-    if unclosed - page.html.count("/>") > MAX_NESTING:
-        return f"too-deeply-nested: {unclosed:,} elements are left open, and the limit is {MAX_NESTING:,}"
+        return _TOO_MANY_TAGS
+    # Taking every start tag for one more level overstates the depth, and still clears most long pages.
+    levels = np.where(codes[opens.nonzero()[0] + 1] == ord("/"), -1, 1).cumsum()
+    if count * (1 + _MOST_COPIES) <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
+        return None
+    return _excess_of_tags(page.html)
+
+
+def _excess_of_tags(html: str) -> str | None:
+    unclosed: Counter[str] = Counter()
+    tags = links = depth = formatting = 0
+    for tag in _TAG.finditer(html):
+        is_end, name, closes_itself = tag[1], tag[2].lower(), tag[3]
+        tags += 1 if is_end or name in _FORMATTING else 1 + min(formatting, _MOST_COPIES)
+        if tags > MAX_TAGS:
+            return _TOO_MANY_TAGS
+        if name in _FLAT:
+            links += name in _LINKS and not is_end
+            if links > MAX_LINKS:
+                return f"too-many-links: the page has over {MAX_LINKS:,} links"
+        elif unclosed[name] if is_end else name in _FORMATTING or not closes_itself:
+            step = -1 if is_end else 1
+            unclosed[name] += step
+            formatting += step * (name in _FORMATTING)
+            if (depth := depth + step) > MAX_NESTING:
+                return f"too-deeply-nested: over {MAX_NESTING:,} elements lie within one another"
     return None

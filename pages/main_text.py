@@ -118,7 +118,8 @@ class _Selection:
             line if line.isprintable() else printable(line) if is_code else fold(line)
             for line, is_code in zip(lines, self._in_code[kept].tolist(), strict=True)
         ]
-        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame=kept is not self._kept)
+        only_frame = not (self._kept & ~(self._in_frame & self._is_link)).any()
+        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame)
 
     def drop_frame(self) -> None:
         self._drop_small_print()

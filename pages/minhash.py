@@ -6,6 +6,7 @@ punctuation and the Unicode spelling of a character make no difference.
 Stores keep bands, so a change to any number that is made here needs a new store format.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ _BANDS, _ROWS = 16, 8
 # Work goes in pieces, which stay in the processor's cache and bound the memory that a huge text takes.
 _CHARACTERS_AT_ONCE = 1 << 15
 _SHINGLES_AT_ONCE = 1024
+
+# Normalising sorts a run of combining marks in quadratic time. No word has this many in a row.
+_MANY_MARKS = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){32}")
 
 _BASE = 0x9E3779B97F4A7C15
 _GAP, _NUMBER_MARK, _ALONE, _LETTER, _DIGIT = range(5)
@@ -93,7 +97,10 @@ def _blank_sketch() -> Any:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text.replace("\N{SOFT HYPHEN}", "")).casefold()
+    text = text.replace("\N{SOFT HYPHEN}", "")
+    if not unicodedata.is_normalized("NFKC", text):
+        text = unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", text))
+    return text.casefold()
 
 
 def _pieces(text: str) -> Iterator[str]:

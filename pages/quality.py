@@ -19,9 +19,9 @@ _MEDIA = (
     "img:not([width='0'], [width='1']), svg, video, audio, object, embed, frame, iframe, "
     "input:not([type=hidden]), select, textarea"
 )
-_CONTENT_BOXES = "main, [role=main], #root, #app, #__next, #__nuxt, app-root"
 _LOADING = re.compile(
-    r"[^\d.…]{1,24}(?:\.\.\.|…)|(?:loading|please wait|(?:正在)?[加载載入]{2}中?|読み込み中)\W*",
+    r"(?:loading(?: \w+)?|please wait|(?:正在)?(?:加载|載入)中?|読み込み中|загрузка"
+    r"|chargement|cargando|carregando|wird geladen)\W*",
     re.IGNORECASE,
 )
 _SCRIPTS = re.compile(r"javascript|\bjs\b|脚本", re.IGNORECASE)
@@ -43,8 +43,9 @@ def assess(page: Page) -> Assessment:
 
 def _lack_in(page: Page) -> str | None:
     if page.body.only_frame:
-        boxes = page.select(_CONTENT_BOXES)
-        blank = bool(boxes) and not any(box.text.strip() or box.select_one(_MEDIA) for box in boxes[:10])
+        # A menu may be all that a page has to say, unless it has a place for more.
+        boxes = page.select("main, [role=main]")
+        blank = len(boxes) == 1 and not boxes[0].text.strip() and not boxes[0].select_one(_MEDIA)
     else:
         blank = (not page.text or _is_placeholder(page)) and not page.select(_MEDIA)
     if not blank:

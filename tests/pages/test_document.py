@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scrapy_forager.pages.document import MAX_ANCHOR_LENGTH, Page
+from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import resolve
 
 SITE = "http://site.test"
@@ -229,3 +230,23 @@ def test_any_markup_gives_storable_answers(html, url, encoding):
     parts = {part: getattr(page, part) for part in PARTS}
     assert b"\0" not in "".join([parts["title"], parts["text"], *parts["anchors"].values()]).encode()
     assert parts["anchors"].keys() <= parts["links"].keys()
+    assert all(line.strip() and b"\0" not in line.encode() for line in page.prose)
+    assert 0 <= assess(page).score <= 1
+
+
+PROSE = {
+    "links are left out": ("<p>See <a href=/a>this page</a> first", ["See first"]),
+    "a line of links is dropped": ("<p><a href=/a>one</a> <a href=/b>two</a><p>three", ["three"]),
+    "the frame is left out": (
+        "<nav>Menu</nav><h1>Ferry</h1><p>It runs twice a day.",
+        ["Ferry", "It runs twice a day."],
+    ),
+    "a named anchor is no link": ("<a name=top>Ferry</a>", ["Ferry"]),
+    "noscript is read as for the text": ("<body><noscript>See <a href=/a>this</a></noscript>", ["See"]),
+    "a frameset has none": ("<frameset><frame src=/a></frameset>", []),
+}
+
+
+@pytest.mark.parametrize(("html", "expected"), PROSE.values(), ids=PROSE)
+def test_prose(html, expected):
+    assert Page(html, URL).prose == expected

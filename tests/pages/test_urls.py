@@ -88,3 +88,11 @@ NAMES = {
 @pytest.mark.parametrize(("url", "origin", "host", "domain"), NAMES.values(), ids=NAMES)
 def test_names(url, origin, host, domain):
     assert (origin_of(url), host_of(url), domain_of(host)) == (origin, host, domain)
+
+
+@given(
+    st.lists(st.sampled_from([*"/\\.:@[]?#%aA1é。ß \t", "http://", "xn--", "%2E", ":80", "0x"])).map("".join)
+)
+def test_the_key_of_any_address_is_that_of_its_normal_form(rest):
+    if url := resolve(f"http://{rest}"):
+        assert url_key(normalise(url)) == url_key(url)
