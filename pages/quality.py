@@ -70,6 +70,6 @@ def _is_placeholder(page: Page) -> bool:
 def _score(page: Page) -> float:
     """Mostly the amount of text outside links, with less for each further word."""
     length = len(page.text)
-    prose = max(length - int(page.body.layout.linked @ page.body.kept), 0)
+    prose = min(sum(map(len, page.prose)), length)
     amount = min(log1p(prose / 100) / log1p(_FULL_LENGTH / 100), 1)
     return round(0.05 + 0.65 * amount + 0.2 * prose / max(length, 1) + 0.1 * bool(page.title), 3)
