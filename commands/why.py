@@ -10,6 +10,7 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
 from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.scheduler_ext.outcomes import QUALITY
 from scrapy_forager.spiders.errands import FETCH
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
@@ -20,6 +21,7 @@ _LABELS = {
     "found_on": "found on",
     "depth": "depth",
     "rank": "rank",
+    "quality": "quality",
     "next_visit": "next visit",
 }
 
@@ -61,6 +63,7 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         "found_on": addresses.get(entry.via),
         "depth": entry.depth if known else None,
         "rank": round(entry.rank, 3) if known else None,
+        "quality": entry.recall().get(QUALITY),
         "next_visit": None if entry.waiting else moment(entry.due),
         "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(entry)],
     }

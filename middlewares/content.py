@@ -11,7 +11,7 @@ from scrapy_forager.pages.limits import excess
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import host_of, key_of
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
+from scrapy_forager.scheduler_ext.outcomes import QUALITY, Reading, code_of
 from scrapy_forager.scheduler_ext.parsed import page_of
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import State
@@ -40,6 +40,8 @@ class ContentMiddleware:
             fault = None
         digest = key_of(f"{page.title}\n{page.text}".encode(errors="surrogatepass"))
         visit.reading = Reading([page.title, *page.prose], digest, score, fault)
+        if session.url_spider:
+            visit.memo[QUALITY] = score
         if fault and not session.url_spider:  # the `forager` spider still has a use for its links
             raise Refusal(State.SKIPPED, fault)
         return response

@@ -5,10 +5,11 @@ read.
 """
 
 from collections.abc import Iterable
+from itertools import compress
 
 from scrapy_forager.pages.concealment import camouflaged, concealed
 from scrapy_forager.pages.document import MAX_ANCHOR_LENGTH, Page
-from scrapy_forager.pages.keywords import SAMPLE, Repetition, repetition
+from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.urls import domain_of, host_of
 
@@ -22,6 +23,9 @@ _FULL_STOPS = ".?。।؟\uff1f"
 _STUFFED = (80, 12, 0.6)
 _STUFFED_OUT_OF_SIGHT = (60, 30, 0.8)
 _FARM_LABELS = (40, 20, 0.85)
+# How many words, of which one phrase makes what share, by coming how often in a sentence.
+_LARDED = (80, 0.3, 2)
+_MOST_SUSPECTS = 3  # lines
 
 _FARM_HOSTS, _HIDDEN_FARM_HOSTS = 50, 20
 _MOST_LINKS = 100
@@ -35,22 +39,46 @@ def cheat_in(page: Page) -> str | None:
 
 def _stuffing(page: Page) -> str | None:
     layout = page.body.layout
-    long = (layout.sizes >= _RUN_ON_LENGTH) & (layout.linked * 2 < layout.sizes)
+    is_long = (layout.sizes >= _RUN_ON_LENGTH) & (layout.linked * 2 < layout.sizes)
     for first, stop in layout.boxes[Kind.CODE]:
-        long[first:stop] = False
-    run_on = {at: line for at in long.nonzero()[0].tolist() if _runs_on(line := layout.lines[at])}
-    if not run_on:
-        return None
-    if any(_repeats(line, *_STUFFED_OUT_OF_SIGHT) for line in sorted(run_on.values(), key=len)[-3:]):
-        for box in concealed(page):
-            text = fold(box.text[:SAMPLE])
-            if _runs_on(text) and (found := _repeats(text, *_STUFFED_OUT_OF_SIGHT)):
-                return f"hidden text: out of sight, {found}"
+        is_long[first:stop] = False
+    long = [layout.lines[at] for at in is_long.nonzero()[0].tolist()]
+    run_on = set(filter(_runs_on, long))
+    if found := _concealed_keywords(page, run_on):
+        return f"hidden text: out of sight, {found}"
     # A spammer's comment must not cost the page that it was left on.
-    own = " ".join(line for at, line in run_on.items() if page.body.kept[at])
-    if len(own) * 2 > len(page.text) and (found := _repeats(own, *_STUFFED)):
+    own = list(compress(long, page.body.kept[is_long].tolist()))
+    if found := _keywords_alone(page, [line for line in own if line in run_on]) or _larded(page, own):
         return f"keyword stuffing: {found}"
     return None
+
+
+def _concealed_keywords(page: Page, run_on: set[str]) -> Repetition | None:
+    for line in sorted(run_on, key=lambda line: (len(line), line))[-_MOST_SUSPECTS:]:
+        if (found := _repeats(line, *_STUFFED_OUT_OF_SIGHT)) and not is_enumeration(line):
+            # An inline box shares its line with what stands before and after it.
+            middle = "".join(line[len(line) // 2 :][:_RUN_ON_LENGTH].split())
+            if any(middle in "".join(box.text[:SAMPLE].split()) for box in concealed(page)):
+                return found
+    return None
+
+
+def _keywords_alone(page: Page, run_on: list[str]) -> Repetition | None:
+    text = ", ".join(run_on)
+    found = _repeats(text, *_STUFFED) if len(text) * 2 > len(page.text) else None
+    return found if found and not is_enumeration(text) else None
+
+
+def _larded(page: Page, lines: list[str]) -> Repetition | None:
+    """Sentences into each of which one phrase has been pushed several times."""
+    if sum(map(len, lines)) * 2 <= len(page.text) or not has_refrain(max(lines, key=len)):
+        return None
+    text = " ".join(lines)[:SAMPLE]
+    found, times = refrain(text)
+    words, share, times_a_sentence = _LARDED
+    sentences = 1 + sum(map(text.count, _FULL_STOPS))
+    is_larded = found.words >= words and found.share >= share and times >= times_a_sentence * sentences
+    return found if is_larded and not is_enumeration(text) else None
 
 
 def _runs_on(line: str) -> bool:

@@ -31,6 +31,8 @@ _COLOURS = {"white": "#fff", "#ffffff": "#fff", "black": "#000", "#000000": "#00
 
 def camouflaged(page: Page) -> list[Element]:
     """Elements whose text has the colour of their own background. No script or control reveals those."""
+    if "background" not in page.html:
+        return []
     styled = page.select(f"{_BOXES}[style*=background]")[:_MOST_STYLES]
     return [box for box in styled if _is_camouflage(_style_of(box))][:_MOST_ELEMENTS]
 

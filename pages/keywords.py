@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 SAMPLE = 20_000  # characters
@@ -11,6 +12,12 @@ _LEAST_REPEATS = 4
 # Without spaces, each pair of neighbouring characters is a term, and a keyword has about three.
 _TERMS_A_WORD = 3
 _MOST_PAIRS = 40  # more would cover much of any text in an alphabet, such as Thai
+_GLANCE = 400  # characters
+_REFRAIN_SHARE = 0.14  # of a glance's words; "the" seldom makes so many
+_LEAST_ENTRIES = 10
+_LONGEST_ENTRY = 8  # words, on average
+_NEARLY_ALL = 0.8
+_ENTRY_END = re.compile(r"[,;|、\uff0c\uff1b·•]")
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2,}")
 _SEPARATORS = re.compile(r"[\s,;|!、\uff0c\uff1b\uff01·•]+")
 _NO_WORD = re.compile(r"[\d\x21-\x26\x28-\x2c\x2e-\x40\x5b-\x60\x7b-\x7e]")
@@ -38,6 +45,31 @@ def repetition(text: str, keywords: int) -> Repetition:
         (word, count) for word, count in words.most_common(4 * keywords) if count > 1 and _is_keyword(word)
     ]
     return _of(repeated[:keywords], words.total(), words.total())
+
+
+def has_refrain(line: str) -> bool:
+    """A quick look at whether `refrain` is worth asking."""
+    words = line[:_GLANCE].split()
+    return max(Counter(words).values(), default=0) >= max(_REFRAIN_SHARE * len(words), _LEAST_REPEATS)
+
+
+def refrain(text: str) -> tuple[Repetition, int]:
+    """How much of the start of `text` its commonest keyword or pair of them makes, and how often it comes."""
+    words = [word.rstrip(".") for word in _SEPARATORS.split(text[:SAMPLE].casefold())]
+    phrases = Counter([*((word,) for word in words), *pairwise(words)])
+    counts = {phrase: count for phrase, count in phrases.most_common(10) if all(map(_is_keyword, phrase))}
+    best = max(counts, key=lambda phrase: counts[phrase] * len(phrase), default=())
+    times = counts.get(best, 0)
+    return Repetition(len(words), min(times * len(best) / len(words), 1), " ".join(best)[:40]), times
+
+
+def is_enumeration(text: str) -> bool:
+    """Whether it lists things that share a name, such as a maker's models, each with a word of its own."""
+    entries = [entry.strip() for entry in _ENTRY_END.split(text[:SAMPLE])]
+    words = Counter(word for entry in entries for word in entry.split())
+    named = sum(any(words[word] < _LEAST_REPEATS for word in entry.split()) for entry in entries)
+    is_brief = words.total() <= _LONGEST_ENTRY * len(entries)
+    return len(entries) >= _LEAST_ENTRIES and is_brief and named >= _NEARLY_ALL * len(entries)
 
 
 def _is_keyword(word: str) -> bool:

@@ -32,17 +32,15 @@ _MOST_COPIES = 16
 
 def excess(page: Page) -> str | None:
     """The reason to refuse a page that is past a limit."""
-    if len(page.html) < len("<b>") * MAX_NESTING:
-        return None
-    codes = np.frombuffer(page.html.encode(errors="replace"), np.uint8)
-    opens = codes[:-1] == ord("<")
-    if (count := int(np.count_nonzero(opens))) <= MAX_NESTING:
+    if len(page.html) < len("<b>") * MAX_NESTING or (count := page.html.count("<")) <= MAX_NESTING:
         return None
     if count > MAX_TAGS:
         return _TOO_MANY_TAGS
+    codes = np.frombuffer(page.html.encode(errors="replace"), np.uint8)
+    is_start = codes[1:][codes[:-1] == ord("<")] != ord("/")
     # Taking every start tag for one more level overstates the depth, and still clears most long pages.
-    levels = np.where(codes[opens.nonzero()[0] + 1] == ord("/"), -1, 1).cumsum()
-    if count * (1 + _MOST_COPIES) <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
+    levels = np.where(is_start, 1, -1).cumsum()
+    if count + np.count_nonzero(is_start) * _MOST_COPIES <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
         return None
     return _excess_of_tags(page.html)
 

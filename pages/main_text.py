@@ -23,6 +23,7 @@ _PARAGRAPH = 80
 _ARTICLE = 300
 _FEW_WORDS = 12
 _SMALL_PRINT_LENGTH = 250
+_LONGEST_TITLE = 1000
 
 # Counts of lines or boxes.
 _SEVERAL = 3
@@ -52,7 +53,7 @@ class MainText:
     layout: Layout
     kept: Mask  # which lines of the layout
     lines: list[str]  # those lines, tidied; some may have become empty
-    only_frame: bool = False
+    only_frame: bool = False  # menus, footers and cookie notices are all that it has
 
     @property
     def text(self) -> str:
@@ -103,7 +104,7 @@ class _Selection:
         self._in_section = self._mask(self._boxes[Kind.SECTION])
         self._in_frame = self._mask(self._of(*_FRAME))
         self._in_code = self._mask(self._boxes[Kind.CODE])
-        self._title = title
+        self._title = title[:_LONGEST_TITLE]  # each heading is looked for in it
         self._headline = self._find_headline()
         self._prices = self._find_prices()
         self._has_landmark = False
@@ -118,8 +119,10 @@ class _Selection:
             line if line.isprintable() else printable(line) if is_code else fold(line)
             for line, is_code in zip(lines, self._in_code[kept].tolist(), strict=True)
         ]
-        only_frame = not (self._kept & ~(self._in_frame & self._is_link)).any()
-        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame)
+        own = self._kept & ~(self._in_frame & self._is_link)
+        for first, stop in self._boxes[Kind.APPENDAGE]:
+            own[first:stop] = False
+        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame=not own.any())
 
     def drop_frame(self) -> None:
         self._drop_small_print()

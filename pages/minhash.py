@@ -97,6 +97,11 @@ def _blank_sketch() -> Any:
 
 
 def _fold(text: str) -> str:
+    # Most lines of most texts are ASCII, which is far quicker to fold.
+    return "\n".join([line.lower() if line.isascii() else _fold_line(line) for line in text.split("\n")])
+
+
+def _fold_line(text: str) -> str:
     text = text.replace("\N{SOFT HYPHEN}", "")
     if not unicodedata.is_normalized("NFKC", text):
         text = unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", text))

@@ -15,6 +15,8 @@ from scrapy_forager.pages.document import Page
 _FULL_LENGTH = 3000
 _PLACEHOLDER_LENGTH = 300
 
+_PLACES_FOR_CONTENT = "main, [role=main], #main, #content"
+_MOST_PLACES = 10
 _MEDIA = (
     "img:not([width='0'], [width='1']), svg, video, audio, object, embed, frame, iframe, "
     "input:not([type=hidden]), select, textarea"
@@ -44,8 +46,8 @@ def assess(page: Page) -> Assessment:
 def _lack_in(page: Page) -> str | None:
     if page.body.only_frame:
         # A menu may be all that a page has to say, unless it has a place for more.
-        boxes = page.select("main, [role=main]")
-        blank = len(boxes) == 1 and not boxes[0].text.strip() and not boxes[0].select_one(_MEDIA)
+        boxes = page.select(_PLACES_FOR_CONTENT)[:_MOST_PLACES]
+        blank = bool(boxes) and not any(box.text.strip() or box.select_one(_MEDIA) for box in boxes)
     else:
         blank = (not page.text or _is_placeholder(page)) and not page.select(_MEDIA)
     if not blank:

@@ -29,7 +29,7 @@ _PRINT_LABEL = re.compile(r"\bprint(?:able|er.friendly)?(?: version| view)?\b", 
 _CURRENCY = r"(?:[$¢-¥\u20a0-\u20cf￥元円원]|USD|EUR|GBP|CHF|руб|zł|kr\b)"
 _AMOUNT = r"\d(?:[\d.,]{0,15}\d)?"
 _PRICE = re.compile(
-    rf"{_CURRENCY}\s?{_AMOUNT}|{_AMOUNT}\s?{_CURRENCY}|(?<![\d.,:])[1-9]\d*[.,]\d\d(?![.,]?\d)"
+    rf"{_CURRENCY}\s?{_AMOUNT}|(?<!\d){_AMOUNT}\s?{_CURRENCY}|(?<![\d.,:])[1-9]\d*[.,]\d\d(?![.,]?\d)"
 )
 
 

@@ -7,6 +7,7 @@ from scrapy_forager.store.records import Document, Entry, State
 
 TOO_DEEP = "too-deep"
 NOFOLLOW = "nofollow"
+QUALITY = "quality"  # in an entry's memo: the score of the page when it was last read
 SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
