@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the URL key, the redirect readers and text extraction. Needs atheris.
+"""Coverage-guided fuzzing of the URL key, the redirect readers and text extraction. Needs the extra `fuzz`.
 
     python benchmarks/fuzz.py {urls,redirects,text} [-max_total_time=60] [other options of libFuzzer]
 
@@ -14,7 +14,6 @@ from hostile_pages import SHAPES
 
 with atheris.instrument_imports(include=["scrapy_forager"], enable_loader_override=False):
     from scrapy_forager.pages.document import Page
-    from scrapy_forager.pages.limits import excess
     from scrapy_forager.pages.quality import assess
     from scrapy_forager.pages.redirects import page_redirect
     from scrapy_forager.pages.urls import absolute, normalise, resolve, site_of, url_key
@@ -39,7 +38,6 @@ def redirects(text):
 
 def text(html):
     page = Page(html, URL)
-    excess(page)
     stored = [page.title, page.text, *page.prose, *page.anchors.values(), page.language, page.published]
     assert b"\0" not in "".join(filter(None, stored)).encode()
     assert 0 <= assess(page).score <= 1

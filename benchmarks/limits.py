@@ -17,6 +17,7 @@ from hostile_pages import LEAVE, SENTENCE, SHAPES, each, script
 
 from scrapy_forager.pages import limits
 from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.redirects import may_redirect, page_redirect
@@ -39,7 +40,7 @@ AT_THE_LIMITS = {
     "links, past it": (lambda: SHAPES["links"](limits.MAX_LINKS + 1), "too-many-links"),
     "nesting, at the limit": (lambda: "<div>a" * limits.MAX_NESTING, "read"),
     "nesting, past it": (lambda: "<div>" * 400_000 + "</div>" * 400_000, "too-deeply-nested"),
-    "script, at the limit": (lambda: script(f"{LEAVE:{limits.MAX_SCRIPT}}"), "redirect"),
+    "script, at the limit": (lambda: script(f"{LEAVE:{MAX_SOURCE}}"), "redirect"),
     "script, past it": (lambda: script(LEAVE + "a = 1;" * 2_000_000), "read"),
     "16 MB of prose": (lambda: each(f"<p>@ {SENTENCE}", 180_000), "read"),
 }
@@ -48,7 +49,7 @@ AT_THE_LIMITS = {
 def handle(html):
     """Do all that a crawl does with a page, and say how it ended."""
     page = Page(html, URL)
-    if reason := limits.excess(page):
+    if reason := page.excess:
         return reason.partition(":")[0]
     redirect = may_redirect(html.encode(errors="replace")) and page_redirect(URL, None, page)
     _ = page.prose, page.anchors, page.canonical, page.published, page.language, assess(page)

@@ -15,15 +15,14 @@ import manuals
 from main_text import ARTICLES
 
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.limits import excess
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import site_of
 
 STEPS = {
-    "excess": excess,
+    "excess": lambda page: page.excess,
     "text": lambda page: (page.text, page.links),
-    "assess": assess,
     "prose": lambda page: page.prose,
+    "assess": assess,
 }
 
 

@@ -7,7 +7,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.limits import excess
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import host_of, key_of
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -30,7 +29,7 @@ class ContentMiddleware:
         visit, page = session.visit_for(request), page_of(response)
         if not (visit and page and 200 <= response.status < 300 and request.method == "GET"):
             return response
-        if too_much := excess(page):
+        if too_much := page.excess:
             if session.url_spider:
                 raise Refusal(State.SKIPPED, too_much)
             return response

@@ -87,7 +87,7 @@ def _runs_on(line: str) -> bool:
 
 
 def _repeats(text: str, words: int, keywords: int, share: float) -> Repetition | None:
-    if len(text) < 2 * words:
+    if len(text) < (4 if text.isascii() else 2) * words:  # too short for so many keywords
         return None
     found = repetition(text, keywords)
     return found if found.words >= words and found.share >= share else None

@@ -13,6 +13,7 @@ from itertools import islice
 from turbohtml import Document, Element, Namespace, Node, parse, parse_fragment
 
 from scrapy_forager.pages.layout import fold, lay_out
+from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.urls import resolve
 
@@ -68,6 +69,11 @@ class Page:
         self.encoding = encoding
 
     @cached_property
+    def excess(self) -> str | None:
+        """The reason to refuse a page that is past a limit. It is not parsed, and reads as an empty one."""
+        return excess_in(self.html)
+
+    @cached_property
     def base_url(self) -> str:
         hrefs = self._values("base", "href")
         base = hrefs and _resolve(hrefs[0], self.url, self.encoding)
@@ -96,8 +102,7 @@ class Page:
 
     @cached_property
     def _parts(self) -> list[MainText]:
-        text = self.body.text
-        if len(text) > _SHELL_LENGTH or not self._elements["noscript"]:
+        if not self._elements["noscript"] or len(text := self.body.text) > _SHELL_LENGTH:
             return [self.body]
         # Some sites serve their text in <noscript>, beside a shell for scripts to fill.
         markup = "<br>".join(noscript.text for noscript in self._elements["noscript"])
@@ -204,7 +209,7 @@ class Page:
     def _tree(self) -> Document:
         # A byte-order mark would count as text and end the head before it began. So would an image in the
         # head's <noscript>, were scripting off; with it on, <noscript> holds its markup as text.
-        html = self.html.lstrip("\ufeff")
+        html = "" if self.excess else self.html.lstrip("\ufeff")
         tree = parse(html, positions=False, scripting=True, allow_declarative_shadow_roots=False)
         for template in list(tree.iter_elements("template")):
             template.extract()

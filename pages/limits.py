@@ -5,15 +5,11 @@ from collections import Counter
 
 import numpy as np
 
-from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
-
 MAX_TAGS = 1_000_000
 MAX_LINKS = 100_000
 # Browsers flatten what lies deeper than 512, and so does the parser. Sloppy pages that forget an end tag in
 # each row of a list get there, and are still worth reading.
 MAX_NESTING = 10_000
-MAX_SCRIPT = MAX_SOURCE  # characters; a longer script is not read for redirects, and the page is kept
 
 _TOO_MANY_TAGS = f"too-many-tags: the page comes to over {MAX_TAGS:,} tags"
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,40}+)(?:[^<>]*+(?<=(/))>)?")
@@ -30,19 +26,19 @@ _FORMATTING = frozenset(
 _MOST_COPIES = 16
 
 
-def excess(page: Page) -> str | None:
+def excess_in(html: str) -> str | None:
     """The reason to refuse a page that is past a limit."""
-    if len(page.html) < len("<b>") * MAX_NESTING or (count := page.html.count("<")) <= MAX_NESTING:
+    if len(html) < len("<b>") * MAX_NESTING or (count := html.count("<")) <= MAX_NESTING:
         return None
     if count > MAX_TAGS:
         return _TOO_MANY_TAGS
-    codes = np.frombuffer(page.html.encode(errors="replace"), np.uint8)
+    codes = np.frombuffer(html.encode(errors="replace"), np.uint8)
     is_start = codes[1:][codes[:-1] == ord("<")] != ord("/")
     # Taking every start tag for one more level overstates the depth, and still clears most long pages.
     levels = np.where(is_start, 1, -1).cumsum()
     if count + np.count_nonzero(is_start) * _MOST_COPIES <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
         return None
-    return _excess_of_tags(page.html)
+    return _excess_of_tags(html)
 
 
 def _excess_of_tags(html: str) -> str | None:

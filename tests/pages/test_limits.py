@@ -1,7 +1,8 @@
 import pytest
 
 from scrapy_forager.pages.document import MAX_BASE_LENGTH, Page
-from scrapy_forager.pages.limits import MAX_LINKS, MAX_NESTING, MAX_SCRIPT, MAX_TAGS, excess
+from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
+from scrapy_forager.pages.limits import MAX_LINKS, MAX_NESTING, MAX_TAGS
 from scrapy_forager.pages.redirects import page_redirect
 
 URL = "http://site.test/"
@@ -22,15 +23,20 @@ CASES = {
 
 @pytest.mark.parametrize(("make", "code"), CASES.values(), ids=CASES)
 def test_excess(make, code):
-    reason = excess(Page(make(), URL))
+    reason = Page(make(), URL).excess
     assert (reason and reason.partition(": ")[0]) == code
 
 
-@pytest.mark.parametrize(("length", "is_read"), [(MAX_SCRIPT, True), (MAX_SCRIPT + 1, False)])
+@pytest.mark.parametrize(("length", "is_read"), [(MAX_SOURCE, True), (MAX_SOURCE + 1, False)])
 def test_a_long_script_is_not_read_and_its_page_is_kept(length, is_read):
     page = Page(f"<script>{'location.replace(`/b`)':{length}}</script>", URL)
-    assert excess(page) is None
+    assert page.excess is None
     assert bool(page_redirect(URL, None, page)) == is_read
+
+
+def test_no_reader_parses_a_page_past_a_limit():
+    page = Page("<meta http-equiv=refresh content=0;/b><a href=/c>Words</a>" + "<div>" * DEEP, URL)
+    assert (page_redirect(URL, None, page), page.links, page.text) == (None, {}, "")
 
 
 def test_a_long_base_is_ignored():

@@ -7,6 +7,7 @@ from statistics import fmean
 import pytest
 
 from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.limits import MAX_NESTING
 
 HEADLINE = "The ferry returns to the northern islands"
 PARAGRAPHS = [
@@ -179,8 +180,8 @@ DEEP = {
 
 
 @pytest.mark.parametrize("opening", DEEP.values(), ids=DEEP)
-def test_a_very_deep_page_keeps_its_text(opening):
-    assert text_of(opening * 100_000 + NOTICE) == NOTICE
+def test_the_deepest_page_that_is_read_keeps_its_text(opening):
+    assert text_of(opening * (MAX_NESTING // opening.count("<") - 1) + NOTICE) == NOTICE
 
 
 def shingles(text):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.limits import excess
 from scrapy_forager.pages.quality import assess
 
 URL = "http://site.test/"
@@ -137,7 +136,7 @@ def test_prose_outscores_a_notice_and_a_list_of_links():
 
 
 def refused(pages):
-    reasons = {name: excess(page := Page(html, URL)) or assess(page).fault for name, html in pages}
+    reasons = {name: (page := Page(html, URL)).excess or assess(page).fault for name, html in pages}
     assert reasons
     return {name: reason for name, reason in reasons.items() if reason}
 
