@@ -16,8 +16,10 @@ from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.middlewares.addresses import AddressMiddleware
 from scrapy_forager.middlewares.canonical import CanonicalMiddleware
+from scrapy_forager.middlewares.cloaking import CloakingMiddleware
 from scrapy_forager.middlewares.content import ContentMiddleware
 from scrapy_forager.middlewares.gate import GateMiddleware
+from scrapy_forager.middlewares.limits import LimitsMiddleware
 from scrapy_forager.middlewares.redirects import (
     HttpRedirectMiddleware,
     PageRedirectMiddleware,
@@ -25,6 +27,7 @@ from scrapy_forager.middlewares.redirects import (
 )
 from scrapy_forager.middlewares.revisits import RevisitMiddleware
 from scrapy_forager.middlewares.robots import RobotsMiddleware
+from scrapy_forager.middlewares.soft404 import DeadRedirectMiddleware, Soft404Middleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
 from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.reporting import reported
@@ -35,6 +38,8 @@ from scrapy_forager.spiders.forager import NO_SEEDS, ForagerSpider
 logger = logging.getLogger(__name__)
 
 _MIDDLEWARES = "DOWNLOADER_MIDDLEWARES"
+# Scrapy's own defaults suit a spider that knows its sites.
+_OPEN_WEB_LIMITS = {"DOWNLOAD_MAXSIZE": 16 * 2**20, "DOWNLOAD_TIMEOUT": 60}
 
 
 class Addon:
@@ -58,6 +63,9 @@ class Addon:
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ContentMiddleware, 560)
         if schedules and is_forager:
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, RevisitMiddleware, 950)
+        if is_forager:
+            settings.setdict(_OPEN_WEB_LIMITS, priority="addon")
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LimitsMiddleware, 610)
         _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
@@ -120,9 +128,13 @@ def _wire_middlewares(settings: Settings) -> None:
         logger.warning(
             "The project's own %s stays in charge, and forager's counterpart is off.", " and ".join(kept)
         )
-    # Canonical links come after the other redirects; addresses and pacing after the HTTP cache.
+    # Canonical links come after the other redirects, and each kind of redirect after the check that it is
+    # no dead end. Addresses and pacing come after the HTTP cache.
     for middleware, priority in (
+        (CloakingMiddleware, 565),
         (CanonicalMiddleware, 570),
+        (Soft404Middleware, 585),
+        (DeadRedirectMiddleware, 605),
         (AddressMiddleware, 9000),
         (GateMiddleware, 9001),
     ):

@@ -33,13 +33,14 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def summarise(store: Store) -> dict[str, Any]:
     memos = {host.name: host.memo for host in store.hosts()}
+    cloaked = dict(store.all_lore("cloaking"))
     totals: Counter[State] = Counter()
     sites = []
     for host, counts in store.counts().items():
         totals.update(counts)
         # Hosts that were only linked to would bury those that were crawled.
         if host in memos and counts.keys() - {State.UNKNOWN}:
-            sites.append(_site(host, counts, memos[host]))
+            sites.append(_site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})})
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
     run = store.facts().get("run", {})
     running = store.in_use()
@@ -81,7 +82,7 @@ def show(status: dict[str, Any]) -> None:
     if len(sites) > _SITES_SHOWN:
         console.print(f"{len(sites) - _SITES_SHOWN:,} more sites are listed with --json.")
     for site in [site for site in sites if _remarks(site)][:_SITES_SHOWN]:
-        console.print(f"{printable(site['host'])}: {', '.join(_remarks(site))}")
+        console.print(f"{printable(site['host'])}: {printable(', '.join(_remarks(site)))}")
 
 
 def _remarks(site: dict[str, Any]) -> list[str]:
@@ -90,4 +91,6 @@ def _remarks(site: dict[str, Any]) -> list[str]:
         remarks.append(f"crawl delay {site['crawl_delay']:g} s")
     if site["paused_until"]:
         remarks.append(f"paused until {site['paused_until']}")
+    if site["cloaking"]:
+        remarks.append("may be cloaking (at {}, {})".format(*next(iter(site["cloaking"].items()))))
     return remarks

@@ -3,7 +3,7 @@
 from ssl import SSLError
 
 from scrapy import Request
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.exceptions import DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
 
 from scrapy_forager.pages.urls import without_credentials
@@ -23,10 +23,14 @@ def judge_answer(session: Session, entry: Entry, answer: Response | BaseExceptio
         return lifecycle.judge_status(entry, answer.status, now=now, intervals=intervals, site_up_at=up_at)
     if isinstance(answer, Refusal):
         state, reason = answer.state, answer.reason
+    elif isinstance(answer, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(answer):  # Scrapy has no type for it
+        state, reason = State.SKIPPED, "too-large: decompressed, its body is over DOWNLOAD_MAXSIZE"
     elif isinstance(answer, IgnoreRequest):
         state, reason = State.SKIPPED, f"middleware: {without_credentials(str(answer))[:200]}"
     elif isinstance(answer, DownloadCancelledError):
         state, reason = State.SKIPPED, "too-large: its body is over DOWNLOAD_MAXSIZE"
+    elif isinstance(answer, DownloadTimeoutError):
+        state, reason = State.FAILED, "timeout: no whole answer came within DOWNLOAD_TIMEOUT"
     else:
         # An error's own text can quote a URL with its credentials, so only its type is kept.
         from_network = type(answer).__module__.startswith(("scrapy", "twisted")) or isinstance(

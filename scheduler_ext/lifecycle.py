@@ -66,6 +66,8 @@ def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, int
 
 def judge_refusal(state: State, reason: str, *, now: float, intervals: Intervals) -> Verdict:
     """Judge a request that we gave up ourselves. What is blocked costs no fetch to check at each run."""
+    if state is State.DEAD:
+        return _dead(reason, now, intervals)
     return Verdict(state, reason, due=now if state is State.BLOCKED else now + intervals.within(DAY))
 
 

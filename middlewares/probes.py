@@ -1,0 +1,60 @@
+"""Extra fetches that ask a site about one of its pages. They pass robots.txt and the gate like any other."""
+
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from scrapy_forager.pages.notices import BRIEF, Answer
+from scrapy_forager.pages.redirects import page_redirect
+from scrapy_forager.pages.urls import resolve, without_credentials
+from scrapy_forager.scheduler_ext.parsed import header_values, page_of
+from scrapy_forager.scheduler_ext.session import Session
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_INHERITED = ("proxy", "_auth_proxy", "_scheme_proxy", "download_slot", "bindaddress", "verbatim_url")
+_CONDITIONS = ("If-None-Match", "If-Modified-Since", "Range")
+
+
+def is_page_request(request: Request) -> bool:
+    return request.method == "GET" and request.callback is not NO_CALLBACK and request.url.startswith("http")
+
+
+def http_target(response: Response) -> str | None:
+    location = header_values(response, "Location") if response.status in _REDIRECTS else None
+    return resolve(location[0], response.url) if location else None
+
+
+def answer_of(response: Response, *, with_links: bool = True) -> Answer:
+    url, page = without_credentials(response.url), page_of(response)
+    if response.status != 200 or page is None:
+        return Answer(url, response.status, target=http_target(response))
+    is_brief, header = len(page.text) <= BRIEF, next(iter(header_values(response, "Refresh")), None)
+    redirect = page_redirect(url, header, page) if is_brief else None
+    return Answer(
+        url,
+        title=page.title,
+        text=page.text,
+        links=list(page.links) if with_links else (),
+        target=resolve(redirect.url) if redirect else None,
+        asks_password=is_brief and b"type=password" in response.body.lower().translate(None, b"\"'"),
+        scripted=is_brief and b"<script" in response.body,
+    )
+
+
+async def ask(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Answer | None:
+    """Fetch `url`, of the same origin as `beside`, with that one's login. None if there is no answer."""
+    meta |= {name: beside.meta[name] for name in _INHERITED if name in beside.meta}
+    # The cookies that `beside` was sent with go along, and those of the answer are not kept.
+    meta.update(dont_redirect=True, dont_retry=True, dont_cache=True, dont_merge_cookies=True)
+    request = Request(url, NO_CALLBACK, headers=beside.headers, meta=meta)
+    for name in _CONDITIONS:
+        request.headers.pop(name, None)
+    try:
+        with Session.of(crawler).engine.seat_lent():
+            response = await crawler.engine.download_async(request)
+    except Exception:
+        return None
+    return answer_of(response)

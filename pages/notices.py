@@ -1,0 +1,199 @@
+"""Whether an answer is a notice that stands in for a page: "not found", "removed" or "sign in".
+
+Answers are compared by their titles and main texts, less what they echo of their addresses. A notice may
+differ from the answers to made-up addresses only where those differ among themselves.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from urllib.parse import unquote_plus
+
+from scrapy_forager.pages import siblings
+from scrapy_forager.pages.minhash import tokenise
+from scrapy_forager.pages.urls import origin_of
+from scrapy_forager.pages.wording import says_back_soon, says_missing, says_sign_in
+
+# Sizes are in UTF-8 bytes, which weigh a Chinese character about as much as it says.
+TINY, BRIEF, SHORT, LONGEST = 200, 450, 700, 6000
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|[。！？]")
+_SERIAL = re.compile(
+    r"\b(?:\d{4}-\d\d-\d\d[T ]?)?\d\d?:\d\d[\d:.]*Z?|\b(?=[\w-]{0,40}\d)[0-9a-fA-F-]{6,40}\b"
+)
+_FEWEST_FIXED_WORDS = 3
+
+_Sentence = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    url: str
+    status: int = 200
+    title: str = ""
+    text: str = ""
+    links: Sequence[str] = ()
+    target: str | None = None  # where it redirects
+    asks_password: bool = False
+    scripted: bool = False
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.text.encode(errors="replace"))
+
+    @cached_property
+    def heading(self) -> str:
+        return self.text.partition("\n")[0][:TINY]
+
+    @cached_property
+    def says_missing(self) -> bool:
+        return bool(says_missing(self._message))
+
+    @cached_property
+    def says_back_soon(self) -> bool:
+        return bool(says_back_soon(self._message)) and not self.says_missing
+
+    @cached_property
+    def _message(self) -> str:
+        """A longer page may well be about missing things, so there only its title counts."""
+        if self.size > LONGEST:
+            return ""
+        return f"{self.title[:TINY]}\n{self.text if self.size <= SHORT else ''}"
+
+    @property
+    def is_page(self) -> bool:
+        return self.status == 200 and self.target is None
+
+
+def is_like(page: Answer, made_up: Sequence[Answer]) -> bool:
+    """Whether a page says what the answers to made-up addresses, all of one shape, say."""
+    if not resembles(page, made_up[0]):
+        return False
+    echo = _echo(page, *made_up)
+    own, *others = (_sentences(answer.text, echo) for answer in (page, *made_up))
+    fixed = others[0].intersection(*others)
+    if not fixed <= own:
+        return False
+    rotating = max(_length(other - fixed) for other in others)
+    if not rotating:
+        return own == fixed and bool(fixed or page.says_missing)
+    # Where most of the text changes with the address, it is the content.
+    enough = page.says_missing or _length(fixed) >= max(_FEWEST_FIXED_WORDS, rotating / 2)
+    return enough and _length(own - fixed) <= 2 * rotating + _FEWEST_FIXED_WORDS
+
+
+def resembles(page: Answer, other: Answer) -> bool:
+    """Whether two answers have one name, and may differ only by what rotates."""
+    if not (page.is_page and other.is_page) or max(page.size, other.size) > LONGEST:
+        return False
+    echo = _echo(page, other)
+    if _sentences(page.title[:TINY], echo) != _sentences(other.title[:TINY], echo):
+        return False
+    a, b = _sentences(page.text, echo), _sentences(other.text, echo)
+    return a == b or bool(a & b)
+
+
+def may_rotate(page: Answer, made_up: Sequence[Answer]) -> bool:
+    """Whether a page has enough in common with these answers for one more to be worth asking for."""
+    echo = _echo(page, *made_up)
+    own, *others = (_sentences(answer.text, echo) for answer in (page, *made_up))
+    shared = _length(own.intersection(*others))
+    return page.says_missing or shared >= max(_FEWEST_FIXED_WORDS, _length(own) / 3)
+
+
+def is_same_notice(a: Answer, b: Answer) -> bool:
+    """Whether two answers give one message. Their titles may still be those of the pages that they hide."""
+    if a.target or b.target:
+        return siblings.without_query(a.target or "") == siblings.without_query(b.target or "")
+    echo = _echo(a, b)
+    ours, theirs = _sentences(a.text, echo), _sentences(b.text, echo)
+    return _length(ours & theirs) >= 0.6 * max(_length(ours), _length(theirs))
+
+
+def shows_site_is_up(witness: Answer, earlier: Answer | None, notice: Answer, *, strict: bool) -> bool:
+    """Whether another page of a site shows that a notice is not all that the site has to give.
+
+    A site may serve its home page for any address. Unless `strict`, such a "notice" is a sign of life.
+    """
+    if not witness.is_page:
+        return (
+            witness.status < 500 and witness.status not in (403, 429) and not is_same_notice(witness, notice)
+        )
+    if is_same_notice(witness, notice):
+        return not strict and (is_same_notice(witness, earlier) if earlier else witness.size > SHORT)
+    return not (earlier and lost_its_text(earlier, witness) and reads_as_notice(witness, earlier))
+
+
+def may_be_the_original(page: Answer, made_up: Answer) -> bool:
+    """Whether a page that a made-up address gives as well shows signs of being real all the same."""
+    if siblings.is_home(page.url) or siblings.stands_above(page.url, made_up.url):
+        return True
+    if page.says_missing:
+        return False
+    name = _words(unquote_plus(siblings.without_query(page.url)).rstrip("/").rpartition("/")[2].split(".")[0])
+    own, theirs = set(page.links) - set(made_up.links), set(made_up.links) - set(page.links)
+    return (
+        bool(name and name <= _words(made_up.title) - _echo(made_up))
+        or len(own) > 2 * len(theirs)  # a listing says little, and its links are its content
+        or siblings.has_neighbour(page.url, list(page.links))
+    )
+
+
+def lost_its_text(earlier: Answer, page: Answer) -> bool:
+    """Whether a few new words have taken the place of a page's text, as they do not when it is cut short."""
+    if page.size > BRIEF or page.size > earlier.size * (1.5 if _turned_away(earlier, page) else 0.4):
+        return False
+    words = tokenise(page.text.removeprefix(earlier.heading)).hashes.tolist()
+    before = tokenise(earlier.text[:200_000]).hashes.tolist()
+    pairs = set(pairwise(words))
+    return len(pairs.intersection(pairwise(before))) < 0.7 * len(pairs)
+
+
+def reads_as_notice(page: Answer, earlier: Answer | None = None) -> bool:
+    """Whether what is left of a page that lost its text is a notice, and not a short new version."""
+    if page.size > BRIEF:
+        return False
+    if _is_worded_as_notice(page):
+        return True
+    renamed = earlier is None or (page.title != earlier.title and not _keeps_name(earlier, page))
+    return renamed and (page.size <= TINY or page.asks_password)
+
+
+def _keeps_name(earlier: Answer, page: Answer) -> bool:
+    # The words that both titles have may be the site's name, so the heading is the better name.
+    name = _words(earlier.heading) & _words(earlier.title) or _words(earlier.title)
+    return len(name & _words(f"{page.title[:TINY]}\n{page.text}")) > 0.6 * len(name)
+
+
+def _turned_away(earlier: Answer, page: Answer) -> bool:
+    return page.title != earlier.title and _is_worded_as_notice(page) and not _is_worded_as_notice(earlier)
+
+
+def _is_worded_as_notice(page: Answer) -> bool:
+    return page.says_missing or bool(says_sign_in(page.text[:BRIEF]))
+
+
+def _echo(*answers: Answer) -> frozenset[int]:
+    paths = [answer.url[len(origin_of(answer.url)) :] for answer in answers]
+    return frozenset().union(*(_words(f"{path} {unquote_plus(path)}".replace(".", " ")) for path in paths))
+
+
+def _words(text: str) -> frozenset[int]:
+    return frozenset(word for sentence in _split(text) for word in sentence)
+
+
+def _sentences(text: str, echo: frozenset[int]) -> set[_Sentence]:
+    return {tuple(word for word in sentence if word not in echo) for sentence in _split(text)} - {()}
+
+
+@lru_cache(maxsize=256)
+def _split(text: str) -> list[_Sentence]:
+    """Sentences, without clocks and request ids."""
+    parts = _SENTENCE_END.split(_SERIAL.sub(" ", text[:LONGEST]))
+    return [tuple(tokenise(part).hashes.tolist()) for part in parts if part.strip()]
+
+
+def _length(sentences: set[_Sentence]) -> int:
+    return sum(map(len, sentences))

@@ -1,0 +1,111 @@
+"""Addresses that cannot exist, made up to learn what a site says when it has no page."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote_plus, urlsplit
+
+from scrapy_forager.pages.urls import host_of, key_of, origin_of
+
+_WORD, _NUMBER = "\0", "\1"
+_DIGIT = re.compile(r"\d")
+_EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)$")
+_INDEX = re.compile(r"(?<=/)(?:index|default|home)(?:\.\w+)?/?$", re.IGNORECASE)
+_ERROR_PAGE = re.compile(
+    r"/(?:errors?[-_/]?)?(?:404|410|error|(?:page[-_]?)?not[-_]?found)(?:\.\w+)?/?$", re.I
+)
+_HOME = re.compile(r"/?|/[a-z]{2}(?:[-_][a-zA-Z]{2})?/")  # or that of one language
+_SIGN_IN_PAGE = re.compile(r"/(?:log|sign)[-_]?(?:in|on)(?:\.\w+)?/?$", re.IGNORECASE)
+
+
+class Sibling(NamedTuple):
+    url: str  # the same for all the addresses of one directory and shape
+    # Whether what is left of the address may name a page by itself, as in `/p/abc/any-slug` or `/a?ref=any`.
+    may_be_real: bool
+
+
+def sibling_of(url: str) -> Sibling:
+    """Replace the name, or else the query's values, and whatever in the path may be an id."""
+    parts, origin = urlsplit(url), origin_of(url)
+    *folders, name = parts.path.strip("/").split("/")
+    extension = found[0] if (found := _EXTENSION.search(name)) else ""
+    name = name.removesuffix(extension)
+    path = [_blank(folder) if _DIGIT.search(folder) else folder for folder in folders]
+    path.append(name if parts.query and not _DIGIT.search(name) else _blank(name))
+    shape = "/" + "/".join(path) + extension + "/" * bool(name and parts.path.endswith("/"))
+    if parts.query:
+        pairs = (pair.partition("=") for pair in parts.query.split("&"))
+        shape += "?" + "&".join(
+            sorted(f"{key}={_blank(value)}" if mark else _blank(key) for key, mark, value in pairs)
+        )
+    has_id = path != [*folders, name] if parts.query else path[:-1] != folders
+    return Sibling(_fill(origin + shape), not has_id and (bool(parts.query) or len(folders) > 1))
+
+
+def another(made_up: str, number: int) -> str:
+    """The same address with other made-up parts. Number 0 is the address itself."""
+    for old, new in zip(_fillers(made_up, 0), _fillers(made_up, number), strict=True):
+        made_up = made_up.replace(old, new)
+    return made_up
+
+
+def top_sibling(url: str) -> str:
+    return _fill(f"{origin_of(url)}/{_WORD}")
+
+
+def _blank(part: str) -> str:
+    return _NUMBER if part.isdigit() else _WORD
+
+
+def _fill(shape: str) -> str:
+    word, number = _fillers(shape, 0)
+    return shape.replace(_WORD, word).replace(_NUMBER, number)
+
+
+def _fillers(url: str, number: int) -> tuple[str, str]:
+    digits = str(abs(key_of(f"{host_of(url)} {number}".encode()))).zfill(12)[-12:]
+    # Nine digits still fit the integer column that a site looks them up in.
+    return digits.translate(str.maketrans("0123456789", "bdfgkqvwxz")), f"9{digits[:8]}"
+
+
+def is_home(url: str) -> bool:
+    parts = urlsplit(url)
+    return bool(_HOME.fullmatch(_INDEX.sub("", parts.path))) and not parts.query
+
+
+def stands_above(url: str, other: str) -> bool:
+    """Whether `url` is the index of a section that `other` is in, or `other` without its query."""
+    parts, below = urlsplit(url), urlsplit(other)
+    section = _EXTENSION.sub("", _INDEX.sub("", parts.path)).rstrip("/")
+    return not parts.query and re.match(rf"{re.escape(section)}(?:[/.]|$)", below.path) is not None
+
+
+def has_neighbour(url: str, links: list[str]) -> bool:
+    """Whether a link leads to the next or the last page in a numbered series."""
+    return any(
+        f"{url[: number.start()]}{int(number[0]) + step}{url[number.end() :]}" in links
+        for number in re.compile(r"\d{1,9}").finditer(url, len(origin_of(url)))
+        for step in (-1, 1)
+    )
+
+
+def without_query(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def names_error(url: str) -> bool:
+    return bool(_ERROR_PAGE.search(urlsplit(url).path))
+
+
+def names_sign_in(url: str) -> bool:
+    return bool(_SIGN_IN_PAGE.search(urlsplit(url).path))
+
+
+def returns_to(target: str, url: str) -> bool:
+    """Whether a redirect takes the address along in its query, as one to a sign-in page does."""
+    return urlsplit(url).path in unquote_plus(urlsplit(target).query)
+
+
+def names_content(url: str) -> bool:
+    """Whether an address looks like an article's, and not like `/start`, a second name for the home page."""
+    path = _INDEX.sub("", urlsplit(url).path).strip("/")
+    return bool(re.search(r"[/\d_-]", path)) and not re.fullmatch(r"[a-z]{2}[-_][a-zA-Z]{2}", path)
