@@ -26,10 +26,6 @@ MEMORY_CAP = 1024 * MEGABYTE
 BOMB_MEGABYTES = 2048
 
 
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-
-
 def try_limit(url, timeout):
     """The crawl's seconds, its peak memory in megabytes, and the reason that it recorded."""
     settings = COMMON | {"EXTENSIONS": {}, "DOWNLOAD_TIMEOUT": timeout, "LOG_ENABLED": False}
@@ -40,7 +36,8 @@ def try_limit(url, timeout):
         )
         command = [sys.executable, "-m", "scrapy", "crawl", "forager", "-a", f"seeds={url}"]
         started = time.monotonic()
-        process = subprocess.Popen(command, cwd=folder, env=_environment(folder), preexec_fn=cap_memory)
+        process = subprocess.Popen(command, cwd=folder, env=_environment(folder))
+        resource.prlimit(process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         watchdog = Timer(1.5 * timeout + 20, process.kill)
         watchdog.start()
         _, status, usage = os.wait4(process.pid, 0)

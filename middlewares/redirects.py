@@ -118,7 +118,9 @@ class PageRedirectMiddleware(Redirector):
         header = next(iter(header_values(response, "Refresh")), None)
         worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
         page = page_of(response) if worth_parsing else None
-        new_cookie = "Set-Cookie" in response.headers and request.url not in request.meta.get("redirect_urls", ())
+        new_cookie = "Set-Cookie" in response.headers and request.url not in request.meta.get(
+            "redirect_urls", ()
+        )
         found = page_redirect(response.url, header, page, new_cookie=new_cookie) if header or page else None
         if found is None and page and "noscript" not in self._ignored_tags:
             delay, target = get_meta_refresh(cast(HtmlResponse, response), self._ignored_tags)

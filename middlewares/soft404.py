@@ -14,7 +14,7 @@ from scrapy_forager.middlewares.probes import answer_of, ask, http_target, is_pa
 from scrapy_forager.options import Guess
 from scrapy_forager.pages import notices, siblings
 from scrapy_forager.pages.notices import Answer
-from scrapy_forager.pages.probing import Cause, Site, cause_to_probe, is_notice_of, leads_to
+from scrapy_forager.pages.probing import Cause, Site, cause_to_probe, is_notice_of
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.pages.wording import says_missing
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -71,20 +71,19 @@ class _Judge:
             return
         site, entry = await self._prober.site(host_of(url)), self._entry(request)
         stored = entry is not None and entry.state is State.STORED
-        home = siblings.is_home(
-            siblings.without_query(target) if siblings.returns_to(target, url) else target
-        )
+        home = siblings.is_home(target)
         shared = site.repeats(url, siblings.without_query(target))
         gate = siblings.names_sign_in(target) or siblings.returns_to(target, url)
         dead = siblings.names_error(target) or (home and (stored or siblings.names_content(url)))
         if not dead and (gate or shared) and (earlier := await self._prober.earlier(entry)):
             dead = await self._ends_at_notice(request, target, earlier)
-        if not dead:
-            cause = Cause.STRONG if home else Cause(shared or (stored and gate))
-            place = await self._prober.place(request, siblings.sibling_of(url).url, cause)
-            # A gate that sets a cookie and leads back takes made-up addresses too.
-            dead = bool(place and not gate and leads_to(place.answers[0], target))
-            dead = dead and (home or not siblings.sibling_of(url).may_be_real)
+        # A gate that sets a cookie and leads back takes made-up addresses too.
+        if not (dead or gate):
+            if not site.sends_lost_to(target):
+                await self._prober.place(
+                    request, siblings.sibling_of(url).url, Cause.STRONG if home else Cause(shared)
+                )
+            dead = site.sends_lost_to(target)
         if dead:
             self._follow_up(request, target)
             reason = f"soft-404: it redirects to {siblings.without_query(target)[:200]}"
@@ -103,15 +102,13 @@ class _Judge:
     def _follow_up(self, request: Request, target: str) -> None:
         """The target may be a real page that nothing else leads to, as when a whole section has moved."""
         visit, spider = self._session.visit_for(request), self._session.url_spider
-        if (
-            visit
-            and visit.entry
-            and spider
-            and not (siblings.names_error(target) or siblings.returns_to(target, request.url))
-        ):
+        is_notice = siblings.names_error(target) or siblings.returns_to(target, request.url)
+        if visit and visit.entry and spider and not is_notice:
             refusal = spider.refusal(target, linked=False)
             depth, via = visit.entry.depth or 1, visit.entry.key
-            visit.leads.append(Lead(url_key(target), target, host_of(target), depth, via, refusal))
+            visit.leads.append(
+                Lead(self._session.page_key(target), target, host_of(target), depth, via, refusal)
+            )
 
 
 class DeadRedirectMiddleware(_Judge):
@@ -185,14 +182,25 @@ class Soft404Middleware(_Judge):
             return
         if entry and entry.reason == _TURNED and (cause is Cause.STRONG or notices.reads_as_notice(page)):
             raise Refusal(State.DEAD, _TURNED)
-        if site.sends_lost_to(page.url) and await self._is_error_page(page, entry):
-            raise Refusal(State.DEAD, _ERROR_PAGE)
-        if await self._is_like_made_up(request, page, site, cause):
+        if await self._is_like_made_up(request, page, site, cause) and not await self._ends_series(
+            page, entry
+        ):
             await self._bury(request, page, since, _LIKE_MADE_UP)
+        if site.shows_errors_at(page.url) and await self._is_error_page(request, page):
+            raise Refusal(State.DEAD, _ERROR_PAGE)
 
-    async def _is_error_page(self, page: Answer, entry: Entry | None) -> bool:
-        """Unless it says so: it is brief, no page links to it, and it leads nowhere new."""
-        if page.says_missing or not entry or entry.backlinks or page.size > notices.BRIEF:
+    async def _ends_series(self, page: Answer, entry: Entry | None) -> bool:
+        """Many a listing gives its last page for any higher number."""
+        if page.says_missing or not (entry and entry.via):
+            return False
+        journal = self._session.journal
+        finders = await journal.call(journal.store.entries, [entry.via])
+        return siblings.has_neighbour(page.url, [finder.url for finder in finders.values()])
+
+    async def _is_error_page(self, request: Request, page: Answer) -> bool:
+        """Unless it says so: it is brief, a redirect led to it, and it leads nowhere new."""
+        redirected = self._entry(request) and request.meta.get("redirect_urls")
+        if page.says_missing or not redirected or page.size > notices.BRIEF:
             return page.says_missing
         journal, links = self._session.journal, {url_key(url) for url in page.links}
         return len(await journal.call(journal.store.entries, links)) == len(links)

@@ -117,10 +117,10 @@ def shows_site_is_up(witness: Answer, earlier: Answer | None, notice: Answer, *,
 
     A site may serve its home page for any address. Unless `strict`, such a "notice" is a sign of life.
     """
+    if witness.target:
+        return witness.target != notice.url and not is_same_notice(witness, notice)
     if not witness.is_page:
-        return (
-            witness.status < 500 and witness.status not in (403, 429) and not is_same_notice(witness, notice)
-        )
+        return witness.status < 500 and witness.status not in (403, 429)
     if is_same_notice(witness, notice):
         return not strict and (is_same_notice(witness, earlier) if earlier else witness.size > SHORT)
     return not (earlier and lost_its_text(earlier, witness) and reads_as_notice(witness, earlier))

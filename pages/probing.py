@@ -96,10 +96,17 @@ class Site:
         return any(place.trusted and is_notice_of(place, page) for place in self.places.values())
 
     def sends_lost_to(self, url: str) -> bool:
-        """Whether made-up addresses redirect to this one."""
+        """Whether made-up addresses redirect to this one, and not for being other spellings of it."""
         return any(
-            leads_to(place.answers[0], url) and not siblings.stands_above(url, made_up)
+            _leads_to(place.answers[0], url)
+            and (siblings.is_home(url) or not siblings.sibling_of(made_up).may_be_real)
             for made_up, place in self.places.items()
+        )
+
+    def shows_errors_at(self, url: str) -> bool:
+        """A home page or a section's index may take in the lost, and is a page all the same."""
+        return self.sends_lost_to(url) and not any(
+            siblings.stands_above(url, made_up) for made_up in self.places
         )
 
 
@@ -107,7 +114,7 @@ def is_notice_of(place: Place, page: Answer) -> bool:
     return is_like(page, place.answers) and not may_be_the_original(page, place.answers[0])
 
 
-def leads_to(made_up: Answer, target: str) -> bool:
+def _leads_to(made_up: Answer, target: str) -> bool:
     """A query that names the address that was asked for makes no other target."""
     if made_up.target and siblings.returns_to(made_up.target, made_up.url):
         return siblings.without_query(made_up.target) == siblings.without_query(target)

@@ -11,7 +11,7 @@ _DIGIT = re.compile(r"\d")
 _EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)$")
 _INDEX = re.compile(r"(?<=/)(?:index|default|home)(?:\.\w+)?/?$", re.IGNORECASE)
 _ERROR_PAGE = re.compile(
-    r"/(?:errors?[-_/]?)?(?:404|410|error|(?:page[-_]?)?not[-_]?found)(?:\.\w+)?/?$", re.I
+    r"(?:/[a-z]{2})?/(?:errors?[-_/]?)?(?:404|410|error|(?:page[-_]?)?not[-_]?found)(?:\.\w+)?/?$", re.I
 )
 _HOME = re.compile(r"/?|/[a-z]{2}(?:[-_][a-zA-Z]{2})?/")  # or that of one language
 _SIGN_IN_PAGE = re.compile(r"/(?:log|sign)[-_]?(?:in|on)(?:\.\w+)?/?$", re.IGNORECASE)
@@ -93,7 +93,7 @@ def without_query(url: str) -> str:
 
 
 def names_error(url: str) -> bool:
-    return bool(_ERROR_PAGE.search(urlsplit(url).path))
+    return bool(_ERROR_PAGE.fullmatch(urlsplit(url).path))
 
 
 def names_sign_in(url: str) -> bool:

@@ -32,7 +32,7 @@ def short(name):
 
 
 def article(hit):
-    return short("Kiosk") if hit.path.startswith(("/article/123/", "/p/abc/", "/about?")) else None
+    return short(hit.host) if hit.path.startswith(("/article/123/", "/p/abc/", "/about?")) else None
 
 
 def item(hit):
@@ -45,7 +45,7 @@ def item(hit):
 
 
 class Web:
-    """Each site is its real pages, the dead addresses that its home page links to, and its answer to others."""
+    """Each site is its real pages, the dead addresses on its home page, and its answer to any other."""
 
     def __init__(self, **sites):
         self.sites = {f"{name}.test": site for name, site in sites.items()}
@@ -154,7 +154,7 @@ def test_a_stored_page_that_turns_into_a_notice_is_gone(project, serve):
     server = serve(pages)
     project.crawl(seeds=server.url("a.test"), settings=AT_ONCE)
     pages |= {path: later for path, (later, _) in LATER.items()}
-    pages["/login"] = notice("Account", "Please sign in to continue.")
+    pages["/login?next=/to-login"] = notice("Account", "Please sign in to continue.")
 
     second = project.crawl(settings=AT_ONCE)
 

@@ -87,7 +87,8 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     assert len(kept["chain.test"]) == 61
     assert kept["empty.test"] == ["/", "/behind"]
 
-    last_year = max(int(parameter(hit, "y", 0)) for hit in server.hits if hit.host == "calendar.test")
+    years = [int(parameter(hit, "y", 0)) for hit in server.hits if hit.host == "calendar.test"]
+    last_year = max(year for year in years if year < 9999)  # a probe asks for a far later one
     stopped = project.why(server.url("calendar.test", f"/calendar?y={last_year + 1}"))
     assert stopped["state"] == "skipped"
     assert stopped["reason"].startswith("trap: 24 pages like calendar.test/calendar?y=#")
