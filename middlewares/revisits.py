@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED_DEAD
+from scrapy_forager.scheduler_ext.outcomes import LISTED, SUBMITTED_DEAD
 from scrapy_forager.scheduler_ext.parsed import header_values
 from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, NOT_MODIFIED, conditions, validators
 from scrapy_forager.scheduler_ext.session import Session
@@ -33,7 +33,7 @@ class RevisitMiddleware:
         if memo.get(SUBMITTED_DEAD):
             visit.memo[SUBMITTED_DEAD] = None
             raise Refusal(State.DEAD, "submitted: it was reported as removed")
-        if self._asks and visit.entry.state is State.STORED:
+        if self._asks and (visit.entry.state is State.STORED or LISTED in memo):
             request.headers.update(conditions(memo))
 
     def process_response(self, request: Request, response: Response) -> Response:

@@ -39,6 +39,7 @@ _HAS_PATH = re.compile(r"https?://|[\w./%~-]+(?:\?|$)")
 _SCRIPT_TYPE = re.compile(
     r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
 )
+_FEED_TYPE = re.compile(r"\s*application/(?:rss|atom)\+xml", re.IGNORECASE)
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*")
 _PUBLISHED_NAMES = (
     "article:published_time",
@@ -172,6 +173,18 @@ class Page:
             and link.closest("head")
         } - {None}
         return addresses.pop() if len(addresses) == 1 else None
+
+    @cached_property
+    def feeds(self) -> list[str]:
+        """The addresses of the RSS and Atom feeds that the page announces."""
+        addresses = (
+            self._address(href)
+            for link in self._elements["link"]
+            if _FEED_TYPE.match(link.attr("type") or "")
+            and "alternate" in _words(link.attr("rel") or "")
+            and (href := link.attr("href"))
+        )
+        return list(filter(None, addresses))
 
     @cached_property
     def refreshes(self) -> list[str]:

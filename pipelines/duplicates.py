@@ -1,6 +1,7 @@
 """Drops an item whose text is a near-duplicate of one that was kept, or only counts it."""
 
 import logging
+from dataclasses import replace
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -65,10 +66,17 @@ class DuplicatePipeline:
             return item
         original = found.document.fields["url"] or "an earlier item"
         reason = f"near-duplicate: {found.similarity:.0%} the same as {original}"
-        output.visit.duplicates.append(
-            Verdict(State.DUPLICATE, reason, found.document.source, found.similarity)
+        visit, verdict = (
+            output.visit,
+            Verdict(State.DUPLICATE, reason, found.document.source, found.similarity),
         )
         self._session.count("dedupe/dropped")
+        if output.value is visit.page and visit.verdict and values["change"] == "changed":
+            # A stored page has turned into a copy, and so leaves the collection.
+            visit.page, visit.verdict = None, replace(verdict, due=visit.verdict.due)
+            values.update(change="gone", title="", text="", language=None, published=None)
+            return item
+        visit.duplicates.append(verdict)
         raise DropItem(reason, log_level="DEBUG")
 
     def _kept(self) -> None:

@@ -8,6 +8,7 @@ from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
+from scrapy_forager.scheduler_ext.revisits.hints import heed
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
@@ -58,6 +59,7 @@ class Ledger:
         posting = Posting(self.store, batch, self.found, self._depth_limit)
         visited = posting.post(leads, visits)
         if self._schedule:
+            heed(self.store, posting, visited)
             self._schedule.plan(posting, visited)
             posting.free_copies(visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None

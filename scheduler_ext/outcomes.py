@@ -9,6 +9,8 @@ TOO_DEEP = "too-deep"
 NOFOLLOW = "nofollow"
 QUALITY = "quality"  # in an entry's memo: the score of the page when it was last read
 SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
+SUBMITTED = "submitted"  # in an entry's memo: when the crawl was last told of it
+LISTED = "listed"  # in the memo of a sitemap or a feed: the reason that its last reading gave
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 
@@ -57,6 +59,16 @@ class Reading(NamedTuple):
     fault: str | None  # the reason to withhold it
 
 
+class Claims(NamedTuple):
+    """When a sitemap or a feed says that its pages last changed."""
+
+    form: str
+    dates: dict[int, float]  # by key
+    # The bounds on the time between two visits to its host's pages.
+    shortest: float
+    longest: float
+
+
 @dataclass(slots=True, eq=False)
 class Visit:
     """One request, from when it is handed out until all that came of it is committed together."""
@@ -74,6 +86,8 @@ class Visit:
     successor: Lead | None = None  # a redirect's target, or a retry
     leads: list[Lead] = field(default_factory=list)
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit
+    news: list[int] = field(default_factory=list)  # the keys of links that, if new, are a reason to return
+    claims: Claims | None = None
     page: object = None  # the item that stands for the page itself
     documents: list[Document] = field(default_factory=list)
     duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from scrapy_forager.options import Guess
 from scrapy_forager.scheduler_ext import lifecycle, signals
-from scrapy_forager.scheduler_ext.outcomes import TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, State, Trust
 
@@ -34,6 +34,7 @@ class Posting:
         self.receipt = Receipt()
         self.entries: dict[int, Entry] = {}  # all that were read
         self.changed: dict[int, Entry] = {}
+        self.introduced: set[int] = set()  # the keys of the URLs that are new to the crawl
 
     def post(self, leads: Sequence[Lead], visits: Sequence[Visit]) -> list[tuple[Entry, Visit]]:
         """Give each visit that had an entry, with that entry as it now is."""
@@ -73,6 +74,10 @@ class Posting:
         if had_page and entry.state is not State.STORED:
             self.batch.dropped_documents.append(entry.key)
             self.batch.links[entry.key] = []
+        if entry.memo != handed_out.memo and entry.recall().get(SUBMITTED) != handed_out.recall().get(
+            SUBMITTED
+        ):
+            enqueue(entry)  # it was submitted while this visit was under way
         return entry
 
     def _admit(self, lead: Lead) -> Entry:
@@ -105,6 +110,7 @@ class Posting:
         signals.introduce(entry, lead, self.found)
         entry.via, entry.trust = lead.via, Trust.USUAL
         self.found += 1
+        self.introduced.add(entry.key)
         if lead.refusal:
             self._skip(entry, lead.refusal)
         else:

@@ -13,6 +13,7 @@ logger = logging.getLogger(__name__)
 
 PAUSED = "paused"  # the close reason when only sites that must be left alone for long have URLs waiting
 IN_MEMORY = "requests_in_memory"  # the fact that the store lacks requests that were waiting
+WATCHING = "watching"  # the fact that the last run was a watch
 
 _CUT_SHORT = ("shutdown", "closespider", "memusage", "start_error")
 
@@ -44,7 +45,9 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     if last and not cumulative and not resumed:
         await journal.call(journal.store.forget)
     # A job that a budget always cuts short never finishes, and must still return to its pages.
-    if cumulative and reason and (reason in ("finished", PAUSED) or reason.startswith("closespider")):
+    # Nor does a watch, however it ends.
+    ended = reason and (reason in ("finished", PAUSED) or reason.startswith("closespider"))
+    if cumulative and (ended or journal.facts.get(WATCHING)):
         await journal.call(journal.ledger.wake_due, now)
     if journal.facts.get("order", order) != order:
         await journal.call(journal.ledger.rescore)

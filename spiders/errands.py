@@ -8,7 +8,9 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED_DEAD, Lead
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lead
+from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
+from scrapy_forager.scheduler_ext.runs import WATCHING
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import Message
 
@@ -29,6 +31,7 @@ class Errands:
         self._next_at = 0.0
 
     async def begin(self) -> None:
+        self._journal.set_fact(WATCHING, self._watching)
         await self._run()
         self._journal.after_commit.append(lambda *_: self._run_if_due())
 
@@ -61,7 +64,7 @@ class Errands:
                 hits[key] += 1
                 continue
             # A dead page takes the usual way, less the fetch, so that it is reported as gone.
-            memo = {SUBMITTED_DEAD: kind == DEAD or None, "etag": None, "modified": None}
+            memo = {SUBMITTED: time.time(), SUBMITTED_DEAD: kind == DEAD or None} | NO_VALIDATORS
             lead = Lead(key, url, host_of(url), depth=1, priority=_SUBMITTED_PRIORITY, again=True, sure=True)
             journal.add_lead(lead._replace(memo=memo))
         journal.acknowledge(number for number, _ in messages)

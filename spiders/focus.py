@@ -75,6 +75,12 @@ class Focus:
         self._navigation.learn(entry.host, {lead.key for lead in leads if not lead.refusal})
         return weighed
 
+    def weigh_listed(self, lead: Lead, source: Entry) -> Lead:
+        """A sitemap or a feed is like a page off the topic, whose links have no words."""
+        detours = source.detours + 1 if source.depth else 0
+        refusal = lead.refusal or (None if self.reaches(detours) else _STRAYED)
+        return lead._replace(detours=detours, refusal=refusal, promise=self.promise_of_url(lead.url))
+
     def promise_of_url(self, url: str) -> float:
         return _FROM_WORDS * self._topic.match("", url)
 

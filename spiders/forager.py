@@ -17,11 +17,10 @@ from w3lib.http import basic_auth_header
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
-from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.urls import host_of, origin_of
-from scrapy_forager.scheduler_ext.lifecycle import DAY, ends_page
-from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit, code_of
+from scrapy_forager.scheduler_ext.lifecycle import DAY
+from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
@@ -31,8 +30,10 @@ from scrapy_forager.spiders.brief import Arguments, Brief, Patterns, read_watch
 from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.spiders.errands import Errands
 from scrapy_forager.spiders.focus import PASSED_THROUGH
-from scrapy_forager.spiders.items import Change, PageItem, page_item
+from scrapy_forager.spiders.hints import Hints
+from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.links import Follower
+from scrapy_forager.spiders.reports import change_of, gone
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.store.records import Entry, Link, State
 
@@ -103,6 +104,7 @@ class ForagerSpider(UrlSpider):
         if self._brief.topic_hops is not None and not self._brief.topic:
             raise ForagerError(NO_TOPIC)
         self._follower = Follower(self._brief, self._session.page_key)
+        self._hints = Hints(self.crawler, self._follower)
 
     @cached_property
     def seed_hosts(self) -> Collection[str]:
@@ -179,26 +181,30 @@ class ForagerSpider(UrlSpider):
         visit = self._session.visit_for(response)
         if not (visit and visit.entry and visit.verdict):
             return
+        if await self._hints.read(visit, visit.entry, visit.verdict, response):
+            return
         if visit.memo.get(NOT_MODIFIED):
             due = visit.at + self._session.intervals(visit.entry.host).within(DAY)
             visit.verdict, visit.changed = Verdict(State.STORED, "unchanged: HTTP 304", due=due), False
             return
         if visit.verdict.state is not State.STORED:  # an error that the project's settings let through
-            for item in self._gone(visit, response):
+            for item in gone(visit, response):
                 yield item
             return
         page, directives = page_of(response), robots_directives(response, self._token)
         fault = visit.reading and visit.reading.fault
         nofollow = "nofollow" in directives or code_of(fault or "") == Guess.CHEATING
         wanted = page and self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
+        if page and not nofollow:
+            await self._hints.find_feeds(visit, visit.entry, page)
         if page is None or "noindex" in directives or fault:
             reason = _NOT_HTML if page is None else fault or _NOINDEX
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=reason)
-            for item in self._gone(visit, response):
+            for item in gone(visit, response):
                 yield item
         elif not wanted and visit.entry.state is not State.STORED:  # the filter takes out no stored page
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=PASSED_THROUGH)
-        elif change := await self._change(visit, visit.entry, page):
+        elif change := await change_of(self._session, visit, visit.entry, page):
             visit.page = page_item(visit.entry, visit.at, change, response, page)
             yield visit.page
         else:
@@ -209,19 +215,7 @@ class ForagerSpider(UrlSpider):
         if (visit := self._session.visit_for(request)) and visit.verdict:
             level = logging.WARNING if visit.entry and visit.entry.depth == 0 else logging.DEBUG
             self.logger.log(level, "No page at %s: %s", visit.url, visit.verdict.reason)
-            yield from self._gone(visit, getattr(failure.value, "response", None))
-
-    def _gone(self, visit: Visit, response: Response | None) -> Iterator[PageItem]:
-        if visit.entry and visit.entry.state is State.STORED and visit.verdict and ends_page(visit.verdict):
-            yield page_item(visit.entry, visit.at, "gone", response, None)
-
-    async def _change(self, visit: Visit, entry: Entry, page: Page) -> Change | None:
-        if entry.state is not State.STORED:
-            return "new"
-        journal = self._session.journal
-        earlier = (await journal.call(journal.store.documents, [entry.key])).get(entry.key)
-        visit.changed = earlier is None or earlier.fields["text"] != page.text
-        return "changed" if visit.changed else None
+            yield from gone(visit, getattr(failure.value, "response", None))
 
 
 def _login(url: str) -> bytes:

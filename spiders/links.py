@@ -44,6 +44,12 @@ class Follower:
         visit.leads += leads
         return wanted
 
+    def listed(self, url: str, source: Entry, *, linked: bool = True) -> Lead:
+        """The lead for a URL that a sitemap, a feed or robots.txt names."""
+        refusal = self.rules.refusal(url, linked=linked)
+        lead = Lead(self._page_key(url), url, host_of(url), source.depth + 1, source.key, refusal)
+        return self._focus.weigh_listed(lead, source) if self._focus else lead
+
     def now_allows(self, last: Brief, entry: Entry) -> bool:
         """Whether to take up a URL that was skipped under the last brief."""
         code, brief = code_of(entry.reason), self._brief

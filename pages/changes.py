@@ -1,0 +1,178 @@
+"""Whether a page says something else than it did.
+
+Only the main text is compared, line by line. A difference counts unless one of these explains it:
+
+1. The wording shows a counter, a clock or an advertisement.
+2. The markup does, and the rest of the line is as it was.
+3. A slot, such as a lone link amid an article, holds something else altogether.
+
+Missing a correction is worse than reporting a page twice, so what is unexplained is a change.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, timedelta
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
+
+from scrapy_forager.pages import incidentals
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.layout import Kind, fold
+from scrapy_forager.pages.urls import resolve, site_of
+
+if TYPE_CHECKING:
+    from turbohtml import Element
+
+_LONGEST_INSERT = 250  # characters
+_LONGEST_COUNTER = 60
+_MOST_INSERTS = 30
+_ALIKE = 0.85
+
+_AD_NAMES = (
+    r"ads?|adv|adsbygoogle|advert\w*|sponsor\w*|promo|werbung|anzeige|publi(?:cidad|cite)|reklam\w*|guanggao"
+)
+_AD = re.compile(rf"\b(?:{_AD_NAMES})\b")
+_AD_OR_RELATED = re.compile(rf"\b(?:{_AD_NAMES}|banner|related\w*|recommend\w*|popular|trending)\b")
+_COUNTER = re.compile(
+    r"\b(?:(?:page)?views|(?:view|read|comment|like|share|click|hit|visitor) ?(?:count\w*|num)"
+    r"|hits|likes|visitors|clock|timeago|ago|now|timestamp|current (?:time|date))\b"
+)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NUMBER = re.compile(r"\d+")
+_SPACE_BESIDE_NO_WORD = re.compile(r" (?![^\W\u3040-\u9fff])|(?<![^\W\u3040-\u9fff]) ")
+
+
+def has_changed(before: str, page: Page, today: date) -> bool:
+    """Compare a page with the main text that it had."""
+    if before == page.text:
+        return False
+    old, new = before.split("\n"), page.text.split("\n")
+    removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    steady = {line: _steady(line, page.title) for line in (*removed, *added)}
+
+    def agree(*, without: frozenset[str] = frozenset()) -> bool:
+        a, b = ([steady.get(line, line) for line in lines if line not in without] for lines in (old, new))
+        return _run_on(a) == _run_on(b)
+
+    if agree():
+        return False
+    gone, come = (
+        [line for line in lines if steady[line] not in others]
+        for lines, others in (
+            (removed, {"", *map(steady.get, added)}),
+            (added, {"", *map(steady.get, removed)}),
+        )
+    )
+    if max(len(gone), len(come)) > _MOST_INSERTS:
+        return True
+    ads, counters = _marked(page)
+    differing, slots = frozenset((*gone, *come)), _slots(page)
+    whole_ads = [line for line in come if any(line in ad for ad in ads)]
+    for line in come.copy():
+        pattern = _with_wildcards(line, ads, counters)
+        twins = (o for o in gone if (pattern and pattern.fullmatch(o)) or _is_todays_date(o, line, today))
+        if line not in whole_ads and (twin := next(twins, None)):
+            gone.remove(twin)
+            come.remove(line)
+    swapped = [line for line in come if line not in whole_ads]
+    return not (
+        slots.keys() >= set(swapped)
+        and len(swapped) <= len(gone) <= len(come)
+        and all(len(line) <= _LONGEST_INSERT for line in gone)
+        and not any(_corrects(line, o, is_link=slots[line]) for line in swapped for o in gone)
+        and agree(without=differing.union(slots))
+    )
+
+
+def incidental_links(page: Page) -> set[str]:
+    """The addresses that a page's advertisements and lists of related pages lead to."""
+    return {
+        url
+        for element, names in _named(page)
+        if _AD_OR_RELATED.search(names)
+        for link in ([element] if element.tag == "a" else element.select("a[href]"))
+        if (url := resolve(link.attr("href") or "", page.base_url, page.encoding))
+    }
+
+
+def _steady(line: str, title: str) -> str:
+    if len(line) <= _LONGEST_INSERT and incidentals.is_advertisement(line):
+        return ""
+    is_headline = len(line) * 2 > len(title) > 0 and _NUMBER.sub("", line) in _NUMBER.sub("", title)
+    return line if is_headline else incidentals.steady(line)
+
+
+def _run_on(lines: list[str]) -> str:
+    """Where lines break is a matter of markup."""
+    return _SPACE_BESIDE_NO_WORD.sub("", " ".join(" ".join(lines).split()))
+
+
+def _named(page: Page) -> Iterator[tuple["Element", str]]:
+    """The parts of a page that have a name, with its words. One around the headline is no mere part."""
+    for element in page.select("body :is([class], [id], [rel]):not(main, article)"):
+        names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
+        words = " ".join(_NAME_WORD.findall(names)).lower()
+        if (_AD_OR_RELATED.search(words) or _COUNTER.search(words)) and not element.select_one("h1, main"):
+            yield element, words
+
+
+def _marked(page: Page) -> tuple[list[str], list[str]]:
+    """The texts that the markup calls advertisements, and those that it calls counters or clocks."""
+    texts = [(text, names) for element, names in _named(page) if (text := fold(element.text))]
+    return (
+        [text for text, names in texts if len(text) <= _LONGEST_INSERT and _AD.search(names)],
+        [text for text, names in texts if len(text) <= _LONGEST_COUNTER and _COUNTER.search(names)],
+    )
+
+
+def _with_wildcards(line: str, ads: list[str], counters: list[str]) -> re.Pattern[str] | None:
+    """What the line may have been, had only its marked parts differed."""
+    marked = sorted({text for text in (*ads, *counters) if text in line}, key=len, reverse=True)
+    pieces = re.split("|".join(map(re.escape, marked)), line, maxsplit=3) if marked else []
+    if not pieces:
+        return None
+    longest = _LONGEST_COUNTER if set(marked).isdisjoint(ads) else _LONGEST_INSERT
+    # With nothing around it to go by, a counter was at least a number.
+    start = "" if any(pieces) else r"(?=.*\d)"
+    return re.compile(start + f".{{0,{longest}}}".join(re.escape(piece.strip()) for piece in pieces))
+
+
+def _is_todays_date(old: str, new: str, today: date) -> bool:
+    """Whether a label differs only in a date, which is now today's somewhere on earth."""
+    numbers = set(map(int, _NUMBER.findall(new))) if incidentals.is_label(new) else set()
+    days = (today + timedelta(offset) for offset in (-1, 0, 1))
+    return any(
+        {day.year, day.day} <= numbers and (day.month in numbers or f"{day:%b}" in new) for day in days
+    ) and incidentals.without_dates(old) == incidentals.without_dates(new)
+
+
+def _slots(page: Page) -> dict[str, bool]:
+    """The lines whose place a site may fill anew at each visit, and whether each is mostly a link."""
+    body, layout = page.body, page.body.layout
+    numbers = body.kept.nonzero()[0].tolist()
+    lines = dict(zip(numbers, body.lines, strict=True))
+    links = {at for at in numbers if layout.linked[at] * 2 > layout.sizes[at]}
+    site = site_of(page.url)
+    outside = tuple(text for url, text in page.anchors.items() if site_of(url) != site)
+    outward = {at for at in numbers if layout.linked[at] and lines[at].rstrip(".!»→ ").endswith(outside)}
+    slots = {
+        at for box in layout.boxes[Kind.ASIDE] for at in range(*box) if len(range(*box)) * 2 < len(lines)
+    }
+    # The links of a listing are its text.
+    is_listing = sum(len(lines[at]) for at in links) * 2 > len(page.text)
+    slots |= set() if is_listing else links
+    slots |= set() if is_listing and len(outward) * 2 > len(links) else outward
+    in_insert = False
+    for at, line in lines.items():
+        follows_heading = at > 0 and incidentals.heads_insert(layout.lines[at - 1])
+        in_insert = follows_heading or (in_insert and at in links)
+        if in_insert or incidentals.points_elsewhere(line):
+            slots.add(at)
+    return {lines[at]: at in links for at in slots & lines.keys() if len(lines[at]) <= _LONGEST_INSERT}
+
+
+def _corrects(new: str, old: str, *, is_link: bool) -> bool:
+    if is_link and _NUMBER.sub("", new) == _NUMBER.sub("", old):
+        return False
+    return SequenceMatcher(None, old, new, autojunk=False).ratio() >= _ALIKE

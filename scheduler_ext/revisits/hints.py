@@ -1,0 +1,139 @@
+"""What sitemaps, feeds and new links mean for revisits. It runs on the store's thread.
+
+A date that has moved on is a claim that its page has changed. The visit that it brings forward shows
+whether that was true, and each host's record decides how many of its claims are acted on.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, last_visit
+from scrapy_forager.scheduler_ext.outcomes import Claims, Visit
+from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry
+
+# In a memo: the latest date stated for it; the record that its next visit adds to; when it last had news.
+_STATED, _CLAIMED, _NEWS = "stated", "claimed", "news"
+
+_PROOF = 2.5  # the weight of three visits
+_FADING = 0.95
+_TRIAL, _RETRIAL = 5, 1
+_AHEAD = 2 * DAY  # the end of today anywhere on earth
+_LONGEST_WAIT = DAY / 2  # so that a nightly run always finds it due
+
+
+class Record(NamedTuple):
+    """How often a host's claims were right and wrong, with old ones fading."""
+
+    right: float = 0.0
+    wrong: float = 0.0
+
+    def after(self, *, right: bool) -> "Record":
+        return Record(self.right * _FADING + right, self.wrong * _FADING + (not right))
+
+    @property
+    def is_proven(self) -> bool:
+        return self.right + self.wrong >= _PROOF
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.is_proven and self.wrong > self.right
+
+
+def believed(record: Record, moved: int, dated: int) -> int:
+    """How many claims to act on, when `moved` of the `dated` pages in a listing are said to have changed."""
+    if record.is_refuted:
+        return min(moved, _RETRIAL)
+    # Most dates move at once where a site stamps its pages with the time of asking.
+    return moved if record.is_proven or moved * 2 <= dated else min(moved, _TRIAL)
+
+
+def is_claim(stated: float, earlier: float | None, *, visited: float, last_read: float) -> bool:
+    """Whether a date tells of a change that the page's last visit did not see."""
+    if earlier is None:
+        return last_read > 0 and stated > visited
+    return stated > earlier and not last_read < stated <= visited
+
+
+def next_reading(quiet: float, intervals: Intervals, *, announced: bool) -> float:
+    """The wait for a listing without news for `quiet` seconds. An index may announce its changes."""
+    return intervals.within(quiet / 4 if announced else min(quiet / 4, _LONGEST_WAIT))
+
+
+def heed(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+    """It comes before the planner, for which a page with a new link has changed."""
+    for entry, visit in visited:
+        is_edited = visit.changed
+        if not posting.introduced.isdisjoint(visit.news):
+            visit.changed = True
+        if visit.claims:
+            is_edited = _read(store, posting, entry, visit, visit.claims)
+        if visit.verdict and entry.memo and _CLAIMED in entry.memo and not entry.waiting:
+            name = entry.recall().get(_CLAIMED)
+            entry.remember({_CLAIMED: None})
+            if name and is_edited is not None:
+                posting.batch.lore[name] = _record(store, posting, name).after(right=is_edited)
+                posting.receipt.stats[f"hints/date_{'right' if is_edited else 'wrong'}"] += 1
+
+
+def _record(store: Store, posting: Posting, name: str) -> Record:
+    return Record(*(posting.batch.lore.get(name) or store.lore([name]).get(name, ())))
+
+
+def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Claims) -> bool:
+    """Act on a listing's dates and plan its next reading. True if it had news."""
+    last_read = last_visit(visit.entry) if visit.entry else 0.0
+    moved, has_news = _moved(posting, claims, visit.at, last_read), bool(visit.changed)
+    for host, pages in moved.items():
+        name = f"dates {host} {claims.form}"
+        record = _record(store, posting, name)
+        count = believed(record, len(pages), len(claims.dates))
+        has_news |= not record.is_refuted
+        pages.sort(key=last_visit)
+        for page in pages[:count]:
+            page.remember({_CLAIMED: name} | NO_VALIDATORS)
+            _bring_forward(posting, page, last_visit(page) + claims.shortest, visit.at)
+        # Claims that await the outcome of a trial are met again at the next reading.
+        for page in pages if record.is_refuted else pages[:count]:
+            _note(posting, page, claims.dates[page.key])
+        if count < len(pages):
+            posting.receipt.stats["hints/date_doubted"] += len(pages) - count
+            if not record.is_refuted:
+                entry.remember(NO_VALIDATORS)
+    memo = entry.recall()
+    news_at = visit.at if has_news else memo.get(_NEWS, visit.at)
+    entry.remember({_NEWS: news_at})
+    intervals = Intervals(claims.shortest, claims.longest)
+    entry.due = visit.at + next_reading(visit.at - news_at, intervals, announced=_STATED in memo)
+    return has_news
+
+
+def _moved(posting: Posting, claims: Claims, now: float, last_read: float) -> dict[str, list[Entry]]:
+    """The pages that are said to have changed, by host. Other new dates are only noted."""
+    moved = defaultdict(list)
+    for key, stated in claims.dates.items():
+        page = posting.entries[key]
+        earlier = page.recall().get(_STATED) if page.memo else None
+        if stated > now + _AHEAD or (earlier is not None and stated <= earlier):
+            continue
+        if page.history and is_claim(stated, earlier, visited=last_visit(page), last_read=last_read):
+            moved[page.host].append(page)
+        else:
+            _note(posting, page, stated)
+    return moved
+
+
+def _note(posting: Posting, page: Entry, stated: float) -> None:
+    page.remember({_STATED: stated})
+    posting.changed[page.key] = page
+
+
+def _bring_forward(posting: Posting, page: Entry, soonest: float, now: float) -> None:
+    posting.receipt.stats["hints/brought_forward"] += 1
+    if soonest <= now:
+        posting.requeue(page)
+    else:
+        page.due = min(page.due or soonest, soonest)

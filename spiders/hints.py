@@ -1,0 +1,123 @@
+"""Finds a site's sitemaps and feeds, and turns what they list into leads."""
+
+import logging
+from dataclasses import replace
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.robotstxt import RobotParser
+
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.robots import MAX_SIZE
+from scrapy_forager.pages.urls import origin_of
+from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Lead, Verdict, Visit, code_of
+from scrapy_forager.scheduler_ext.recent import Recent
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.spiders import listings
+from scrapy_forager.spiders.links import Follower
+from scrapy_forager.spiders.listings import Form, Listing, UnreadableError
+from scrapy_forager.store.records import Entry, State
+
+logger = logging.getLogger(__name__)
+
+_LEVEL = "hint_level"  # in the memo of a sitemap or feed: 1, and 1 more for each index above it
+_DEEPEST = 4
+_FEEDS_A_HOST = 20
+_FEEDS_REMEMBERED = 10_000
+_TOO_NESTED = f"too-nested: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
+_TOO_MANY = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
+
+
+class Hints:
+    def __init__(self, crawler: Crawler, follower: Follower) -> None:
+        self._session = Session.of(crawler)
+        self._follower = follower
+        self._largest = min(crawler.settings.getint("DOWNLOAD_MAXSIZE") or listings.LARGEST, listings.LARGEST)
+        self._feeds: Recent[str] = Recent(_FEEDS_REMEMBERED)
+        crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
+
+    def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
+        visit = self._session.visit_for(request)
+        if visit and visit.entry:
+            body = getattr(robotparser, "body", b"")[:MAX_SIZE]  # a project's own parser keeps none
+            for url in listings.sitemaps_in(body, f"{origin_of(request.url)}/robots.txt"):
+                self._session.journal.add_lead(self._lead(url, visit.entry, level=1)._replace(via=None))
+
+    async def find_feeds(self, visit: Visit, entry: Entry, page: Page) -> None:
+        """Beyond a seed only the first is taken: the others are usually those of one post's comments."""
+        journal = self._session.journal
+        for url in page.feeds if entry.depth == 0 else page.feeds[:1]:
+            if url in self._feeds:
+                continue
+            self._feeds.add(url)
+            lead = self._lead(url, entry, level=1)
+            if not lead.refusal:
+                known = await journal.lore(name := f"feeds {entry.host}") or []
+                if lead.key not in known and len(known) >= _FEEDS_A_HOST:
+                    lead = lead._replace(refusal=_TOO_MANY)
+                elif lead.key not in known:
+                    journal.set_lore(name, [*known, lead.key])
+            visit.leads.append(lead)
+
+    def _lead(self, url: str, source: Entry, level: int) -> Lead:
+        lead = self._follower.listed(url, source, linked=False)
+        refusal = lead.refusal or (_TOO_NESTED if level > _DEEPEST else None)
+        return lead._replace(refusal=refusal, priority=int(level == 1), sure=True, memo={_LEVEL: level})
+
+    async def read(self, visit: Visit, entry: Entry, verdict: Verdict, response: Response) -> bool:
+        """Deal with a response if it is a sitemap or a feed, and say whether it was."""
+        memo = entry.recall() if entry.memo else {}
+        if response.status == 304:
+            reason = memo.get(LISTED)
+        elif verdict.state is not State.STORED or entry.state is State.STORED:
+            return False
+        elif listings.may_be_listing(response.body, expected=_LEVEL in memo or entry.depth == 0):
+            level = memo.get(_LEVEL, 1)
+            try:
+                reason = await self._session.journal.call(self._list, visit, entry, response, level)
+            except UnreadableError as error:
+                logger.warning("The sitemap or feed %s is not read. %s.", visit.url, error)
+                visit.verdict = replace(verdict, state=State.SKIPPED, reason=str(error))
+                visit.memo[LISTED] = None
+                return True
+        else:
+            reason = None
+        if reason or LISTED in memo:
+            visit.memo[LISTED] = reason
+        if reason:
+            visit.verdict = replace(verdict, state=State.SKIPPED, reason=reason)
+            visit.claims = visit.claims or Claims(code_of(reason), {}, *self._bounds(entry))
+        return bool(reason)
+
+    def _list(self, visit: Visit, entry: Entry, response: Response, level: int) -> str | None:
+        """It can take a second, so it runs off the event loop."""
+        listing = listings.read_listing(response.body, visit.url, self._largest)
+        if listing is None:
+            return None
+        leads = [
+            self._lead(url, entry, level + 1)
+            if listing.form is Form.INDEX
+            else self._follower.listed(url, entry)
+            for url in listing.dates
+        ]
+        visit.leads += leads
+        visit.news = [lead.key for lead in leads if not lead.refusal]
+        if listing.form is not Form.SITEMAP:  # a list of all pages favours none
+            visit.links = visit.news
+        dates = zip(leads, listing.dates.values(), strict=True)
+        stated = {lead.key: when for lead, when in dates if when and not lead.refusal}
+        visit.claims = Claims(listing.form, stated, *self._bounds(entry))
+        return _reason(listing)
+
+    def _bounds(self, entry: Entry) -> tuple[float, float]:
+        return self._session.options.revisit_bounds(entry.host)
+
+
+def _reason(listing: Listing) -> str:
+    notes = [
+        f"URLs listed: {len(listing.dates):,}",
+        f"not http or https: {listing.unusable:,}" if listing.unusable else "",
+        "the rest is beyond the limits" if listing.cut else "",
+    ]
+    return f"{listing.form}: {'; '.join(filter(None, notes))}"

@@ -1,0 +1,116 @@
+"""Sitemaps and feeds in real crawls."""
+
+import gzip
+from itertools import count
+
+from scrapy_forager.commands.web.server import Reply
+from support.sites import fetched, page, paths, prose
+
+# A sitemap or a feed with news is due at once.
+EAGER = {"FORAGER_REVISIT_MIN": 0}
+XML = {"Content-Type": "application/xml"}
+
+
+def sitemap(dates, root="urlset", row="url"):
+    rows = "".join(f"<{row}><loc>{url}</loc><lastmod>{at}</lastmod></{row}>" for url, at in dates.items())
+    return f"<{root}>{rows}</{root}>"
+
+
+def index(*urls):
+    return Reply(sitemap(dict.fromkeys(urls, ""), "sitemapindex", "sitemap"), headers=XML)
+
+
+def atom(dates):
+    rows = "".join(f'<entry><link href="{url}"/><updated>{at}</updated></entry>' for url, at in dates.items())
+    return f'<feed xmlns="http://www.w3.org/2005/Atom">{rows}</feed>'
+
+
+def announcing(*feeds):
+    return "".join(f'<link rel=alternate type="application/rss+xml" href="{feed}">' for feed in feeds)
+
+
+def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
+    listed = dict.fromkeys(("/mapped", "/private", "http://b.test:{port}/outside", "file:///tmp/none"), "")
+    site = {
+        "a.test/robots.txt": "User-agent: *\nDisallow: /private\nSitemap: http://a.test:{port}/index\n"
+        "Sitemap: http://b.test:{port}/foreign\n",
+        "/": page("home", "/post", head=announcing("/news.rss")),
+        "/post": page("post", head=announcing("/news.rss", "/post/comments")),
+        "/index": index("/index", "/map.xml.gz", "/as-html", "/bomb.gz", "/missing", "/nest1"),
+        "/map.xml.gz": lambda hit: Reply(
+            gzip.compress(sitemap(listed).replace("{port}", str(server.port)).encode()),
+            headers={"Content-Type": "application/gzip"},
+        ),
+        "/as-html": sitemap({"/mislabelled": ""}),
+        "/bomb.gz": Reply(gzip.compress(b"<urlset>" + b" " * 200_000), headers=XML),
+        "/news.rss": Reply("<rss><channel><item><link>/fed</link></item></channel></rss>", headers=XML),
+        "c.test/seed.atom": Reply(atom({"/seeded": ""}), headers=XML),
+        **{f"/nest{n}": index(f"/nest{n + 1}") for n in range(1, 9)},
+        **{f"/{name}": page(name) for name in ("mapped", "mislabelled", "fed", "seeded", "private")},
+    }
+    server = serve(site)
+
+    run = project.crawl(
+        seeds=f"{server.url('a.test')},{server.url('c.test', '/seed.atom')}",
+        settings={"DOWNLOAD_MAXSIZE": 100_000},
+    )
+
+    assert paths(run.items) == ["/", "/fed", "/mapped", "/mislabelled", "/post", "/seeded"]
+    assert len(fetched(server)) == len(set(fetched(server)))
+    assert not {"/sitemap.xml", "/post/comments", "/private", "/outside", "/foreign"} & set(fetched(server))
+    reasons = ("sitemap", "sitemap-index", "feed", "too-large", "too-nested", "out-of-scope")
+    assert [run.stats[f"forager/skipped/{reason}"] for reason in reasons] == [2, 4, 2, 1, 1, 2]
+    why = project.why(server.url("a.test", "/map.xml.gz"))
+    assert why["reason"] == "sitemap: URLs listed: 3; not http or https: 1"
+    assert why["found_on"] == server.url("a.test", "/index")
+    assert why["next_visit"]
+
+
+def test_dates_bring_pages_forward_where_they_prove_true(project, serve):
+    names, readings = [f"/{n}" for n in range(12)], count(10)
+    dates = dict.fromkeys(names, "2024-01-01")
+    entries = {"/story": "2024-01-01T00:00:00Z"}
+
+    def feed(hit):
+        tag = f'"{hash(tuple(entries.items()))}"'
+        is_same = hit.headers.get("If-None-Match") == tag
+        return Reply("", 304) if is_same else Reply(atom(entries), headers=XML | {"ETag": tag})
+
+    def edit(*edited):
+        for name in edited:
+            site[f"true.test{name}"] = page(name, text=prose(next(readings)))
+            dates[name] = f"2024-02-01T00:{next(readings):02}:00Z"
+
+    site = {
+        "true.test/map": lambda hit: Reply(sitemap(dates), headers=XML),
+        "false.test/map": lambda hit: Reply(
+            sitemap(dict.fromkeys(names, f"2024-02-01T00:{next(readings):02}:00Z")), headers=XML
+        ),
+        "/feed": feed,
+        "/story": page("story"),
+        "/breaking": page("breaking"),
+        **{f"{host}.test{name}": page(host + name) for host in ("true", "false") for name in names},
+    }
+    server = serve(site)
+    seeds = [
+        server.url(host, path)
+        for host, path in (("true.test", "/map"), ("false.test", "/map"), ("feed.test", "/feed"))
+    ]
+    project.crawl(seeds=",".join(seeds), settings=EAGER)
+
+    def again():
+        server.hits.clear()
+        items = project.crawl(settings=EAGER).items
+        wasted = [hit for hit in server.hits if hit.host == "false.test" and hit.path in names]
+        return {paths([item])[0]: item["change"] for item in items}, len(wasted)
+
+    edit(*names[:3])
+    site["/story"] = page("story", text=prose("corrected"))
+    entries.update({"/story": "2024-01-02T00:00:00Z", "/breaking": ""})
+    assert again() == (dict.fromkeys([*names[:3], "/story"], "changed") | {"/breaking": "new"}, 5)
+    assert sum(hit.host == "true.test" and hit.path in names for hit in server.hits) == 3
+
+    edit(*names)
+    assert again() == (dict.fromkeys(names, "changed"), 1)
+    assert [hit.status for hit in server.hits if hit.path == "/feed"] == [304]
+    assert project.why(seeds[2])["reason"] == "feed: URLs listed: 2"
