@@ -12,7 +12,9 @@ from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.common import moment, print_json, printable, store_location
+from scrapy_forager.commands.common import moment, print_json, printable, span, store_location
+from scrapy_forager.scheduler_ext.lifecycle import DAY
+from scrapy_forager.scheduler_ext.revisits import profiles
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import State
 
@@ -34,13 +36,15 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 def summarise(store: Store) -> dict[str, Any]:
     memos = {host.name: host.memo for host in store.hosts()}
     cloaked = dict(store.all_lore("cloaking"))
+    learned = dict(store.all_lore(profiles.KIND))
     totals: Counter[State] = Counter()
     sites = []
     for host, counts in store.counts().items():
         totals.update(counts)
         # Hosts that were only linked to would bury those that were crawled.
         if host in memos and counts.keys() - {State.UNKNOWN}:
-            sites.append(_site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})})
+            site = _site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})}
+            sites.append(site | _upkeep(profiles.Profile.restore(learned.get(host))))
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
     run = store.facts().get("run", {})
     running = store.in_use()
@@ -65,6 +69,18 @@ def _site(host: str, counts: dict[State, int], memo: dict[str, Any]) -> dict[str
     }
 
 
+def _upkeep(profile: profiles.Profile) -> dict[str, Any]:
+    outlook = profile.outlook(time.time())
+    return {
+        "changes_per_day": outlook and round(outlook.rate * DAY, 3),
+        "freshness": outlook and round(outlook.freshness, 3),
+        "age": outlook and round(outlook.age, 1),
+        "daily_quota": profile.daily_quota,
+        "last_yield": moment(profile.harvest.last_yield or None),
+        "warning": profile.harvest.warning(len(profile.rates)),
+    }
+
+
 def show(status: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(
@@ -79,10 +95,23 @@ def show(status: dict[str, Any]) -> None:
     for site in sites[:_SITES_SHOWN]:
         table.add_row(printable(site["host"]), *(f"{site[state]:,}" for state in used))
     console.print(table, "", sep="\n")
+    if revisited := [site for site in sites if site["freshness"] is not None]:
+        console.print(_freshness_table(revisited[:_SITES_SHOWN]), "", sep="\n")
     if len(sites) > _SITES_SHOWN:
         console.print(f"{len(sites) - _SITES_SHOWN:,} more sites are listed with --json.")
-    for site in [site for site in sites if _remarks(site)][:_SITES_SHOWN]:
+    remarkable = sorted(filter(_remarks, sites), key=lambda site: not site["warning"])
+    for site in remarkable[:_SITES_SHOWN]:
         console.print(f"{printable(site['host'])}: {printable(', '.join(_remarks(site)))}")
+
+
+def _freshness_table(sites: list[dict[str, Any]]) -> Table:
+    table = Table(Column("site", overflow="fold"), box=box.SIMPLE, padding=0, show_edge=False)
+    for heading in ("changes a day", "fresh", "mean age"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for site in sites:
+        figures = f"{site['changes_per_day']:,.2f}", f"{site['freshness']:.0%}", span(site["age"])
+        table.add_row(printable(site["host"]), *figures)
+    return table
 
 
 def _remarks(site: dict[str, Any]) -> list[str]:
@@ -93,4 +122,6 @@ def _remarks(site: dict[str, Any]) -> list[str]:
         remarks.append(f"paused until {site['paused_until']}")
     if site["cloaking"]:
         remarks.append("may be cloaking (at {}, {})".format(*next(iter(site["cloaking"].items()))))
+    if site["warning"]:
+        remarks.append(site["warning"])
     return remarks

@@ -5,12 +5,13 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import moment, opened_store, print_json, printable
+from scrapy_forager.commands.common import moment, opened_store, print_json, printable, span
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
-from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.scheduler_ext.lifecycle import DAY, history
 from scrapy_forager.scheduler_ext.outcomes import QUALITY
+from scrapy_forager.scheduler_ext.revisits.schedule import Plan
 from scrapy_forager.spiders.errands import FETCH
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
@@ -35,6 +36,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     print(printable(answer["url"]))
     lines = [("state", answer["state"]), ("reason", answer["reason"])]
     lines += [(label, answer[name]) for name, label in _LABELS.items() if answer[name] is not None]
+    if answer["changes_per_day"]:
+        lines.append(("changes", f"about every {span(DAY / answer['changes_per_day'])}"))
     lines += [("visited", "{at}  {state}  {reason}".format(**event)) for event in answer["history"]]
     for label, value in lines:
         print(f"  {label:<11}{printable(value)}")
@@ -54,6 +57,7 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         entry.state, entry.reason = State.QUEUED, "submitted: the crawl has yet to take it up"
     related = store.entries([key for key in (entry.target, entry.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
+    plan = Plan.of(entry.recall())
     return {
         "url": entry.url,
         "state": entry.state,
@@ -64,6 +68,9 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         "depth": entry.depth if known else None,
         "rank": round(entry.rank, 3) if known else None,
         "quality": entry.recall().get(QUALITY),
+        "changes_per_day": float(f"{plan.track.rate * DAY:.3g}")
+        if plan and plan.track.history.returns
+        else None,
         "next_visit": None if entry.waiting else moment(entry.due),
         "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(entry)],
     }

@@ -1,28 +1,182 @@
 """Plans the next visit to each page of a batch. It runs on the store's thread."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from scrapy_forager.options import Options
-from scrapy_forager.scheduler_ext.outcomes import Visit
+from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
+from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.revisits import budget, planner
+from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track
+from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
+from scrapy_forager.scheduler_ext.revisits.rates import History
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
+
+_PLAN = "plan"  # in a page's memo
+_WITHOUT_PAGE = 1 / 8  # the weight of a duplicate, a passing redirect or a skipped page
+_PATTERN_LENGTH = 80
+
+
+class Plan(NamedTuple):
+    """A page's track, and how it is counted in its site's profile."""
+
+    track: Track
+    claim: float
+    is_stored: bool
+
+    @classmethod
+    def of(cls, memo: Mapping[str, Any]) -> "Plan | None":
+        if _PLAN not in memo:
+            return None
+        (at, rate, history, *rest), claim, is_stored = memo[_PLAN]
+        return cls(Track(at, rate, History(*history), *rest), claim, is_stored)
 
 
 class Schedule:
     def __init__(self, store: Store, options: Options) -> None:
         self._store = store
         self._options = options
+        self._reach: float | None = None  # under a budget
+        self._reach_lasts = 0  # visits
 
     def plan(self, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+        by_host = defaultdict(list)
         for entry, visit in visited:
-            if visit.verdict and visit.verdict.state is State.STORED:
-                entry.remember(
-                    {"checked": visit.at} | ({} if visit.changed is False else {"changed": visit.at})
-                )
+            by_host[entry.host].append((entry, visit))
+        if not by_host:
+            return
+        # Profiles are not cached: another worker may have held a host since its last batch here.
+        saved = self._store.lore([f"{KIND} {host}" for host in by_host])
+        profiles = {host: Profile.restore(saved.get(f"{KIND} {host}")) for host in by_host}
+        scales = {host: Scale.of(self._bounds(host)) for host in by_host}
+        plans = [
+            (entry, self._learn(entry, visit, profiles[host], scales[host]))
+            for host, visits in by_host.items()
+            for entry, visit in visits
+        ]
+        self._share_budget(profiles, len(plans))
+        for entry, plan in plans:
+            if plan:
+                entry.due = plan.track.at + self._interval(plan.claim, scales[entry.host])
+        for host, profile in profiles.items():
+            self._charge(host, profile, scales[host], by_host[host], posting)
+            posting.batch.lore[f"{KIND} {host}"] = profile.saved()
 
     def reweigh(self, entry: Entry, now: float) -> None:
         """Bring forward the visit to a page that has come to matter more."""
-        if entry.due is not None and entry.state is State.STORED:
-            shortest, _ = self._options.revisit_bounds(entry.host)
-            entry.due = min(entry.due, max(now + shortest, (now + entry.due) / 2))
+        memo = entry.recall()
+        if entry.due is not None and not entry.failures and (plan := Plan.of(memo)):
+            self._share_budget({}, 0)
+            claim = self._claim(entry, plan.track, memo)
+            entry.due = min(
+                entry.due, plan.track.at + self._interval(claim, Scale.of(self._bounds(entry.host)))
+            )
+
+    def _learn(self, entry: Entry, visit: Visit, profile: Profile, scale: Scale) -> Plan | None:
+        """Give the page's new plan, or None where the verdict's own due time stands."""
+        before, verdict, memo = visit.entry, visit.verdict, entry.recall()
+        if not (before and verdict):
+            return None
+        had_page, has_page = before.state is State.STORED, verdict.state is State.STORED
+        changed = bool(visit.changed) or (before.state, before.target) != (entry.state, entry.target)
+        profile.harvest.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
+        quality = visit.reading.quality if visit.reading and changed else None
+        profile.quota.observe(failed=verdict.state is State.FAILED, quality=quality)
+        if entry.state is State.STORED and not has_page:
+            return None  # it is kept through a failure, which says nothing of its changes
+        if old := Plan.of(memo):
+            profile.claims.remove(old.claim)
+            if old.is_stored:
+                profile.rates.remove(old.track.rate, old.track.at)
+        if not _may_change(verdict):
+            if old:
+                entry.remember({_PLAN: None})
+            return None
+        uses = self._options.revisit_strategies
+        # What gives no page says little about the pages at addresses like its own.
+        pattern = pattern_of(entry.url).name[-_PATTERN_LENGTH:] if has_page else entry.state.value
+        if old:
+            track = planner.next_track(
+                old.track, visit.at, pattern, profile.clusters, scale, uses, changed=changed
+            )
+            profile.returns += 1
+        else:
+            track = planner.first_track(visit.at, pattern, profile.clusters, scale, uses)
+        plan = Plan(track, self._claim(entry, track, memo), entry.state is State.STORED)
+        profile.claims.add(plan.claim)
+        if plan.is_stored:
+            profile.rates.add(track.rate, track.at)
+        times = {"checked": visit.at} | ({} if visit.changed is False else {"changed": visit.at})
+        entry.remember({_PLAN: plan} | (times if has_page else {}))
+        return plan
+
+    def _claim(self, entry: Entry, track: Track, memo: Mapping[str, Any]) -> float:
+        options = self._options
+        weight = 1.0 if entry.state is State.STORED else _WITHOUT_PAGE
+        if "impact" in options.revisit_strategies:
+            weight *= planner.impact(
+                entry.rank, memo.get("hits", 0), options.sites.rule_for(entry.host).weight
+            )
+        return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
+
+    def _bounds(self, host: str) -> Intervals:
+        return Intervals(*self._options.revisit_bounds(host))
+
+    def _interval(self, claim: float, scale: Scale) -> float:
+        return planner.interval_for(claim, self._reach or scale.reach, scale.bounds)
+
+    def _share_budget(self, latest: Mapping[str, Profile], visits: int) -> None:
+        """This reads every site, so it is done once in as many visits as there are sites."""
+        self._reach_lasts -= visits
+        if self._options.revisit_budget is None or self._reach_lasts > 0:
+            return
+        claims = {host: Profile.restore(saved).claims for host, saved in self._store.all_lore(KIND)}
+        claims.update((host, profile.claims) for host, profile in latest.items())
+        sites = [(census, self._bounds(host)) for host, census in claims.items()]
+        self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)
+
+    def _charge(
+        self,
+        host: str,
+        profile: Profile,
+        scale: Scale,
+        visited: Sequence[tuple[Entry, Visit]],
+        posting: Posting,
+    ) -> None:
+        quota, profile.daily_quota = profile.quota, self._options.sites.rule_for(host).daily_quota
+        # The pacer holds the owner's quota. Bounds under a day ask for more than a daily one could ration.
+        if profile.daily_quota is not None or scale.bounds.longest < DAY:
+            return
+        if not quota.in_force and any(visit.entry and visit.entry.is_return for _, visit in visited):
+            quota.in_force = not self._is_discovering(host, posting)
+        if not quota.in_force:
+            return
+        planned = budget.visits_a_day(profile.claims, self._reach or scale.reach, scale.bounds)
+        profile.daily_quota = quota.size(len(profile.claims), planned)
+        cost = sum(_draws_on_quota(entry, visit) for entry, visit in visited)
+        if until := quota.spend(cost, profile.daily_quota, max(visit.at for _, visit in visited)):
+            posting.receipt.pauses[host] = until
+            posting.receipt.stats["quota/rests"] += 1
+
+    def _is_discovering(self, host: str, posting: Posting) -> bool:
+        _, head = self._store.heads({host: 1}).get(host, (0, []))
+        entries = [*head, *posting.changed.values()]
+        return any(entry.state is State.QUEUED and entry.host == host for entry in entries)
+
+
+def _may_change(verdict: Verdict) -> bool:
+    """Whether returns follow a rate. Failures, removals and permanent moves have their own rules."""
+    if verdict.state is State.SKIPPED:
+        return verdict.due is not None  # else a rule refused it
+    is_answer = verdict.state in (State.STORED, State.DUPLICATE, State.REDIRECT)
+    return is_answer and code_of(verdict.reason) != "permanent"
+
+
+def _draws_on_quota(entry: Entry, visit: Visit) -> bool:
+    """A new page earns its own fetch, and a blocked URL took none."""
+    is_new_page = entry.state is State.STORED and bool(visit.entry and not visit.entry.is_return)
+    return not is_new_page and entry.state is not State.BLOCKED

@@ -1,0 +1,78 @@
+"""Visits to pages whose changes are known, on a simulated clock."""
+
+import heapq
+from bisect import bisect_right
+from collections import defaultdict
+from typing import NamedTuple
+
+from scrapy_forager.options import STRATEGIES
+from scrapy_forager.scheduler_ext.revisits import planner
+from scrapy_forager.scheduler_ext.revisits.budget import reach_for
+from scrapy_forager.scheduler_ext.revisits.census import Census
+from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
+
+_PLANS_A_REACH = 400
+
+
+class Page(NamedTuple):
+    site: str
+    pattern: str
+    start: float
+    end: float
+    changes: list[float]
+
+
+class Outcome(NamedTuple):
+    stale: float  # the share of the time that a copy is out of date
+    interval: float  # the time watched, divided by the returns
+
+
+def replay(pages, policy):
+    """`policy(number, page, now, changed)` gives the wait. `changed` is None at a first visit."""
+    queue = [(page.start, number, None) for number, page in enumerate(pages)]
+    heapq.heapify(queue)
+    stale = returns = 0
+    while queue:
+        now, number, last = heapq.heappop(queue)
+        page, changed = pages[number], None
+        if last is not None:
+            at = bisect_right(page.changes, last)
+            changed = at < len(page.changes) and page.changes[at] <= now
+            stale += min(now, page.end) - page.changes[at] if changed else 0
+        if now < page.end:
+            returns += last is not None
+            heapq.heappush(queue, (now + policy(number, page, now, changed), number, now))
+    watched = sum(page.end - page.start for page in pages)
+    return Outcome(stale / watched, watched / returns)
+
+
+class Forager:
+    """The product's planner. All pages weigh the same; `budget` is visits a day for each."""
+
+    def __init__(self, bounds, budget=None, uses=STRATEGIES):
+        self.tracks = {}
+        self._scale, self._budget, self._uses = planner.Scale.of(bounds), budget, uses
+        self._clusters = defaultdict(Clusters)
+        self._claims, self._census = {}, Census()
+        self._reach, self._plans = self._scale.reach, 0
+
+    def __call__(self, number, page, now, changed):
+        known = now, page.pattern, self._clusters[page.site], self._scale, self._uses
+        if changed is None:
+            track = planner.first_track(*known)
+        else:
+            track = planner.next_track(self.tracks[number], *known, changed=changed)
+        self.tracks[number] = track
+        claim = planner.urgency(track, 1, scarce=bool(self._budget))
+        if self._budget:
+            self._share(number, claim)
+        return planner.interval_for(claim, self._reach, self._scale.bounds)
+
+    def _share(self, number, claim):
+        if number in self._claims:
+            self._census.remove(self._claims[number])
+        self._claims[number] = claim
+        self._census.add(claim)
+        if self._plans % _PLANS_A_REACH == 0:
+            self._reach = reach_for(self._budget * len(self._claims), [(self._census, self._scale.bounds)])
+        self._plans += 1

@@ -1,0 +1,60 @@
+"""All that has been learned of one host's changes, as it is kept in the store's lore."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from scrapy_forager.scheduler_ext.revisits.census import Census
+from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
+from scrapy_forager.scheduler_ext.revisits.harvest import Harvest
+from scrapy_forager.scheduler_ext.revisits.quota import Quota
+from scrapy_forager.scheduler_ext.revisits.rates import chance_of_change, expected_age
+
+KIND = "revisits"
+
+
+class Outlook(NamedTuple):
+    rate: float  # of all the stored pages together
+    freshness: float  # the share of them that have not changed since their last visit
+    age: float  # the mean of the seconds for which each has been out of date
+
+
+@dataclass(slots=True)
+class Profile:
+    clusters: Clusters = field(default_factory=Clusters)
+    rates: Census = field(default_factory=Census)  # the stored pages, with the times of their last visits
+    claims: Census = field(default_factory=Census)  # all that is returned to
+    quota: Quota = field(default_factory=Quota)
+    harvest: Harvest = field(default_factory=Harvest)
+    returns: int = 0
+    daily_quota: int | None = None
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any] | None) -> Self:
+        if not saved:
+            return cls()
+        return cls(**saved | {name: part(*saved[name]) for name, part in _PARTS.items()})
+
+    def saved(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in _PARTS}
+        values = {name: [getattr(part, slot) for slot in part.__slots__] for name, part in parts.items()}
+        return values | {"returns": self.returns, "daily_quota": self.daily_quota}
+
+    def outlook(self, now: float) -> Outlook | None:
+        """None until the crawl has returned to a page: before that, there is only the prior."""
+        if not (self.returns and (total := len(self.rates))):
+            return None
+        bands = [(pages, rate, max(now - at, 0)) for pages, rate, at in self.rates]
+        return Outlook(
+            sum(pages * rate for pages, rate, _ in bands),
+            1 - sum(pages * chance_of_change(rate, elapsed) for pages, rate, elapsed in bands) / total,
+            sum(pages * expected_age(rate, elapsed) for pages, rate, elapsed in bands) / total,
+        )
+
+
+_PARTS: dict[str, Any] = {
+    "clusters": Clusters,
+    "rates": Census,
+    "claims": Census,
+    "quota": Quota,
+    "harvest": Harvest,
+}
