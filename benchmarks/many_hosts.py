@@ -16,9 +16,9 @@ class ManyHosts(Graph):
     between sites, which favour large sites and pages near the top.
     """
 
-    def __init__(self, number, sites=400, pages=12_000):
+    def __init__(self, number, sites=400, pages=12_000, skew=0.7):
         random = Random(number)
-        weights = [place**-0.7 for place in range(1, sites + 1)]
+        weights = [place**-skew for place in range(1, sites + 1)]
         sizes = [max(round(pages * weight / sum(weights)), 1) for weight in weights]
         random.shuffle(sizes)
         homes = [0, *accumulate(sizes)]

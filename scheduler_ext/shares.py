@@ -60,7 +60,7 @@ def _read(path: Path) -> Iterator[tuple[int, float]]:
             if delimiter or "://" in line or _ADDRESS.fullmatch(re.split(f"[{_DELIMITERS}]", line)[0]):
                 raise ForagerError(
                     f"FORAGER_SHARES: line {number} of {path}, {line[:200]!r},"
-                    " is not a URL and a whole count."
+                    " is not two columns, a URL and a whole count in digits."
                 )
 
 
