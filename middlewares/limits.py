@@ -10,12 +10,14 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.store.records import State
 
 SLOWEST_RATE = 1024  # bytes a second
 MOST_ENCODINGS = 4
+MOST_HEADER_BYTES = 2**20
 
 # A smaller file is read to its end, which costs less than a new connection.
 _SMALL_FILE = 64 * 1024
@@ -40,6 +42,8 @@ class LimitsMiddleware:
         self._longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._transfers: dict[Request, _Transfer] = {}
+        self._engine = Engine(crawler)
+        crawler.signals.connect(self._bound_headers, signals.spider_opened)
         crawler.signals.connect(self._begin, signals.headers_received)
         crawler.signals.connect(self._watch, signals.bytes_received)
 
@@ -51,6 +55,9 @@ class LimitsMiddleware:
         # The spider refuses other long URLs before they are queued, but follows a seed wherever it moves.
         if 0 < self._longest_url < len(request.url) and request.meta.get("redirect_urls"):
             raise Refusal(State.SKIPPED, "url-too-long: over URLLENGTH_LIMIT")
+
+    def _bound_headers(self) -> None:
+        self._engine.bound_headers(MOST_HEADER_BYTES)
 
     def _begin(self, headers: Headers, request: Request) -> None:
         now = time.monotonic()
@@ -87,6 +94,8 @@ class LimitsMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> None:
         """A timeout is the dearest of failures. Only silence gets a second try, and that a short one."""
         had_answered, meta = self._transfers.pop(request, None), request.meta
+        if HeadersTooLargeError.__name__ in str(exception):
+            raise Refusal(State.SKIPPED, f"too-large: its headers are over {MOST_HEADER_BYTES:,} bytes")
         if not isinstance(exception, DownloadTimeoutError):
             return
         if had_answered or meta.get(_TIMED_OUT):

@@ -148,7 +148,9 @@ class Soft404Middleware(_Judge):
         elif page.text:  # an empty page is thin, and tells nothing
             site = await self._prober.site(host)
             site.pages += 1
-            cause = cause_to_probe(page, repeats=site.repeats(page.url, page.text))
+            # A long page that comes again under another query is an alias.
+            address = siblings.without_query(page.url) if page.size > notices.SHORT else page.url
+            cause = cause_to_probe(page, repeats=site.repeats(address, page.text))
             # A busy process can be late to notice an answer, so this errs on the early side.
             sent = since - request.meta.get("download_latency", since) - 0.05
             if cause is Cause.NONE:

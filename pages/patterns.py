@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ _WORD = re.compile(r"[a-z_-]{1,24}(?:\.[a-z]+)?", re.IGNORECASE)
 _NUMBERED = re.compile(r"[a-z]*[-_]?#(?:[-_.]#)*(?:\.[a-z]+)?", re.IGNORECASE)
 _SCRIPT = re.compile(r"\w+\.(?:php\d?|aspx?|jsp|cgi|do|action|pl|cfm)", re.IGNORECASE)
 _NUMERIC_PAIR = re.compile(r"[^=]*=[\d.:/-]+")
+_DATED = re.compile(r"[/=](?:19|20)\d\d(?:[-/]?[01]?\d(?:[-/]?[0-3]?\d)?/?(?:$|&)|&|$)")
+_PAGE_NUMBER = re.compile(r"/(?:page|p)[-_/]?\d+$")
 _NAMED_FOLDERS = 3
 _SEGMENTS = 8
 
@@ -23,6 +26,9 @@ class Pattern(NamedTuple):
     shape: str  # of the path alone, with the whole host
     script: str  # the path's last segment, if it could be the name of a program
     is_paged: bool  # whether it could be one of a listing's numbered pages
+    is_dated: bool  # whether it could be a calendar's month or day
+    is_open_ended: bool  # whether a program could make any number of its kind: dates, queries, subdomains
+    is_filtered: bool = False  # whether it narrows or sorts a listing, as only its site can show
 
 
 @lru_cache(maxsize=8192)
@@ -33,14 +39,17 @@ def pattern_of(url: str) -> Pattern:
     path = "".join(f"/{_shape(name, named=at < _NAMED_FOLDERS)}" for at, name in enumerate(folders))
     shape = f"{path}/{_shape(last, named=bool(_SCRIPT.fullmatch(last)))}"
     script = last if _WORD.fullmatch(last) else ""
-    numeric = [f"{name[:24]}=#" for name, pair in parameters.items() if _NUMERIC_PAIR.fullmatch(pair)]
+    numeric = [_NUMBER.sub("#", pair)[:32] for pair in parameters.values() if _NUMERIC_PAIR.fullmatch(pair)]
     others = [f"{name[:24]}=*" for name, pair in parameters.items() if not _NUMERIC_PAIR.fullmatch(pair)]
     # Facets combine in more ways than could be judged one by one.
     query = "&".join(numeric[:4] + (others if len(others) < 2 else ["*"]))
     name = f"{path}/{script}" if query and script else shape
     domain = domain_of(host)
     name = f"{'' if host.removeprefix('www.') == domain else '*.'}{domain}{name}{query and '?'}{query}"
-    return Pattern(site_of(url), name, host + shape, script, "#" in name and len(others) < 2)
+    is_dated = bool(_DATED.search(url, len(origin_of(url))))
+    is_open_ended = is_dated or bool(query) or name.endswith(f"*.{domain}/")
+    is_paged = "#" in name and len(others) < 2
+    return Pattern(site_of(url), name, host + shape, script, is_paged, is_dated, is_open_ended)
 
 
 def _shape(segment: str, *, named: bool) -> str:
@@ -48,6 +57,43 @@ def _shape(segment: str, *, named: bool) -> str:
         return segment
     masked = _NUMBER.sub("#", segment)
     return masked if _NUMBERED.fullmatch(masked) else "*"
+
+
+def narrows(url: str, other: str) -> bool:
+    """Whether an address is another one, with one more path segment or parameter."""
+    return _added(url, other) is not None
+
+
+def filters_offered(url: str, links: Iterable[str]) -> dict[str, str]:
+    """What each link that narrows an address adds to it, and that part's name among the site's filters."""
+    added = ((_added(link, url), link) for link in links)
+    return {
+        part: _filter_name(link, part) for part, link in added if part and not _NUMERIC_PAIR.fullmatch(part)
+    }
+
+
+def filters_in(url: str) -> list[str]:
+    """The names that an address's parameters and its last path segment would have, if they were filters."""
+    base, parameters = split(url)
+    last = _PAGE_NUMBER.sub("", base.removesuffix("/")).rpartition("/")[2]
+    return [_filter_name(url, part) for part in (last, *parameters.values())]
+
+
+def _filter_name(url: str, part: str) -> str:
+    section = url[len(origin_of(url)) + 1 :].partition("?")[0].partition("/")[0]
+    return f"{host_of(url)}/{section[:40]} {''.join(part.partition('=')[:2])[:40]}"
+
+
+def _added(url: str, other: str) -> str | None:
+    ours, theirs = _parts(url), _parts(other)
+    return min(ours - theirs) if len(ours) == len(theirs) + 1 and theirs < ours else None
+
+
+@lru_cache(maxsize=8192)
+def _parts(url: str) -> frozenset[str]:
+    base, parameters = split(url)
+    pairs = (pair for repeated in parameters.values() for pair in repeated.split("&"))
+    return frozenset(filter(None, [*base.split("/"), *pairs]))
 
 
 class Repeats(NamedTuple):

@@ -24,6 +24,10 @@ _MOST_SEATS_LENT = 256
 _MOST_IDLE_CONNECTIONS = 256
 
 
+class HeadersTooLargeError(Exception):
+    """Scrapy gives only the name of it, within the text of a DownloadFailedError."""
+
+
 class Engine:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -160,6 +164,13 @@ class Engine:
                 for key in [key for key, idle in connections.items() if not idle]:
                     del connections[key]
 
+    def bound_headers(self, most_bytes: int) -> None:
+        """Twisted keeps an answer's headers without end, and DOWNLOAD_MAXSIZE counts only the body."""
+        for scheme in ("http", "https"):
+            pool: Any = getattr(self._engine.downloader.handlers._get_handler(scheme), "_pool", None)
+            if isinstance(pool, HTTPConnectionPool):
+                vars(pool)["_factory"] = _with_bounded_headers(pool._factory, most_bytes)
+
     def follow_local_feeds(self, prepare: Callable[[Path, dict[str, Any]], Callable[[], BinaryIO]]) -> None:
         """Have each feed that is a local file opened by what `prepare` makes of its path and options."""
         exporter: Any = self._crawler.get_extension(FeedExporter)
@@ -175,6 +186,27 @@ class Engine:
             return storage
 
         exporter._get_storage = make_followed_storage
+
+
+def _with_bounded_headers(factory: Any, most_bytes: int) -> Any:
+    class Protocol(type(factory(None, "").buildProtocol(None))):  # type: ignore[misc]
+        def request(self, request: Any) -> Any:
+            self._header_bytes = 0
+            return super().request(request)
+
+        def dataReceived(self, data: bytes) -> None:
+            if self._parser and self._parser.line_mode:
+                self._header_bytes += len(data)
+                if self._header_bytes > most_bytes:
+                    self._giveUp(Failure(HeadersTooLargeError()))  # type: ignore[no-untyped-call]
+                    return
+            super().dataReceived(data)
+
+    class Factory(factory):  # type: ignore[misc]
+        def buildProtocol(self, address: Any) -> Any:
+            return Protocol(self._quiescentCallback)
+
+    return Factory
 
 
 def expire_name(host: str) -> None:

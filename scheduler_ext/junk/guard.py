@@ -1,6 +1,7 @@
 """The guesses about junk, as the ledger meets them: learning from a batch of visits, and screening."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.patterns import pattern_of
@@ -35,15 +36,22 @@ class Guard:
         for page, visit in pages:
             posting.receipt.stats.update(f"{NOTICED}{guess}" for guess in self.screen.unheeded(page))
             links = [entries[key] for key in visit.links or () if key in entries]
-            if finding := self._survey.learn(page, visit.reading, links, entries):
+            if finding := self._survey.learn(
+                page, visit.reading, links, entries, partial(self._links_of, posting)
+            ):
                 withdrawn.update(finding.withdrawn)
-                _vouch(posting, page, links, fruitful=bool(finding.worth) or page.via is None)
+                _vouch(posting, page, links, fruitful=finding.fruitful or page.via is None)
         posting.batch.lore.update(self._knowledge.changes())
         if not withdrawn:
             return None
         return lambda entry: (
             entry.history is None and (code_of(entry.reason), site_of(entry.url)) in withdrawn
         )
+
+    def _links_of(self, posting: Posting, page: int) -> list[str]:
+        keys = posting.batch.links.get(page) or self._store.links([page]).get(page, [])
+        unread = self._store.entries({key for key in keys if key not in posting.entries})
+        return [link.url for key in keys if (link := posting.entries.get(key) or unread.get(key))]
 
 
 def _vouch(posting: Posting, page: Entry, links: Sequence[Entry], *, fruitful: bool) -> None:

@@ -11,21 +11,23 @@ _LINES_REMEMBERED = 50_000
 _LINES_READ = 300
 _LONGEST_LINE = 400
 _RICH_LETTERS = 50
+_TABLE_OF_NUMBERS = 8
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[^\W\d_]+")
 _DIGITS = re.compile(r"\d")
-# Times, and dates with a year, in figures or around the name of a month.
+# Times, how long a page took to make, and dates with a year, in figures or around the name of a month.
 _MOMENT = re.compile(
     r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}\s?[年년-]\s?\d\d?(?:\s?[月월]\s?\d*)?"
     r"|(?:\d\d?\.?\s)?\b(?:jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\w*\.?\s(?:\d\d?,?\s)?\d{1,4}"
-    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b\d[.,]\d{3,}\s?(?:s|secs?|se[ck]\w+)\b|\b[\d.]{1,9}\s?ms\b"
 )
 _DAYS_OF_A_MONTH = re.compile(r"(?:\d\d?\s*)+")
 
 
 class Grade(IntEnum):
     NONE = 0
-    SLIGHT = 1  # a new number or a few words: perhaps a product's price, perhaps a visitor counter
-    RICH = 2
+    FIGURES = 1  # a new number or two: perhaps a product's price, perhaps a visitor counter
+    WORDS = 2  # a few new words, or a table's worth of numbers
+    RICH = 3
 
 
 class Novelty:
@@ -35,7 +37,7 @@ class Novelty:
     def grade(self, site: str, url: str, lines: Sequence[str]) -> Grade:
         """Grade a page by its lines, and remember them. Dates and echoes of its address are no news."""
         echoes = frozenset(token.lstrip("0") for token in _TOKEN.findall(unquote_plus(url).lower()))
-        grade, letters = Grade.NONE, 0
+        numbers = letters = 0
         for line in lines[:_LINES_READ]:
             if not self.is_new(site, line) or letters >= _RICH_LETTERS:
                 continue
@@ -45,10 +47,12 @@ class Novelty:
             tokens = tuple(token for token in _TOKEN.findall(text) if token.lstrip("0") not in echoes)
             words = "".join(token for token in tokens if not token[0].isdigit())
             if tokens and self.is_new(site, tokens):
-                grade = Grade.SLIGHT
+                numbers += max(sum(token[0].isdigit() for token in tokens), 1)
                 if self.is_new(site, ("words", words)):
                     letters += len(words.encode())  # a Chinese character says as much as three letters
-        return Grade.RICH if letters >= _RICH_LETTERS else grade
+        if letters >= _RICH_LETTERS:
+            return Grade.RICH
+        return Grade.WORDS if letters or numbers >= _TABLE_OF_NUMBERS else Grade(bool(numbers))
 
     def is_new(self, where: str, what: object) -> bool:
         mark = hash((where, what))

@@ -1,22 +1,28 @@
 """Learns which query parameters leave a site's pages unchanged, from pages that were fetched anyway."""
 
+import re
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from scrapy_forager.pages.aliases import Parameters, join
+from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
 
 # A rule needs so many agreeing fetches, of so many different pages, and none against it.
 _AGREEING, _PAGES = 5, 3
-_FIRST_CHECK, _CHECK_SPACING = 3, 1.4
+_AGREEING_ON_ONE_PAGE = 12
+_FIRST_CHECK, _CHECK_SPACING, _TOKEN_CHECK_SPACING = 3, 1.4, 4
 _MOST_TRIED = 12
 _RULES_A_SITE = 200
 _PAGES_REMEMBERED = 20_000
+_TOKEN = re.compile(r"=(?=.{0,40}\d)(?=.{0,40}[a-zA-Z])[a-zA-Z\d]{10}")  # a value that names a visit
+
+LinksOf = Callable[[int], list[str]]  # the URLs that a fetched page links to, by its key
 
 
 class Sighting(NamedTuple):
+    key: int
     parameters: Parameters
     digest: int | None  # None for a dead page
 
@@ -49,15 +55,20 @@ class _Rule:
     scripts: list[int | str] = field(default_factory=list)
     skipped: int = 0
     next_check: float = _FIRST_CHECK
+    holds_elsewhere: bool = False  # it has too few pages here, and holds for another shape of path
 
     @property
     def holds(self) -> bool:
-        return self.agreeing >= _AGREEING and len(self.digests) >= _PAGES and not self.refuted
+        enough = _AGREEING if len(self.digests) >= _PAGES else _AGREEING_ON_ONE_PAGE
+        return self.agreeing >= (2 if self.holds_elsewhere else enough) and not self.refuted
 
     def tries(self, value: str, script: str) -> bool:
         """Note a value and a program, and say whether either is new. Past a few, they are mere tokens."""
         new = False
-        for tried, what in ((self.values, value[:40]), (self.scripts, script)):
+        for tried, what in (
+            (self.values, "" if _TOKEN.search(value) else value.partition("&")[0][:40]),
+            (self.scripts, script),
+        ):
             if what and what not in tried and len(tried) < _MOST_TRIED:
                 tried.append(what)
                 new = True
@@ -81,7 +92,9 @@ class Rules:
         rules = ((name, self._rules.get(f"{pattern.shape}?{name}")) for name in names)
         return [name for name, rule in rules if rule and rule.holds]
 
-    def learn(self, pattern: Pattern, page: Sighting, earlier: list[Sighting], found: list[str]) -> bool:
+    def learn(
+        self, pattern: Pattern, page: Sighting, earlier: list[Sighting], found: list[str], links_of: LinksOf
+    ) -> bool:
         """Weigh a page against its like. `found` is the URLs that it was first to link to.
 
         True if that withdraws a rule.
@@ -91,7 +104,10 @@ class Rules:
         for other in earlier:
             names = {name for name, _ in page.parameters.items() ^ other.parameters.items()}
             # Two pages of a listing can have the same text, and differ in their links.
-            finds = sum(not any(f"{name}=" in url for name in names) for url in found)
+            finds = 0
+            if found and page.digest == other.digest:
+                suspects = {*names, *self._suspects(pattern)}
+                finds = len(_stems(found, suspects) - _stems(links_of(other.key), suspects))
             if page.digest == other.digest and finds < 3:
                 agreeing.update(names if page.digest is not None and not finds else ())
             elif len(names) == 1 or len(self.idle(pattern, names)) == len(names):
@@ -104,24 +120,42 @@ class Rules:
             rule.agreeing += 1
             rule.digests = list({*rule.digests, page.digest or 0})[:_PAGES]
             rule.tries(page.parameters.get(name, ""), pattern.script)
+            rule.holds_elsewhere = len(rule.digests) < _PAGES and any(
+                other is not rule and other.holds and len(other.digests) >= _PAGES
+                for key, other in self._rules.items()
+                if key.endswith(f"?{name}")
+            )
             if rule.holds:
                 self._shapes.add(pattern.shape)
         return withdrawn
 
     def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
         """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others."""
+        rules = {parameters[name]: self._rule(pattern, name) for name in idle}
         wanted = False
-        for name in idle:
-            rule = self._rule(pattern, name)
+        for value, rule in rules.items():
             rule.skipped += 1
-            if rule.tries(parameters[name], pattern.script):
-                wanted = True
-            elif rule.skipped >= rule.next_check:
-                wanted, rule.next_check = True, rule.skipped * _CHECK_SPACING + _FIRST_CHECK
+            is_untried = not rule.holds_elsewhere and rule.tries(value, pattern.script)
+            wanted |= is_untried or rule.skipped >= rule.next_check
+        for value, rule in rules.items() if wanted else ():
+            spacing = _TOKEN_CHECK_SPACING if _TOKEN.search(value) or rule.holds_elsewhere else _CHECK_SPACING
+            rule.next_check = rule.skipped * spacing + _FIRST_CHECK
         return wanted
+
+    def _suspects(self, pattern: Pattern) -> list[str]:
+        """The parameters that have made no difference so far."""
+        start = f"{pattern.shape}?"
+        rules = self._rules.items()
+        return [
+            name.removeprefix(start) for name, rule in rules if name.startswith(start) and not rule.refuted
+        ]
 
     def _rule(self, pattern: Pattern, parameter: str) -> _Rule:
         name = f"{pattern.shape}?{parameter}"
         if name not in self._rules and len(self._rules) >= _RULES_A_SITE:
             return _Rule()  # forgetting an older one could forget the evidence against it
         return self._rules.setdefault(name, _Rule())
+
+
+def _stems(urls: Iterable[str], without: Collection[str]) -> set[str]:
+    return {join(*split(url), without) for url in urls}

@@ -15,8 +15,6 @@ from scrapy_forager.scheduler_ext.junk.yields import Course, Ruling
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import DEMOTION, Batch, Entry, State, Trust
 
-_AT_A_TIME = {Course.TRY: 8, Course.DEMOTE: 4}
-
 
 class Screen:
     def __init__(
@@ -25,6 +23,7 @@ class Screen:
         self._store = store
         self._knowledge = knowledge
         self._acting = acting
+        self._trials: dict[int, str] = {}  # the URLs that were let through a few at a time, and as what
 
     def sift(self, heads: Mapping[str, list[Entry]], busy: Collection[int], batch: Batch) -> None:
         """Leave in each head what may go out now. Entries that change are added to the batch."""
@@ -37,7 +36,8 @@ class Screen:
         }
         self._knowledge.load(pattern_of(entry.url).site for entry in fresh.values())
         self._merge_aliases([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
-        on_trial: Counter[tuple[str, Course]] = Counter()  # by site, which may have any number of hosts
+        self._trials = {key: trial for key, trial in self._trials.items() if key in busy}
+        on_trial = Counter(self._trials.values())
         for host, head in heads.items():
             head[:] = [entry for entry in head if entry.waiting]
             if Guess.TRAP in self._acting(host):
@@ -58,18 +58,17 @@ class Screen:
         return guesses
 
     def _ruling(self, entry: Entry) -> Ruling:
-        pattern = pattern_of(entry.url)
-        yields = self._knowledge[pattern.site].yields
-        return yields.rule(entry.url, entry.key, pattern, doubtful=entry.trust == Trust.DOUBTFUL)
+        yields = self._knowledge[pattern_of(entry.url).site].yields
+        return yields.rule(entry.url, entry.key, doubtful=entry.trust == Trust.DOUBTFUL)
 
     def _without_traps(
-        self, head: list[Entry], fresh: Collection[int], on_trial: Counter[tuple[str, Course]], batch: Batch
+        self, head: list[Entry], fresh: Collection[int], on_trial: Counter[str], batch: Batch
     ) -> list[Entry]:
         """A URL is stopped only once all else of its host is done, since any of that may yet clear it."""
         passed, stopped = [], []
         demoting = False
         for entry in head:
-            course, reason = self._ruling(entry) if entry.key in fresh else Ruling(Course.FETCH)
+            course, reason, at_a_time = self._ruling(entry) if entry.key in fresh else Ruling(Course.FETCH)
             if course >= Course.DEMOTE and not entry.is_demoted:
                 entry.priority -= DEMOTION
                 entry.reason, demoting = f"demoted: a suspected {reason}", True
@@ -78,8 +77,14 @@ class Screen:
                 stopped.append((entry, reason))
             elif course is Course.FETCH:
                 passed.append(entry)
-            elif on_trial[trial := (pattern_of(entry.url).site, course)] < _AT_A_TIME[course]:
+            else:
+                # A site may have any number of hosts, and a trap any number of patterns.
+                pattern = pattern_of(entry.url)
+                trial = pattern.name if course is Course.TRY else pattern.site
+                if on_trial[trial] >= at_a_time:
+                    return passed  # what is behind it waits too, so that the order holds
                 on_trial[trial] += 1
+                self._trials[entry.key] = trial
                 passed.append(entry)
         for entry, reason in [] if passed or demoting else stopped:
             entry.waiting, entry.state, entry.reason = False, State.SKIPPED, reason

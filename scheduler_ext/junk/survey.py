@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import split
-from scrapy_forager.pages.patterns import Pattern, pattern_of
+from scrapy_forager.pages.patterns import Pattern, filters_offered, narrows, pattern_of
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty
-from scrapy_forager.scheduler_ext.junk.parameters import Sighting, Sightings
+from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sighting, Sightings
+from scrapy_forager.scheduler_ext.junk.yields import Yield
 from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
 from scrapy_forager.store.records import Entry, State, Trust
 
 _JUNK = (Guess.SOFT_404, Guess.THIN, Guess.CHEATING)
+_FEWEST_FILTERS = 3
 
 
 class Finding(NamedTuple):
-    worth: Grade
+    fruitful: bool
     withdrawn: list[tuple[Guess, str]]  # guesses about a site that the page has proved wrong
 
 
@@ -27,50 +29,71 @@ class Survey:
         self._sightings = Sightings()
 
     def learn(
-        self, page: Entry, reading: Reading | None, links: Sequence[Entry], entries: Mapping[int, Entry]
+        self,
+        page: Entry,
+        reading: Reading | None,
+        links: Sequence[Entry],
+        entries: Mapping[int, Entry],
+        links_of: LinksOf,
     ) -> Finding | None:
         """`entries` has the page's finder and its original. None if the visit showed nothing."""
         if reading is None and page.state is not State.DEAD:
             return None
-        pattern = pattern_of(page.url)
-        site, withdrawn = self._knowledge[pattern.site], []
-        self._knowledge.changed(pattern.site)
-        original = entries.get(page.target or 0)
+        name = pattern_of(page.url).site
+        site, withdrawn = self._knowledge[name], []
+        self._knowledge.changed(name)
+        finder, original = entries.get(page.via or 0), entries.get(page.target or 0)
         # A reprint from another site says nothing against the pages beside it.
-        is_copy = original is not None and pattern_of(original.url).site == pattern.site
+        is_copy = original is not None and pattern_of(original.url).site == name
         wasted = is_copy or code_of(page.reason) in _JUNK
-        text = self._novelty.grade(pattern.site, page.url, reading.lines) if reading else Grade.NONE
-        text = worth = Grade.NONE if wasted else text
-        if worth is not Grade.RICH:
-            worth = max(text, self._worth_of_links(page, pattern, links))
-        if site.yields.note(pattern, text, worth, doubtful=page.trust == Trust.DOUBTFUL, wasted=wasted):
-            withdrawn.append((Guess.TRAP, pattern.site))
-        finder = entries.get(page.via or 0)
-        if (
-            finder
-            and finder.trust == Trust.DOUBTFUL
-            and (source := pattern_of(finder.url)).site == pattern.site
-        ):
-            site.yields.credit(source, text)
+        text = self._novelty.grade(name, page.url, reading.lines) if reading else Grade.NONE
+        if finder and (wasted or text is not Grade.RICH):
+            site.yields.add_filters(_filters(page, links, finder, links_of))
+        pattern = site.yields.pattern(page.url)
+        # Each choice of filters has a heading and a count of its own.
+        if wasted or (pattern.is_filtered and text is not Grade.RICH):
+            text = Grade.NONE
+        led_to, breeds = (Grade.NONE, False) if text is Grade.RICH else self._weigh(page, pattern, links)
+        doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
+        if site.yields.note(pattern, Yield(text, led_to, doubtful, breeds, wasted, was_check)):
+            withdrawn.append((Guess.TRAP, name))
+        source = site.yields.pattern(finder.url) if text and finder else pattern
+        if source.site == name and source.name != pattern.name:
+            site.yields.credit(source)
 
         base, parameters = split(page.url)
-        sighting = Sighting(parameters, reading.digest if reading else None)
+        sighting = Sighting(page.key, parameters, reading.digest if reading else None)
         if earlier := self._sightings.meet(base, sighting, site.rules.idle(pattern, parameters)):
             found = [link.url for link in links if link.via == page.key]
-            if site.rules.learn(pattern, sighting, earlier, found):
-                withdrawn.append((Guess.ALIAS, pattern.site))
-        return Finding(worth, withdrawn)
+            if site.rules.learn(pattern, sighting, earlier, found, links_of):
+                withdrawn.append((Guess.ALIAS, name))
+        return Finding(bool(text or led_to), withdrawn)
 
-    def _worth_of_links(self, page: Entry, pattern: Pattern, links: Sequence[Entry]) -> Grade:
-        """Links count that are new, and lead to a kind of page that has been worth fetching.
+    def _weigh(self, page: Entry, pattern: Pattern, links: Sequence[Entry]) -> tuple[Grade, bool]:
+        """What a page's new links promise, and whether they lead to more of its own pattern.
 
         A listing may pass through a stretch of pages that are known already, so there it is enough that
         the listing itself has not shown them before.
         """
-        worth = Grade.NONE
+        worth, breeds = Grade.NONE, pattern.is_filtered
         for link in links:
-            if link.via == page.key or (pattern.is_paged and self._novelty.is_new(pattern.name, link.key)):
-                target = pattern_of(link.url)
-                if target.name != pattern.name and (site := self._knowledge.get(target.site)):
-                    worth = max(worth, site.yields.promise(target))
-        return worth
+            is_new = link.via == page.key
+            if not (is_new or pattern.is_paged) or not (
+                site := self._knowledge.get(pattern_of(link.url).site)
+            ):
+                continue
+            if (target := site.yields.pattern(link.url)).name == pattern.name:
+                breeds |= is_new or pattern.is_dated  # a month's page has named all its days already
+            elif is_new or self._novelty.is_new(pattern.name, link.key):
+                worth = max(worth, site.yields.promise(target))
+        return worth, breeds
+
+
+def _filters(page: Entry, links: Sequence[Entry], finder: Entry, links_of: LinksOf) -> set[str]:
+    """A filtered listing offers the same choices as the one that it narrows. A subcategory has its own."""
+    ours = filters_offered(page.url, [link.url for link in links]) if narrows(page.url, finder.url) else {}
+    if len(ours) < _FEWEST_FILTERS:
+        return set()
+    theirs = filters_offered(finder.url, links_of(finder.key))
+    shared = ours.keys() & theirs.keys()
+    return {ours[choice] for choice in shared} if len(shared) >= _FEWEST_FILTERS else set()

@@ -91,7 +91,7 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     last_year = max(year for year in years if year < 9999)  # a probe asks for a far later one
     stopped = project.why(server.url("calendar.test", f"/calendar?y={last_year + 1}"))
     assert stopped["state"] == "skipped"
-    assert stopped["reason"].startswith("trap: 24 pages like calendar.test/calendar?y=#")
+    assert stopped["reason"].startswith("trap: 11 pages like calendar.test/calendar?y=#")
     assert "scrapy-playwright" in project.why(server.url("empty.test", "/shell"))["reason"]
     assert project.why(server.url("session.test", "/;jsessionid=1"))["state"] == "stored"
     assert run.stats["forager/skipped/trap"] >= 5
