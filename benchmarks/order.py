@@ -3,7 +3,7 @@
     python benchmarks/order.py [--graphs ...] [--orders ...] [--modes serial default] [--repeats N]
 
 These are live crawls on loopback, without delay, and the order is read from the server's log.
-The exit status is 1 if a goal is missed.
+A serial crawl is set beside its replay on a simulated clock. The exit status is 1 if a goal is missed.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from statistics import median
 
 from crawls import concurrency, crawl
 from graphs import SEEDS, Graph
+from simulation import SERIAL, replay
 
 BASELINE = "bfs"
 ORDERS = ("pagerank", "big-site", "blend")
@@ -18,6 +19,7 @@ ORDERS = ("pagerank", "big-site", "blend")
 MODES = {"serial": concurrency(1), "default": {}}
 # How many times the baseline's share an order is to hold.
 GOALS = {("cs-stanford", "pagerank"): 1.15, ("cs-stanford", "blend"): 1.15}
+FROM_THE_REPLAY = 0.05
 
 
 def measure(graph, order, mode):
@@ -46,6 +48,11 @@ def compare(graph, orders, mode, repeats):
         if goal := GOALS.get((graph.name, order)):
             missed |= ratio < goal
             line += f", goal {goal}: {'MISSED' if ratio < goal else 'met'}"
+        if mode == "serial":
+            fetches = replay(graph, order, SERIAL, pages=len(graph.reachable) // 10)
+            gap = medians[order] / graph.share_held(fetch.node for fetch in fetches) - 1
+            missed |= abs(gap) > FROM_THE_REPLAY
+            line += f"; {gap:+.1%} from the replay: {'MISSED' if abs(gap) > FROM_THE_REPLAY else 'met'}"
         print(line, flush=True)
     return missed
 

@@ -1,6 +1,6 @@
 """How soon each crawl order gathers the true PageRank, on a simulated clock.
 
-    python benchmarks/order_replay.py [--parts graphs polite] [--shuffles N ...] [--webs N ...] [--plots FOLDER]
+    python benchmarks/order_replay.py [--parts graphs polite] [--shuffles N ...] [--webs N ...] [--plots DIR]
 
 graphs: the share held after a tenth of each real graph's reachable pages, one request at a time.
 polite: the seconds until 80% is held on generated webs of many hosts, with a second between requests to each.
@@ -14,14 +14,13 @@ from statistics import mean
 from curves import plot
 from graphs import SEEDS, Graph
 from many_hosts import ManyHosts
-from simulation import Conditions, replay
+from simulation import SERIAL, Conditions, replay
 
 from scrapy_forager import Order
 
 SINGLE = ("bfs", "dfs", "big-site", "backlinks", "opic", "pagerank")
 RIVALS = ("bfs", "big-site", "pagerank")
 ORACLE = "oracle"
-SERIAL = Conditions(seats=1, seats_a_host=1, delay=0, latency=0.005)
 # The ready project's limits. Its seats hold back a crawl of even sites, and its delay one of skewed sites.
 POLITE = Conditions(seats=32, seats_a_host=8, delay=1, latency=0.5)
 SKEWS = {"even": 0.7, "skewed": 1.0}
@@ -110,7 +109,7 @@ def main():
         "--shuffles", nargs="+", type=int, default=[0], help="seeds for the order of links; 0 is the data's"
     )
     parser.add_argument("--webs", nargs="+", type=int, default=[101, 102, 103], help="seeds for the webs")
-    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="write the two plots there")
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="write the two plots there")
     options = parser.parse_args()
     if options.plots and not options.plots.is_dir():
         parser.error(f"{options.plots} is not a folder")

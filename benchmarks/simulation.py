@@ -38,6 +38,9 @@ class Conditions(NamedTuple):
     latency: float  # an answer takes from half to one and a half times this
 
 
+SERIAL = Conditions(seats=1, seats_a_host=1, delay=0, latency=0.005)
+
+
 class Fetch(NamedTuple):
     node: int
     seconds: float  # from the start of the crawl to the answer

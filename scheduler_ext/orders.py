@@ -1,18 +1,18 @@
 """Crawl orders: which waiting URL of a host goes first, and which of the hosts that are ready."""
 
 from collections.abc import Callable, Mapping
-from math import isfinite, log
+from math import isfinite
 from typing import Any
 
 from scrapy.utils.misc import load_object
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
-from scrapy_forager.scheduler_ext.policies import BIG_SITE, FROM_ROUNDS, SIGNALS, expanded
+from scrapy_forager.scheduler_ext.policies import BIG_SITE, FROM_ROUNDS, HOST_SIGNALS, SIGNALS, expanded
 from scrapy_forager.scheduler_ext.shares import Shares
 from scrapy_forager.store.records import Entry, Link
 
-_NAMES = ("blend", BIG_SITE, *SIGNALS)
+_NAMES = ("blend", *HOST_SIGNALS, *SIGNALS)
 _read_weight = values.number(-1e6, 1e6)
 
 
@@ -41,8 +41,10 @@ class Order:
 class _Weighted(Order):
     def __init__(self, weights: Mapping[str, float]) -> None:
         self._weights = weights = expanded(weights)
-        self._terms = [(SIGNALS[name], weight) for name, weight in weights.items() if name != BIG_SITE]
-        self._head_start = weights.get(BIG_SITE, 0.0)
+        self._terms = [(SIGNALS[name], weight) for name, weight in weights.items() if name in SIGNALS]
+        self._host_terms = [
+            (signal, weights[name]) for name, signal in HOST_SIGNALS.items() if name in weights
+        ]
         self.uses_rank = not FROM_ROUNDS.isdisjoint(weights)
 
     def score(self, link: Link) -> float:
@@ -52,7 +54,7 @@ class _Weighted(Order):
         return total
 
     def host_score(self, best: float, waiting: int) -> float:
-        return best + self._head_start * log(waiting)
+        return best + sum(weight * signal(waiting) for signal, weight in self._host_terms)
 
     @property
     def identity(self) -> str:

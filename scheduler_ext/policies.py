@@ -7,6 +7,7 @@ from scrapy_forager.scheduler_ext.pagerank import BASE_RANK
 from scrapy_forager.store.records import Link
 
 _USUAL_PRIORITY = 5
+_NO_VOTES = -16.0  # what no page links to, such as a start request, waits for what one does
 
 
 def _path_length(link: Link) -> int:
@@ -28,20 +29,22 @@ SIGNALS: dict[str, Callable[[Link], float]] = {
     "topic": lambda link: link.promise,
     # Most of a waiting URL's rank is what every page starts with, which would drown the rest in a sum.
     "inflow": lambda link: log(abs(link.rank - BASE_RANK) + 1e-4),
-    "votes": lambda link: log(link.votes + 1e-4),
+    "votes": lambda link: log(link.votes + 0.02) if link.votes else _NO_VOTES,
     "standing": lambda link: -link.bloat,
 }
 FROM_ROUNDS = frozenset({"pagerank", "past-rank", "inflow", "standing"})
-BIG_SITE = "big-site"  # a signal of hosts: the logarithm of the number of URLs that wait
+BIG_SITE = "big-site"
+# Signals of a host, from the number of its URLs that wait.
+HOST_SIGNALS: dict[str, Callable[[int], float]] = {BIG_SITE: log, "short-queue": lambda waiting: 1 / waiting}
 
-# The first five weights come from benchmarks/replay.py. Among waiting URLs they make a difference of 2 or 3,
-# and the others are set against that.
+# The first five weights are chosen for benchmarks/order_replay.py. Among waiting URLs they make a difference
+# of 2 or 3, and the others are set against that.
 BLEND = {
     "inflow": 0.25,
-    "votes": 0.15,
-    "bfs": 0.06,
-    "backlinks": -0.08,  # of two URLs with equal inflow, the one that has it from fewer links: not a menu's
-    BIG_SITE: 0.1,  # a long queue gets a head start, so that a polite crawl does not end on one host
+    "votes": 0.075,
+    "bfs": 0.05,
+    "short-queue": 0.5,  # mostly a site not yet entered, whose best pages are one link further
+    BIG_SITE: 0.01,  # more than breaking ties draws a crawl into large archives of little rank
     "standing": 1.0,
     "past-rank": 0.6,
     "shares": 0.4,

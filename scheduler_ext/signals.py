@@ -6,7 +6,7 @@ from scrapy_forager.store.records import Link
 
 # The user's word outweighs any number of pages'. Another spider's start requests may never end, though,
 # so they get none, and what they lead to goes first, as on stock Scrapy.
-_SEED_VOTES = 1e6
+_SEED_VOTES = 1e12
 
 
 def introduce(link: Link, lead: Lead, number: int) -> None:

@@ -80,9 +80,13 @@ def test_what_goes_first(store, setting, first):
     assert head[0].url == SITE + first
 
 
-@pytest.mark.parametrize(("setting", "first"), [("big-site", "big.test"), ("bfs", "small.test")])
+FIRST_HOST = {"bfs": "early.test", "big-site": "big.test", "short-queue": "new.test", "blend": "new.test"}
+
+
+@pytest.mark.parametrize(("setting", "first"), FIRST_HOST.items())
 def test_which_host_goes_first(store, setting, first):
-    links = ["http://small.test/", *(f"http://big.test/{number}" for number in range(9))]
+    sizes = {"early.test": 3, "big.test": 9, "new.test": 1}
+    links = [f"http://{host}/{number}" for host, size in sizes.items() for number in range(size)]
     visit_all(store, order_from(setting), {SITE: links})
     assert [queue.name for queue in store.lease(1, 0, None)] == [first]
 
