@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 
 from scrapy.settings import BaseSettings
+from w3lib.encoding import html_to_unicode
 
 from scrapy_forager.commands.common import opened_store, print_json, printable
 from scrapy_forager.errors import ForagerError
@@ -12,9 +13,7 @@ from scrapy_forager.spiders.errands import DEAD, FETCH
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    texts = [
-        text for given in options.urls for text in (sys.stdin.read().split() if given == "-" else [given])
-    ]
+    texts = [text for given in options.urls for text in (_piped() if given == "-" else [given])]
     urls = list(dict.fromkeys(map(_url, texts)))
     with opened_store(options, settings) as store:
         if "brief" not in store.facts():
@@ -29,8 +28,13 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         print(f"Submitted: {len(urls):,}. {taker}.")
 
 
+def _piped() -> list[str]:
+    _, text = html_to_unicode(None, sys.stdin.buffer.read())
+    return text.split()
+
+
 def _url(text: str) -> str:
-    if url := resolve(text):
+    if "\ufffd" not in text and (url := resolve(text)):
         return url
     shown = printable(without_credentials(text))[:200]
     raise ForagerError(f"{shown!r} is not an http or https URL. Nothing was submitted.")

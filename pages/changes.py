@@ -34,11 +34,13 @@ _AD_NAMES = (
 )
 _AD = re.compile(rf"\b(?:{_AD_NAMES})\b")
 _AD_OR_RELATED = re.compile(rf"\b(?:{_AD_NAMES}|banner|related\w*|recommend\w*|popular|trending)\b")
+# Drupal starts the names of ordinary fields with `views-`.
 _COUNTER = re.compile(
-    r"\b(?:(?:page)?views|(?:view|read|comment|like|share|click|hit|visitor) ?(?:count\w*|num)"
-    r"|hits|likes|visitors|clock|timeago|ago|now|timestamp|current (?:time|date))\b"
+    r"\b(?:(?:page)?views(?! \w)|(?:view|read|comment|like|share|click|hit|visitor) ?(?:count\w*|num)"
+    r"|hits|likes|visitors|clock|timeago|ago|timestamp|current (?:time|date))\b"
 )
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_MONEY = re.compile(r"[$¢-¥\u20a0-\u20cf￥元円]")
 _NUMBER = re.compile(r"\d+")
 _SPACE_BESIDE_NO_WORD = re.compile(r" (?![^\W\u3040-\u9fff])|(?<![^\W\u3040-\u9fff]) ")
 
@@ -129,10 +131,11 @@ def _marked(page: Page) -> tuple[list[str], list[str]]:
 def _with_wildcards(line: str, ads: list[str], counters: list[str]) -> re.Pattern[str] | None:
     """What the line may have been, had only its marked parts differed."""
     marked = sorted({text for text in (*ads, *counters) if text in line}, key=len, reverse=True)
-    pieces = re.split("|".join(map(re.escape, marked)), line, maxsplit=3) if marked else []
-    if not pieces:
+    if not marked:
         return None
-    longest = _LONGEST_COUNTER if set(marked).isdisjoint(ads) else _LONGEST_INSERT
+    # Each wildcard multiplies the time that a match can take.
+    most, longest = (3, _LONGEST_COUNTER) if set(marked).isdisjoint(ads) else (2, _LONGEST_INSERT)
+    pieces = re.split("|".join(map(re.escape, marked)), line, maxsplit=most)
     # With nothing around it to go by, a counter was at least a number.
     start = "" if any(pieces) else r"(?=.*\d)"
     return re.compile(start + f".{{0,{longest}}}".join(re.escape(piece.strip()) for piece in pieces))
@@ -173,6 +176,8 @@ def _slots(page: Page) -> dict[str, bool]:
 
 
 def _corrects(new: str, old: str, *, is_link: bool) -> bool:
-    if is_link and _NUMBER.sub("", new) == _NUMBER.sub("", old):
+    # Two links that differ only in a number lead to two pages, unless they state something.
+    is_title = is_link and incidentals.is_label(new) and not _MONEY.search(new)
+    if is_title and _NUMBER.sub("", new) == _NUMBER.sub("", old):
         return False
     return SequenceMatcher(None, old, new, autojunk=False).ratio() >= _ALIKE

@@ -9,6 +9,7 @@ from twisted.python.failure import Failure
 
 from scrapy_forager.pipelines.comparison import COMPARED
 from scrapy_forager.scheduler_ext.outcomes import Verdict
+from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import current_output
 from scrapy_forager.store.records import Document, State
 
@@ -42,6 +43,7 @@ class PagePipeline:
     def _not_stored(self, verdict: Verdict) -> None:
         output = current_output.get()
         if output and output.value is (visit := output.visit).page and visit.verdict:
+            visit.memo.update(NO_VALIDATORS)  # or a 304 would hide the version that was not stored
             visit.verdict = replace(
                 visit.duplicates.pop() if visit.duplicates else verdict, due=visit.verdict.due
             )

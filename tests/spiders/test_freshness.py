@@ -101,8 +101,10 @@ def test_conditional_requests(project, serve):
     project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
     before = stored(project)
     versions["edited"] = 2
-    server.hits.clear()
 
+    # A version that a pipeline refuses is not the one to ask about next time.
+    project.crawl(settings=ALWAYS_DUE | {"ITEM_PIPELINES": {"support.articles.FussyPipeline": 1}})
+    server.hits.clear()
     second = project.crawl(settings=ALWAYS_DUE)
 
     assert changes(second) == [("edited", "changed")]
