@@ -6,12 +6,15 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from scrapy_forager.options import STRATEGIES
+from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.revisits import planner
 from scrapy_forager.scheduler_ext.revisits.budget import reach_for
 from scrapy_forager.scheduler_ext.revisits.census import Census
 from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
 
 _PLANS_A_REACH = 400
+_TOLERANCE = 0.005
+_TRIES = 12
 
 
 class Page(NamedTuple):
@@ -46,6 +49,17 @@ def replay(pages, policy):
     return Outcome(stale / watched, watched / returns)
 
 
+def at_mean_interval(pages, rule, interval):
+    """Turn the rule's one knob until it makes the right number of visits."""
+    knob = interval
+    for _ in range(_TRIES):
+        outcome = replay(pages, rule(knob))
+        if abs(outcome.interval / interval - 1) < _TOLERANCE:
+            return outcome
+        knob *= interval / outcome.interval
+    raise SystemExit(f"A rule could not be brought to a mean interval of {interval / DAY:g} days.")
+
+
 class Forager:
     """The product's planner. All pages weigh the same; `budget` is visits a day for each."""
 
@@ -65,14 +79,16 @@ class Forager:
         self.tracks[number] = track
         claim = planner.urgency(track, 1, scarce=bool(self._budget))
         if self._budget:
-            self._share(number, claim)
+            self._share(number, claim, page.end, now)
         return planner.interval_for(claim, self._reach, self._scale.bounds)
 
-    def _share(self, number, claim):
+    def _share(self, number, claim, end, now):
         if number in self._claims:
-            self._census.remove(self._claims[number])
-        self._claims[number] = claim
+            self._census.remove(self._claims[number][0])
+        self._claims[number] = claim, end
         self._census.add(claim)
         if self._plans % _PLANS_A_REACH == 0:
+            for ended in [other for other, (_, until) in self._claims.items() if until < now]:
+                self._census.remove(self._claims.pop(ended)[0])
             self._reach = reach_for(self._budget * len(self._claims), [(self._census, self._scale.bounds)])
         self._plans += 1

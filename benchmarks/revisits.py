@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from zlib import crc32
 
-from replay import Forager, Page, replay
+from replay import Forager, Page, at_mean_interval
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
 
@@ -22,8 +22,6 @@ PARTS = {"all": (0, 1), "tuning": (0,), "held-out": (1,)}
 UNIFORM, ADAPTIVE, FORAGER = "uniform", "+40% / -20%", "forager"
 # How much less stale time the planner is to have, by mean interval in days.
 GOALS = {7: {UNIFORM: 0.25, ADAPTIVE: 0.15}, 14: {UNIFORM: 0.20, ADAPTIVE: 0.15}}
-_TOLERANCE = 0.005
-_TRIES = 12
 
 
 def load(part):
@@ -55,17 +53,6 @@ def forager(interval):
 
 
 RULES = {UNIFORM: uniform, ADAPTIVE: adaptive, FORAGER: forager}
-
-
-def at_mean_interval(pages, rule, interval):
-    """Turn the rule's one knob until it makes the right number of visits."""
-    knob = interval
-    for _ in range(_TRIES):
-        outcome = replay(pages, rule(knob))
-        if abs(outcome.interval / interval - 1) < _TOLERANCE:
-            return outcome
-        knob *= interval / outcome.interval
-    raise SystemExit(f"A rule could not be brought to a mean interval of {interval / DAY:g} days.")
 
 
 def compare(pages, days):
