@@ -14,7 +14,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_forager.pages import incidentals
 from scrapy_forager.pages.document import Page
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 _LONGEST_INSERT = 250  # characters
 _LONGEST_COUNTER = 60
 _MOST_INSERTS = 30
+_MOST_MARKS = 300
+_BLOCKS = "p, div, li, td, dd, h2, h3, h4"
 _ALIKE = 0.85
 
 _AD_NAMES = (
@@ -43,6 +46,15 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MONEY = re.compile(r"[$¢-¥\u20a0-\u20cf￥元円]")
 _NUMBER = re.compile(r"\d+")
 _SPACE_BESIDE_NO_WORD = re.compile(r" (?![^\W\u3040-\u9fff])|(?<![^\W\u3040-\u9fff]) ")
+
+
+class _Mark(NamedTuple):
+    """What the markup calls an advertisement, or else a counter or a clock."""
+
+    text: str
+    is_ad: bool
+    parts: set[str]
+    block: str  # the text of the block that it stands in
 
 
 def has_changed(before: str, page: Page, today: date) -> bool:
@@ -68,11 +80,11 @@ def has_changed(before: str, page: Page, today: date) -> bool:
     )
     if max(len(gone), len(come)) > _MOST_INSERTS:
         return True
-    ads, counters = _marked(page)
+    marks = _marked(page)
     differing, slots = frozenset((*gone, *come)), _slots(page)
-    whole_ads = [line for line in come if any(line in ad for ad in ads)]
+    whole_ads = [line for line in come if any(mark.is_ad and line in mark.parts for mark in marks)]
     for line in come.copy():
-        pattern = _with_wildcards(line, ads, counters)
+        pattern = _with_wildcards(line, marks)
         twins = (o for o in gone if (pattern and pattern.fullmatch(o)) or _is_todays_date(o, line, today))
         if line not in whole_ads and (twin := next(twins, None)):
             gone.remove(twin)
@@ -119,23 +131,27 @@ def _named(page: Page) -> Iterator[tuple["Element", str]]:
             yield element, words
 
 
-def _marked(page: Page) -> tuple[list[str], list[str]]:
-    """The texts that the markup calls advertisements, and those that it calls counters or clocks."""
-    texts = [(text, names) for element, names in _named(page) if (text := fold(element.text))]
-    return (
-        [text for text, names in texts if len(text) <= _LONGEST_INSERT and _AD.search(names)],
-        [text for text, names in texts if len(text) <= _LONGEST_COUNTER and _COUNTER.search(names)],
-    )
+def _marked(page: Page) -> list[_Mark]:
+    marks = []
+    for element, names in islice(_named(page), _MOST_MARKS):
+        text, is_ad = fold(element.text), bool(_AD.search(names))
+        if (is_ad or _COUNTER.search(names)) and 0 < len(text) <= (
+            _LONGEST_INSERT if is_ad else _LONGEST_COUNTER
+        ):
+            block = element.closest(_BLOCKS) or element
+            marks.append(_Mark(text, is_ad, {text, *map(fold, element.strings)}, fold(block.text)))
+    return marks
 
 
-def _with_wildcards(line: str, ads: list[str], counters: list[str]) -> re.Pattern[str] | None:
+def _with_wildcards(line: str, marks: list[_Mark]) -> re.Pattern[str] | None:
     """What the line may have been, had only its marked parts differed."""
-    marked = sorted({text for text in (*ads, *counters) if text in line}, key=len, reverse=True)
-    if not marked:
+    own = [mark for mark in marks if line in (mark.text, mark.block)]
+    if not own:
         return None
     # Each wildcard multiplies the time that a match can take.
-    most, longest = (3, _LONGEST_COUNTER) if set(marked).isdisjoint(ads) else (2, _LONGEST_INSERT)
-    pieces = re.split("|".join(map(re.escape, marked)), line, maxsplit=most)
+    most, longest = (2, _LONGEST_INSERT) if any(mark.is_ad for mark in own) else (3, _LONGEST_COUNTER)
+    texts = "|".join(re.escape(text) for text in sorted({mark.text for mark in own}, key=len, reverse=True))
+    pieces = re.split(rf"(?<!\d)(?:{texts})(?!\d)", line, maxsplit=most)
     # With nothing around it to go by, a counter was at least a number.
     start = "" if any(pieces) else r"(?=.*\d)"
     return re.compile(start + f".{{0,{longest}}}".join(re.escape(piece.strip()) for piece in pieces))

@@ -86,7 +86,7 @@ class Hints:
         if reason or LISTED in memo:
             visit.memo[LISTED] = reason
         if reason:
-            visit.verdict = replace(verdict, state=State.SKIPPED, reason=reason)
+            visit.verdict = Verdict(State.SKIPPED, reason)  # its news sets the next reading, not the planner
             visit.claims = visit.claims or Claims(code_of(reason), {}, *self._bounds(entry))
         return bool(reason)
 

@@ -100,6 +100,8 @@ CHANGED = {
     "a field in Drupal": ("<p class=views-field>Open until 3 May", "<p class=views-field>Open until 8 May"),
     "a figure in a linked sentence": tuple(AD.format(f"The war ended in {year}.") for year in (1982, 1983)),
     "a price in a link": (AD.format("Get the pump for $649"), AD.format("Get the pump for $599")),
+    "a figure that a counter elsewhere shows": tuple(f"<p>It has {n} piers.<p class=views>3" for n in (2, 3)),
+    "a figure that an ad shows": tuple(f"<p>Piers<p>{n}<p class=ad>3 for 1" for n in (2, 3)),
     "a new paragraph": ("", "The vote is delayed."),
     "a lost paragraph beside an ad": (f"<p>It is open.</p>{AD.format('Boots')}", AD.format("Fly south")),
     "a new link": ("", '<a href="/report">The full report</a>'),
