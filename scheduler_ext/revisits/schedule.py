@@ -92,7 +92,7 @@ class Schedule:
             profile.claims.remove(old.claim)
             if old.is_stored:
                 profile.rates.remove(old.track.rate, old.track.at)
-        if not _may_change(verdict):
+        if visit.claims or not _may_change(verdict):  # a sitemap or a feed has been given its time
             if old:
                 entry.remember({_PLAN: None})
             return None
