@@ -1,5 +1,6 @@
 """What the `forager` spider spends on one download, where Scrapy's own settings leave a gap."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Self
@@ -7,12 +8,13 @@ from typing import Self
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadTimeoutError, StopDownload
-from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
 from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lifecycle import Fault
+from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
 from scrapy_forager.store.records import State
 
 SLOWEST_RATE = 1024  # bytes a second
@@ -22,6 +24,7 @@ MOST_HEADER_BYTES = 2**20
 # A smaller file is read to its end, which costs less than a new connection.
 _SMALL_FILE = 64 * 1024
 _PIECES_IN_A_DRIP = 3
+_LISTING_TYPE = re.compile(rb"xml|gzip|text/plain", re.IGNORECASE)
 _TIMED_OUT = "forager_timed_out"
 
 
@@ -71,7 +74,7 @@ class LimitsMiddleware:
         transfer.pieces += 1
         if was_small and request.callback is None:  # robots.txt and the like have a callback
             transfer.head += data
-            transfer.unwanted = transfer.size > _SMALL_FILE and not _may_be_html(request, transfer)
+            transfer.unwanted = transfer.size > _SMALL_FILE and not _may_be_read(request, transfer)
         if now > transfer.judged_from and transfer.pieces > _PIECES_IN_A_DRIP:
             transfer.too_slow = transfer.size < SLOWEST_RATE * (now - transfer.started)
         if transfer.unwanted or transfer.too_slow:
@@ -104,9 +107,16 @@ class LimitsMiddleware:
             meta.update({_TIMED_OUT: True, "download_timeout": self._timeout / 4})
 
 
-def _may_be_html(request: Request, transfer: _Transfer) -> bool:
-    """As Scrapy will decide. A compressed body that names no type cannot be told yet."""
+def _may_be_read(request: Request, transfer: _Transfer) -> bool:
+    """A page, a sitemap or a feed. A compressed body that names no type cannot be told yet."""
     headers = transfer.headers.copy()
-    if headers.pop("Content-Encoding", None) and "Content-Type" not in headers:
+    is_packed = headers.pop("Content-Encoding", None)
+    if is_packed and "Content-Type" not in headers:
         return True
-    return issubclass(responsetypes.from_args(headers, request.url, body=transfer.head), HtmlResponse)
+    if request.meta.get(MAY_LIST) and (
+        _LISTING_TYPE.search(headers.get("Content-Type") or b"")
+        or (not is_packed and transfer.head.startswith((b"\x1f\x8b", b"<", b"http")))
+    ):
+        return True
+    kind = responsetypes.from_args(headers, request.url, body=transfer.head)
+    return issubclass(kind, HtmlResponse | XmlResponse)

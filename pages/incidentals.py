@@ -33,10 +33,11 @@ _VOLATILE = re.compile(
     |(?:\d{{1,3}}|[半一两几])\s?[个個ヶか]?(?:秒钟?|分[钟鐘]?|小[时時]|時間|[天日周週月年초분일주]|시간|개월)\s?[前전]
     |(?:\b(?:just\snow|moments\sago|yesterday|today(?=,?\s(?:at\s)?\d\d?:)|gerade\seben|gestern|à\sl.instant
         |только\sчто|вчера)\b|刚刚|剛剛|昨天|前天|今天(?=\s?\d\d?:)|たった今|방금\s전)(?:,?\s?(?:at\s)?\d\d?:\d\d)?
-    |(?:{_NUMBER}|\bno\s)\s?{_COUNTED}\b(?!\s(?:from|on|of|about|in|to|per|were|was|are|ha[sdv]e?)\b)
+    |(?:{_NUMBER}|\bno\s)\s?{_COUNTED}\b(?![:(]|\s(?:from|on|of|about|in|to|per|were|was|are|ha[sdv]e?)\b)
     |\b{_COUNTED}(?:\scount|\stoday)?\s?[:：(（]?\s?{_NUMBER}\)?
     |{_COUNTED_UNSPACED}(?:[量数數수]|[次人][数數])?\s?[:：(（]?\s?{_NUMBER}[次条條人回件회]?[)）]?
-    |{_NUMBER}\s?(?:[次条條人个回件]|人次)?[已の]?{_COUNTED_UNSPACED}|暂无评论
+    |{_NUMBER}\s?(?:[次条條人个回件]|人次)?[已の]?{_COUNTED_UNSPACED}(?![量数數次]{{0,2}}\s?[:：(（])|暂无评论
+    |[👁💬👍❤♥]\ufe0f?\s?{_NUMBER}|\b1[6-9]\d{{8}}\.\d+
     |(?<![\d:])(?:\d\d?:\d\d:\d\d\s?[ap]m\b|\d\d:\d\d:\d\d(?:\.\d+)?)
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -44,8 +45,9 @@ _VOLATILE = re.compile(
 # These speak of the page itself, and so are counters even as whole sentences.
 _OF_THE_PAGE = re.compile(
     rf"""
-    (?:^|\b(?:this\s\w+|article|page|post|story)\s(?:has\sbeen|was)\s)(?:viewed|read|visited|accessed|shared)
-        :?\s{_NUMBER}\s?times?
+    (?:^|\b(?:this\s\w+|article|page|post|story)\s(?:has\sbeen|was)\s)(?:viewed|read|seen|visited|accessed|shared)
+        :?\s(?:{_NUMBER}\s?times?|by\s{_NUMBER}(?=\s?(?:people|users|readers)))
+    |\bthis\s(?:article|page|post|story)\shas\s(?:had\s)?(?:{_NUMBER}\s?{_COUNTED}\b(?:,?\s(?:and\s)?)?){{1,3}}
     |\byou\sare\s(?:our\s|the\s)?(?:visitor\s(?:number\s|no\.\s?|\#)?)?{_NUMBER}
     |{_NUMBER}\s?(?:people|users|readers|others)\s(?:are\s|have\s)?(?:currently\s)?
         (?:(?:read|view|like)(?:ing|e?d)?\sthis|online)
@@ -58,7 +60,7 @@ _OF_THE_PAGE = re.compile(
 _STAMP = re.compile(
     r"""
     \b(?:updated?|modified|generated|rendered|retrieved|refreshed|printed|(?:current|local|server)\s(?:time|date)
-        |time\s(?:now|is\snow)|it\sis\snow|today\sis|today's\sdate|(?:now|today)(?=:)
+        |time\s(?:now|is\snow)|it\sis\snow|^the\stime\sis|today\sis|today's\sdate|(?:now|today)(?=:)
         |aktualisiert|stand(?=:)|mise?\sà\sjour|a[ck]?tualizad[oa]|aggiornato|bijgewerkt|обновлено|сейчас)\b
     |更新|(?:当前|當前|现在|現在|北京|系统|服务器)(?:时间|時間|時刻)|今天是|生成(?:于|时间)|업데이트|현재\s?시[간각]
     """,

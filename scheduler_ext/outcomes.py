@@ -11,6 +11,7 @@ QUALITY = "quality"  # in an entry's memo: the score of the page when it was las
 SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
 SUBMITTED = "submitted"  # in an entry's memo: when the crawl was last told of it
 LISTED = "listed"  # in the memo of a sitemap or a feed: the reason that its last reading gave
+MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 

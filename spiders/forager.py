@@ -20,7 +20,7 @@ from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.urls import host_of, origin_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, code_of
+from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Lead, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
@@ -30,7 +30,7 @@ from scrapy_forager.spiders.brief import Arguments, Brief, Patterns, read_watch
 from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.spiders.errands import Errands
 from scrapy_forager.spiders.focus import PASSED_THROUGH
-from scrapy_forager.spiders.hints import Hints
+from scrapy_forager.spiders.hints import Hints, may_list
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.reports import change_of, gone
@@ -174,7 +174,7 @@ class ForagerSpider(UrlSpider):
             entry.url,
             errback=self.no_page,
             headers={"Authorization": login} if login else None,
-            meta={"depth": entry.depth, "verbatim_url": True},
+            meta={"depth": entry.depth, "verbatim_url": True, MAY_LIST: may_list(entry)},
         )
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:

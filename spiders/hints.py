@@ -11,7 +11,16 @@ from scrapy.robotstxt import RobotParser
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.robots import MAX_SIZE
 from scrapy_forager.pages.urls import origin_of
-from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Lead, Verdict, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import (
+    LISTED,
+    MAY_LIST,
+    SUBMITTED,
+    Claims,
+    Lead,
+    Verdict,
+    Visit,
+    code_of,
+)
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders import listings
@@ -27,6 +36,11 @@ _FEEDS_A_HOST = 20
 _FEEDS_REMEMBERED = 10_000
 _TOO_NESTED = f"too-nested: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
 _TOO_MANY = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
+
+
+def may_list(entry: Entry) -> bool:
+    """Whether a URL was named as a sitemap or a feed, or by the user."""
+    return entry.depth == 0 or bool(entry.memo and entry.recall().keys() & {_LEVEL, LISTED, SUBMITTED})
 
 
 class Hints:
@@ -72,7 +86,7 @@ class Hints:
             reason = memo.get(LISTED)
         elif verdict.state is not State.STORED or entry.state is State.STORED:
             return False
-        elif listings.may_be_listing(response.body, expected=_LEVEL in memo or entry.depth == 0):
+        elif listings.may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
             level = memo.get(_LEVEL, 1)
             try:
                 reason = await self._session.journal.call(self._list, visit, entry, response, level)

@@ -45,6 +45,13 @@ SAME = {
     "a marked clock": ("<span id=clock>10:15</span>", "<span id=clock>11:16</span>"),
     "a marked counter": ("Luettu <i class=viewCount>7</i> kertaa", "Luettu <i class=viewCount>19</i> kertaa"),
     "Chinese": ("来源：本站 5分钟前 阅读：998 评论(3)", "来源：本站 2小时前 阅读：1.2万 评论(15)"),
+    "a counter after a time": (
+        "发布时间：2024-01-01 10:00 点击数：12",
+        "发布时间：2024-01-01 10:00 点击数：40",
+    ),
+    "a counter after a year": ("3 May 2024 Views: 12", "3 May 2024 Views: 40"),
+    "icons": ("👁 12 💬 3", "👁 40 💬 5"),
+    "counters of this story": tuple(f"This story has {n} views and {n} comments." for n in (12, 40)),
     "Chinese count": ("浏览次数：12次", "浏览次数：40次"),
     "Chinese sentence": ("本文已被浏览 12 次。", "本文已被浏览 40 次。"),
     "Chinese clock": ("当前时间：2030年1月31日 星期四 10:15", "当前时间：2030年2月1日 星期五 09:00"),

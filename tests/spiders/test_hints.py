@@ -4,7 +4,7 @@ import gzip
 from itertools import count
 
 from scrapy_forager.commands.web.server import Reply
-from support.sites import fetched, page, paths, prose
+from support.sites import fetched, moved, page, paths, prose
 
 # A sitemap or a feed with news is due at once.
 EAGER = {"FORAGER_REVISIT_MIN": 0}
@@ -36,11 +36,12 @@ def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
         "Sitemap: http://b.test:{port}/foreign\n",
         "/": page("home", "/post", head=announcing("/news.rss")),
         "/post": page("post", head=announcing("/news.rss", "/post/comments")),
-        "/index": index("/index", "/map.xml.gz", "/as-html", "/bomb.gz", "/missing", "/nest1"),
+        "/index": index("/index", "/moved", "/as-html", "/bomb.gz", "/missing", "/nest1"),
         "/map.xml.gz": lambda hit: Reply(
-            gzip.compress(sitemap(listed).replace("{port}", str(server.port)).encode()),
+            gzip.compress((sitemap(listed).replace("{port}", str(server.port)) + " " * 90_000).encode(), 0),
             headers={"Content-Type": "application/gzip"},
         ),
+        "/moved": moved("/map.xml.gz"),
         "/as-html": sitemap({"/mislabelled": ""}),
         "/bomb.gz": Reply(gzip.compress(b"<urlset>" + b" " * 200_000), headers=XML),
         "/news.rss": Reply("<rss><channel><item><link>/fed</link></item></channel></rss>", headers=XML),
@@ -62,7 +63,7 @@ def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
     assert [run.stats[f"forager/skipped/{reason}"] for reason in reasons] == [2, 4, 2, 1, 1, 2]
     why = project.why(server.url("a.test", "/map.xml.gz"))
     assert why["reason"] == "sitemap: URLs listed: 3; not http or https: 1"
-    assert why["found_on"] == server.url("a.test", "/index")
+    assert why["found_on"] == server.url("a.test", "/moved")
     assert why["next_visit"]
 
 
