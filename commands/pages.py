@@ -5,14 +5,14 @@ from argparse import Namespace
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.pipelines.comparison import COMPARED
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     with opened_store(options, settings) as store:
         for document in store.all_documents():
-            page = document.fields
-            page.pop(COMPARED, None)
+            page = {name: value for name, value in document.fields.items() if name not in (COMPARED, OUTLINE)}
             if options.json:
                 print_json(page)
             else:

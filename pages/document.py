@@ -12,7 +12,7 @@ from itertools import islice
 
 from turbohtml import Document, Element, Namespace, Node, parse, parse_fragment
 
-from scrapy_forager.pages.layout import fold, lay_out
+from scrapy_forager.pages.layout import TERM, Kind, fold, lay_out
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.urls import resolve
@@ -26,6 +26,9 @@ _MAX_CACHED_LENGTH = 500
 _MAX_REFERENCE_CHARACTERS = 2**25
 _MAX_LABELS = 50  # for one address
 _MAX_NOSCRIPT_PARSES = 200
+_MAX_OUTLINE_PARTS = 2_000
+_MAX_LABEL_CHARACTERS = 2**20
+_MAX_KEYWORDS_LENGTH = 500
 _SHELL_LENGTH = 50
 _SCRIPT_WARNING_LENGTH = 400
 _DESCRIBING = ("html", "body", "frameset", "base", "title", "meta", "link", "script", "noscript", "time")
@@ -139,7 +142,7 @@ class Page:
                 followed[href] = not rel or "nofollow" not in _words(rel)
         links: dict[str, bool] = {}
         for href, follow in followed.items():
-            if address := self._address(href):
+            if address := self._addresses[href]:
                 links[address] = follow or links.get(address, False)
         return links
 
@@ -161,6 +164,35 @@ class Page:
             for address, label in labels.items()
             if (text := label.strip()[:MAX_ANCHOR_LENGTH].rstrip())
         }
+
+    @cached_property
+    def labels(self) -> list[tuple[str, str]]:
+        """Each distinct address and wording among the links to other pages that may be followed."""
+        labels, characters, addresses = {}, 0, self._addresses
+        for link, href, rel in self._references:
+            if href and (address := addresses[href]) and not (rel and "nofollow" in _words(rel)):
+                text = link.text
+                if (characters := characters + len(text)) > _MAX_LABEL_CHARACTERS:
+                    break
+                # Most links hold a few plain words, and need no second look.
+                if not (0 < len(text) <= MAX_ANCHOR_LENGTH and text.isprintable()) or "{" in text:
+                    text = _label(link)[:MAX_ANCHOR_LENGTH]
+                labels[address, text] = None
+        return [label for label in labels if label[1]]
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """The lines of the page's own text that are headings, or terms that it defines."""
+        layout, kept = self.body.layout, self.body.kept
+        boxes = sorted(box for kind in (Kind.TITLE, Kind.HEADING, TERM) for box in layout.boxes[kind])
+        lines = (layout.lines[first] for first, _ in boxes[:_MAX_OUTLINE_PARTS] if kept[first])
+        return list(dict.fromkeys(line[:MAX_ANCHOR_LENGTH] for line in lines))
+
+    @cached_property
+    def keywords(self) -> str:
+        """What the page's meta tags say that it is about."""
+        stated = self._meta["keywords"][:1] + (self._meta["description"] or self._meta["og:description"])[:1]
+        return "\n".join(fold(text[:_MAX_KEYWORDS_LENGTH]) for text in stated)
 
     @cached_property
     def canonical(self) -> str | None:
@@ -269,6 +301,10 @@ class Page:
     @cached_property
     def _references(self) -> list[_Reference]:
         return _references_in(self._tree)
+
+    @cached_property
+    def _addresses(self) -> dict[str, str | None]:
+        return {href: self._address(href) for href in {href for _, href, _ in self._references}}
 
     @cached_property
     def _directory(self) -> str:

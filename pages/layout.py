@@ -37,6 +37,8 @@ class Kind(StrEnum):
     CODE = "pre"
 
 
+TERM = "dt"  # such a box is found only for the page's outline, and has no say in what is kept
+
 Box = tuple[int, int]  # a range of lines, the end excluded
 
 
@@ -111,7 +113,7 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADING_LINKS = 10
 _LINK = "a"
 _OUTSIDE_LINKS = re.compile(b"\0+")
-_SPANS = {"#href": [_LINK], "button": [_LINK], **{kind: [kind] for kind in _KINDS}}
+_SPANS = {"#href": [_LINK], "button": [_LINK], TERM: [TERM], **{kind: [kind] for kind in _KINDS}}
 
 
 def fold(text: str) -> str:
@@ -188,7 +190,7 @@ def _by_line(text: str, spans: list[tuple[int, int, str]]) -> Layout:
     filled = sizes.nonzero()
     sizes, breaks = sizes[filled], ((sizes + 1).cumsum() - 1)[filled]
     starts, ends = (breaks - sizes).tolist(), breaks.tolist()
-    boxes: dict[str, list[Box]] = {kind: [] for kind in _KINDS}
+    boxes: dict[str, list[Box]] = {kind: [] for kind in (*_KINDS, TERM)}
     in_link = bytearray(len(text))
     for start, end, label in spans:
         if label == _LINK:

@@ -90,6 +90,7 @@ class Visit:
     news: list[int] = field(default_factory=list)  # the keys of links that, if new, are a reason to return
     claims: Claims | None = None
     page: object = None  # the item that stands for the page itself
+    outline: object = None  # to store with that page
     documents: list[Document] = field(default_factory=list)
     duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such
     kept_items: int = 0

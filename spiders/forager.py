@@ -18,6 +18,7 @@ from w3lib.http import basic_auth_header
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
+from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.urls import host_of, origin_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Lead, Verdict, code_of
@@ -104,6 +105,7 @@ class ForagerSpider(UrlSpider):
         if self._brief.topic_hops is not None and not self._brief.topic:
             raise ForagerError(NO_TOPIC)
         self._follower = Follower(self._brief, self._session.page_key)
+        self._outliner = Outliner(self._session.page_key)
         self._hints = Hints(self.crawler, self._follower)
 
     @cached_property
@@ -206,6 +208,7 @@ class ForagerSpider(UrlSpider):
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=PASSED_THROUGH)
         elif change := await change_of(self._session, visit, visit.entry, page):
             visit.page = page_item(visit.entry, visit.at, change, response, page)
+            visit.outline = self._outliner.outline(page, visit.source, nofollow=nofollow)
             yield visit.page
         else:
             visit.verdict = replace(visit.verdict, reason="unchanged")
