@@ -57,13 +57,15 @@ class _Judge:
         if not await self._prober.is_up(request, entry, notice, since):
             raise Refusal(State.SKIPPED, _SITE_NOTICE)
 
-    async def _bury(self, request: Request, notice: Answer, since: float, reason: str) -> NoReturn:
+    async def _bury(
+        self, request: Request, notice: Answer, since: float, reason: str, to_follow: Response | None = None
+    ) -> NoReturn:
         if notice.says_back_soon:
             raise Refusal(State.SKIPPED, _SITE_NOTICE)
         entry = self._entry(request)
         if (entry and entry.state is State.STORED) or (notice.is_page and not notice.says_missing):
             await self._hold_if_down(request, notice, since)
-        raise Refusal(State.DEAD, reason)
+        raise Refusal(State.DEAD, reason, to_follow=to_follow)
 
     async def _judge_redirect(self, request: Request, answer: Answer) -> None:
         url, target, since = answer.url, answer.target, time.time()
@@ -158,13 +160,13 @@ class Soft404Middleware(_Judge):
             if "?" in page.url or cause or page.url.count("/") > 4:
                 site.note_name(siblings.sibling_of(page.url).url, page)
             if cause or any(place.trusted for place in site.places.values()):
-                await self._judge_page(request, answer_of(response), site, cause, since)
+                await self._judge_page(request, response, site, cause, since)
         return response
 
     async def _judge_page(
-        self, request: Request, page: Answer, site: Site, cause: Cause, since: float
+        self, request: Request, response: Response, site: Site, cause: Cause, since: float
     ) -> None:
-        entry = self._entry(request)
+        page, entry = answer_of(response), self._entry(request)
         is_home = any(map(siblings.is_home, (page.url, *request.meta.get("redirect_urls", ()))))
         earlier = await self._prober.earlier(entry)
         if earlier and earlier.text == page.text and not page.says_missing:
@@ -187,7 +189,8 @@ class Soft404Middleware(_Judge):
         if await self._is_like_made_up(request, page, site, cause) and not await self._ends_series(
             page, entry
         ):
-            await self._bury(request, page, since, _LIKE_MADE_UP)
+            # Unless it says so, this may be a listing that has only its links to tell it apart.
+            await self._bury(request, page, since, _LIKE_MADE_UP, None if page.says_missing else response)
         if site.shows_errors_at(page.url) and await self._is_error_page(request, page):
             raise Refusal(State.DEAD, _ERROR_PAGE)
 
@@ -211,6 +214,8 @@ class Soft404Middleware(_Judge):
         if site.knows_as_notice(page):
             # The first long page that a site serves for any address may be the real one.
             return cause is not Cause.NONE
+        if not page.says_missing and siblings.has_neighbour(page.url, list(page.links)):
+            return False  # it would be kept whatever a probe showed
         sibling = siblings.sibling_of(page.url)
         place = await self._prober.place(request, sibling.url, cause)
         if not (cause and place and notices.resembles(page, place.answers[0])):

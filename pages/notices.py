@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from scrapy_forager.pages import siblings
 from scrapy_forager.pages.minhash import tokenise
@@ -54,6 +54,13 @@ class Answer:
     @cached_property
     def says_back_soon(self) -> bool:
         return bool(says_back_soon(self._message)) and not self.says_missing
+
+    @cached_property
+    def may_echo(self) -> bool:
+        """A notice may quote the address, but is not named after it."""
+        path = urlsplit(self.url).path
+        quotes = any(form in self.text and form not in self.title for form in (path, unquote(path)))
+        return quotes or self.says_missing
 
     @cached_property
     def _message(self) -> str:
@@ -135,7 +142,7 @@ def may_be_the_original(page: Answer, made_up: Answer) -> bool:
     name = _words(unquote_plus(siblings.without_query(page.url)).rstrip("/").rpartition("/")[2].split(".")[0])
     own, theirs = set(page.links) - set(made_up.links), set(made_up.links) - set(page.links)
     return (
-        bool(name and name <= _words(made_up.title) - _echo(made_up))
+        bool(name and name <= _words(made_up.title) - _words(made_up.url))
         or len(own) > 2 * len(theirs)  # a listing says little, and its links are its content
         or siblings.has_neighbour(page.url, list(page.links))
     )
@@ -176,7 +183,8 @@ def _is_worded_as_notice(page: Answer) -> bool:
 
 
 def _echo(*answers: Answer) -> frozenset[int]:
-    paths = [answer.url[len(origin_of(answer.url)) :] for answer in answers]
+    """The words of the addresses. A page that only takes a name or a number from its own is no notice."""
+    paths = [answer.url[len(origin_of(answer.url)) :] for answer in answers if answer.may_echo]
     return frozenset().union(*(_words(f"{path} {unquote_plus(path)}".replace(".", " ")) for path in paths))
 
 

@@ -14,7 +14,8 @@ _MISSING = r"""
     | non_trovat | è_stat[ao]_rimoss | niet_gevonden | is_verwijderd | hittades_inte
     | nie_znaleziono | została?_usunięt | nenalezena | bulunamadı | tidak_ditemukan | không_tìm_thấy
     | не_найден | не_знайден | (?:страница|статья|материал)_(?:была?_)?удал[её]н | غير_موجود
-    | 不存在 | 找不到 | 未找到 | 已被?[删刪]除 | 見つかりません | 削除されました | 찾을_수_없 | 삭제되었
+    | 不存在 | 找不到 | 未找到 | 已被?[删刪]除 | 見つかりません
+    | 削除され | お探しのページ | 찾을_수_없 | 삭제되었
 """
 _SIGN_IN = r"""
     \b(?:sign|log)_?in_(?:to|required) | (?:please|must|need_to)_(?:sign|log)_?in

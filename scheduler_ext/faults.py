@@ -6,6 +6,7 @@ from scrapy.exceptions import (
     DownloadTimeoutError,
     IgnoreRequest,
 )
+from scrapy.http import Response
 
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.store.records import State
@@ -14,8 +15,11 @@ from scrapy_forager.store.records import State
 class Refusal(IgnoreRequest):
     """A request that one of our middlewares gives up, with what to record about its URL."""
 
-    def __init__(self, state: State, reason: str, fault: Fault | None = None) -> None:
+    def __init__(
+        self, state: State, reason: str, fault: Fault | None = None, to_follow: Response | None = None
+    ) -> None:
         super().__init__(reason)
+        self.to_follow = to_follow  # an answer that is withheld, but whose links may be of use
         self.fault = fault
         self.state = state
         self.reason = reason

@@ -218,6 +218,10 @@ class ForagerSpider(UrlSpider):
         if (visit := self._session.visit_for(request)) and visit.verdict:
             level = logging.WARNING if visit.entry and visit.entry.depth == 0 else logging.DEBUG
             self.logger.log(level, "No page at %s: %s", visit.url, visit.verdict.reason)
+            withheld = getattr(failure.value, "to_follow", None)
+            if withheld and visit.entry and (page := page_of(withheld)):
+                nofollow = "nofollow" in robots_directives(withheld, self._token)
+                self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
             yield from gone(visit, getattr(failure.value, "response", None))
 
 

@@ -10,13 +10,14 @@ from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
 
 # A rule needs so many agreeing fetches, of so many different pages, and none against it.
-_AGREEING, _PAGES = 5, 3
-_AGREEING_ON_ONE_PAGE = 12
+_AGREEING, _PAGES = 5, 2
+_AGREEING_ON_ONE_PAGE = 10
 _FIRST_CHECK, _CHECK_SPACING, _TOKEN_CHECK_SPACING = 3, 1.4, 4
 _MOST_TRIED = 12
 _RULES_A_SITE = 200
 _PAGES_REMEMBERED = 20_000
-_TOKEN = re.compile(r"=(?=.{0,40}\d)(?=.{0,40}[a-zA-Z])[a-zA-Z\d]{10}")  # a value that names a visit
+# A value that names a visit, or an address to return to.
+_TOKEN = re.compile(r"=(?:(?=.{0,40}\d)(?=.{0,40}[a-z])[a-z\d]{10}|%2F|/|https?(?::|%3A))", re.IGNORECASE)
 
 LinksOf = Callable[[int], list[str]]  # the URLs that a fetched page links to, by its key
 
@@ -54,13 +55,14 @@ class _Rule:
     values: list[int | str] = field(default_factory=list)  # that have been tried
     scripts: list[int | str] = field(default_factory=list)
     skipped: int = 0
+    checks: int = 0
     next_check: float = _FIRST_CHECK
     holds_elsewhere: bool = False  # it has too few pages here, and holds for another shape of path
 
     @property
     def holds(self) -> bool:
         enough = _AGREEING if len(self.digests) >= _PAGES else _AGREEING_ON_ONE_PAGE
-        return self.agreeing >= (2 if self.holds_elsewhere else enough) and not self.refuted
+        return self.agreeing >= (1 if self.holds_elsewhere else enough) and not self.refuted
 
     def tries(self, value: str, script: str) -> bool:
         """Note a value and a program, and say whether either is new. Past a few, they are mere tokens."""
@@ -117,9 +119,11 @@ class Rules:
             self._rule(pattern, name).refuted = True
         for name in agreeing:
             rule = self._rule(pattern, name)
-            rule.agreeing += 1
+            # Tokens that give one text are hardly meant to choose it.
+            rule.agreeing += 2 if _TOKEN.search(page.parameters.get(name, "")) else 1
             rule.digests = list({*rule.digests, page.digest or 0})[:_PAGES]
-            rule.tries(page.parameters.get(name, ""), pattern.script)
+            for alike in (page, *(other for other in earlier if other.digest == page.digest)):
+                rule.tries(alike.parameters.get(name, ""), pattern.script)
             rule.holds_elsewhere = len(rule.digests) < _PAGES and any(
                 other is not rule and other.holds and len(other.digests) >= _PAGES
                 for key, other in self._rules.items()
@@ -135,11 +139,12 @@ class Rules:
         wanted = False
         for value, rule in rules.items():
             rule.skipped += 1
-            is_untried = not rule.holds_elsewhere and rule.tries(value, pattern.script)
+            is_young = rule.checks < _MOST_TRIED and not rule.holds_elsewhere
+            is_untried = rule.tries(value if is_young else "", pattern.script)
             wanted |= is_untried or rule.skipped >= rule.next_check
         for value, rule in rules.items() if wanted else ():
             spacing = _TOKEN_CHECK_SPACING if _TOKEN.search(value) or rule.holds_elsewhere else _CHECK_SPACING
-            rule.next_check = rule.skipped * spacing + _FIRST_CHECK
+            rule.checks, rule.next_check = rule.checks + 1, rule.skipped * spacing + _FIRST_CHECK
         return wanted
 
     def _suspects(self, pattern: Pattern) -> list[str]:

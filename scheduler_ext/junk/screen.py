@@ -81,7 +81,8 @@ class Screen:
                 # A site may have any number of hosts, and a trap any number of patterns.
                 pattern = pattern_of(entry.url)
                 trial = pattern.name if course is Course.TRY else pattern.site
-                if on_trial[trial] >= at_a_time:
+                has_better = course is Course.DEMOTE and not all(other.is_demoted for other in passed)
+                if has_better or on_trial[trial] >= at_a_time:
                     return passed  # what is behind it waits too, so that the order holds
                 on_trial[trial] += 1
                 self._trials[entry.key] = trial

@@ -55,7 +55,7 @@ class Survey:
             text = Grade.NONE
         led_to, breeds = (Grade.NONE, False) if text is Grade.RICH else self._weigh(page, pattern, links)
         doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
-        if site.yields.note(pattern, Yield(text, led_to, doubtful, breeds, wasted, was_check)):
+        if site.yields.note(pattern, Yield(text, led_to, doubtful, breeds, wasted, is_copy, was_check)):
             withdrawn.append((Guess.TRAP, name))
         source = site.yields.pattern(finder.url) if text and finder else pattern
         if source.site == name and source.name != pattern.name:

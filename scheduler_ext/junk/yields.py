@@ -13,7 +13,8 @@ from scrapy_forager.pages.patterns import Pattern, filters_in, pattern_of, repea
 from scrapy_forager.scheduler_ext.junk.novelty import Grade
 
 # The counts at which a URL is stopped. It is demoted at a quarter of each.
-_BARREN, _MOST_BARREN = 10, 50  # one more for each fruitful page of the pattern
+_BARREN, _MOST_BARREN = 10, 50  # one more for every two fruitful pages of the pattern
+_COPY_WEIGHS = 2
 _MEAGRE = 400
 _WASTED = 32
 _SITE_IDLE = 100
@@ -50,6 +51,7 @@ class Yield(NamedTuple):
     doubtful: bool
     breeds: bool  # it leads on to more of its own pattern
     wasted: bool  # it was dropped as a copy, or as dead, thin or cheating
+    is_copy: bool
     was_check: bool  # it was fetched whatever the guesses said
 
 
@@ -106,7 +108,8 @@ class Yields:
             is_meagre = page.text is Grade.FIGURES and not page.links
             self.credit(pattern, meagre=tally.meagre + page.breeds if is_meagre else 0)
         elif idle:
-            tally.idle, tally.loops = tally.idle + 1, tally.loops + (not page.doubtful)
+            weight = _COPY_WEIGHS if page.is_copy else 1
+            tally.idle, tally.loops = tally.idle + weight, tally.loops + weight * (not page.doubtful)
             site.idle += page.doubtful
         tally.wasted += page.wasted and not tally.pages
         return was_stopped and fruitful
@@ -132,7 +135,7 @@ class Yields:
         wasted = tally.wasted / _WASTED if key % _SAMPLE_ONE_IN else min(tally.wasted / _WASTED, 0.5)
         causes = [
             (wasted, f"{tally.wasted} {like} were all copies, empty or dead"),
-            (barren / _patience(tally), f"{barren} {like} in a row brought nothing new"),
+            (barren / _patience(tally), f"a run of {like} brought nothing new"),
             (tally.meagre / _MEAGRE, f"{tally.meagre} {like} in a row brought next to nothing"),
         ]
         if doubtful and not tally.pages:
@@ -156,4 +159,4 @@ class Yields:
 
 
 def _patience(tally: _Tally) -> int:
-    return min(_BARREN + tally.pages, _MOST_BARREN)
+    return min(_BARREN + tally.pages // 2, _MOST_BARREN)

@@ -107,6 +107,18 @@ def test_dead_pages_are_withheld_and_real_ones_kept(project, serve):
         codes=(dict.fromkeys(["/p/abc/news"]), [], article),
         query=(dict.fromkeys(["/about?ref=menu"]), [], article),
         endless=(dict.fromkeys(["/x", "/y"]), [], lambda hit: short(hit.path)),
+        numbered=(
+            dict.fromkeys(["/p/1", "/p/5"]),
+            [],
+            lambda hit: notice(f"Page {hit.path[3:]}", f"This is page {hit.path[3:]} of our series."),
+        ),
+        named=(
+            dict.fromkeys(["/x", "/y"]),
+            [],
+            lambda hit: notice(hit.path, f"You have come to {hit.path}."),
+        ),
+        russian=({}, dead, lambda hit: notice("Ой", f"По адресу {hit.path} ничего нет. Начните с главной.")),
+        german=({}, dead, lambda hit: notice(f"{hit.path} nicht gefunden", "Bitte nutzen Sie die Suche.")),
         moved=(
             {},
             ["/old/a-1", "/old/b-2"],

@@ -1,10 +1,12 @@
 from collections import Counter
 from itertools import count
+from string import ascii_lowercase
 from urllib.parse import parse_qs, urlsplit
 
 from scrapy_forager.commands.web.server import Reply
 from support.crawls import ADDON
 from support.follower import FOLLOWER
+from support.hostile import HostileWeb
 from support.sites import moved, page, paths, prose
 
 tokens = (f"{number * 7919:08x}" for number in count(1))
@@ -91,7 +93,7 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     last_year = max(year for year in years if year < 9999)  # a probe asks for a far later one
     stopped = project.why(server.url("calendar.test", f"/calendar?y={last_year + 1}"))
     assert stopped["state"] == "skipped"
-    assert stopped["reason"].startswith("trap: 11 pages like calendar.test/calendar?y=#")
+    assert stopped["reason"].startswith("trap: a run of pages like calendar.test/calendar?y=#")
     assert "scrapy-playwright" in project.why(server.url("empty.test", "/shell"))["reason"]
     assert project.why(server.url("session.test", "/;jsessionid=1"))["state"] == "stored"
     assert run.stats["forager/skipped/trap"] >= 5
@@ -100,6 +102,78 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     project.crawl(settings=lifted)
     assert fetches_by_site(server)["calendar"] >= fetches["calendar"] + 10
     assert fetches_by_site(server)["facets"] == fetches["facets"]
+
+
+def bare(name, *links):
+    return page(name, *links, text="Choose among our goods")
+
+
+def categories(hit):
+    """Two levels without a word of their own, and the same subcategories in each."""
+    steps = hit.path.strip("/").split("/")
+    if len(steps) == 4:
+        return page(hit.path)
+    names = [["men", "women", "boys", "girls"], ["shoes", "hats", "coats", "belts"], ["item"]]
+    below = [f"{name}/" for name in names[len(steps) - 1]] if steps[0] else ["/c/"]
+    return bare(steps[-1], *below)
+
+
+def filtered(hit):
+    """The plain listing shows no goods, so the filters are the only way to them."""
+    if hit.path.startswith("/goods/"):
+        return page(hit.path)
+    path, brand = hit.path if "?" in hit.path else "/shop?", parameter(hit, "brand")
+    choices = [f"{path}&brand=b{letter}" for letter in ascii_lowercase] * (not brand)
+    choices += [f"{path}&sort={by}" for by in ("up", "down", "new")] * ("sort" not in path)
+    return bare("Shop", *choices, *[f"/goods/{brand}"] * bool(brand))
+
+
+def gallery(hit):
+    if hit.path == "/":
+        return page("Album", *(f"/photo/{number}" for number in range(40)))
+    number = int(hit.path.rpartition("/")[2])
+    return page(f"Photo {number}", f"/photo/{(number + 1) % 40}", text="A picture from our album")
+
+
+def seasons(hit):
+    """An event in every seventh year, for a while."""
+    if hit.path.startswith("/event/"):
+        return page(hit.path)
+    year = int(parameter(hit, "y", "2000"))
+    return bare(f"Year {year}", f"/?y={year + 1}", *[f"/event/{year}"] * (year % 7 == 0 and year < 2030))
+
+
+def counted(hit):
+    number = int(parameter(hit, "n", "0"))
+    return page("Guests", f"/?n={number + 1}", text=f"You are visitor {5000 + 7 * number}.")
+
+
+def test_pages_behind_barren_ones_are_found_and_a_counter_is_no_content(project, serve):
+    sites = {f"{site.__name__}.test": site for site in (categories, filtered, gallery, seasons, counted)}
+    server = serve(lambda hit: None if hit.path == "/robots.txt" else Reply(sites[hit.host](hit)))
+
+    run = project.crawl(seeds=",".join(map(server.url, sites)))
+
+    kept = paths(run.items)
+    found = {part: sum(part in path for path in kept) for part in ("/item/", "/goods/", "/photo/", "/event/")}
+    assert found == {"/item/": 16, "/goods/": 26, "/photo/": 40, "/event/": 4}
+    assert 400 <= fetches_by_site(server)["counted"] < 420
+
+
+def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):
+    kinds = ["Calendar", "Facets", "PathFacets", "Mirrors", "NestedReturns", "FreshTokens", "LateParameter"]
+    web = HostileWeb(seed=1, size=1000, only=[*kinds, "DailyTables", "JapaneseSoft404", "DeadToError"])
+    server = serve(web.answer)
+
+    run = project.crawl(seeds=",".join(map(server.url, web.seeds)), settings={"CLOSESPIDER_PAGECOUNT": 600})
+
+    truths = [web.truth_of_url(item["url"]) for item in run.items]
+    assert run.stats["finish_reason"] == "finished"
+    assert {truth.page for truth in truths} - {None} == web.real.keys()
+    assert [truth.kind for truth in truths if truth.kind.startswith("dead")] == []
+    # A trap costs about as much in a small web as in a large one.
+    wasted = Counter(kind for kind, _ in web.wasted(server.hits))
+    assert max(wasted.values()) < 45, wasted
 
 
 def stories(matters_from):
