@@ -24,8 +24,8 @@ FROM_THE_REPLAY = 0.05
 
 def measure(graph, order, mode):
     pages = len(graph.reachable) // 10
-    # Scrapy counts each host's robots.txt as a page.
-    limit = pages + min(len(set(graph.hosts)), 2 * pages)
+    # Scrapy counts each host's robots.txt as a page, and each probe for soft 404s.
+    limit = pages + 3 * min(len(set(graph.hosts)), pages)
     settings = {"FORAGER_ORDER": order, "CLOSESPIDER_PAGECOUNT": limit, **MODES[mode]}
     with graph.serve() as server, crawl("forager", graph.url(graph.seed, server.port), settings, scope="any"):
         fetched = graph.fetched(server)[:pages]
