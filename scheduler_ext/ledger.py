@@ -100,12 +100,13 @@ class Ledger:
     def rescore_keys(self, keys: Collection[int]) -> None:
         self._commit(Batch(list(self.store.entries(keys).values())))
 
-    def wake_due(self, now: float) -> None:
-        """Queue what is due for another visit."""
+    def wake_due(self, now: float) -> bool:
+        """Queue what is due for another visit. True if some queue has changed since the last receipt."""
         while entries := self.store.due(now, _PORTION):
             for entry in entries:
                 enqueue(entry)
             self._commit(Batch(entries))
+        return bool(self._changed_hosts)
 
     def add_hits(self, hits: Mapping[int, int], now: float) -> None:
         """Note how often pages were chosen among search results."""

@@ -43,8 +43,8 @@ class Errands:
     async def _run(self) -> None:
         journal, engine = self._journal, self._session.engine
         try:
-            if self._watching:
-                await journal.call(journal.ledger.wake_due, time.time())
+            if self._watching and await journal.call(journal.ledger.wake_due, time.time()):
+                journal.commit_within(0)  # the frontier hears of them at a commit
             while not engine.closing:
                 messages = await journal.call(journal.store.inbox, self._read_up_to, _MESSAGES_A_READ)
                 if engine.closing or not messages:
