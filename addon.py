@@ -33,6 +33,7 @@ from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.search.upkeep import IndexUpkeep
 from scrapy_forager.spiders.forager import NO_SEEDS, ForagerSpider
 
 logger = logging.getLogger(__name__)
@@ -76,6 +77,8 @@ class Addon:
                     raise ForagerError(NO_SEEDS)
                 session.open_store()
                 spider.prepare()
+            if spider.watching:
+                settings.setdefault_in_component_priority_dict("EXTENSIONS", IndexUpkeep, 9000)
         elif schedules:
             session.open_store()
 

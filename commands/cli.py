@@ -15,6 +15,8 @@ _COMMANDS = {
     "pages": "the stored pages",
     "why": "what became of a URL, and why",
     "submit": "tell the crawl of new, changed or dead URLs",
+    "index": "build the search index, or bring it up to date",
+    "search": "search the stored pages",
     "demo": "crawl a small generated web on this machine",
 }
 
@@ -43,6 +45,12 @@ class Command(ScrapyCommand):
             if name == "submit":
                 command.add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
                 command.add_argument("--dead", action="store_true", help="the pages have been removed")
+            if name == "index":
+                command.add_argument("--rebuild", action="store_true", help="start from nothing")
+            if name == "search":
+                command.add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
+                command.add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
+                command.add_argument("--explain", action="store_true", help="show what makes each score")
             command.add_argument("--store", metavar="DIR", help="the store (default: FORAGER_STORE)")
             command.add_argument("--json", action="store_true", help="print one JSON object a line")
             if name != "demo":
@@ -52,6 +60,8 @@ class Command(ScrapyCommand):
             )
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if opts.command == "search" and not any(word.startswith("--") for word in args):
+            opts.words, args = opts.words + args, []  # words after an option, or with a dash before them
         if args or not opts.command:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}" if args else "")
         try:

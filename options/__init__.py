@@ -10,6 +10,7 @@ from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.sites import Sites
 from scrapy_forager.options.values import Network
+from scrapy_forager.options.weights import Weights, read_weights
 
 __all__ = ["Guess", "Options", "values"]
 
@@ -52,6 +53,9 @@ class Options:
     revisit_max: float = _setting(30 * 86400.0, values.number())
     revisit_strategies: frozenset[str] = _setting(frozenset(STRATEGIES), _strategies)
     revisit_budget: float | None = _setting(None, values.number(above=True))
+    search_dir: str | None = _setting(None, _location)
+    search_synonyms: str | None = _setting(None, _location)
+    search_weights: Weights = _setting(Weights(), read_weights)
 
     def guesses_for(self, host: str) -> frozenset[Guess]:
         """The guesses that act on a host."""

@@ -168,7 +168,8 @@ class Page:
     @cached_property
     def labels(self) -> list[tuple[str, str]]:
         """Each distinct address and wording among the links to other pages that may be followed."""
-        labels, characters, addresses = {}, 0, self._addresses
+        labels: dict[tuple[str, str], None] = {}
+        characters, addresses = 0, self._addresses
         for link, href, rel in self._references:
             if href and (address := addresses[href]) and not (rel and "nofollow" in _words(rel)):
                 text = link.text

@@ -12,10 +12,10 @@ from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lea
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.runs import WATCHING
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import Message
+from scrapy_forager.store.records import HIT, Message
 
-# The kinds of message. Each has a `url`.
-FETCH, DEAD, HIT = "fetch", "dead", "hit"
+# The kinds of message, besides HIT. Each has a `url`.
+FETCH, DEAD = "fetch", "dead"
 
 _EVERY = 0.5
 _MESSAGES_A_READ = 1_000

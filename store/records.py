@@ -107,6 +107,7 @@ class Document:
 
 
 Message = dict[str, Any]  # its `kind` says what else it has
+HIT = "hit"  # the kind that says that a `url` was chosen among search results
 
 
 class HostQueue(NamedTuple):

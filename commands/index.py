@@ -1,0 +1,36 @@
+"""`scrapy forager index`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager import search, store
+from scrapy_forager.commands.common import opened_store, print_json, printable, store_location
+from scrapy_forager.options import Options
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    search.require_extra()
+    with opened_store(options, settings) as opened:
+        folder = index_folder(options, settings)
+        changes = search.update_index(folder, opened, rebuild=options.rebuild, on_wait=_say_waiting)
+    if options.json:
+        print_json(changes._asdict() | {"index": str(folder)})
+    else:
+        print(
+            f"Pages in {printable(folder)}: {changes.pages:,}"
+            f" ({changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed)."
+        )
+
+
+def index_folder(options: Namespace, settings: BaseSettings) -> Path:
+    location = store_location(options, settings)
+    spiders = store.spiders_in(location)
+    spider = options.spider or (spiders[0] if len(spiders) == 1 else "forager")
+    return search.folder_for(location, spider, Options.from_settings(settings))
+
+
+def _say_waiting() -> None:
+    print("Waiting for another update of the index to end.", file=sys.stderr)

@@ -1,0 +1,75 @@
+"""From text to terms, alike for pages and queries.
+
+A text is indexed twice. Its stems have positions and serve for matching; there, each character of a script
+without spaces is a term. Its forms are the words as written, with Chinese segmented.
+"""
+
+import re
+import unicodedata
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+HAN = "\u3400-\u9fff\U00020000-\U0003134f"
+# Thai, Lao, Burmese and Khmer, kana, and Hangul, whose particles are joined to its words.
+UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\uac00-\ud7a3{HAN}"
+
+_LONGEST_TERM = 100  # bytes
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBERING = re.compile(r"^\s*(?:\w\.)?[\d.]*\.\d*\s")
+
+
+def _folding(tokenizer: Tokenizer) -> TextAnalyzerBuilder:
+    builder = TextAnalyzerBuilder(tokenizer).filter(Filter.remove_long(_LONGEST_TERM))
+    return builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
+
+
+STEMS: TextAnalyzer = _folding(Tokenizer.simple()).filter(Filter.stemmer("english")).build()
+FORMS: TextAnalyzer = _folding(Tokenizer.regex(r"\w+(?:\+\+|#\B)?")).build()
+
+
+def encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", encodable(text))
+
+
+def by_character(text: str) -> str:
+    """A normal text, ready for STEMS."""
+    return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def by_word(text: str) -> str:
+    """A normal text, ready for FORMS. A long Chinese word comes with the shorter ones within it."""
+    if text.isascii():
+        return text
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(_segments(run[0], overlapping=True))} ", text)
+
+
+def segmented(text: str) -> str:
+    """A normal text with a space between its Chinese words."""
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(_segments(run[0], overlapping=False))} ", text)
+
+
+def _segments(run: str, *, overlapping: bool) -> list[str]:
+    import rjieba  # its dictionary takes a third of a second to load
+
+    cut = rjieba.cut_for_search if overlapping else rjieba.cut
+    # Without guesses at unknown words, a word is cut alike in a query and in a sentence.
+    return _HAN_RUN.sub(lambda han: f" {' '.join(cut(han[0], False))} ", run).split()
+
+
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(STEMS.analyze(by_character(normal(text))))
+
+
+def forms(text: str) -> tuple[str, ...]:
+    return tuple(FORMS.analyze(normal(text)))
+
+
+def label(text: str) -> str:
+    """One term for a whole title, heading or anchor, less a section's number."""
+    return " ".join(stems(_NUMBERING.sub("", text)))

@@ -1,0 +1,74 @@
+"""A stored page as the index takes it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple, Self
+
+import tantivy
+
+from scrapy_forager.pages.outline import OUTLINE
+from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
+from scrapy_forager.search.standing import places, site_name
+
+Fields = Mapping[str, Any]
+
+
+class Shown(NamedTuple):
+    """What a hit shows of its page."""
+
+    url: str
+    title: str
+    date: str
+    text: str
+
+    def packed(self) -> bytes:
+        return "\0".join(encodable(part).replace("\0", " ") for part in self).encode()
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> Self:
+        return cls(*packed.decode().split("\0"))
+
+
+def entry_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tantivy.Document:
+    outline, day = page.get(OUTLINE) or {}, day_of(page)
+    entry = tantivy.Document()
+    entry.add_integer("key", key)
+    entry.add_integer("tier", tier)
+    entry.add_integer("day", day.toordinal())
+    entry.add_bytes("page", Shown(page["url"], page["title"], day.isoformat(), page["text"]).packed())
+    entry.add_text("site", site_name(page["url"]))
+    for place in places(page["url"]):
+        entry.add_text("within", place)
+    short = {
+        "title": [page["title"]],
+        "headings": outline.get("headings", []),
+        "keywords": outline.get("keywords", "").splitlines(),
+        "anchors": anchors,
+    }
+    for field, texts in short.items():
+        for text in map(normal, texts):
+            entry.add_text(field, by_character(text))
+            entry.add_text("names", by_word(text))
+            entry.add_text("labels", label(text))
+    text = normal(page["text"])
+    entry.add_text("text", by_character(text))
+    entry.add_text("words", by_word(text))
+    return entry
+
+
+def anchors_from(page: Fields) -> set[tuple[int, str]]:
+    anchors = (page.get(OUTLINE) or {}).get("anchors", {})
+    return {(int(target), encodable(text).strip()) for target, texts in anchors.items() for text in texts}
+
+
+def day_of(page: Fields) -> date:
+    """The day that the page states, or else the day on which this version was fetched."""
+    return date.fromisoformat((page["published"] or page["fetched_at"])[:10])
+
+
+def dated(page: Fields) -> float | None:
+    """When the page was written or last edited; None if it neither says so nor was seen to change."""
+    fetched = datetime.fromisoformat(page["fetched_at"]).timestamp()
+    if page["published"]:
+        return min(datetime.combine(day_of(page), datetime.min.time(), UTC).timestamp(), fetched)
+    return fetched if page["change"] == "changed" else None

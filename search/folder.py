@@ -1,0 +1,88 @@
+"""An index on disk: tantivy's files, the catalogue, and the format's version. All of it is derived data."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import tantivy
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.search.analysis import FORMS, STEMS
+from scrapy_forager.search.catalogue import Catalogue
+
+# Raise it with any change to the fields, the analysis or the catalogue.
+VERSION = 1
+
+STEMMED = ("title", "headings", "keywords", "anchors", "text")
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("key", indexed=True, fast=True)
+    builder.add_integer_field("tier", indexed=True)
+    builder.add_integer_field("day", fast=True)
+    builder.add_bytes_field("page", stored=True)
+    for name in STEMMED:
+        builder.add_text_field(name, tokenizer_name="stems")
+    for name in ("names", "words"):  # the forms in the short fields, and those in the text
+        builder.add_text_field(name, tokenizer_name="forms", index_option="freq")
+    for name in ("labels", "site", "within"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="freq")
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def build_of(folder: Path) -> str | None:
+    """What tells one build of the index from the next; None unless there is one in today's format."""
+    try:
+        version, _, build = (folder / "version").read_text(errors="replace").partition(" ")
+    except FileNotFoundError:
+        return None
+    return build if version == str(VERSION) else None
+
+
+def is_current(folder: Path) -> bool:
+    return build_of(folder) is not None and tantivy.Index.is_compatible(str(folder / "words"))
+
+
+def start_afresh(folder: Path) -> None:
+    (folder / "version").unlink(missing_ok=True)
+    if (folder / "words").exists():
+        shutil.rmtree(folder / "words")
+    for file in folder.glob("catalogue.*"):
+        file.unlink()
+    (folder / "words").mkdir(mode=0o700)
+    tantivy.Index(SCHEMA, str(folder / "words"))
+    Catalogue.create(folder / "catalogue.sqlite3")
+    (folder / "version").write_text(f"{VERSION} {uuid4().hex}")
+
+
+def open_words(folder: Path) -> tantivy.Index:
+    index = tantivy.Index.open(str(folder / "words"))
+    index.register_tokenizer("stems", STEMS)
+    index.register_tokenizer("forms", FORMS)
+    return index
+
+
+def open_catalogue(folder: Path) -> Catalogue:
+    return Catalogue(folder / "catalogue.sqlite3")
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ForagerError(f"The index {folder} cannot be used: {error.strerror or error}.") from error
+    except (ValueError, sqlite3.DatabaseError) as error:  # tantivy raises nothing but the former
+        raise ForagerError(
+            f"The index {folder} cannot be used: {str(error).rstrip('.')}."
+            " If it is damaged, run `scrapy forager index --rebuild`."
+        ) from error

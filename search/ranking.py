@@ -1,0 +1,66 @@
+"""Orders the pages that match. A score is a weighted sum of signals, each from 0 to 1."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from scrapy_forager.search.catalogue import Standing
+
+# The values at which a signal is one half.
+_HALF_RANK = 2.0
+_HALF_AGE = 180 * 86400.0
+_HALF_HITS = 5
+
+_UNCROWDED = 2  # hits from one site
+_CROWDING = 0.5
+
+
+class Candidate(NamedTuple):
+    key: int
+    relevance: float
+    standing: Standing
+
+
+class Ranked(NamedTuple):
+    score: float
+    candidate: Candidate
+    explanation: dict[str, float]
+
+
+def signals(page: Standing, relevance: float, now: float) -> dict[str, float]:
+    return {
+        "relevance": relevance,
+        "authority": page.authority,
+        "freshness": 0.5 if page.dated is None else _HALF_AGE / (_HALF_AGE + max(now - page.dated, 0)),
+        "importance": page.rank / (page.rank + _HALF_RANK),
+        "richness": page.quality,
+        "popularity": page.hits / (page.hits + _HALF_HITS),
+    }
+
+
+def rank(candidates: list[Candidate], weights: Mapping[str, float], now: float) -> list[Ranked]:
+    best = max((candidate.relevance for candidate in candidates), default=0) or 1
+    ranked = []
+    for candidate in sorted(candidates):
+        values = signals(candidate.standing, candidate.relevance / best, now)
+        parts = {name: weights[name] * value for name, value in values.items()}
+        ranked.append(Ranked(sum(parts.values()), candidate, parts))
+    ranked.sort(key=_best_first)
+    several_sites = len({candidate.standing.site for candidate in candidates}) > 1
+    return sorted(_spread(ranked), key=_best_first) if several_sites else ranked
+
+
+def _spread(ranked: list[Ranked]) -> list[Ranked]:
+    """The more better hits its site has, the more a hit loses."""
+    seen: Counter[str] = Counter()
+    spread = []
+    for score, candidate, parts in ranked:
+        seen[candidate.standing.site] += 1
+        crowd = max(seen[candidate.standing.site] - _UNCROWDED, 0)
+        left = score / (1 + _CROWDING * crowd)
+        spread.append(Ranked(left, candidate, (parts | {"crowding": left - score}) if crowd else parts))
+    return spread
+
+
+def _best_first(ranked: Ranked) -> float:
+    return -ranked.score

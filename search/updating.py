@@ -1,0 +1,155 @@
+"""Brings an index into line with its store, by comparing the two. A crawl may run meanwhile."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import tantivy
+from filelock import FileLock, Timeout
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.search.catalogue import Catalogue, Listing
+from scrapy_forager.search.entries import anchors_from, dated, entry_for
+from scrapy_forager.search.folder import (
+    SCHEMA,
+    explained,
+    is_current,
+    open_catalogue,
+    open_words,
+    start_afresh,
+)
+from scrapy_forager.search.results import Changes
+from scrapy_forager.search.standing import TIERS, authorities, site_name, tiers
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry, State
+
+_T = TypeVar("_T")
+
+_ENTRIES_A_READ = 1_000
+_PAGES_A_READ = 200
+_PAGES_A_COMMIT = 20_000
+_WRITER_MEMORY = 100_000_000
+_MOST_HOPS = 20
+
+
+def update(
+    folder: Path, store: Store, *, rebuild: bool, on_wait: Callable[[], None], checkpoint: Callable[[], None]
+) -> Changes:
+    if "brief" not in store.facts():
+        raise ForagerError("Only a crawl by the forager spider stores pages to index.")
+    with explained(folder), _sole_writer(folder, on_wait):
+        if rebuild or not is_current(folder):
+            start_afresh(folder)
+        with closing(open_catalogue(folder)) as catalogue:
+            step = _Update(store, catalogue, checkpoint)
+            changes = step.compare()
+            step.write(folder)
+            return changes
+
+
+@contextmanager
+def _sole_writer(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(folder / "writer.lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class _Update:
+    def __init__(self, store: Store, catalogue: Catalogue, checkpoint: Callable[[], None]) -> None:
+        self._store = store
+        self._catalogue = catalogue
+        self._checkpoint = checkpoint
+
+    def compare(self) -> Changes:
+        """Update the catalogue, and leave pending each page whose words, anchors or tier have changed."""
+        catalogue = self._catalogue
+        before = catalogue.listings()
+        pages = {entry.key: _listing(entry, before.get(entry.key)) for entry in self._entries(State.STORED)}
+        pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
+        moves = {e.key: e.target for state in (State.REDIRECT, State.DUPLICATE) for e in self._entries(state)}
+        catalogue.set_moves({key: end for key in moves if (end := _destination(key, moves)) in pages})
+        catalogue.set_authorities(authorities(pages.values()))
+        removed = before.keys() - pages.keys()
+        for key in removed:
+            catalogue.remove(key)
+        kept = {key for key, page in pages.items() if key in before and page.version == before[key].version}
+        catalogue.revise({key: pages[key] for key in kept if pages[key] != before[key]})
+        catalogue.set_pending(key for key in kept if pages[key].tier != before[key].tier)
+        catalogue.commit()
+        read = self._read(sorted(pages.keys() - kept), pages)
+        listed = read | (before.keys() - removed)
+        sizes, changed = Counter(pages[key].tier for key in listed), len(read & before.keys())
+        return Changes(len(listed), len(read) - changed, changed, len(removed), [sizes[t] for t in TIERS])
+
+    def _read(self, keys: Sequence[int], pages: Mapping[int, Listing]) -> set[int]:
+        read = set()
+        for portion in self._portions(keys, _PAGES_A_READ):
+            for key, document in self._store.documents(portion).items():
+                self._catalogue.put(key, pages[key], dated(document.fields), document.fields["url"])
+                self._catalogue.set_anchors(key, anchors_from(document.fields))
+                read.add(key)
+            self._catalogue.commit()
+        return read
+
+    def write(self, folder: Path) -> None:
+        if not (pending := self._catalogue.pending()):
+            return
+        writer = open_words(folder).writer(_WRITER_MEMORY, num_threads=1)
+        try:
+            for batch in self._portions(pending, _PAGES_A_COMMIT):
+                for portion in self._portions(batch, _PAGES_A_READ):
+                    self._replace(writer, dict(portion))
+                writer.commit()
+                self._catalogue.settle(key for key, _ in batch)
+                self._catalogue.commit()
+        finally:
+            writer.wait_merging_threads()
+
+    def _replace(self, writer: tantivy.IndexWriter, tier_of: Mapping[int, int | None]) -> None:
+        documents, anchors = self._store.documents(tier_of), self._catalogue.anchors(tier_of)
+        writer.delete_documents_by_query(tantivy.Query.term_set_query(SCHEMA, "key", list(tier_of)))
+        for key, tier in tier_of.items():
+            if tier and key in documents:
+                writer.add_document(entry_for(key, tier, documents[key].fields, anchors.get(key, ())))
+
+    def _entries(self, state: State) -> Iterator[Entry]:
+        after = None
+        while entries := self._store.scan(state, after, _ENTRIES_A_READ):
+            self._checkpoint()
+            yield from entries
+            after = entries[-1].key
+
+    def _portions(self, items: Sequence[_T], size: int) -> Iterator[Sequence[_T]]:
+        for start in range(0, len(items), size):
+            self._checkpoint()
+            yield items[start : start + size]
+
+
+def _listing(entry: Entry, before: Listing | None) -> Listing:
+    memo = entry.recall()
+    return Listing(
+        version=memo.get("changed", 0),
+        site=site_name(entry.url),
+        rank=entry.rank,
+        quality=memo.get("quality", 0.5),
+        hits=memo.get("hits", 0),
+        tier=before.tier if before else 0,
+    )
+
+
+def _destination(key: int, moves: Mapping[int, int | None]) -> int:
+    for _ in range(_MOST_HOPS):
+        if (target := moves.get(key)) is None:
+            break
+        key = target
+    return key
