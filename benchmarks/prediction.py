@@ -84,11 +84,11 @@ def report_forecasts(random):
 
 
 def report_new_pages(random):
-    pages, rates = simulate(random, 60, 30 * DAY, arrivals=365 * DAY)
-    print("\nNew pages in their first 30 days, at one visit in 4 days:")
+    pages, rates = simulate(random, 40, 30 * DAY, arrivals=365 * DAY)
+    print("\nNew pages in their first 30 days, at one visit in 2 days:")
     for uses in (["history"], ["history", "cluster"]):
-        outcome = at_mean_interval(pages, lambda knob, u=uses: Forager(BOUNDS, DAY / knob, u), 4 * DAY)
-        forager, errors = Forager(BOUNDS, 1 / 4, uses), []
+        outcome = at_mean_interval(pages, lambda knob, u=uses: Forager(BOUNDS, DAY / knob, u), 2 * DAY)
+        forager, errors = Forager(BOUNDS, 1 / 2, uses), []
 
         def policy(number, page, now, changed, forager=forager, errors=errors):
             wait = forager(number, page, now, changed)

@@ -61,14 +61,17 @@ def at_mean_interval(pages, rule, interval):
 
 
 class Forager:
-    """The product's planner. All pages weigh the same; `budget` is visits a day for each."""
+    """The product's planner. All pages weigh the same; `budget` is visits a day for each.
 
-    def __init__(self, bounds, budget=None, uses=STRATEGIES):
+    Without one, the reach is what the bounds give, times `stretch`.
+    """
+
+    def __init__(self, bounds, budget=None, uses=STRATEGIES, stretch=1):
         self.tracks = {}
         self._scale, self._budget, self._uses = planner.Scale.of(bounds), budget, uses
         self._clusters = defaultdict(Clusters)
         self._claims, self._census = {}, Census()
-        self._reach, self._plans = self._scale.reach, 0
+        self._reach, self._plans = self._scale.reach * stretch, 0
 
     def __call__(self, number, page, now, changed):
         known = now, page.pattern, self._clusters[page.site], self._scale, self._uses

@@ -19,7 +19,7 @@ from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "terms-changes.json"
 BOUNDS = Intervals(DAY / 4, 365 * DAY)
 PARTS = {"all": (0, 1), "tuning": (0,), "held-out": (1,)}
-UNIFORM, ADAPTIVE, FORAGER = "uniform", "+40% / -20%", "forager"
+UNIFORM, ADAPTIVE = "uniform", "+40% / -20%"
 # How much less stale time the planner is to have, by mean interval in days.
 GOALS = {7: {UNIFORM: 0.25, ADAPTIVE: 0.15}, 14: {UNIFORM: 0.20, ADAPTIVE: 0.15}}
 
@@ -48,25 +48,31 @@ def adaptive(ceiling):
     return policy
 
 
-def forager(interval):
+def steady(interval):
+    """As without a budget: one reach throughout, so that busy months get more visits than calm ones."""
+    return Forager(BOUNDS, stretch=interval / (18 * DAY))
+
+
+def budgeted(interval):
     return Forager(BOUNDS, budget=DAY / interval)
 
 
-RULES = {UNIFORM: uniform, ADAPTIVE: adaptive, FORAGER: forager}
+BASELINES = {UNIFORM: uniform, ADAPTIVE: adaptive}
+RULES = BASELINES | {"forager": steady, "forager, daily budget": budgeted}
 
 
 def compare(pages, days):
     """Print each rule's stale time. Give the outcomes, and whether a goal was missed."""
-    outcomes = {name: at_mean_interval(pages, rule, days * DAY) for name, rule in RULES.items()}
-    missed = False
-    for name, outcome in outcomes.items():
-        line = f"{name:13}every {outcome.interval / DAY:5.2f} days  stale {outcome.stale:.4f}"
-        if name != FORAGER:
-            saved = 1 - outcomes[FORAGER].stale / outcome.stale
-            line += f"  forager has {saved:.1%} less"
-            if goal := GOALS.get(days, {}).get(name):
+    outcomes, missed = {}, False
+    for name, rule in RULES.items():
+        outcome = outcomes[name] = at_mean_interval(pages, rule, days * DAY)
+        line = f"{name:23}every {outcome.interval / DAY:5.2f} days  stale {outcome.stale:.4f}"
+        for baseline in () if name in BASELINES else BASELINES:
+            saved = 1 - outcome.stale / outcomes[baseline].stale
+            line += f"; {saved:.1%} less than {baseline}"
+            if goal := GOALS.get(days, {}).get(baseline):
                 missed |= saved < goal
-                line += f", goal {goal:.0%}: {'MISSED' if saved < goal else 'met'}"
+                line += f" (goal {goal:.0%}: {'MISSED' if saved < goal else 'met'})"
         print(line, flush=True)
     return outcomes, missed
 
@@ -77,7 +83,7 @@ def plot(rows, path):
 
     figure = Figure((6, 3.6), layout="constrained")
     axes = figure.subplots()
-    for name, marker in zip(RULES, "s^o", strict=True):
+    for name, marker in zip(RULES, "s^o.", strict=True):
         visits = [365 * DAY / row[name].interval for row in rows]
         axes.plot(visits, [100 * (1 - row[name].stale) for row in rows], marker=marker, label=name)
     axes.set(xlabel="visits to a page in a year, on average", ylabel="time that a copy is fresh (%)")

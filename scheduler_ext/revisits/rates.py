@@ -12,8 +12,8 @@ _PRIOR_CHANGES = 0.5  # what a prior rate is worth: little, since pages that loo
 _PRIOR_FADE = 0.7  # what is left of the prior's hold after each change
 _CHANGES_KEPT = 12
 _ROUNDS = 4
-# A page that has changed at every visit could be any amount faster.
-_MOST_IN_AN_INTERVAL = 8
+# A page that has changed at every visit could be any amount faster. The visits show this much.
+_MOST_IN_AN_INTERVAL = 3
 
 
 class History(NamedTuple):

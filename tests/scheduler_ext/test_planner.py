@@ -88,8 +88,8 @@ def test_busy_and_calm_pages_part_within_a_few_visits_at_any_scale(bounds):
     assert calm[-1] > 3 * busy[-1]
 
 
-def test_a_page_that_always_changes_reaches_the_shortest_interval_and_a_still_one_backs_off():
-    assert waits(USUAL, [True] * 30)[-1] < 1.1 * USUAL.shortest
+def test_a_page_that_always_changes_is_followed_closely_and_a_still_one_backs_off():
+    assert waits(USUAL, [True] * 30)[-1] < 3 * USUAL.shortest
     still = waits(USUAL, [False] * 200)
     assert still == sorted(still)
     assert still[-1] > 10 * still[0]

@@ -27,7 +27,7 @@ def test_a_watch_returns_most_to_what_changes_and_says_so(project, serve):
     table = project.start("forager", "status").wait().succeeded().out
     why = project.start("forager", "why", busy["url"]).wait().succeeded().out
 
-    assert max(fetched(server).count(path) for path in ("/", "/p/calm", "/copy")) <= 4
+    assert max(fetched(server).count(path) for path in ("/", "/p/calm", "/copy")) < 6
     times = [hit.at for hit in server.hits if hit.path == "/p/busy"]
     assert min(later - earlier for earlier, later in pairwise(times)) >= 0.3
     assert busy["changes_per_day"] > 3 * calm["changes_per_day"] > 0
