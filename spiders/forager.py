@@ -6,14 +6,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
-from w3lib.http import basic_auth_header
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
@@ -36,6 +35,7 @@ from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.reports import change_of, gone
 from scrapy_forager.spiders.scope import Scope
+from scrapy_forager.spiders.seeds import login_in
 from scrapy_forager.store.records import Entry, Link, State
 
 NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
@@ -68,7 +68,7 @@ class ForagerSpider(UrlSpider):
         self.watching = read_watch(watch)
         # A login in a seed's URL goes to that origin alone, and never into the store.
         self._logins = {
-            origin_of(url): _login(url) for url in self._arguments.seeds if urlsplit(url).username
+            origin_of(url): login_in(url) for url in self._arguments.seeds if urlsplit(url).username
         }
         self._undo_at_close = ExitStack()
 
@@ -223,8 +223,3 @@ class ForagerSpider(UrlSpider):
                 nofollow = "nofollow" in robots_directives(withheld, self._token)
                 self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
             yield from gone(visit, getattr(failure.value, "response", None))
-
-
-def _login(url: str) -> bytes:
-    parts = urlsplit(url)
-    return basic_auth_header(unquote(parts.username or ""), unquote(parts.password or ""), encoding="utf-8")

@@ -6,8 +6,10 @@ In a file, a priority from 1 to 10 may follow the URL.
 import re
 from pathlib import Path
 from unicodedata import normalize
+from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_to_unicode
+from w3lib.http import basic_auth_header
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import absolute, host_of
@@ -31,6 +33,11 @@ def read_seeds(argument: str) -> dict[str, int]:
         return _read_file(Path(argument).expanduser())
     texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
     return {_url(text.strip(), "The seed"): 0 for text in texts if text.strip()}
+
+
+def login_in(url: str) -> bytes:
+    parts = urlsplit(url)
+    return basic_auth_header(unquote(parts.username or ""), unquote(parts.password or ""), encoding="utf-8")
 
 
 def _is_file(argument: str) -> bool:
