@@ -59,6 +59,12 @@ def _shape(segment: str, *, named: bool) -> str:
     return masked if _NUMBERED.fullmatch(masked) else "*"
 
 
+def lies_below(url: str, other: str) -> bool:
+    """Whether an address is deeper in the other's folder, as the target of a relative link is."""
+    path, folder = url.partition("?")[0], other.partition("?")[0].rpartition("/")[0] + "/"
+    return path.startswith(folder) and path.count("/") > folder.count("/")
+
+
 def narrows(url: str, other: str) -> bool:
     """Whether an address is another one, with one more path segment or parameter."""
     return _added(url, other) is not None

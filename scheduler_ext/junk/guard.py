@@ -40,6 +40,7 @@ class Guard:
                 page, visit.reading, links, entries, partial(self._links_of, posting)
             ):
                 withdrawn.update(finding.withdrawn)
+                posting.batch.lore.update(finding.lore)
                 _vouch(posting, page, links, fruitful=finding.fruitful or page.via is None)
         posting.batch.lore.update(self._knowledge.changes())
         if not withdrawn:

@@ -24,6 +24,8 @@ LinksOf = Callable[[int], list[str]]  # the URLs that a fetched page links to, b
 
 class Sighting(NamedTuple):
     key: int
+    shape: str
+    base: str
     parameters: Parameters
     digest: int | None  # None for a dead page
 
@@ -34,8 +36,9 @@ class Sightings:
     def __init__(self) -> None:
         self._pages: OrderedDict[int, Sighting] = OrderedDict()
 
-    def meet(self, base: str, page: Sighting, idle: Collection[str]) -> list[Sighting]:
+    def meet(self, page: Sighting, idle: Collection[str]) -> list[Sighting]:
         """Remember a page, and give the earlier ones that it says something about."""
+        base = page.base
         left_out = [(), idle, *([name] for name in list(page.parameters)[:_MOST_TRIED])]
         marks = {hash((base, page.digest)), *(hash(join(base, page.parameters, some)) for some in left_out)}
         earlier = [self._pages[mark] for mark in marks if mark in self._pages]
@@ -45,6 +48,9 @@ class Sightings:
         while len(self._pages) > _PAGES_REMEMBERED:
             self._pages.popitem(last=False)
         return earlier
+
+    def living(self, shape: str) -> list[Sighting]:
+        return [page for page in self._pages.values() if page.shape == shape and page.digest is not None]
 
 
 @dataclass(slots=True)
@@ -160,6 +166,11 @@ class Rules:
         if name not in self._rules and len(self._rules) >= _RULES_A_SITE:
             return _Rule()  # forgetting an older one could forget the evidence against it
         return self._rules.setdefault(name, _Rule())
+
+
+def stem_name(stem: int) -> str:
+    """In the lore, for the key of the one address that is fetched among those with this stem."""
+    return f"stem {stem}"
 
 
 def _stems(urls: Iterable[str], without: Collection[str]) -> set[str]:

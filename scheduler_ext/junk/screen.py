@@ -11,6 +11,7 @@ from scrapy_forager.pages.aliases import join, split, without_tracking
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
+from scrapy_forager.scheduler_ext.junk.parameters import stem_name
 from scrapy_forager.scheduler_ext.junk.yields import Course, Ruling
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import DEMOTION, Batch, Entry, State, Trust
@@ -108,7 +109,7 @@ class Screen:
                 stems[entry.key] = url_key(join(*split(entry.url), without=self._idle(entry)))
         if not stems:
             return
-        firsts = self._store.lore({f"stem {stem}" for stem in stems.values()})
+        firsts = self._store.lore({stem_name(stem) for stem in stems.values()})
         known = self._store.entries({*stems.values(), *firsts.values()})
         for entry in entries:
             if (stem := stems.get(entry.key)) is None:
@@ -116,7 +117,7 @@ class Screen:
             # A plain address gives way only to a page that is in hand: robots.txt may forbid the other.
             is_plain = stem == (entry.url_key or entry.key)
             usable = (State.STORED,) if is_plain else (State.STORED, State.DUPLICATE, State.QUEUED)
-            name = f"stem {stem}"
+            name = stem_name(stem)
             first = known.get(firsts.get(name, 0))
             kept = next((e for e in (known.get(stem), first) if e and e.state in usable), entry)
             if kept.key != entry.key:

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.aliases import split
-from scrapy_forager.pages.patterns import Pattern, filters_offered, narrows, pattern_of
+from scrapy_forager.pages.aliases import join, split
+from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
+from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty
-from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sighting, Sightings
+from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sighting, Sightings, stem_name
 from scrapy_forager.scheduler_ext.junk.yields import Yield
 from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
 from scrapy_forager.store.records import Entry, State, Trust
@@ -20,6 +21,7 @@ _FEWEST_FILTERS = 3
 class Finding(NamedTuple):
     fruitful: bool
     withdrawn: list[tuple[Guess, str]]  # guesses about a site that the page has proved wrong
+    lore: dict[str, int]
 
 
 class Survey:
@@ -54,20 +56,33 @@ class Survey:
         if wasted or (pattern.is_filtered and text is not Grade.RICH):
             text = Grade.NONE
         led_to, breeds = (Grade.NONE, False) if text is Grade.RICH else self._weigh(page, pattern, links)
+        grows = wasted and finder is not None and lies_below(page.url, finder.url)
+        grows = grows and any(lies_below(link.url, page.url) for link in links)
         doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
-        if site.yields.note(pattern, Yield(text, led_to, doubtful, breeds, wasted, is_copy, was_check)):
+        if site.yields.note(
+            pattern, Yield(text, led_to, doubtful, breeds, wasted, is_copy, grows, was_check)
+        ):
             withdrawn.append((Guess.TRAP, name))
         source = site.yields.pattern(finder.url) if text and finder else pattern
         if source.site == name and source.name != pattern.name:
             site.yields.credit(source)
 
-        base, parameters = split(page.url)
-        sighting = Sighting(page.key, parameters, reading.digest if reading else None)
-        if earlier := self._sightings.meet(base, sighting, site.rules.idle(pattern, parameters)):
+        sighting = Sighting(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
+        idle = site.rules.idle(pattern, sighting.parameters)
+        if earlier := self._sightings.meet(sighting, idle):
             found = [link.url for link in links if link.via == page.key]
             if site.rules.learn(pattern, sighting, earlier, found, links_of):
                 withdrawn.append((Guess.ALIAS, name))
-        return Finding(bool(text or led_to), withdrawn)
+        has_new_rule = len(site.rules.idle(pattern, sighting.parameters)) > len(idle)
+        return Finding(bool(text or led_to), withdrawn, self._stems(pattern) if has_new_rule else {})
+
+    def _stems(self, pattern: Pattern) -> dict[str, int]:
+        """Pages that were fetched before a rule held stand for their aliases too."""
+        rules, stems = self._knowledge[pattern.site].rules, {}
+        for page in self._sightings.living(pattern.shape):
+            stem = join(page.base, page.parameters, rules.idle(pattern, page.parameters))
+            stems[stem_name(url_key(stem))] = page.key
+        return stems
 
     def _weigh(self, page: Entry, pattern: Pattern, links: Sequence[Entry]) -> tuple[Grade, bool]:
         """What a page's new links promise, and whether they lead to more of its own pattern.

@@ -17,7 +17,7 @@ _BARREN, _MOST_BARREN = 10, 50  # one more for every two fruitful pages of the p
 _COPY_WEIGHS = 2
 _MEAGRE = 400
 _WASTED = 32
-_SITE_IDLE = 100
+_SITE_IDLE, _GROWTH_WEIGHS = 100, 10
 _SITE_IDLE_A_PAGE = 0.05  # more, for each page of the site that had something new
 
 _SAMPLE_ONE_IN = 16
@@ -52,6 +52,7 @@ class Yield(NamedTuple):
     breeds: bool  # it leads on to more of its own pattern
     wasted: bool  # it was dropped as a copy, or as dead, thin or cheating
     is_copy: bool
+    grows: bool  # it was wasted, lies below the page that led to it, and leads further down
     was_check: bool  # it was fetched whatever the guesses said
 
 
@@ -105,12 +106,13 @@ class Yields:
             tally.calm = 0 if idle or page.wasted else tally.calm + 1
         if fruitful:
             tally.pages, site.pages, tally.wasted = tally.pages + 1, site.pages + 1, 0
+            site.idle //= 1 + page.doubtful
             is_meagre = page.text is Grade.FIGURES and not page.links
             self.credit(pattern, meagre=tally.meagre + page.breeds if is_meagre else 0)
         elif idle:
             weight = _COPY_WEIGHS if page.is_copy else 1
             tally.idle, tally.loops = tally.idle + weight, tally.loops + weight * (not page.doubtful)
-            site.idle += page.doubtful
+            site.idle += page.doubtful * (_GROWTH_WEIGHS if page.grows else 1)
         tally.wasted += page.wasted and not tally.pages
         return was_stopped and fruitful
 

@@ -63,10 +63,12 @@ def test_odd_links_and_pages_cost_no_other_page(project, serve):
 
     run = project.crawl(seeds=server.url("a.test"), settings={"DOWNLOAD_MAXSIZE": 500_000})
 
-    assert paths(run.items) == ["/", "/a", "/a|b%20c", "/binary", "/charset", "/deep", "/empty", "/gbk"]
+    assert paths(run.items) == ["/", "/a", "/a|b%20c", "/binary", "/charset", "/gbk"]
     assert fetched(server).count("/a") == 1
     assert "地铁" in [item["title"] for item in run.items]
-    assert codes(project, server, "/json", "/large", "/gzip") == [
+    assert codes(project, server, "/deep", "/empty", "/json", "/large", "/gzip") == [
+        "skipped too-deeply-nested",
+        "skipped thin",
         "skipped not-html",
         "skipped too-large",
         "failed unreadable",

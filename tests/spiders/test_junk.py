@@ -162,7 +162,9 @@ def test_pages_behind_barren_ones_are_found_and_a_counter_is_no_content(project,
 
 def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):
     kinds = ["Calendar", "Facets", "PathFacets", "Mirrors", "NestedReturns", "FreshTokens", "LateParameter"]
-    web = HostileWeb(seed=1, size=1000, only=[*kinds, "DailyTables", "JapaneseSoft404", "DeadToError"])
+    web = HostileWeb(
+        seed=1, size=1000, only=[*kinds, "BranchingSegments", "DailyTables", "JapaneseSoft404", "DeadToError"]
+    )
     server = serve(web.answer)
 
     run = project.crawl(seeds=",".join(map(server.url, web.seeds)), settings={"CLOSESPIDER_PAGECOUNT": 600})
