@@ -73,7 +73,7 @@ class Addon:
         if isinstance(spider := session.url_spider, ForagerSpider):
             with reported(settings):
                 location = store.locate(session.options.store, settings["JOBDIR"])
-                if not (spider.has_own_seeds or (location and store.exists(location, spider.name))):
+                if not (spider.has_own_seeds or (location and store.exists(location, spider.name, settings))):
                     raise ForagerError(NO_SEEDS)
                 session.open_store()
                 spider.prepare()

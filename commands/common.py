@@ -27,7 +27,9 @@ def store_location(options: Namespace, settings: BaseSettings) -> str:
 
 @contextmanager
 def opened_store(options: Namespace, settings: BaseSettings) -> Iterator[Store]:
-    with closing(store.open_for_reading(store_location(options, settings), options.spider)) as opened:
+    with closing(
+        store.open_for_reading(store_location(options, settings), options.spider, settings)
+    ) as opened:
         yield opened
 
 

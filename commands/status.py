@@ -24,8 +24,8 @@ _SITES_SHOWN = 30
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     location = store_location(options, settings)
-    for spider in [options.spider] if options.spider else stores.spiders_in(location):
-        with closing(stores.open_for_reading(location, spider)) as store:
+    for spider in [options.spider] if options.spider else stores.spiders_in(location, settings):
+        with closing(stores.open_for_reading(location, spider, settings)) as store:
             status = {"spider": spider, **summarise(store)}
         if options.json:
             print_json(status)

@@ -109,6 +109,8 @@ class CanonicalMiddleware(Redirector):
             settled, content = await session.journal.call(_stored_content, session.journal.store, key)
             if settled:
                 return content
+        if not session.may_fetch_beside_queue(host_of(target)):
+            return None
         check = self._build_redirect_request(
             request, response, url=target, callback=NO_CALLBACK, errback=None
         )

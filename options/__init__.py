@@ -8,6 +8,7 @@ from typing import Any, Self
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
+from scrapy_forager.options.regions import Regions
 from scrapy_forager.options.sites import Sites
 from scrapy_forager.options.values import Network
 from scrapy_forager.options.weights import Weights, read_weights
@@ -52,6 +53,10 @@ class Options:
     revisit_min: float = _setting(600.0, values.number())
     revisit_max: float = _setting(30 * 86400.0, values.number())
     revisit_strategies: frozenset[str] = _setting(frozenset(STRATEGIES), _strategies)
+    lease: float = _setting(60.0, values.number(above=True))
+    region: str = _setting("", values.word)
+    regions: Regions = _setting(Regions(), Regions)
+    text_dir: str | None = _setting(None, _location)
     revisit_budget: float | None = _setting(None, values.number(above=True))
     search_dir: str | None = _setting(None, _location)
     search_synonyms: str | None = _setting(None, _location)
@@ -60,6 +65,10 @@ class Options:
     def guesses_for(self, host: str) -> frozenset[Guess]:
         """The guesses that act on a host."""
         return self.guesses - self.sites.rule_for(host).no_guesses
+
+    def region_of(self, host: str, address: str | None) -> str:
+        """Whose workers should fetch a host; empty if anyone's."""
+        return self.sites.rule_for(host).region or self.regions.of(host, address)
 
     def revisit_bounds(self, host: str) -> tuple[float, float]:
         """The shortest and the longest time between two visits to a page."""

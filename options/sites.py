@@ -33,9 +33,16 @@ class SiteRule:
     daily_quota: int | None = None
     revisit_min: float | None = None
     weight: float = 1.0
+    region: str = ""
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether its hosts share a bandwidth or a quota."""
+        at_times = any("bandwidth" in window.limits for window in self.hours)
+        return at_times or self.bandwidth is not None or self.daily_quota is not None
 
     def at(self, now: float) -> "SiteRule":
         """The limits in force at a moment."""
@@ -141,6 +148,7 @@ _RULE_READERS = _LIMIT_READERS | {
     "daily_quota": values.whole_number(),
     "revisit_min": values.number(),
     "weight": values.number(above=True),
+    "region": values.word,
     "hours": _hours,
     "timezone": _timezone,
     "no_guesses": read_guesses,

@@ -38,6 +38,12 @@ def whole_number(low: int = 0) -> Callable[[Any], int]:
     return read
 
 
+def word(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"must be a name, not {value!r}")
+    return value.strip().lower()
+
+
 def names(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         value = _from_json(value) if value.lstrip().startswith("[") else value.split(",")

@@ -23,6 +23,10 @@ class Match(NamedTuple):
     similarity: float
 
 
+class Pending:
+    """Another worker has the same text, and does not know yet whether it is kept."""
+
+
 @dataclass(frozen=True, slots=True)
 class Comparison:
     fields: tuple[str, ...]
@@ -51,11 +55,29 @@ class Comparison:
         )
         return None if score is None else Match(kept, score)
 
-    def stored_match(self, store: Store, new: Document, content: Content) -> Match | None:
-        keys = likeliest(store.sharing(new.bands, _KEYS_A_BAND))
+    def stored_match(
+        self, store: Store, new: Document, content: Content, number: int
+    ) -> Match | Pending | None:
+        """Among several workers, this also enters claim `number`, and compares with their earlier claims."""
+        if store.crew is None:
+            return self._first_match(store, new, content, store.sharing(new.bands, _KEYS_A_BAND))
+        stored, claimed = store.crew.claim(number, new, _KEYS_A_BAND)
+        if match := self._first_match(store, new, content, stored):
+            return match
+        for rival in store.crew.claims(likeliest(claimed)):
+            if rival is None:  # it may have reached the store since
+                return Pending()
+            if rival[0].source != new.source and (match := self.match(new, content, rival[0])):
+                return match if rival[1] else Pending()
+        return None
+
+    def _first_match(
+        self, store: Store, new: Document, content: Content, sharing: list[list[int]]
+    ) -> Match | None:
+        keys = likeliest(sharing)
         documents = store.documents(keys) if keys else {}
         # A page is never a duplicate of its own earlier version.
-        others = (documents[key] for key in keys if documents[key].source != new.source)
+        others = (kept for key in keys if (kept := documents.get(key)) and kept.source != new.source)
         return next(filter(None, (self.match(new, content, kept) for kept in others)), None)
 
 

@@ -7,14 +7,16 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.similarity import Content
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import Claim, Claims
-from scrapy_forager.pipelines.comparison import Comparison, Match
+from scrapy_forager.pipelines.comparison import Comparison, Match, Pending
 from scrapy_forager.scheduler_ext.ledger import Receipt
 from scrapy_forager.scheduler_ext.outcomes import Visit
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.visits import Output
+from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.records import Document
 
 _USUAL_FIELDS = ("text", "content", "body")
+_BETWEEN_ASKS = 0.05
 _LARGE_TEXT = 200_000  # hashing more than this would hold up the event loop
 
 
@@ -58,6 +60,11 @@ class Originals:
 
     def decide(self, document: Document, *, kept: bool) -> None:
         self._claims.decide(document, kept=kept)
+        self._tell_crew(document, kept=kept)
+
+    def _tell_crew(self, document: Document, *, kept: bool) -> None:
+        if crew := self._journal.store.crew:
+            crew.settle(id(document), kept=kept)
 
     async def _in_flight(self, document: Document, content: Content) -> Match | None:
         compared: set[Claim] = set()
@@ -73,15 +80,19 @@ class Originals:
         return None
 
     async def _stored(self, document: Document, content: Content) -> Match | None:
+        journal, look_up = self._journal, self._comparison.stored_match
         try:
-            return await self._journal.call(
-                self._comparison.stored_match, self._journal.store, document, content
-            )
+            while True:
+                found = await journal.call(look_up, journal.store, document, content, id(document))
+                if not isinstance(found, Pending):
+                    return found
+                await Bell().wait(_BETWEEN_ASKS)
         except ForagerError as error:
-            self._journal.fail(error)
+            journal.fail(error)
             return None
 
     def _committed(self, visits: list[Visit], receipt: Receipt) -> None:
         for visit in visits:
             for document in visit.documents:
                 self._claims.leave(document)
+                self._tell_crew(document, kept=False)

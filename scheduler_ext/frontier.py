@@ -39,6 +39,7 @@ class _Host:
     taken: int = 0  # since the head was renewed
     returned: bool = False  # whether the latest was a return to a page
     parked: bool = False
+    leaving: bool = False  # it goes back to the store once its visits are committed
 
 
 class _Place(NamedTuple):
@@ -67,6 +68,7 @@ class Frontier:
         self._lacking = self._lacking_next = True
         self.floor = -inf  # nothing of a lower priority is handed out
         self.next_resume: float | None = None
+        self.has_room = True  # whether it would take any host that the store offered
         pacer.listeners.append(self._lanes_changed)
 
     @property
@@ -99,6 +101,22 @@ class Frontier:
 
     def holds(self, host: str) -> bool:
         return host in self._hosts
+
+    def staying(self) -> list[str]:
+        """The hosts in hand that are not being given up, with the idle ones first."""
+        return [
+            host.name for host in sorted(self._hosts.values(), key=lambda h: len(h.busy)) if not host.leaving
+        ]
+
+    @property
+    def has_leavers(self) -> bool:
+        return any(host.leaving for host in self._hosts.values())
+
+    def give_up(self, names: Iterable[str]) -> None:
+        """Hand out no more URLs of these hosts."""
+        for host in filter(None, map(self._hosts.get, names)):
+            host.head, host.more, host.leaving = deque(), False, True
+        self._sort_ready()
 
     def may_have(self, priority: int) -> bool:
         heads = (host.head for host in self._hosts.values())
@@ -168,6 +186,8 @@ class Frontier:
         """Let a URL that was handed out and not fetched be its host's next."""
         host = self._hosts[entry.host]
         host.busy.discard(entry.key)
+        if host.leaving:
+            return
         host.head.appendleft(entry)
         if len(host.head) == 1 and not host.parked:
             heappush(self._ready, self._place(host))
@@ -251,7 +271,8 @@ class Frontier:
             self._hosts[queue.name] = _Host(queue.name)
             self._pacer.enter(queue.name, queue.memo)
         for name, (waiting, entries) in supply.heads.items():
-            host = self._hosts[name]
+            if (host := self._hosts[name]).leaving:
+                continue
             host.head = deque(entry for entry in entries if entry.key not in host.busy)
             host.waiting, host.more, host.taken = waiting, waiting > len(entries), 0
         self._sort_ready()
@@ -261,7 +282,7 @@ class Frontier:
             or (supply.more_hosts and len(self._hosts) < _MAX_HOSTS)
             or any(host.more and not host.head for host in self._hosts.values())
         )
-        self.next_resume = supply.next_resume
+        self.next_resume, self.has_room = supply.next_resume, not supply.more_hosts
 
     def _sort_ready(self) -> None:
         self._ready = [self._place(host) for host in self._hosts.values() if host.head and not host.parked]

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_forager.errors import ForagerError
 from scrapy_forager.scheduler_ext.ledger import Ledger, Receipt
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
 from scrapy_forager.scheduler_ext.supply import Supply, Wants, supply
@@ -29,12 +31,30 @@ class Reader(Protocol):
     def supplied(self, supply: Supply, visits: list[Visit]) -> None: ...
 
 
+class Meeting(Protocol):
+    """Deals with the other workers in the same trip as a commit."""
+
+    def open(self, receipt: Receipt) -> None:
+        """On the store's thread, between the commit and the reading."""
+
+    def close(self) -> None:
+        """On the store's thread, after the reading."""
+
+
+class Teammate(Protocol):
+    def meeting(self) -> Meeting: ...
+
+    def met(self, meeting: Any) -> None: ...
+
+
 class Journal:
     def __init__(self, ledger: Ledger, failed: Callable[[Exception], None]) -> None:
         self.ledger = ledger
         self.store = ledger.store
         self.facts = self.store.facts()
         self.reader: Reader | None = None
+        self.teammate: Teammate | None = None
+        self.fact_listeners: list[Callable[[dict[str, Any]], None]] = []  # told what other workers wrote
         self.before_commit: list[Callable[[], None]] = []
         self.after_commit: list[Callable[[list[Visit], Receipt], None]] = []
         self.batch_size = 200
@@ -82,6 +102,13 @@ class Journal:
     def set_fact(self, name: str, value: Any) -> None:
         if self.facts.get(name) != value:
             self.facts[name] = self._batch.facts[name] = value
+
+    def take_facts(self, facts: dict[str, Any]) -> None:
+        """Catch up with the store's facts, except those that are about to be replaced."""
+        news = {n: v for n, v in facts.items() if n not in self._batch.facts and self.facts.get(n) != v}
+        self.facts.update(news)
+        for listener in self.fact_listeners:
+            listener(news)
 
     def set_lore(self, name: str, value: Any) -> None:
         """Keep what was learned about a site, from the next commit on. `value` must not change after this."""
@@ -135,12 +162,20 @@ class Journal:
         leads, visits, batch = self._leads, self._visits, self._batch
         self._leads, self._visits, self._batch, self._links = [], [], Batch(), 0
         wants = self.reader.wants() if self.reader else None
+        meeting = self.teammate and self.teammate.meeting()
 
         def exchange() -> tuple[Receipt, Supply | None]:
             receipt = self.ledger.record(leads, visits, wants.notes if wants else (), batch)
-            return receipt, supply(self.store, wants, receipt.hosts, self.ledger.sift) if wants else None
+            if meeting:
+                meeting.open(receipt)
+            supplied = supply(self.store, wants, receipt.hosts, self.ledger.sift) if wants else None
+            if meeting:
+                meeting.close()
+            return receipt, supplied
 
         receipt, supplied = await self.call(exchange)
+        if self.teammate and meeting:
+            self.teammate.met(meeting)
         for listener in self.after_commit:
             listener(visits, receipt)
         if self.reader and supplied:
@@ -152,10 +187,17 @@ class Journal:
             self.broken = True
             self._failed(error)
 
-    async def close(self) -> None:
+    async def close(self, last_facts: dict[str, Any]) -> None:
+        """Of several workers, only the last to close writes `last_facts`."""
+        crew = self.store.crew
+        if not crew:
+            self._batch.facts.update(last_facts)
         self._closed = True
         if self._timer:
             self._timer.cancel()
         await self.commit()
+        if crew and not self.broken:
+            with suppress(ForagerError):  # then its lease runs out, and the next run finds little to resume
+                await self.call(crew.leave, last_facts)
         await self.call(self.store.close)
         self._thread.shutdown()

@@ -16,6 +16,8 @@ LEAD = 0.03
 # It is also what a page is taken to use until one has been seen.
 _CREDIT = 0.3
 
+_LOST_FOR = 3600.0  # longer than any request waits
+
 
 @dataclass(slots=True, eq=False)
 class Lane:
@@ -88,6 +90,11 @@ class Pool(Lane):
     """The seats of an address or of the whole worker. Left alone, slow hosts would end up in all of them."""
 
     hosts: set["HostLane"] = field(default_factory=set)  # those with URLs waiting
+    name: str = ""
+    leased_until: float = inf  # after that, other workers may have taken over
+
+    def free_at(self, now: float) -> float:
+        return Lane.free_at(self, now) if now < self.leased_until else inf
 
     def spares_seat_for(self, host: "HostLane") -> bool:
         """A host may always have one seat, and more while that leaves enough for the others."""
@@ -170,6 +177,7 @@ class HostLane(SlotLane):
     contacted: bool = False
     connected: bool = False  # whether its last answer left a connection open
     health: Health = field(default_factory=Health)
+    lost: bool = False  # whether it has passed to another worker unasked
     noted: bool = True  # whether the store has the latest memo
 
     @property
@@ -177,7 +185,7 @@ class HostLane(SlotLane):
         return self.health.up_at
 
     def closed_until(self, now: float) -> float:
-        return max(self.health.paused_until, self.health.resting_until)
+        return now + _LOST_FOR if self.lost else max(self.health.paused_until, self.health.resting_until)
 
     def update(self, now: float) -> None:
         """The owner's rule overrides all but a server's own refusals."""
@@ -200,11 +208,13 @@ class HostLane(SlotLane):
             "paused_until": self.health.paused_until,
             "up_at": self.health.up_at,
             "faults": dict(self.health.faults),
+            "address": self.address and self.address.name,
         }
 
     def restore(self, memo: dict[str, Any]) -> None:
         health = self.health
-        self.last_start = max(self.last_start, memo.get("last_start", 0.0))
+        # A worker that fell silent may have sent a request at any time until its lease ended.
+        self.last_start = max(self.last_start, memo.get("last_start", 0.0), memo.get("held_until", 0.0))
         if self.awaits_robots:
             self.crawl_delay = memo.get("crawl_delay", 0.0)
         health.paused_until = max(health.paused_until, memo.get("paused_until", 0.0))

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.junk.guard import Guard
@@ -11,6 +13,7 @@ from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
 from scrapy_forager.scheduler_ext.revisits.hints import heed
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.crew import LeaseLostError
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
 
 __all__ = ["Ledger", "Receipt"]
@@ -36,13 +39,16 @@ class Ledger:
         self._depth_limit = depth_limit
         self._guard = guard
         self._schedule = schedule
-        facts = store.facts()
-        self.found: int = facts.get("found", 0)
-        self.visited: int = facts.get("visited", 0)
-        self.bloat: Mapping[str, int] = facts.get("bloat", {})  # of the domains that have any
+        self.found = self.visited = 0
+        self.bloat: Mapping[str, int] = {}  # of the domains that have any
+        self.take_facts(store.facts())
         # Since the last receipt.
         self._changed_hosts: set[str] = set()
         self._stats: Counter[str] = Counter()
+
+    def take_facts(self, facts: Mapping[str, Any]) -> None:
+        self.found, self.visited = facts.get("found", self.found), facts.get("visited", self.visited)
+        self.bloat = facts.get("bloat", self.bloat)
 
     def record(
         self,
@@ -51,11 +57,26 @@ class Ledger:
         hosts: Sequence[HostNote] = (),
         batch: Batch | None = None,
     ) -> Receipt:
-        """Commit new leads and finished visits in one transaction, with whatever `batch` holds already."""
-        batch = batch or Batch()
+        """Commit new leads and finished visits in one transaction, with whatever `batch` holds already.
+
+        What was done on a host that has passed to another worker is left out.
+        """
+        lost = self.store.crew.lost if self.store.crew else ()
+        while True:
+            own_visits = [visit for visit in visits if not (visit.entry and visit.entry.host in lost)]
+            own_hosts = [note for note in hosts if note.name not in lost]
+            given = batch or Batch()
+            fresh = Batch(facts=dict(given.facts), lore=dict(given.lore), delivered=given.delivered)
+            with suppress(LeaseLostError):
+                return self._record(leads, own_visits, own_hosts, fresh)
+
+    def _record(
+        self, leads: Sequence[Lead], visits: Sequence[Visit], hosts: list[HostNote], batch: Batch
+    ) -> Receipt:
         if not (leads or visits or hosts or batch.facts or batch.lore or batch.delivered):
             return self._close_receipt(Receipt())
-        batch.hosts += hosts
+        batch.hosts = hosts
+        batch.held = {visit.entry.host for visit in visits if visit.entry} | {note.name for note in hosts}
         posting = Posting(self.store, batch, self.found, self._depth_limit)
         visited = posting.post(leads, visits)
         if self._schedule:
@@ -63,10 +84,10 @@ class Ledger:
             self._schedule.plan(posting, visited)
             posting.free_copies(visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None
-        self.found, self.visited = posting.found, self.visited + len(visited)
-        batch.facts.update(found=self.found, visited=self.visited)
+        batch.tallies = {"found": posting.found - self.found, "visited": len(visited)}
         batch.entries = list(posting.changed.values())
         self._commit(batch)
+        self.found, self.visited = posting.found, self.visited + len(visited)
         if is_cleared:
             self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE))
         return self._close_receipt(posting.receipt)

@@ -44,6 +44,9 @@ class Pacer:
         self._sites: dict[str, SiteLane] = {}
         self._tidy_at = _LANES_IN_MEMORY
         self.listeners: list[Callable[[tuple[Lane, ...]], None]] = []  # told when lanes may have room
+        self.ask_for_seats: Callable[[HostLane, float], None] | None = (
+            None  # where workers share its other lanes
+        )
 
     def host(self, name: str) -> HostLane:
         if name not in self._hosts:
@@ -77,6 +80,7 @@ class Pacer:
 
     def leave(self, name: str) -> None:
         host = self.host(name)
+        host.lost = False
         for pool in self._pools(host):
             pool.hosts.discard(host)
 
@@ -85,7 +89,9 @@ class Pacer:
 
     def locate(self, name: str, address: str) -> None:
         if address not in self._addresses:
-            self._addresses[address] = Pool(self._options.ip_delay, self._options.ip_concurrency)
+            self._addresses[address] = Pool(
+                self._options.ip_delay, self._options.ip_concurrency, name=address
+            )
         host, pool = self.host(name), self._addresses[address]
         if host.address is not pool:
             if host.address:
@@ -98,6 +104,8 @@ class Pacer:
         """All that a request to the host has to pass, with the limits now in force."""
         host = self.host(name)
         host.update(now)
+        if self.ask_for_seats:
+            self.ask_for_seats(host, now)
         if host.site is None:
             return (host, *self._pools(host))
         host.site.update(now)
@@ -132,7 +140,7 @@ class Pacer:
         """Give up a kept place: the request has started, or never will."""
         for lane in lanes:
             lane.arrive()
-        self._changed(lanes)
+        self.changed(lanes)
 
     def start(self, name: str, now: float, *, is_page: bool = True, slot: SlotLane | None = None) -> Turn:
         lanes = self.lanes(name, now) + ((slot,) if slot else ())
@@ -155,7 +163,7 @@ class Pacer:
         turn.host.noted = False
         for lane, prepaid in zip(turn.lanes, turn.prepaid, strict=True):
             lane.finish(size, prepaid, is_page=turn.is_page)
-        self._changed(turn.lanes)
+        self.changed(turn.lanes)
 
     def learn_crawl_delay(self, name: str, source: str, seconds: float) -> None:
         """`source` names one of the host's robots.txt files. The longest of their delays holds."""
@@ -163,20 +171,20 @@ class Pacer:
         if host.crawl_delays.get(source) != seconds:
             host.crawl_delays[source] = seconds
             host.awaits_robots, host.noted, host.crawl_delay = False, False, max(host.crawl_delays.values())
-            self._changed((host,))
+            self.changed((host,))
 
-    def _changed(self, lanes: tuple[Lane, ...]) -> None:
+    def changed(self, lanes: tuple[Lane, ...]) -> None:
         for listener in self.listeners:
             listener(lanes)
 
     def quotas(self) -> dict[str, Any]:
-        return {name: (site.used, site.day_ends) for name, site in self._sites.items() if site.used}
+        return {name: [site.used, site.day_ends] for name, site in self._sites.items() if site.used}
 
     def restore_quotas(self, quotas: dict[str, Any]) -> None:
         for name, (used, day_ends) in quotas.items():
             if (rule := self._options.sites.rule_for(name)).name == name:
                 site = self._site(rule)
-                site.used, site.day_ends = used, day_ends
+                site.day_ends, site.used = max((site.day_ends, site.used), (day_ends, used))
 
     def _tidy(self, now: float) -> None:
         """Forget the lanes that nothing is waiting for."""

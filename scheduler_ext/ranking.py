@@ -26,11 +26,12 @@ class Ranking:
         self._thread = ThreadPoolExecutor(1, "forager-rank")
         self._running = False
         self._stopping = False
+        self._declined_at = 0
         self._ended = Bell()
 
     def keep_current(self) -> None:
         journal = self._journal
-        due = round_is_due(journal.ledger.visited, journal.facts.get("ranked", 0))
+        due = round_is_due(journal.ledger.visited, max(journal.facts.get("ranked", 0), self._declined_at))
         if due and not (self._running or self._stopping):
             self._running = True
             deferred_from_coro(self._round(waiting_only=True))
@@ -49,15 +50,24 @@ class Ranking:
     async def _round(self, *, waiting_only: bool) -> None:
         visited = self._journal.ledger.visited
         try:
-            await run_on(self._thread, self._rank, waiting_only)
-            for fact in ["ranked"] if waiting_only else ["ranked", "ranked_whole"]:
-                self._journal.set_fact(fact, visited)
+            if await self._takes_duty():
+                await run_on(self._thread, self._rank, waiting_only)
+                for fact in ["ranked"] if waiting_only else ["ranked", "ranked_whole"]:
+                    self._journal.set_fact(fact, visited)
         except _StoppedError:
             pass
         except Exception as error:
             self._journal.fail(error)
         self._running = False
         self._ended.ring()
+
+    async def _takes_duty(self) -> bool:
+        """Of several workers one ranks, for as long as it lives."""
+        crew = self._journal.store.crew
+        if crew is None or await self._journal.call(crew.take_duty, "ranking"):
+            return True
+        self._declined_at = self._journal.ledger.visited
+        return False
 
     def _rank(self, waiting_only: bool) -> None:
         store = self._journal.store

@@ -19,6 +19,7 @@ from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.reporting import report
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
+from scrapy_forager.scheduler_ext.teamwork.team import Team
 
 logger = logging.getLogger(__name__)
 
@@ -42,26 +43,31 @@ class Recording:
         if location is None:
             self.temporary = TemporaryDirectory(prefix="forager-")
             location = self.temporary.name
-        opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name)
+        opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name, crawler.settings)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         guard = Guard(opened, options.guesses_for)
         schedule = Schedule(opened, options) if cumulative else None
         ledger = Ledger(opened, order, depth_limit, guard=guard, schedule=schedule)
         self.journal = Journal(ledger, self._break_off)
 
-    async def begin(self) -> None:
+    async def begin(self, team: Team | None) -> None:
         self.begun = True
         self._after_interruption = runs.was_interrupted(self.journal.facts)
         self._engine.raise_at_end(lambda: self._error)
         self._engine.follow_local_feeds(self._prepare_feed)
         self._crawler.signals.connect(self._end, signals.spider_closed)
         try:
-            self.resumed = await runs.begin_run(
-                self.journal, cumulative=self._cumulative, order=self._order_name
-            )
-            await runs.lift_guesses(self.journal, self._options, cumulative=self._cumulative)
+            if team is None:
+                await self._open_run()
+            elif await team.join(patient=not self._cumulative):
+                await self._open_run()
+                await team.admit_others()
         except ForagerError as error:
             self.journal.fail(error)
+
+    async def _open_run(self) -> None:
+        self.resumed = await runs.begin_run(self.journal, cumulative=self._cumulative, order=self._order_name)
+        await runs.lift_guesses(self.journal, self._options, cumulative=self._cumulative)
 
     def _prepare_feed(self, path: Path, options: dict[str, Any]) -> feeds.Opener:
         feed = feeds.LocalFeed(path, options, self.journal.fail)
@@ -70,8 +76,7 @@ class Recording:
         return feed.open
 
     async def _end(self, reason: str) -> None:
-        runs.end_run(self.journal, reason)
-        await self.journal.close()
+        await self.journal.close(runs.closing_facts(self.journal, reason))
         if self.temporary:
             self.temporary.cleanup()
 

@@ -72,6 +72,6 @@ async def lift_guesses(journal: Journal, options: Options, *, cumulative: bool) 
     journal.set_fact("guesses", acting)
 
 
-def end_run(journal: Journal, reason: str) -> None:
+def closing_facts(journal: Journal, reason: str) -> dict[str, Any]:
     started = journal.facts.get("run", {}).get("started")
-    journal.set_fact("run", {"started": started, "ended": time.time(), "reason": reason})
+    return {"run": {"started": started, "ended": time.time(), "reason": reason}}

@@ -72,6 +72,8 @@ class Scheduler(BaseScheduler):
         self._crawler.signals.connect(self._callback_failed, signals.spider_error)
         self._journal.before_commit.append(self._note_requests_in_memory)
         await session.begin()
+        if session.team:
+            session.team.frontier = self._frontier
         if session.resumed:
             self._opening.begin(time.time())
             self._frontier.floor = self._opening.floor
@@ -101,6 +103,8 @@ class Scheduler(BaseScheduler):
         if self._journal.broken:
             return False
         if (spider := self._session.url_spider) and spider.watching:
+            return True
+        if (team := self._session.team) and team.has_work:
             return True
         if self._frontier.hungry or not (self._journal.is_clear and self._frontier.is_empty):
             return True

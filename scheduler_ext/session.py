@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -19,6 +20,7 @@ from scrapy_forager.scheduler_ext.pacing import Pacer
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.recording import Recording
 from scrapy_forager.scheduler_ext.reporting import reported
+from scrapy_forager.scheduler_ext.teamwork.team import Team
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.scheduler_ext.visits import Dispatcher, Visits, current_output
 
@@ -27,6 +29,7 @@ __all__ = ["Session", "current_output"]
 logger = logging.getLogger(__name__)
 
 _START_HOSTS = 10_000
+_QUOTA = "quota "  # starts the fact of how much of its daily quota a site has used
 _LOOKED_LIKE = {
     Guess.ALIAS: "had parameters that change nothing",
     Guess.TRAP: "looked like part of a trap",
@@ -53,6 +56,7 @@ class Session:
         self.visits = Visits(crawler, self.pacer)
         self.start_hosts: Recent[str] = Recent(_START_HOSTS)
         self._recording: Recording | None = None
+        self.team: Team | None = None  # if the store is one that workers share
         self._advice: Counter[str] = Counter()
         crawler.signals.connect(self._log_advice, signals.engine_stopped)
 
@@ -93,10 +97,26 @@ class Session:
             return
         journal = self.journal
         self.visits.follow(self.engine, journal.add_visit, by_url=bool(self.url_spider))
-        self.pacer.restore_quotas(journal.facts.get("quotas", {}))
-        journal.before_commit.append(lambda: journal.set_fact("quotas", self.pacer.quotas()))
+        self._restore_quotas(journal.facts)
+        journal.fact_listeners.append(self._restore_quotas)
+        journal.before_commit.append(self._note_quotas)
         journal.after_commit += [self._count_outcomes, self._pause_hosts]
-        await self.recording.begin()
+        if journal.store.crew:
+            self.team = Team(journal, journal.store.crew, self.engine, self.pacer, self.options)
+        await self.recording.begin(self.team)
+
+    def _note_quotas(self) -> None:
+        for site, used in self.pacer.quotas().items():
+            self.journal.set_fact(_QUOTA + site, used)
+
+    def _restore_quotas(self, facts: dict[str, Any]) -> None:
+        self.pacer.restore_quotas(
+            {n.removeprefix(_QUOTA): v for n, v in facts.items() if n.startswith(_QUOTA)}
+        )
+
+    def may_fetch_beside_queue(self, host: str) -> bool:
+        """Whether this worker alone paces a host."""
+        return self.team is None or self.team.is_alone or self.pacer.host(host) in self.pacer.worker.hosts
 
     def visit_for(self, request_or_result: Request | Result) -> Visit | None:
         return self.visits.get(request_or_result)

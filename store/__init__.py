@@ -1,11 +1,18 @@
-"""Where a crawl keeps what it knows."""
+"""Where a crawl keeps what it knows: a directory, or a Redis."""
 
+import logging
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store import directory
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.sqlite import SqliteStore
+
+logger = logging.getLogger(__name__)
+
+Settings = Mapping[Any, Any] | None  # Scrapy's, which may say how to reach Redis
 
 
 def locate(store: str | None, jobdir: str | Path | None) -> str | None:
@@ -13,24 +20,61 @@ def locate(store: str | None, jobdir: str | Path | None) -> str | None:
     return store or (str(Path(jobdir, "forager")) if jobdir else None)
 
 
-def exists(location: str, spider: str) -> bool:
-    return spider in directory.spiders_in(location)
+def is_redis(location: str | None) -> bool:
+    return bool(location and location.startswith(("redis://", "rediss://", "unix://")))
 
 
-def open_for_crawl(location: str, spider: str) -> Store:
+def exists(location: str, spider: str, settings: Settings = None) -> bool:
+    return spider in _spiders(location, settings)
+
+
+def open_for_crawl(location: str, spider: str, settings: Settings = None) -> Store:
+    if is_redis(location):
+        return _open_redis(location, spider, settings, writable=True)
     return SqliteStore(directory.create(location, spider), writable=True)
 
 
-def spiders_in(location: str) -> list[str]:
-    if spiders := directory.spiders_in(location):
+def spiders_in(location: str, settings: Settings = None) -> list[str]:
+    if spiders := _spiders(location, settings):
         return spiders
-    raise ForagerError(f"There is no forager store in {location}.")
+    raise ForagerError(f"There is no forager store in {_shown(location)}.")
 
 
-def open_for_reading(location: str, spider: str | None = None) -> Store:
+def open_for_reading(location: str, spider: str | None = None, settings: Settings = None) -> Store:
     """Without a name, the store of the only spider there, or else of `forager`."""
-    spiders = spiders_in(location)
+    spiders = spiders_in(location, settings)
     spider = spider or (spiders[0] if len(spiders) == 1 else "forager")
     if spider not in spiders:
-        raise ForagerError(f"{location} holds crawls of {', '.join(spiders)}. Choose one with --spider.")
+        raise ForagerError(
+            f"There are crawls of {', '.join(spiders)} in {_shown(location)}. Choose one with --spider."
+        )
+    if is_redis(location):
+        return _open_redis(location, spider, settings, writable=False)
     return SqliteStore(directory.file_for(location, spider), writable=False)
+
+
+def _shown(location: str) -> str:
+    return "that Redis" if is_redis(location) else location  # its URL may hold a password
+
+
+def _spiders(location: str, settings: Settings) -> list[str]:
+    if not is_redis(location):
+        return directory.spiders_in(location)
+    from scrapy_forager.store.redis.connection import Server  # slow to import
+
+    server = Server(location, settings or {})
+    with server.client:
+        return sorted(server.spiders())
+
+
+def _open_redis(location: str, spider: str, settings: Settings, *, writable: bool) -> Store:
+    from scrapy_forager.store.redis.connection import Connection, Server
+    from scrapy_forager.store.redis.store import RedisStore
+
+    settings = settings or {}
+    server = Server(location, settings)
+    connection = Connection(server, spider, create=writable)
+    for doubt in server.doubts() if writable else ():
+        logger.warning("%s %s.", server.name, doubt)
+    texts = settings.get("FORAGER_TEXT_DIR")
+    return RedisStore(connection, Path(texts).expanduser().absolute() if texts else None)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scrapy_forager.store.crew import Crew
 from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 
 # From the best score among a host's waiting URLs, and their number, to the host's own score.
@@ -36,12 +37,17 @@ class Edges(NamedTuple):
 
 
 class Store(ABC):
+    crew: Crew | None = None  # where several workers can share it
+
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
-        """Apply a batch atomically, and rate anew the hosts of its entries."""
+        """Apply a batch atomically, and rate anew the hosts of its entries.
+
+        An entry that the store has must have been read from it, and is committed once for each reading.
+        """
 
     @abstractmethod
     def forget(self) -> None:
@@ -56,8 +62,12 @@ class Store(ABC):
         """What has been learned about sites. A name is a kind, a space, and what it is about."""
 
     @abstractmethod
+    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
+        """The lore whose names start so."""
+
     def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
         """All lore of one kind, each with what it is about."""
+        return ((name.partition(" ")[2], value) for name, value in self.lore_from(f"{kind} "))
 
     # Messages from commands to the crawl
 
@@ -67,7 +77,10 @@ class Store(ABC):
 
     @abstractmethod
     def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
-        """The oldest messages that have not been delivered, with their numbers, which start at 1."""
+        """The oldest messages that have not been delivered, with their numbers, which start at 1.
+
+        Of several workers, one gets them.
+        """
 
     # The frontier
 

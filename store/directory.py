@@ -72,7 +72,9 @@ def _lock_for(file: Path) -> BaseFileLock:
 def _directory(location: str) -> Path:
     if "://" in location:
         # Only the scheme is named, since the rest may hold a password.
-        raise ForagerError(f"A store is a directory, not a {location.partition(':')[0]}:// URL.")
+        raise ForagerError(
+            f"A store is a directory or a redis:// URL, not a {location.partition(':')[0]}:// URL."
+        )
     return Path(location).expanduser()
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
@@ -72,6 +72,8 @@ class Entry(Link):
     strikes: int = 0  # those of the failures that were the page's and not its whole site's
     history: str | None = None  # JSON; left unread except when the entry is visited
     memo: str | None = None  # JSON: what its visits have taught, such as its ETag and how often it changes
+    # What a shared store held when this was read, by which it tells whether another worker has changed it.
+    as_read: bytes = field(default=b"", compare=False, repr=False)
 
     @property
     def is_return(self) -> bool:
@@ -94,6 +96,9 @@ class Entry(Link):
 
     def restore_priority(self) -> None:
         self.priority += DEMOTION * self.is_demoted
+
+
+ENTRY_FIELDS = [part.name for part in fields(Entry) if part.compare]  # as they are stored
 
 
 @dataclass(slots=True)
@@ -132,5 +137,7 @@ class Batch:
     dropped_documents: list[int] = field(default_factory=list)
     hosts: list[HostNote] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
+    tallies: dict[str, int] = field(default_factory=dict)  # to add to facts that are counts
     lore: dict[str, Any] = field(default_factory=dict)  # None deletes
     delivered: list[int] = field(default_factory=list)  # the numbers of messages to take out of the inbox
+    held: set[str] = field(default_factory=set)  # hosts that must not have passed to another worker

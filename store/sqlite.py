@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,16 +13,15 @@ import numpy as np
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.database import Database
 from scrapy_forager.store.directory import is_locked, lock
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
+from scrapy_forager.store.records import ENTRY_FIELDS, Batch, Document, Entry, HostQueue, Message, State
 
-_NAMES = [field.name for field in fields(Entry)]
-_COLUMNS = ", ".join(_NAMES)
-_STATE_AT = _NAMES.index("state")
-_as_row = attrgetter(*_NAMES)
+_COLUMNS = ", ".join(ENTRY_FIELDS)
+_STATE_AT = ENTRY_FIELDS.index("state")
+_as_row = attrgetter(*ENTRY_FIELDS)
 # OR ROLLBACK spares SQLite a journal for undoing the one statement.
 _SAVE_ENTRIES = (
     f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
-    f"{', '.join(f'{name} = excluded.{name}' for name in _NAMES if name != 'key')}"
+    f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_FIELDS if name != 'key')}"
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
@@ -79,6 +77,10 @@ class SqliteStore(Store):
                 [(name, resume_at, json.dumps(memo)) for name, resume_at, memo in batch.hosts],
             )
             db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
+            db.write(
+                "INSERT INTO facts {} ON CONFLICT DO UPDATE SET value = value + excluded.value",
+                list(batch.tallies.items()),
+            )
             db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.lore.items()])
             if unlearned := [name for name, value in batch.lore.items() if value is None]:
                 db.run(f"DELETE FROM lore WHERE name IN {_GIVEN}", _listed(unlearned))
@@ -119,9 +121,9 @@ class SqliteStore(Store):
     def lore(self, names: Collection[str]) -> dict[str, Any]:
         return dict(self._db.select("name, json(value)", f"lore WHERE name IN {_GIVEN}", _listed(names)))
 
-    def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
-        rows = self._db.stream("SELECT * FROM lore WHERE name > ?1 || ' ' AND name < ?1 || '!'", kind)
-        return ((name.partition(" ")[2], json.loads(value)) for name, value in rows)
+    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
+        rows = self._db.stream("SELECT * FROM lore WHERE name >= ?1 AND name < ?1 || char(0x10FFFF)", start)
+        return ((name, json.loads(value)) for name, value in rows)
 
     def send(self, messages: Sequence[Message]) -> None:
         with closing(Database(self._path, writable=True)) as db, db.transaction():

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from scrapy_forager.commands.web.server import WebServer
 from support.crawls import Project
+from support.redis_server import RedisServer
 from support.sites import answering
 
 # Scrapy's cookie middleware would download the suffix list; crawls in subprocesses inherit this.
@@ -35,6 +36,17 @@ def serve():
         yield lambda site, addresses=("127.0.0.1",): servers.enter_context(
             WebServer(site if callable(site) else answering(site), addresses)
         )
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
 
 
 @pytest.fixture

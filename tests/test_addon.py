@@ -8,7 +8,6 @@ import pytest
 from scrapy_forager.commands.web.server import Reply
 from support.articles import SPIDERS
 from support.crawls import ADDON
-from support.redis_server import redis_url  # noqa: F401
 from support.sites import moved, page, paths, prose
 
 STOCK = "scrapy.downloadermiddlewares.redirect."
@@ -69,7 +68,7 @@ def test_the_parts_listed_by_hand(new_project, serve, settings):
 
 
 @pytest.mark.parametrize(("settings", "messages"), [(ALONE, 0), (WITH_ADDON, 1)], ids=["alone", "add-on"])
-def test_beside_the_scheduler_of_scrapy_redis(new_project, serve, redis_url, settings, messages):  # noqa: F811
+def test_beside_the_scheduler_of_scrapy_redis(new_project, serve, redis_url, settings, messages):
     project = new_project(SPIDERS | REDIS | settings | {"REDIS_URL": redis_url})
 
     run = project.crawl("articles", seeds=serve(SITE).url("a.test"))

@@ -6,17 +6,20 @@ import pytest
 
 from scrapy_forager import ForagerError
 from scrapy_forager.store import open_for_crawl, open_for_reading
+from scrapy_forager.store.crew import Card
 from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 
-@pytest.fixture
-def location(tmp_path):
-    return str(tmp_path / "store")
+@pytest.fixture(params=["sqlite", "redis"])
+def location(request, tmp_path):
+    return request.getfixturevalue("redis_url") if request.param == "redis" else str(tmp_path / "store")
 
 
 @pytest.fixture
 def store(location):
     with closing(open_for_crawl(location, "spider")) as opened:
+        if opened.crew:
+            opened.crew.join(60, Card())
         yield opened
 
 
@@ -25,6 +28,9 @@ def entry(key, host="a", **values):
 
 
 def commit(store, *entries, **parts):
+    known = store.entries([new.key for new in entries])
+    for new in entries:
+        new.as_read = known.get(new.key, new).as_read
     store.commit(Batch(list(entries), **parts), lambda best, waiting: best)
 
 
@@ -81,11 +87,9 @@ def test_the_best_hosts_are_leased_once_each_and_not_while_they_rest(store):
 
 
 def test_a_batch_that_fails_leaves_no_trace(store):
-    def broken_policy(best, waiting):
-        raise ZeroDivisionError
-
-    with pytest.raises(ZeroDivisionError):
-        store.commit(Batch([entry(1)], {1: [2]}, [Document(1, 1, (5,), {})], facts={"x": 1}), broken_policy)
+    parts = {"links": {1: [2]}, "documents": [Document(1, 1, (5,), {})], "facts": {"x": 1}}
+    with pytest.raises(TypeError):
+        commit(store, entry(1), **parts, lore={"no JSON": object()})
 
     assert (store.entries([1]), store.links([1]), store.sharing([5], 9), store.facts()) == ({}, {}, [[]], {})
 
@@ -130,6 +134,34 @@ def test_forgetting_keeps_only_ranks(store):
     assert store.entries([1]) == {1: entry(1, rank=3, state=State.UNKNOWN, waiting=False)}
     assert (store.lease(9, 0), store.links([1]), store.sharing([5], 9)) == ([], {}, [[]])
     assert store.counts() == {"a": {State.UNKNOWN: 1}}
+
+
+def test_tallies_add_up_and_lore_is_found_by_its_kind(store):
+    commit(store, tallies={"found": 2}, lore={"form a": 1, "form b": [2], "forms c": 3, "[f]orm d": 4})
+    commit(store, tallies={"found": 3}, lore={"form a": None})
+
+    assert store.facts() == {"found": 5}
+    assert (dict(store.all_lore("form")), dict(store.all_lore("[f]orm"))) == ({"b": [2]}, {"d": 4})
+    assert store.lore(["form a", "form b"]) == {"form b": [2]}
+    assert len(list(store.lore_from(""))) == 3
+
+
+def test_messages_wait_in_order_until_they_are_delivered(store, location):
+    with closing(open_for_reading(location)) as reader:
+        reader.send([{"kind": "a"}, {"kind": "a"}, {"kind": "b"}])
+    commit(store, delivered=[1])
+
+    assert store.inbox(0, 9) == [(2, {"kind": "a"}), (3, {"kind": "b"})]
+    assert store.inbox(2, 9) == [(3, {"kind": "b"})]
+
+
+def test_returns_have_a_head_of_their_own_and_copies_are_found_by_their_original(store):
+    copy = entry(5, state=State.DUPLICATE, target=3, waiting=False)
+    commit(store, entry(1, score=-2), entry(2, score=-1), entry(3, state=State.STORED, score=5), copy)
+
+    assert head(store, "a", 1) == (3, [2, 3])
+    assert (store.copies_of([3]), store.copies_of([1])) == ([copy], [])
+    assert [(host.name, host.waiting) for host in store.hosts()] == [("a", 3)]
 
 
 def test_a_large_batch(store):

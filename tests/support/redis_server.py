@@ -1,38 +1,46 @@
-"""A real Redis on loopback. Import the fixture into a test module to use it."""
+"""A real Redis on loopback."""
 
-import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
 
-import pytest
-
-
-@contextmanager
-def running_redis(directory):
-    """Run a server that keeps nothing on disk, and give its URL."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    log = directory / f"redis-{port}.log"
-    log.touch()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", log]
-    with subprocess.Popen(command, cwd=directory) as server:
-        try:
-            # Its own log tells that it is this server that listens on the port.
-            deadline = time.monotonic() + 60
-            while "Ready to accept connections" not in log.read_text():
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"redis-server did not start:\n{log.read_text()}")
-                time.sleep(0.02)
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.kill()
+import redis
 
 
-@pytest.fixture
-def redis_url(tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    with running_redis(tmp_path) as url:
-        yield url
+class RedisServer:
+    """It keeps a log of its writes in `directory`, so a restart loses nothing."""
+
+    def __init__(self, directory, *options):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis.from_url(self.url)
+        self._directory = directory / f"redis-{self.port}"
+        self._directory.mkdir()
+        self._options = options
+
+    def start(self):
+        log = self._directory / "log"
+        log.write_text("")
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--logfile", log]
+        command += ["--save", "", "--appendonly", "yes", *self._options]
+        self._process = subprocess.Popen(command, cwd=self._directory)
+        # Its own log tells that it is this server that listens on the port.
+        deadline = time.monotonic() + 60
+        while "Ready to accept connections" not in log.read_text():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise RuntimeError(f"redis-server did not start:\n{log.read_text()}")
+            time.sleep(0.01)
+        return self
+
+    def kill(self):
+        self.client.close()
+        self._process.kill()
+        self._process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        self.kill()

@@ -1,0 +1,68 @@
+"""A document's fields, compressed: in Redis, or in a directory with only the file's name in Redis."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from hashlib import blake2b
+from pathlib import Path
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.records import Document
+
+_IN_A_FILE = b"@"  # no zlib stream starts so
+
+
+def plain(document: Document) -> bytes:
+    text = json.dumps([document.key, document.source, document.bands, document.fields], ensure_ascii=False)
+    return text.encode(errors="surrogatepass")
+
+
+def from_plain(body: bytes) -> Document:
+    key, source, bands, fields = json.loads(body)
+    return Document(key, source, tuple(bands), fields)
+
+
+class Bodies:
+    def __init__(self, directory: Path | None) -> None:
+        self.directory = directory
+
+    def write(self, document: Document) -> bytes:
+        """What Redis is to hold. A file is named by its content, so a commit that fails spoils none."""
+        body = zlib.compress(plain(document), 1)
+        if self.directory is None:
+            return body
+        value = _IN_A_FILE + blake2b(body, digest_size=12).hexdigest().encode()
+        path = self._path(value)
+        draft = path.with_suffix(f".{os.urandom(4).hex()}")
+        try:
+            self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            draft.write_bytes(body)
+            draft.replace(path)
+        except OSError as error:
+            raise ForagerError(f"{self.directory} cannot be written: {error.strerror}.") from error
+        return value
+
+    def read(self, value: bytes) -> Document | None:
+        """None if its file is missing, as when another worker has just replaced it."""
+        if value.startswith(_IN_A_FILE):
+            try:
+                value = self._path(value).read_bytes()
+            except OSError as error:
+                if isinstance(error, FileNotFoundError) and self._path(value).parent.is_dir():
+                    return None
+                raise ForagerError(
+                    f"The pages' texts are in {self.directory}, which cannot be read here: {error.strerror}."
+                ) from error
+        return from_plain(zlib.decompress(value))
+
+    def delete(self, values: Iterable[bytes]) -> None:
+        for value in values:
+            if value and value.startswith(_IN_A_FILE):
+                self._path(value).unlink(missing_ok=True)
+
+    def _path(self, value: bytes) -> Path:
+        assert self.directory, "the store names it before it holds the first file"
+        name = bytes.fromhex(value[1:].decode()).hex()
+        return self.directory / name[:2] / name[2:]

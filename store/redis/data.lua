@@ -1,0 +1,101 @@
+-- Writing a batch, and reading.
+
+local function drop_document(page)
+  local bands = call('HGET', key('document_bands'), page)
+  if bands then
+    index_bands(key('bands'), bands, page, false)
+    call('HDEL', key('document_bands'), page)
+    call('HDEL', key('documents'), page)
+  end
+end
+
+-- An entry's row starts with a version of 4 bytes. Unless all are as they were read, nothing is written.
+local function changed_rows(keys, versions)
+  local changed = {}
+  for at, row in ipairs(each_portion('HMGET', key('entries'), keys)) do
+    if (row and row:sub(1, 4) or '') ~= versions[at] then changed[#changed + 1] = { at - 1, row } end
+  end
+  return changed
+end
+
+function operations.commit(batch)
+  local changed = changed_rows(batch.keys, batch.versions)
+  if #changed > 0 then return { changed, {} } end
+  -- A full Redis refuses only a script's first write, and only if that adds something, as this does.
+  set_facts(batch.facts, batch.tallies)
+  for _, write in ipairs(batch.writes) do each_portion(write[1], key(write[2]), write[3]) end
+  for field, amount in pairs(batch.counts) do
+    if call('HINCRBY', key('counts'), field, amount) == 0 then call('HDEL', key('counts'), field) end
+  end
+  for _, page in ipairs(batch.dropped) do drop_document(page) end
+  for _, document in ipairs(batch.documents) do
+    local page, bands, body = unpack(document)
+    drop_document(page)
+    call('HSET', key('documents'), page, body)
+    call('HSET', key('document_bands'), page, bands)
+    index_bands(key('bands'), bands, page, true)
+  end
+  for _, number in ipairs(batch.delivered) do call('ZREMRANGEBYSCORE', key('inbox'), number, number) end
+  local queues = {}
+  for _, host in ipairs(batch.hosts) do
+    local holder, best = call('HGET', key('holders'), host), best_url(host)
+    if not holder then
+      place(host)
+    elseif holder ~= me then
+      call('SADD', key('changed', holder), host)
+    end
+    if best then
+      call('HSETNX', key('host_memos'), host, '{}')
+      queues[#queues + 1] = { host, waiting_on(host), best.member:sub(1, 8) }
+    end
+  end
+  return { {}, queues }
+end
+
+local function rate_hosts(scores)
+  for host, score in pairs(scores) do
+    call('HSET', key('host_scores'), host, score)
+    place(host)
+  end
+end
+
+function operations.unlink(names)
+  for _, name in ipairs(names) do call('UNLINK', key(name)) end
+end
+
+function operations.values(args)
+  return each_portion('HMGET', key(args.name), args.fields)
+end
+
+function operations.scan(args)
+  return call('HSCAN', key(args.name), args.cursor, 'MATCH', args.pattern, 'COUNT', 500)
+end
+
+-- The next keys in their order, and what a hash holds for each.
+function operations.stretch(args)
+  local keys = call('ZRANGEBYLEX', key('keys'), args.after, '+', 'LIMIT', 0, args.limit)
+  return { keys, each_portion('HMGET', key(args.name), keys) }
+end
+
+function operations.due(args)
+  local keys = call('ZRANGEBYSCORE', key('due'), '-inf', args.now, 'LIMIT', 0, args.limit)
+  return each_portion('HMGET', key('entries'), keys)
+end
+
+function operations.sharing(args)
+  local found = {}
+  for at, start in ipairs(args.starts) do found[at] = starting_with(key(args.name), start, args.limit) end
+  return found
+end
+
+function operations.send(messages)
+  for _, message in ipairs(messages) do
+    local number = call('HINCRBY', key('counters'), 'inbox', 1)
+    call('ZADD', key('inbox'), number, '[' .. number .. ',' .. message .. ']')
+  end
+end
+
+function operations.inbox(args)
+  if me and not operations.take_duty('inbox') then return {} end
+  return call('ZRANGEBYSCORE', key('inbox'), '(' .. args.after, '+inf', 'LIMIT', 0, args.limit)
+end

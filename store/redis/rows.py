@@ -1,0 +1,107 @@
+"""Entries as Redis holds them, and the writes that keep their indexes true."""
+
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
+
+import msgpack
+
+from scrapy_forager.store.records import ENTRY_FIELDS, Entry, State
+
+VERSION_SIZE = 4
+
+_as_list = attrgetter(*ENTRY_FIELDS)
+_STATES = {state.value: state for state in State}
+_SIGN = 2**63
+_ALL_BITS = 2**64 - 1
+
+
+def pack_key(key: int) -> bytes:
+    """Bytes that sort as the keys do."""
+    return (key + _SIGN).to_bytes(8)
+
+
+def unpack_key(packed: bytes) -> int:
+    return int.from_bytes(packed) - _SIGN
+
+
+def pack_score(score: float) -> bytes:
+    """Bytes that sort with the highest score first."""
+    bits = int.from_bytes(struct.pack(">d", score + 0.0))
+    return (bits if bits & _SIGN else bits ^ _ALL_BITS ^ _SIGN).to_bytes(8)
+
+
+def unpack_score(packed: bytes) -> float:
+    bits = int.from_bytes(packed)
+    return float(struct.unpack(">d", (bits if bits & _SIGN else bits ^ _ALL_BITS ^ _SIGN).to_bytes(8))[0])
+
+
+def unpack_entry(row: bytes) -> Entry:
+    entry = Entry(*msgpack.unpackb(row[VERSION_SIZE:], unicode_errors="surrogatepass"))
+    entry.state, entry.as_read = _STATES[entry.state], row
+    return entry
+
+
+def unpack_entries(rows: Iterable[bytes]) -> list[Entry]:
+    return [unpack_entry(row) for row in rows if row]
+
+
+def pack_entry(entry: Entry) -> bytes:
+    """Its next row, with a version one above that which was read."""
+    version = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
+    body = bytes(msgpack.packb(_as_list(entry), unicode_errors="surrogatepass"))
+    return bytes(version.to_bytes(VERSION_SIZE)) + body
+
+
+class Writes:
+    """Commands, gathered so that each key gets one of a kind."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        self.counts: Counter[str] = Counter()  # by state and host
+        self.hosts: set[str] = set()  # whose queues change
+
+    def add(self, command: str, name: str, *values: Any) -> None:
+        self._values[command, name] += values
+
+    def put(self, name: str, field: str | bytes, value: Any) -> None:
+        """Set a field of a hash, or delete it if there is no value."""
+        if value:
+            self.add("HSET", name, field, value)
+        else:
+            self.add("HDEL", name, field)
+
+    def save(self, entry: Entry, row: bytes | None) -> None:
+        """Replace the row that was read. Without a new one, the entry is deleted."""
+        key, before = pack_key(entry.key), unpack_entry(entry.as_read) if entry.as_read else None
+        self.put("entries", key, row)
+        old, new = _places(before, key) if before else {}, _places(entry, key) if row else {}
+        for place in old.keys() - new.keys():
+            self.add("ZREM", *place)
+        for (name, member), order in new.items() - old.items():
+            self.add("ZADD", name, order, member)
+        for version, amount in ((before, -1), (row and entry, 1)):
+            if version:
+                self.counts[f"{version.state} {version.host}"] += amount
+                if version.waiting:
+                    self.hosts.add(version.host)
+        if entry.url_key is not None and not (row and before and before.number == entry.number):
+            self.put("by_url", pack_key(entry.url_key), row and key)
+
+    def commands(self) -> list[tuple[str, str, list[Any]]]:
+        return [(command, name, values) for (command, name), values in self._values.items()]
+
+
+def _places(entry: Entry, key: bytes) -> dict[tuple[str, bytes], float]:
+    """The sorted sets that hold an entry: its member in each, and that member's order."""
+    places: dict[tuple[str, bytes], float] = {("keys", key): 0}
+    if entry.waiting:
+        queue = "returns" if entry.is_return else "first_visits"
+        places[f"{queue}:{entry.host}", pack_score(entry.score) + key] = -entry.priority
+    elif entry.due is not None:
+        places["due", key] = entry.due
+    if entry.state is State.DUPLICATE and entry.target is not None:
+        places["copies", pack_key(entry.target) + key] = 0
+    return places

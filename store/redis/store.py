@@ -1,0 +1,273 @@
+"""The store on Redis.
+
+Any worker may change any entry, as when it finds a link to another's host. A commit names the version
+of each entry that it read; where Redis has a later one, the two are merged and the commit is sent again.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
+from scrapy_forager.store.redis import rows
+from scrapy_forager.store.redis.bodies import Bodies
+from scrapy_forager.store.redis.connection import Connection, text
+from scrapy_forager.store.redis.crew import RedisCrew
+from scrapy_forager.store.redis.merging import merged
+from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_entries, unpack_key
+
+_TEXT_DIRECTORY = "text_directory"  # a fact
+_PORTION = 2_000  # Redis serves nobody else while it runs a script
+
+
+class RedisStore(Store):
+    crew: RedisCrew
+
+    def __init__(self, connection: Connection, text_directory: Path | None = None) -> None:
+        self._server = connection.server
+        self.crew = RedisCrew(connection)
+        self._call = self.crew.call
+        self._released: list[str] = []
+        [known] = self._values("facts", [_TEXT_DIRECTORY])
+        self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
+        if text_directory and not known:
+            self.commit(Batch(facts={_TEXT_DIRECTORY: str(text_directory)}), max)
+
+    def close(self) -> None:
+        with suppress(ForagerError):  # then its lease runs out
+            self.crew.leave({})
+        self._server.client.close()
+
+    def in_use(self) -> bool:
+        return bool(self._call("workers"))
+
+    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+        documents = {document.key: document for document in batch.documents}
+        pages = [pack_key(key) for key in (*batch.dropped_documents, *documents)]
+        replaced = self._values("documents", pages) if self._bodies.directory else ()
+        bodies = {key: self._bodies.write(document) for key, document in documents.items()}
+        packed = [
+            (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
+        ]
+        for host, waiting, best in self._write(batch, packed):
+            self.crew.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
+        self._bodies.delete(set(replaced).difference(bodies.values()))
+
+    def _write(self, batch: Batch, documents: Sequence[Any], deleted: Collection[int] = ()) -> list[Any]:
+        """Give the hosts that were changed and have URLs waiting: how many, and the best one's score."""
+        entries = list({entry.key: entry for entry in batch.entries}.values())
+        args: dict[str, Any] = {
+            "keys": [pack_key(entry.key) for entry in entries],
+            "facts": {name: json.dumps(value) for name, value in batch.facts.items()},
+            "tallies": batch.tallies,
+            "dropped": list(map(pack_key, batch.dropped_documents)),
+            "documents": documents,
+            "delivered": batch.delivered,
+        }
+        while True:
+            writes = Writes()
+            for entry in entries:
+                writes.save(entry, None if entry.key in deleted else rows.pack_entry(entry))
+            self._add_loose_parts(batch, writes)
+            args["versions"] = [entry.as_read[: rows.VERSION_SIZE] for entry in entries]
+            args["counts"] = {field: amount for field, amount in writes.counts.items() if amount}
+            args["writes"], args["hosts"] = writes.commands(), list(writes.hosts)
+            changed, queues = self._call("commit", args, holding=batch.held)
+            if not changed:
+                return list(queues)
+            for at, row in changed:
+                mine = entries[at]
+                if row:
+                    base = rows.unpack_entry(mine.as_read) if mine.as_read else None
+                    entries[at] = merged(base, mine, rows.unpack_entry(row))
+                else:
+                    mine.as_read = b""
+
+    def _add_loose_parts(self, batch: Batch, writes: Writes) -> None:
+        for key, links in batch.links.items():
+            writes.add("HSET", "links", pack_key(key), np.array(links, "<i8").tobytes())
+        for name, value in batch.lore.items():
+            writes.put("lore", name, None if value is None else json.dumps(value))
+        for host in writes.hosts.difference(note.name for note in batch.hosts):
+            if region := self.crew.region_of(host, None):
+                writes.put("host_regions", host, region)
+        for host, resume_at, memo in batch.hosts:
+            writes.hosts.add(host)
+            writes.put("host_memos", host, json.dumps(memo))
+            writes.put("host_rests", host, resume_at)
+            writes.put("host_regions", host, self.crew.region_of(host, memo.get("address")))
+
+    def forget(self) -> None:
+        entries = self._entries_after(None)
+        while portion := list(islice(entries, _PORTION)):
+            # What was unknown throughout the last run is not coming back.
+            deleted = {entry.key for entry in portion if entry.state is State.UNKNOWN}
+            for entry in portion:
+                entry.state, entry.reason, entry.waiting = State.UNKNOWN, "", False
+                entry.request = entry.target = entry.similarity = entry.due = None
+            self._write(Batch(portion), (), deleted)
+        if self._bodies.directory:
+            self._bodies.delete(value for _, value in self._scan("documents"))
+        self._call("unlink", ["links", "documents", "document_bands", "bands"])
+
+    def facts(self) -> dict[str, Any]:
+        facts = {text(name): json.loads(value) for name, value in self._scan("facts")}
+        facts.pop(_TEXT_DIRECTORY, None)
+        return facts
+
+    def lore(self, names: Collection[str]) -> dict[str, Any]:
+        values = self._values("lore", list(names))
+        return {name: json.loads(value) for name, value in zip(names, values, strict=True) if value}
+
+    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
+        found = self._scan("lore", re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*")
+        return ((text(name), json.loads(value)) for name, value in found)
+
+    def send(self, messages: Sequence[Message]) -> None:
+        self._call("send", [json.dumps(message) for message in messages])
+
+    def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
+        return [tuple(json.loads(found)) for found in self._call("inbox", {"after": after, "limit": limit})]
+
+    def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
+        crew, released, self._released = self.crew, self._released, []
+        args = {
+            "released": released,
+            "now": now,
+            "limit": limit,
+            "above": above and {"order": -above[0], "member": pack_score(above[1])},
+            "rooms": [{"regions": regions, "hosts": min(room, limit)} for regions, room in crew.rooms],
+            "barred": dict.fromkeys(crew.lost, True),
+            "barred_count": len(crew.lost),
+        }
+        queues = []
+        for host, waiting, memo, held_until in self._call("lease", args):
+            takeover = {"held_until": float(held_until)} if held_until else {}
+            queues.append(HostQueue(text(host), waiting, json.loads(memo) | takeover))
+        # If its lease lapsed in this very call, it may have taken back hosts that it has yet to give up.
+        crew.held.update(queue.name for queue in queues if queue.name not in crew.lost)
+        self._released += [queue.name for queue in queues if queue.name in crew.lost]
+        return [queue for queue in queues if queue.name not in crew.lost]
+
+    def release(self, hosts: Collection[str]) -> None:
+        self._released += hosts  # with the next lease
+        self.crew.held.difference_update(hosts)
+        self.crew.lost.difference_update(hosts)
+
+    def wake_hosts(self) -> None:
+        self._call("wake_hosts")
+
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
+        heads = self._call("heads", limits) if limits else ()
+        return {text(host): (waiting, unpack_entries(found)) for host, waiting, found in heads}
+
+    def next_resume(self) -> float | None:
+        soonest = self._call("next_resume")
+        return None if soonest is False else float(soonest)
+
+    def due(self, now: float, limit: int) -> list[Entry]:
+        return unpack_entries(self._call("due", {"now": now, "limit": limit}))
+
+    def entries(self, keys: Collection[int]) -> dict[int, Entry]:
+        return {entry.key: entry for entry in unpack_entries(self._values("entries", map(pack_key, keys)))}
+
+    def entry_for_url(self, url_key: int) -> Entry | None:
+        keys = filter(None, [pack_key(url_key), *self._values("by_url", [pack_key(url_key)])])
+        return max(unpack_entries(self._values("entries", keys)), key=lambda e: e.number, default=None)
+
+    def copies_of(self, keys: Collection[int]) -> list[Entry]:
+        return list(self.entries(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
+
+    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
+        return list(islice((entry for entry in self._entries_after(after) if entry.state is state), limit))
+
+    def links(self, keys: Collection[int]) -> dict[int, list[int]]:
+        found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
+        return {key: np.frombuffer(links, "<i8").tolist() for key, links in found if links is not False}
+
+    def documents(self, keys: Collection[int]) -> dict[int, Document]:
+        return {d.key: d for d in self._read(self._values("documents", map(pack_key, keys)))}
+
+    def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
+        return self._sharing("bands", bands, limit)
+
+    def nodes(self, after: int | None, limit: int) -> Nodes:
+        known = (entry for entry in self._entries_after(after) if entry.state is not State.UNKNOWN)
+        nodes = list(islice((e for e in known if e.state is not State.SKIPPED or e.history), limit))
+        return Nodes(
+            np.array([node.key for node in nodes], np.int64),
+            [node.host for node in nodes],
+            np.array([node.rank for node in nodes], np.float32),
+            np.array([node.waiting for node in nodes], np.bool_),
+            np.array([(n.key, n.target) for n in nodes if n.target is not None], np.int64).reshape(-1, 2),
+        )
+
+    def edges(self, after: int | None, limit: int) -> Edges:
+        pages = list(islice(self._in_order("links", after), limit))
+        return Edges(
+            np.array([unpack_key(key) for key, _ in pages], np.int64),
+            np.array([len(links) // 8 for _, links in pages], np.int64),
+            np.frombuffer(b"".join(links for _, links in pages), "<i8"),
+        )
+
+    def all_documents(self) -> Iterator[Document]:
+        return self._read(value for _, value in self._scan("documents"))
+
+    def counts(self) -> dict[str, dict[State, int]]:
+        counts: dict[str, dict[State, int]] = defaultdict(dict)
+        for field, count in self._scan("counts"):
+            state, _, host = text(field).partition(" ")
+            counts[host][State(state)] = int(count)
+        return dict(counts)
+
+    def hosts(self) -> list[HostQueue]:
+        hosts, memos = [], self._scan("host_memos")
+        while portion := dict(islice(memos, _PORTION)):
+            for (name, memo), waiting in zip(
+                portion.items(), self._call("waiting_on", list(portion)), strict=True
+            ):
+                hosts.append(HostQueue(text(name), waiting, json.loads(memo)))
+        return hosts
+
+    def _read(self, values: Iterable[bytes]) -> Iterator[Document]:
+        return filter(None, map(self._bodies.read, filter(None, values)))
+
+    def _values(self, name: str, fields: Iterable[str | bytes]) -> list[Any]:
+        """What a hash holds for each field; False where it holds nothing."""
+        fields = list(fields)
+        return list(self._call("values", {"name": name, "fields": fields})) if fields else []
+
+    def _sharing(self, name: str, starts: Collection[int], limit: int) -> list[list[int]]:
+        args = {"name": name, "starts": list(map(pack_key, starts)), "limit": limit}
+        return [list(map(unpack_key, keys)) for keys in self._call("sharing", args)] if starts else []
+
+    def _scan(self, name: str, pattern: str = "*") -> Iterator[tuple[bytes, bytes]]:
+        cursor, seen = None, set()
+        while cursor != b"0":
+            cursor, flat = self._call("scan", {"name": name, "cursor": cursor or 0, "pattern": pattern})
+            for field, value in zip(flat[::2], flat[1::2], strict=True):
+                if field not in seen:  # a hash that shrinks meanwhile repeats some
+                    seen.add(field)
+                    yield field, value
+
+    def _in_order(self, name: str, after: int | None) -> Iterator[tuple[bytes, bytes]]:
+        """What a hash holds for the entries' keys, in their order."""
+        start = b"-" if after is None else b"(" + pack_key(after)
+        while True:
+            keys, values = self._call("stretch", {"name": name, "after": start, "limit": _PORTION})
+            yield from (pair for pair in zip(keys, values, strict=True) if pair[1] is not False)
+            if len(keys) < _PORTION:
+                return
+            start = b"(" + keys[-1]
+
+    def _entries_after(self, after: int | None) -> Iterator[Entry]:
+        return (rows.unpack_entry(row) for _, row in self._in_order("entries", after))
