@@ -34,7 +34,8 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.search.upkeep import IndexUpkeep
-from scrapy_forager.spiders.forager import NO_SEEDS, ForagerSpider
+from scrapy_forager.spiders.forager import ForagerSpider
+from scrapy_forager.spiders.mission import NO_SEEDS
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,8 @@ class Addon:
         if isinstance(spider := session.url_spider, ForagerSpider):
             with reported(settings):
                 location = store.locate(session.options.store, settings["JOBDIR"])
-                if not (spider.has_own_seeds or (location and store.exists(location, spider.name, settings))):
+                may_get_seeds = store.is_redis(location) or (location and store.exists(location, spider.name))
+                if not (spider.has_own_seeds or may_get_seeds):
                     raise ForagerError(NO_SEEDS)
                 session.open_store()
                 spider.prepare()

@@ -17,6 +17,7 @@ _COMMANDS = {
     "submit": "tell the crawl of new, changed or dead URLs",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
+    "copy": "copy a store, between SQLite and Redis too",
     "demo": "crawl a small generated web on this machine",
 }
 
@@ -42,6 +43,8 @@ class Command(ScrapyCommand):
             command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
             if name == "why":
                 command.add_argument("url", metavar="URL")
+            if name == "copy":
+                command.add_argument("target", metavar="TARGET", help="a new directory, or a redis:// URL")
             if name == "submit":
                 command.add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
                 command.add_argument("--dead", action="store_true", help="the pages have been removed")
@@ -51,7 +54,7 @@ class Command(ScrapyCommand):
                 command.add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
                 command.add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
                 command.add_argument("--explain", action="store_true", help="show what makes each score")
-            command.add_argument("--store", metavar="DIR", help="the store (default: FORAGER_STORE)")
+            command.add_argument("--store", help="a directory or a redis:// URL (default: FORAGER_STORE)")
             command.add_argument("--json", action="store_true", help="print one JSON object a line")
             if name != "demo":
                 command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")

@@ -48,11 +48,16 @@ def summarise(store: Store) -> dict[str, Any]:
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
     run = store.facts().get("run", {})
     running = store.in_use()
+    crew = store.crew.workers() if store.crew else []
     return {
         "run": "running" if running else run.get("reason") or "interrupted",
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
-        "workers": int(running),
+        "workers": len(crew) or int(running),
+        "crew": [
+            {"name": worker.name, "region": worker.card.region or None, "hosts": sum(worker.hosts.values())}
+            for worker in crew
+        ],
         "counts": {state: totals[state] for state in _STATES},
         "sites": sites,
     }
@@ -86,6 +91,9 @@ def show(status: dict[str, Any]) -> None:
     console.print(
         f"{printable(status['spider'])}: {status['run']}, started {status['started']}", style="bold"
     )
+    for worker in status["crew"]:
+        region = f" in {worker['region']}" if worker["region"] else ""
+        console.print(printable(f"worker {worker['name']}{region}: {worker['hosts']:,} hosts"))
     used = [state for state in _STATES if status["counts"][state] or state in (State.QUEUED, State.STORED)]
     sites = status["sites"]
     site_column = Column("site", "all", overflow="fold")

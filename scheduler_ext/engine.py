@@ -52,7 +52,7 @@ class Engine:
 
     def wake(self) -> None:
         """Have the scheduler asked for requests now, and not at the next heartbeat in five seconds."""
-        if not self.closing:
+        if not self.closing and self._engine.scraper.slot:  # the scraper opens after the scheduler
             self._engine._slot.nextcall.schedule()
 
     def close(self, reason: str) -> None:

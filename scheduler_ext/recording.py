@@ -20,6 +20,7 @@ from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.reporting import report
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.teamwork.team import Team
+from scrapy_forager.store.copying import refuse_unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class Recording:
             self.temporary = TemporaryDirectory(prefix="forager-")
             location = self.temporary.name
         opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name, crawler.settings)
+        refuse_unfinished(opened)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         guard = Guard(opened, options.guesses_for)
         schedule = Schedule(opened, options) if cumulative else None
@@ -56,11 +58,15 @@ class Recording:
         self._engine.raise_at_end(lambda: self._error)
         self._engine.follow_local_feeds(self._prepare_feed)
         self._crawler.signals.connect(self._end, signals.spider_closed)
+        run_at_launch = self.journal.facts.get("run")
         try:
             if team is None:
                 await self._open_run()
             elif await team.join(patient=not self._cumulative):
-                await self._open_run()
+                # A worker that was launched during a run belongs to it, even if it comes too late to help.
+                run = self.journal.facts.get("run")
+                if not run or run == run_at_launch or run["reason"] != "finished":
+                    await self._open_run()
                 await team.admit_others()
         except ForagerError as error:
             self.journal.fail(error)

@@ -4,7 +4,7 @@ import logging
 import time
 from dataclasses import replace
 from math import inf
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
@@ -32,6 +32,9 @@ from scrapy_forager.scheduler_ext.shelf import Shelf
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, State, Trust
 
+if TYPE_CHECKING:
+    from scrapy_forager.scheduler_ext.teamwork.start_urls import StartUrls
+
 logger = logging.getLogger(__name__)
 
 # While other requests keep the crawl busy, hosts that run dry share a refill this often.
@@ -55,6 +58,7 @@ class Scheduler(BaseScheduler):
         self._replaced: tuple[Request, Request, Visit] | None = None  # successor, request, visit
         self._alarm: CallLaterResult | None = None
         self._alarm_at = inf
+        self._start_urls: StartUrls | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -74,6 +78,10 @@ class Scheduler(BaseScheduler):
         await session.begin()
         if session.team:
             session.team.frontier = self._frontier
+        if hasattr(self._crawler.spider, "make_request_from_data"):  # one of scrapy-redis's spiders
+            from scrapy_forager.scheduler_ext.teamwork.redis_spider import feed  # slow to import
+
+            self._start_urls = feed(self._crawler)
         if session.resumed:
             self._opening.begin(time.time())
             self._frontier.floor = self._opening.floor
@@ -103,6 +111,8 @@ class Scheduler(BaseScheduler):
         if self._journal.broken:
             return False
         if (spider := self._session.url_spider) and spider.watching:
+            return True
+        if self._start_urls and not self._start_urls.drained:
             return True
         if (team := self._session.team) and team.has_work:
             return True

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -26,20 +26,16 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.spiders.brief import Arguments, Brief, Patterns, read_watch
+from scrapy_forager.spiders.brief import Arguments, Patterns, read_watch
 from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.spiders.errands import Errands
 from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.hints import Hints, may_list
 from scrapy_forager.spiders.items import PageItem, page_item
-from scrapy_forager.spiders.links import Follower
+from scrapy_forager.spiders.mission import Mission
 from scrapy_forager.spiders.reports import change_of, gone
-from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seeds import login_in
-from scrapy_forager.store.records import Entry, Link, State
-
-NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
-NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
+from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"
 _NOINDEX = "noindex: the page asks not to be kept"
@@ -97,38 +93,20 @@ class ForagerSpider(UrlSpider):
         return own_token(self.settings)
 
     def prepare(self) -> None:
-        limits = [self.settings.getint("DEPTH_LIMIT"), self.settings.getint("URLLENGTH_LIMIT")]
-        self._last_brief = Brief(**self._session.journal.facts.get("brief", {}))
-        self._brief = self._last_brief.amended(self._arguments, limits, self._session.options.topic_hops)
-        if not self._brief.seeds:
-            raise ForagerError(NO_SEEDS)
-        if self._brief.topic_hops is not None and not self._brief.topic:
-            raise ForagerError(NO_TOPIC)
-        self._follower = Follower(self._brief, self._session.page_key)
+        self._mission = Mission(self.crawler, self._arguments)
+        self._follower = self._mission.follower
         self._outliner = Outliner(self._session.page_key)
         self._hints = Hints(self.crawler, self._follower)
 
-    @cached_property
+    @property
     def seed_hosts(self) -> Collection[str]:
-        return {host_of(url) for url in self._brief.seeds}
+        return self._mission.seed_hosts
 
     async def start(self) -> AsyncIterator[Any]:
         journal = self._session.journal
         await journal.call(warm_up)
         self._undo_at_close.enter_context(light_collection())
-        brief, last = self._brief, self._last_brief
-        self._warn_of_unused_hints()
-        if brief != last:
-            await journal.call(journal.ledger.readmit, partial(self._follower.now_allows, last))
-        if brief.topic != last.topic:
-            await journal.call(self._follower.refocus, journal.ledger, self._session.order)
-        for url in brief.seeds:
-            priority = brief.priorities.get(url, 0)
-            if not (self._session.resumed and url in last.seeds and priority == last.priorities.get(url, 0)):
-                key = self._session.page_key(url)
-                journal.add_lead(Lead(key, url, host_of(url), seed=True, seed_priority=priority))
-                await journal.keep_up()
-        journal.set_fact("brief", self._brief.as_fact())
+        await self._mission.begin()
         await Errands(self._session, watching=self.watching).begin()
         await journal.commit()
         return
@@ -137,38 +115,11 @@ class ForagerSpider(UrlSpider):
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()
 
-    def _warn_of_unused_hints(self) -> None:
-        """An order can be the user's own, so it is asked by trying it."""
-        brief, score = self._brief, self._session.order.score
-        seed = next(iter(brief.seeds))
-        plain = Link(seed, host_of(seed), rank=1.0, cash=1.0)
-        hints = {
-            "The topic has": brief.topic and replace(plain, promise=1.0),
-            "Seed priorities have": brief.priorities and replace(plain, seed_priority=10),
-        }
-        for subject, hinted in hints.items():
-            if isinstance(hinted, Link) and score(hinted) == score(plain):
-                self.logger.warning(
-                    "%s no effect on the order of this crawl under FORAGER_ORDER=%s. Use `blend` instead.",
-                    subject,
-                    self._session.options.order,
-                )
-
     def refusal(self, url: str, *, linked: bool = True) -> str | None:
         return self._follower.rules.refusal(url, linked=linked)
 
     def seed_moved(self, seed: str, target: str) -> None:
-        if target not in self._follower.rules.territory:
-            brief = self._brief
-            scope = brief.moved[target] = (
-                brief.seeds.get(seed) or brief.moved.get(seed) or self._usual_scope()
-            )
-            self.logger.info("The seed %s has moved to %s, which joins the scope.", seed, target)
-            self._follower.widen(target, Scope(scope))
-            self._session.journal.set_fact("brief", brief.as_fact())
-
-    def _usual_scope(self) -> str:
-        return (self._arguments.scope or Scope(next(reversed(self._brief.seeds.values())))).value
+        self._mission.seed_moved(seed, target)
 
     def request_for(self, entry: Entry) -> Request:
         login = self._logins and self._logins.get(origin_of(entry.url))

@@ -20,6 +20,9 @@ _PORTION = 2_000
 class Follower:
     def __init__(self, brief: Brief, page_key: Callable[[str], int]) -> None:
         self._page_key = page_key
+        self.rebrief(brief)
+
+    def rebrief(self, brief: Brief) -> None:
         self._brief = brief
         self.rules = brief.rules()
         self._focus = Focus(Topic(brief.topic), brief.topic_hops) if brief.topic else None

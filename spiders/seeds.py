@@ -32,7 +32,11 @@ def read_seeds(argument: str) -> dict[str, int]:
     if "://" not in argument and (_is_file(argument) or _FILE_NAME.match(argument)):
         return _read_file(Path(argument).expanduser())
     texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
-    return {_url(text.strip(), "The seed"): 0 for text in texts if text.strip()}
+    return {seed_url(text.strip()): 0 for text in texts if text.strip()}
+
+
+def seed_url(text: str) -> str:
+    return _url(text, "The seed")
 
 
 def login_in(url: str) -> bytes:

@@ -24,8 +24,8 @@ def is_redis(location: str | None) -> bool:
     return bool(location and location.startswith(("redis://", "rediss://", "unix://")))
 
 
-def exists(location: str, spider: str, settings: Settings = None) -> bool:
-    return spider in _spiders(location, settings)
+def exists(location: str, spider: str) -> bool:
+    return spider in _spiders(location, None)
 
 
 def open_for_crawl(location: str, spider: str, settings: Settings = None) -> Store:

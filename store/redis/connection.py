@@ -70,7 +70,7 @@ class Server:
         try:
             yield
         except exceptions.RedisError as error:
-            raise ForagerError(f"{self.name} cannot be used: {str(error).rstrip('.')}.") from error
+            raise ForagerError(f"{self.name} cannot be used: {_cause(error)}.") from error
 
     def spiders(self) -> dict[str, bytes]:
         with self.errors():
@@ -115,7 +115,8 @@ class Connection:
         elif version is not None and int(version) > VERSION:
             raise ForagerError(
                 f"The store in {server.name} has format version {int(version)}, which is newer than this"
-                f" scrapy-forager reads ({VERSION}). It was left untouched; upgrade scrapy-forager to open it."
+                f" scrapy-forager reads ({VERSION}). It was left untouched;"
+                " upgrade scrapy-forager to open it."
             )
 
     def run(self, request: dict[str, Any]) -> list[Any]:
@@ -133,7 +134,9 @@ class Connection:
                         raise
                     if failed_at is None:
                         failed_at, request = time.monotonic(), request | {"after_outage": True}
-                        logger.warning("%s is away or full, so the crawl pauses: %s", self.server.name, error)
+                        logger.warning(
+                            "%s is away or full, so the crawl pauses: %s", self.server.name, _cause(error)
+                        )
                     time.sleep(_BETWEEN_TRIES)
         if failed_at is not None:
             logger.warning(
@@ -147,6 +150,10 @@ class Connection:
                 f"{self.server.name} has lost the store: it was emptied, or restarted without saving."
             )
         return reply
+
+
+def _cause(error: exceptions.RedisError) -> str:
+    return str(error).partition(" script: ")[0].rstrip(".")
 
 
 def _may_pass(error: exceptions.RedisError) -> bool:

@@ -50,9 +50,9 @@ def unpack_entries(rows: Iterable[bytes]) -> list[Entry]:
 
 def pack_entry(entry: Entry) -> bytes:
     """Its next row, with a version one above that which was read."""
-    version = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
-    body = bytes(msgpack.packb(_as_list(entry), unicode_errors="surrogatepass"))
-    return bytes(version.to_bytes(VERSION_SIZE)) + body
+    version: int = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
+    body: bytes = msgpack.packb(_as_list(entry), unicode_errors="surrogatepass")
+    return version.to_bytes(VERSION_SIZE) + body
 
 
 class Writes:

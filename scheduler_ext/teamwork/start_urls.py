@@ -1,0 +1,97 @@
+"""scrapy-redis's key of start URLs, read while the crawl is busy too, and off the event loop.
+
+With a shared store a URL leaves the key only after it is committed, so a crash loses none.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from redis.exceptions import RedisError
+from scrapy.crawler import Crawler
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.waiting import Bell
+
+logger = logging.getLogger(__name__)
+
+_EVERY = 0.4
+_A_READ = 500
+
+
+class StartUrls:
+    def __init__(self, crawler: Crawler, client: Any, key: str, take: Callable[[bytes], None]) -> None:
+        self._session = Session.of(crawler)
+        self._client = client
+        self._key = key
+        self._take = take
+        self._is_set = crawler.settings.getbool("REDIS_START_URLS_AS_SET")
+        self._is_sorted = not self._is_set and crawler.settings.getbool("REDIS_START_URLS_AS_ZSET")
+        self._complaint = ""
+        self.drained = False
+
+    def begin(self) -> None:
+        deferred_from_coro(self._keep_reading())
+
+    async def _keep_reading(self) -> None:
+        session = self._session
+        await Bell().wait(0)  # until the spider is open
+        while not (session.engine.closing or session.journal.broken):
+            try:
+                self.drained = await self._read() < _A_READ
+            except ForagerError as error:
+                session.journal.fail(error)
+            except RedisError as error:
+                self.drained = True
+                if self._complaint != (complaint := str(error)):
+                    self._complaint = complaint
+                    logger.warning("Start URLs cannot be read from the key %s: %s", self._key, complaint)
+            if self.drained:
+                await Bell().wait(_EVERY)
+
+    async def _read(self) -> int:
+        journal = self._session.journal
+        found = await journal.call(self._fetch)
+        if not found or self._session.engine.closing:
+            return 0
+        self.drained = False
+        for pushed in found:
+            try:
+                self._take(pushed)
+            except Exception as error:
+                logger.warning("Passing over an entry in the key %s: %s", self._key, error)
+        self._session.count("start_urls", len(found))
+        await journal.commit()
+        if journal.store.crew and not journal.broken:
+            with suppress(RuntimeError):  # the journal has closed meanwhile, and they are taken once more
+                await journal.call(self._remove, found)
+        return len(found)
+
+    def _fetch(self) -> list[bytes]:
+        crew, found = self._session.journal.store.crew, self._peek()
+        if crew:  # the last reader may have removed them just before its duty ended
+            return self._peek() if found and crew.take_duty("start_urls") else []
+        # Crawls with stores of their own may share the key. Each URL is for the one that removes it.
+        return [pushed for pushed, removed in zip(found, self._remove(found), strict=True) if removed]
+
+    def _peek(self) -> list[bytes]:
+        if self._is_set:
+            return list(self._client.srandmember(self._key, _A_READ))
+        read = self._client.zrevrange if self._is_sorted else self._client.lrange
+        return list(read(self._key, 0, _A_READ - 1))
+
+    def _remove(self, found: list[bytes]) -> list[int]:
+        command = (
+            ("SREM", self._key)
+            if self._is_set
+            else ("ZREM", self._key)
+            if self._is_sorted
+            else ("LREM", self._key, 1)
+        )
+        with self._client.pipeline() as pipeline:
+            for pushed in found:
+                pipeline.execute_command(*command, pushed)
+            return list(pipeline.execute())

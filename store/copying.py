@@ -1,0 +1,83 @@
+"""Copying one store into another, of either kind, through the contract alone."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Batch, HostNote, State
+
+_T = TypeVar("_T")
+
+UNFINISHED = "unfinished_copy"  # a fact, while a store is being copied into
+_PORTION = 500
+
+
+def check(source: Store) -> None:
+    if source.in_use():
+        raise ForagerError("A crawl is running on the store. Stop it first: it resumes on either copy.")
+    refuse_unfinished(source)
+
+
+def refuse_unfinished(store: Store) -> None:
+    if store.facts().get(UNFINISHED):
+        raise ForagerError("The store is a copy that was not finished. Run `scrapy forager copy` again.")
+
+
+def copy(source: Store, target: Store) -> tuple[int, int]:
+    """Give the numbers of URLs and of documents. A copy that was cut short can be run again."""
+    facts, present = source.facts(), target.facts()
+    origin = facts.get("run") or True
+    if present and present.get(UNFINISHED) != origin:
+        raise ForagerError("The target already holds a crawl of this spider. Name an empty one.")
+    _commit(target, Batch(facts={UNFINISHED: origin}))
+    urls = sum(_copy_entries(source, target, state) for state in State)
+    _copy_links(source, target)
+    pages = 0
+    for documents in _portions(source.all_documents()):
+        _commit(target, Batch(documents=documents))
+        pages += len(documents)
+    for hosts in _portions(source.hosts()):
+        _commit(target, Batch(hosts=[HostNote(host.name, 0, host.memo) for host in hosts]))
+    for lore in _portions(source.lore_from("")):
+        _commit(target, Batch(lore=dict(lore)))
+    after = 0
+    while messages := source.inbox(after, _PORTION):
+        target.send([message for _, message in messages])
+        after = messages[-1][0]
+    if source.in_use() or source.facts().get("run") != facts.get("run"):
+        raise ForagerError(
+            "A crawl began while the store was being copied. Copy it again, to an empty target."
+        )
+    # Hosts are rated by the crawl's order, so the next run is to apply that anew.
+    _commit(target, Batch(facts=facts | {"order": None, UNFINISHED: None}))
+    return urls, pages
+
+
+def _copy_entries(source: Store, target: Store, state: State) -> int:
+    count, after = 0, None
+    while entries := source.scan(state, after, _PORTION):
+        _commit(target, Batch([replace(entry, as_read=b"") for entry in entries]))
+        count, after = count + len(entries), entries[-1].key
+    return count
+
+
+def _copy_links(source: Store, target: Store) -> None:
+    after = None
+    while len((edges := source.edges(after, _PORTION)).sources):
+        links = (part.tolist() for part in np.split(edges.targets, edges.counts.cumsum()[:-1]))
+        _commit(target, Batch(links=dict(zip(edges.sources.tolist(), links, strict=True))))
+        after = int(edges.sources[-1])
+
+
+def _commit(target: Store, batch: Batch) -> None:
+    target.commit(batch, lambda best, waiting: best)
+
+
+def _portions(values: Iterable[_T]) -> Iterator[list[_T]]:
+    rest = iter(values)
+    return iter(lambda: list(islice(rest, _PORTION)), [])

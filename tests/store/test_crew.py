@@ -1,0 +1,137 @@
+"""Two workers' stores on one Redis."""
+
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import given, strategies
+
+from scrapy_forager import ForagerError
+from scrapy_forager.scheduler_ext.teamwork.seating import fair_seats
+from scrapy_forager.store import open_for_crawl
+from scrapy_forager.store.crew import OPENING, Card, LeaseLostError
+from scrapy_forager.store.records import Batch, Document, Entry, State
+from scrapy_forager.store.redis.rows import pack_score, unpack_score
+
+
+@pytest.fixture
+def join(redis_url):
+    def joined(lease=60):
+        store = stores.enter_context(closing(open_for_crawl(redis_url, "spider")))
+        store.crew.join(lease, Card())
+        store.crew.end_duty(OPENING)
+        return store
+
+    with ExitStack() as stores:
+        yield joined
+
+
+def queued(key, host="a", **values):
+    return Entry(f"http://{host}/{key}", host, key=key, **{"state": State.QUEUED, "waiting": True} | values)
+
+
+def commit(store, *entries, **parts):
+    store.commit(Batch(list(entries), **parts), lambda best, waiting: best)
+
+
+def test_a_late_commit_is_refused_and_the_host_comes_with_the_end_of_the_lease(join):
+    silent, other = join(lease=0.2), join()
+    commit(silent, queued(1))
+    assert [host.name for host in silent.lease(9, 0)] == ["a"]
+    assert other.lease(9, 0) == []
+    visited = silent.entries([1])[1]
+    visited.waiting = False
+
+    time.sleep(0.25)
+    other.crew.check_in(Card(), {}, [])
+    [taken] = other.lease(9, 0)
+
+    with pytest.raises(LeaseLostError):
+        commit(silent, visited, held={"a"})
+    assert other.entries([1])[1].waiting
+    assert 0 < time.time() - taken.memo["held_until"] < 60
+
+
+@pytest.mark.parametrize("visit_first", [True, False])
+def test_a_link_and_a_visit_at_the_same_time_both_count(join, visit_first):
+    holder, finder = join(), join()
+    commit(holder, queued(1, backlinks=1, depth=5))
+    visited, linked = holder.entries([1])[1], finder.entries([1])[1]
+    visited.state, visited.waiting, visited.history = State.STORED, False, "[[1]]"
+    visited.remember({"etag": "x"})
+    linked.backlinks, linked.depth = 2, 3
+    linked.remember({"hits": 1})
+
+    for store, entry in [(holder, visited), (finder, linked)][:: 1 if visit_first else -1]:
+        commit(store, entry)
+
+    found = holder.entries([1])[1]
+    assert (found.state, found.waiting, found.backlinks, found.depth) == (State.STORED, False, 2, 3)
+    assert found.recall() == {"etag": "x", "hits": 1}
+    assert (holder.counts(), holder.lease(9, 0)) == ({"a": {State.STORED: 1}}, [])
+
+
+def test_a_url_that_two_find_is_queued_if_either_may_follow_it_and_never_again_once_fetched(join):
+    one, other = join(), join()
+    skipped = {"state": State.SKIPPED, "waiting": False}
+    commit(
+        one, queued(1, **skipped), queued(2), queued(3, state=State.STORED, waiting=False, history="[[1]]")
+    )
+    commit(other, queued(1), queued(2, **skipped), queued(3))
+
+    assert [entry.waiting for entry in one.entries([1, 2, 3]).values()] == [True, True, False]
+    assert one.heads({"a": 9})["a"][0] == 2
+
+
+def test_a_commit_whose_reply_was_lost_is_not_applied_again(join):
+    store = join()
+    commit(store, tallies={"found": 1})
+    store.crew._serial -= 1
+    commit(store, tallies={"found": 1})
+    assert store.facts() == {"found": 1}
+
+
+def test_only_the_later_of_two_claims_meets_the_other(join):
+    early, late = join(), join()
+    first, second = Document(1, 1, (5, 6), {"text": "x"}), Document(2, 2, (6, 7), {})
+    early.crew.claim(1, first, 9)
+    _, [[ticket], none] = late.crew.claim(1, second, 9)
+
+    assert (none, early.crew.claim(1, first, 9)[1]) == ([], [[], []])
+    assert late.crew.claims([ticket]) == [(first, False)]
+    early.crew.settle(1, kept=True)
+    early.crew.workers()
+    assert late.crew.claims([ticket]) == [(first, True)]
+    early.crew.leave({})
+    assert late.crew.claims([ticket]) == [None]
+
+
+def test_seats_and_duties_pass_on_when_they_are_given_up(join):
+    one, other = join(), join()
+
+    def ask(store, seats):
+        return store.crew.check_in(Card(), {"lane": (seats, 4)}, []).seats["lane"].granted
+
+    assert [ask(one, 4), ask(other, 2), ask(one, 2), ask(other, 3)] == [4, 0, 2, 2]
+    assert [one.crew.take_duty("x"), other.crew.take_duty("x")] == [True, False]
+    one.crew.leave({"run": "ended"})
+    assert (ask(other, 4), other.crew.take_duty("x"), other.facts()) == (4, True, {})
+    other.crew.leave({"run": "ended"})
+    assert other.facts() == {"run": "ended"}
+
+
+def test_a_redis_that_was_emptied_stops_the_worker(join, redis_server):
+    store = join()
+    redis_server.client.flushdb()
+    with pytest.raises(ForagerError, match="lost the store"):
+        commit(store, queued(1))
+
+
+@given(strategies.integers(1, 40), strategies.integers(1, 9), strategies.integers(0, 99))
+def test_seats_add_up_to_the_limit(limit, sharers, turn):
+    assert sum(fair_seats(limit, place, sharers, turn) for place in range(sharers)) == limit
+
+
+@given(strategies.lists(strategies.floats(allow_nan=False)))
+def test_packed_scores_sort_with_the_highest_first(scores):
+    assert list(map(unpack_score, sorted(map(pack_score, scores)))) == sorted(scores, reverse=True)
