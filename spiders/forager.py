@@ -18,9 +18,9 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.outline import Outliner
-from scrapy_forager.pages.urls import host_of, origin_of
+from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Lead, Verdict, code_of
+from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
