@@ -8,10 +8,10 @@ from scrapy_forager.options import values
 class Weights(NamedTuple):
     relevance: float = 1.0
     authority: float = 0.05
-    freshness: float = 0.05
-    importance: float = 0.1
-    richness: float = 0.05
-    popularity: float = 0.1
+    freshness: float = 0.1
+    importance: float = 0.25
+    richness: float = 0.1
+    popularity: float = 0.15
 
 
 def read_weights(value: Any) -> Weights:

@@ -18,6 +18,7 @@ _HAN_RUN = re.compile(f"[{HAN}]+")
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBERING = re.compile(r"^\s*(?:\w\.)?[\d.]*\.\d*\s")
+_APPENDIX = re.compile(r"[(\[=]| [—–|] |, ")  # such as a function's arguments, or the site's name
 
 
 def _folding(tokenizer: Tokenizer) -> TextAnalyzerBuilder:
@@ -71,5 +72,5 @@ def forms(text: str) -> tuple[str, ...]:
 
 
 def label(text: str) -> str:
-    """One term for a whole title, heading or anchor, less a section's number."""
-    return " ".join(stems(_NUMBERING.sub("", text)))
+    """One term for a whole title, heading or anchor, less a section's number and whatever is appended."""
+    return " ".join(stems(_APPENDIX.split(_NUMBERING.sub("", text), maxsplit=1)[0]))

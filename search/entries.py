@@ -1,5 +1,6 @@
 """A stored page as the index takes it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple, Self
@@ -11,6 +12,9 @@ from scrapy_forager.search.analysis import by_character, by_word, encodable, lab
 from scrapy_forager.search.standing import places, site_name
 
 Fields = Mapping[str, Any]
+
+# The first word of a short line that is no sentence. Such a line tends to define its word.
+_LEAD = re.compile(r"^\w++(?=.{0,120}+(?<![.!?。])$)", re.MULTILINE)
 
 
 class Shown(NamedTuple):
@@ -53,6 +57,7 @@ def entry_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tant
     text = normal(page["text"])
     entry.add_text("text", by_character(text))
     entry.add_text("words", by_word(text))
+    entry.add_text("leads", " ".join(_LEAD.findall(text)))
     return entry
 
 

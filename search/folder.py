@@ -16,8 +16,6 @@ from scrapy_forager.search.catalogue import Catalogue
 # Raise it with any change to the fields, the analysis or the catalogue.
 VERSION = 1
 
-STEMMED = ("title", "headings", "keywords", "anchors", "text")
-
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
@@ -25,9 +23,10 @@ def _schema() -> tantivy.Schema:
     builder.add_integer_field("tier", indexed=True)
     builder.add_integer_field("day", fast=True)
     builder.add_bytes_field("page", stored=True)
-    for name in STEMMED:
+    for name in ("title", "headings", "keywords", "anchors", "text"):
         builder.add_text_field(name, tokenizer_name="stems")
-    for name in ("names", "words"):  # the forms in the short fields, and those in the text
+    # The forms in the short fields, those that open an entry of a list or a table, and all in the text.
+    for name in ("names", "leads", "words"):
         builder.add_text_field(name, tokenizer_name="forms", index_option="freq")
     for name in ("labels", "site", "within"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="freq")

@@ -60,12 +60,13 @@ class Index:
         self._catalogue.close()
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
-        matcher, end = Matcher(parse(text), self._synonyms), offset + limit
-        if (strict := matcher.strict()) is None:
-            return Results([])
+        query, end = parse(text), offset + limit
         with self._lock, explained(self._folder):
             self._refresh()
             searcher = self._words.searcher()
+            matcher = Matcher(query, self._synonyms, searcher)
+            if (strict := matcher.strict()) is None:
+                return Results([])
             # In whole hundreds, so that neighbouring pages of results are cut from one order.
             size = (min(end, searcher.num_docs) // _CANDIDATES + 1) * _CANDIDATES
             pool = _Pool(searcher, self._catalogue, size)

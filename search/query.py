@@ -35,7 +35,8 @@ class Word(NamedTuple):
 class Query:
     words: list[Word] = field(default_factory=list)
     phrases: list[Word] = field(default_factory=list)
-    label: str = ""  # all of those, as a title or a heading would be indexed
+    stems: tuple[str, ...] = ()  # of all those, in order
+    label: str = ""  # the same, as a whole title or heading is indexed
     sites: list[str] = field(default_factory=list)
     after: date | None = None  # the first day that counts
     before: date | None = None  # the first that does not
@@ -56,7 +57,7 @@ def parse(text: str) -> Query:
             elif phrase := stems(part["phrase"]):
                 query.phrases.append(Word(phrase))
     del query.words[_MOST_WORDS:]
-    query.label = label(" ".join(said))
+    query.stems, query.label = stems(" ".join(said)), label(" ".join(said))
     return query
 
 

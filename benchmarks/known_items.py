@@ -1,0 +1,58 @@
+"""Known-item queries from a manual's own index: an entry's words, and the pages that it points to."""
+
+import re
+from collections import defaultdict
+from random import Random
+
+import manuals
+from parsel import Selector
+
+INDEX_PAGES = r"bookindex|genindex|modindex"  # left out of the crawl
+SITES = ("pg", "dj", "py")
+
+
+def queries(site, wording):
+    """Each query with the paths that answer it.
+
+    `entry` is the entry as printed, such as "join() (threading.Thread method)". `term` leaves out what
+    follows the term, as someone who types it would, and any page that is listed under it then counts.
+    """
+    wanted = defaultdict(set)
+    for term, qualifier, links in _docbook(site) if site == "pg" else _sphinx(site):
+        query = f"{term} {qualifier}" if wording == "entry" else term
+        if re.search(r"[^\W_]", term):
+            wanted[" ".join(query.split())].update("/" + link.partition("#")[0] for link in links)
+    return {query: paths for query, paths in wanted.items() if paths}
+
+
+def sample(site, wording, purpose, count):
+    """The queries for `tuning` and for `confirming` come from different halves of the index."""
+    half = sorted(queries(site, wording).items())
+    half = [item for item in half if (Random(item[0].split()[0]).random() < 0.5) == (purpose == "tuning")]
+    Random(0).shuffle(half)
+    return half[:count]
+
+
+def _read(site, name):
+    return Selector((manuals.MANUALS[site][1] / name).read_text(), type="html")
+
+
+def _docbook(site):
+    for entry in _read(site, "bookindex.html").css("div.indexdiv dt"):
+        above = entry.xpath("ancestor::dd[1]/preceding-sibling::dt[1]/text()[1]").get()
+        own = entry.xpath("text()[1]").get("").rstrip(", \n")
+        links = entry.css("a.indexterm::attr(href)").getall()
+        yield (above.rstrip(", \n"), own, links) if above else (own, "", links)
+
+
+def _sphinx(site):
+    for entry in _read(site, "genindex-all.html" if site == "py" else "genindex.html").css(".indextable li"):
+        term, _, qualifier = _words(entry).partition(" (")
+        qualifier = qualifier and f"({qualifier}"
+        if above := entry.xpath("ancestor::li[1]"):
+            term, qualifier = _words(above[0]).partition(" (")[0], _words(entry)
+        yield term, qualifier, entry.xpath("a/@href").getall()
+
+
+def _words(entry):
+    return entry.xpath("text()[1]").get("").strip() or entry.xpath("string(a[1])").get()
