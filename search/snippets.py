@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
+from sys import maxsize
 
 from scrapy_forager.search.analysis import UNSPACED, stems
 from scrapy_forager.search.results import Snippet
@@ -13,7 +14,9 @@ from scrapy_forager.search.synonyms import Stems
 
 _LENGTH = 200
 _LEAD = 50  # characters before the first match
-_MOST_TRIES = 40  # for each word
+_REACH = 70  # to each side of one match, for the others
+_MOST_PLACES = 8  # of each word
+_MOST_TRIES = 200
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SENTENCE_START = re.compile(r"\n|[.!?] |[。！？]")
@@ -23,8 +26,7 @@ Range = tuple[int, int]
 
 
 def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
-    found = sorted((*place, number) for number, wanted in enumerate(sought) for place in _find(text, wanted))
-    start = _opening(text, _best_start(found, sought)) if found else 0
+    start = _opening(text, _best_start(text, sought))
     end = _closing(text, start)
     before, after = "… " * (start > 0 and text[start - 1] != "\n"), " …" * (end < len(text))
     passage = before + " ".join(text[start:end].split()) + after
@@ -37,19 +39,21 @@ def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
     return Snippet(passage, marks)
 
 
-def _best_start(found: Sequence[tuple[int, int, int]], sought: Sequence[Stems]) -> int:
-    """Where the most of the query stands together. Longer words count for more, being rarer."""
-    worth = [sum(map(len, wanted)) for wanted in sought]
-
-    def shown(at: int) -> int:
-        limit, numbers = found[at][0] + _LENGTH - _LEAD, {found[at][2]}
-        for _, end, number in found[at + 1 : at + _MOST_TRIES]:
-            if end > limit:
-                break
-            numbers.add(number)
-        return sum(worth[number] for number in numbers)
-
-    return found[max(range(len(found)), key=shown)][0]
+def _best_start(text: str, sought: Sequence[Stems]) -> int:
+    """Where the most of the query stands together, around the word that the text is slowest to repeat."""
+    places = {
+        wanted: found for wanted in sought if (found := list(islice(_find(text, wanted), _MOST_PLACES)))
+    }
+    if not places:
+        return 0
+    best = (0, 0)
+    for start, end in min(places.values(), key=lambda found: (len(found), -found[-1][0])):
+        near = [next(_find(text, wanted, start - _REACH, end + _REACH), None) for wanted in places]
+        starts = [place[0] for place in near if place]
+        best = max(best, (len(starts), -min(starts, default=start)))
+        if len(starts) == len(places):
+            break
+    return -best[1]
 
 
 def _opening(text: str, match: int) -> int:
@@ -67,8 +71,8 @@ def _closing(text: str, start: int) -> int:
     return space if space > 0 else end
 
 
-def _find(text: str, wanted: Stems) -> Iterator[Range]:
-    for likely in islice(_pattern(wanted).finditer(text), _MOST_TRIES):
+def _find(text: str, wanted: Stems, start: int = 0, end: int = maxsize) -> Iterator[Range]:
+    for likely in islice(_pattern(wanted).finditer(text, start, end), _MOST_TRIES):
         at = likely.start()
         for stem in wanted:
             token = _TOKEN.search(text, at)

@@ -26,7 +26,9 @@ def read_synonyms(path: Path) -> Synonyms:
     synonyms: dict[Stems, list[Stems]] = defaultdict(list)
     for number, line in enumerate(text.splitlines(), 1):
         if "\ufffd" in line or "\0" in line:
-            raise ForagerError(f"Line {number} of {path} is not text in UTF-8. Save the file so.")
+            raise ForagerError(
+                f"Line {number} of {path} is not plain text. Save it as text or CSV, in UTF-8."
+            )
         asked, arrow, found = _COMMENT.sub("", normal(line)).partition("=>")
         sources, targets = _entries(asked), _entries(found if arrow else asked)
         if arrow and not (sources and targets and "=>" not in found):

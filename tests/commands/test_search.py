@@ -1,0 +1,83 @@
+from contextlib import closing
+from signal import SIGINT
+
+from scrapy_forager import search, store
+from scrapy_forager.options import Options
+from scrapy_forager.spiders.items import PageItem
+from support.searching import without_extra
+from support.sites import page, paths, prose
+
+HOSTILE = "[bold red]Comet[/] \x9b2J \u202e"
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def about(name, words="comet", **options):
+    return page(name, text=f"{words} {prose(name)}", **options)
+
+
+def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
+    leaving = ["/dead", "/copy", "/thin", "/cheat", "/private"]
+    site = {path: about(path) for path in leaving} | {
+        "/": page("Home", *leaving, "/metro", "/hostile", "/edited")
+        + '<a href="/moved">Underground news</a>',
+        "/moved": "<meta http-equiv=refresh content='0;url=/metro'>",
+        "/metro": page("通告", text="地铁十号线发生信号故障，部分列车延误。"),
+        "/hostile": about(HOSTILE),
+        "/edited": about("Edited"),
+    }
+    always_due = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
+    project.crawl(seeds=serve(site).url("site.test"), settings=always_due)
+    assert {tuple(stored) for stored in project.ask("pages")} == {tuple(PageItem.__annotations__)}
+    assert project.ask("index")[0]["added"] == 9
+
+    [hit] = project.ask("search", "地铁故障")
+    assert (hit["title"], paths([hit])) == ("通告", ["/metro"])
+    assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["地铁", "故障"]
+    assert {"score", "tier", "explanation"} < hit.keys()
+    assert paths(project.ask("search", "-underground")) == ["/metro"]
+    shown = project.start("forager", "search", "comet", "--explain").wait().succeeded().out
+    assert all(part in shown for part in ("[bold red]Comet[/]", "*comet*", "relevance"))
+    assert not {"\x9b", "\u202e"} & set(shown)
+
+    del site["/dead"]
+    site["/copy"] = site["/hostile"]
+    site["/thin"] = "<title>comet</title>"
+    site["/cheat"] = page("comet", text="cheap comet pills, " * 300)
+    site["/private"] = about("/private", head=NOINDEX)
+    site["/edited"] = about("Rewritten", "meteor")
+    project.crawl(settings=always_due)
+    [changes] = project.ask("index")
+    assert (changes["changed"], changes["removed"]) == (1, 5)
+    assert [paths(project.ask("search", word)) for word in ("comet", "meteor")] == [["/hostile"], ["/edited"]]
+
+
+def test_a_watch_keeps_an_index_up_to_date_and_takes_its_hits(serve, project):
+    site = {"/": about("Home")}
+    url = serve(site).url("site.test")
+    settings = {"FORAGER_REVISIT_MIN": 0.2, "FORAGER_REVISIT_MAX": 0.5}
+    run = project.start_crawl(seeds=url, watch=1, settings=settings)
+    run.until(lambda: run.items)
+    folder = search.folder_for(str(project.store), "forager", Options())
+    assert not folder.exists()
+    project.ask("index")
+    with (
+        closing(store.open_for_reading(str(project.store))) as opened,
+        closing(search.open_index(folder, opened, Options())) as index,
+    ):
+        site["/"] = about("Rewritten", "meteor")
+        run.until(lambda: index.search("meteor").hits)
+        assert not index.search("comet").hits
+        index.count_hit(url)
+        run.until(lambda: index.search("meteor").hits[0].explanation["popularity"])
+    assert run.kill(SIGINT).succeeded().stats["forager/index/changed"] >= 1
+
+
+def test_without_the_extra_a_crawl_works_and_the_commands_name_it(serve, project):
+    run = project.start_crawl(
+        seeds=serve({"/": about("Home")}).url("site.test"), watch=1, prepare=without_extra
+    )
+    run.until(lambda: run.items).kill(SIGINT).succeeded()
+    for command in (["index"], ["search", "comet"]):
+        run = project.start("forager", *command, prepare=without_extra).wait()
+        assert (run.status, run.log.count("\n")) == (1, 1)
+        assert "scrapy-forager[search]" in run.log

@@ -1,0 +1,71 @@
+import pytest
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import Options
+from scrapy_forager.options.weights import Weights
+from scrapy_forager.search.catalogue import Listing
+from scrapy_forager.search.standing import tiers
+from support.searching import names
+from support.sites import prose
+
+
+def test_each_signal_can_decide(collection):
+    usual = {"published": "2020-01-01"}
+    collection.put("relevance", "A comet comet.", **usual)
+    collection.put("freshness", "A comet.", published="2025-05-01")
+    collection.put("importance", "A comet.", rank=3, **usual)
+    collection.put("richness", "A comet.", memo={"quality": 0.9}, **usual)
+    collection.put("popularity", "A comet.", memo={"hits": 4}, **usual)
+    collection.put("http://big.test/authority", "A comet.", **usual)
+    collection.put("http://big.test/", "Home", rank=100)
+    collection.update()
+    for signal in Weights._fields:
+        [best] = collection.search("comet", 1, weights=dict.fromkeys(Weights._fields, 0) | {signal: 2}).hits
+        assert best.url.endswith(signal)
+        assert {name for name, part in best.explanation.items() if part} == {signal}
+
+
+def test_a_title_or_a_heading_beats_mentions(collection):
+    collection.put("mentions", f"Comets pass. {prose('a')} A comet or two. The comet went.")
+    collection.put("title", prose("b"), title="Comet")
+    headings = ["Comet", *prose("c").split()]
+    collection.put("heading", "\n".join(headings), headings=headings)
+    collection.update()
+    assert names(collection.search("comet"))[2] == "mentions"
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [({"freshnes": 1}, "Did you mean freshness"), ('{"richness": -1}', "weight for richness that must be")],
+)
+def test_bad_weights_are_refused(weights, message):
+    with pytest.raises(ForagerError, match=f"FORAGER_SEARCH_WEIGHTS .*{message}"):
+        Options.from_settings({"FORAGER_SEARCH_WEIGHTS": weights})
+
+
+def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_sites(collection):
+    for number in range(1100):
+        collection.put(str(number), f"The moon, number {number}, is blue.", rank=2000 - number)
+    collection.put("title", "Something else.", title="Moon", rank=0.1)
+    collection.put("phrase", "Once in a blue moon.", rank=0.1)
+    collection.put("http://small.test/", f"The moon is blue. {prose('long', 20)}", rank=0.1)
+    assert collection.update().tiers == [111, 331, 661]
+    with collection.open(weights={"importance": 0}) as index:
+        for query, exact in (("moon", "title"), ("blue moon", "phrase")):
+            results = index.search(query)
+            assert (names(results)[0], results.hits[0].tier, results.deepest_tier) == (exact, 3, 1)
+            assert "http://small.test/" in names(results)
+            assert [hit.score for hit in results.hits] == sorted(
+                (h.score for h in results.hits), reverse=True
+            )
+        rare = index.search("moon 1099")
+        assert (names(rare), rare.deepest_tier, rare.more) == (["1099"], 3, False)
+        assert names(index.search("moon", 5, 5)) == names(index.search("moon"))[5:]
+        assert len(index.search("moon", 10**9).hits) == 1103
+
+
+def test_a_page_near_a_border_keeps_its_tier():
+    pages = {place: Listing(0, "a.test", 100 - place, 1, 0) for place in range(100)}
+    pages |= {place: pages[place]._replace(tier=1) for place in (11, 20)}
+    placed = tiers(pages)
+    assert [placed[place] for place in (9, 10, 11, 20, 39, 40)] == [1, 2, 1, 2, 2, 3]
