@@ -15,6 +15,7 @@ from scrapy_forager import store as stores
 from scrapy_forager.commands.common import moment, print_json, printable, span, store_location
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.revisits import profiles
+from scrapy_forager.spiders.forms.summary import all_forms, lines_about
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import State
 
@@ -60,6 +61,7 @@ def summarise(store: Store) -> dict[str, Any]:
         ],
         "counts": {state: totals[state] for state in _STATES},
         "sites": sites,
+        "forms": all_forms(store),
     }
 
 
@@ -110,6 +112,10 @@ def show(status: dict[str, Any]) -> None:
     remarkable = sorted(filter(_remarks, sites), key=lambda site: not site["warning"])
     for site in remarkable[:_SITES_SHOWN]:
         console.print(f"{printable(site['host'])}: {printable(', '.join(_remarks(site)))}")
+    for form in status["forms"][:_SITES_SHOWN]:
+        console.print("form", "\n".join(map(printable, lines_about(form))), soft_wrap=True)
+    if len(status["forms"]) > _SITES_SHOWN:
+        console.print(f"{len(status['forms']) - _SITES_SHOWN:,} more forms are listed with --json.")
 
 
 def _freshness_table(sites: list[dict[str, Any]]) -> Table:

@@ -13,6 +13,7 @@ from scrapy_forager.scheduler_ext.lifecycle import DAY, history
 from scrapy_forager.scheduler_ext.outcomes import QUALITY
 from scrapy_forager.scheduler_ext.revisits.schedule import Plan
 from scrapy_forager.spiders.errands import FETCH
+from scrapy_forager.spiders.forms.summary import forms_at, lines_about
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
@@ -39,6 +40,9 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     if answer["changes_per_day"]:
         lines.append(("changes", f"about every {span(DAY / answer['changes_per_day'])}"))
     lines += [("visited", "{at}  {state}  {reason}".format(**event)) for event in answer["history"]]
+    lines += [
+        ("" if at else "form", line) for form in answer["forms"] for at, line in enumerate(lines_about(form))
+    ]
     for label, value in lines:
         print(f"  {label:<11}{printable(value)}")
 
@@ -72,5 +76,6 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         if plan and plan.track.history.returns
         else None,
         "next_visit": None if entry.waiting else moment(entry.due),
+        "forms": forms_at(store, entry),
         "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(entry)],
     }

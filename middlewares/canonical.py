@@ -57,6 +57,8 @@ class CanonicalMiddleware(Redirector):
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
             return response
+        if self._session.is_result(request):
+            return response
         if not self._session.acts_on(Guess.CANONICAL, host_of(request.url)):
             if b"canonical" in response.body and _claim(response):
                 self._session.advise(Guess.CANONICAL, _ADVICE)

@@ -33,6 +33,8 @@ class ContentMiddleware:
             if session.url_spider:
                 raise Refusal(State.SKIPPED, too_much)
             return response
+        if visit.is_result:
+            return response
         score, fault = assess(page)
         if fault and not session.acts_on(guess := Guess(code_of(fault)), host_of(request.url)):
             session.count_unheeded(guess)

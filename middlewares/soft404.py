@@ -46,6 +46,9 @@ class _Judge:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    def _is_judged(self, request: Request) -> bool:
+        return is_page_request(request) and not self._session.is_result(request)
+
     def _entry(self, request: Request) -> Entry | None:
         visit = self._session.visit_for(request)
         return visit.entry if visit and self._session.url_spider else None
@@ -122,7 +125,7 @@ class DeadRedirectMiddleware(_Judge):
         super().__init__(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if not ((target := http_target(response)) and is_page_request(request)):
+        if not ((target := http_target(response)) and self._is_judged(request)):
             return response
         meta, spider = request.meta, self._crawler.spider
         handled = [*meta.get("handle_httpstatus_list", ()), *getattr(spider, "handle_httpstatus_list", ())]
@@ -137,7 +140,7 @@ class DeadRedirectMiddleware(_Judge):
 
 class Soft404Middleware(_Judge):
     async def process_response(self, request: Request, response: Response) -> Response:
-        if response.status != 200 or not (isinstance(response, HtmlResponse) and is_page_request(request)):
+        if response.status != 200 or not (isinstance(response, HtmlResponse) and self._is_judged(request)):
             return response
         if not self._session.acts_on(Guess.SOFT_404, host := host_of(request.url)):
             title = _TITLE.search(response.body, 0, 4096)

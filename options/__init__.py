@@ -39,6 +39,8 @@ class Options:
     order: Any = _setting("blend", lambda value: value)  # read by the module that knows the orders
     shares: str | None = _setting(None, _location)
     topic_hops: int | None = _setting(None, values.whole_number())
+    forms: bool = _setting(False, values.switch)
+    forms_budget: int = _setting(5000, values.whole_number(1))
     dedupe_threshold: float = _setting(0.8, values.number(0, 1, above=True))
     dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
     dedupe_key: tuple[str, ...] = _setting((), values.names)

@@ -37,6 +37,7 @@ class SiteRule:
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
+    form_words: tuple[str, ...] = ()
 
     @property
     def has_budget(self) -> bool:
@@ -152,4 +153,5 @@ _RULE_READERS = _LIMIT_READERS | {
     "hours": _hours,
     "timezone": _timezone,
     "no_guesses": read_guesses,
+    "form_words": values.names,
 }

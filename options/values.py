@@ -44,6 +44,13 @@ def word(value: Any) -> str:
     return value.strip().lower()
 
 
+def switch(value: Any) -> bool:
+    text = str(value).strip().lower()
+    if text not in ("1", "true", "0", "false"):
+        raise ValueError(f"must be True or False, not {value!r}")
+    return text in ("1", "true")
+
+
 def names(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         value = _from_json(value) if value.lstrip().startswith("[") else value.split(",")

@@ -89,6 +89,13 @@ class Topic:
         return next((term for term in candidates if _same_word(word, term, language)), None)
 
 
+def terms_of(text: str) -> list[str]:
+    """A text's words, and each pair of characters where it has no spaces."""
+    text = unicodedata.normalize("NFKC", text).lower()
+    pairs = [run[at : at + 2] for run in _RUN.findall(text) for at in range(max(len(run) - 1, 1))]
+    return _WORD.findall(text) + pairs
+
+
 def _same_word(word: str, term: str, language: str) -> bool:
     own = _stemmer(language)
     # Addresses and technical terms are often English on a page that is not.

@@ -55,7 +55,8 @@ class DuplicatePipeline:
 
     async def process_item(self, item: Any) -> Any:
         output = current_output.get()
-        if output is None or not ItemAdapter.is_item(item):
+        # A form's result page is an item only if it shows a new record, however much else it repeats.
+        if output is None or output.visit.is_result or not ItemAdapter.is_item(item):
             return item
         values = ItemAdapter(item)
         self._had_items = True

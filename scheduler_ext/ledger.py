@@ -39,6 +39,8 @@ class Ledger:
         self._depth_limit = depth_limit
         self._guard = guard
         self._schedule = schedule
+        # Each adds to a batch what follows from its visits.
+        self.keepers: list[Callable[[Posting, Sequence[tuple[Entry, Visit]]], None]] = []
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
         self.take_facts(store.facts())
@@ -83,6 +85,8 @@ class Ledger:
             heed(self.store, posting, visited)
             self._schedule.plan(posting, visited)
             posting.free_copies(visited)
+        for keep in self.keepers:
+            keep(posting, visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None
         batch.tallies = {"found": posting.found - self.found, "visited": len(visited)}
         batch.entries = list(posting.changed.values())

@@ -12,6 +12,7 @@ SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
 SUBMITTED = "submitted"  # in an entry's memo: when the crawl was last told of it
 LISTED = "listed"  # in the memo of a sitemap or a feed: the reason that its last reading gave
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
+RESULT = "form_result"  # in the memo of a page that answers a search form
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 
@@ -89,11 +90,17 @@ class Visit:
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit
     news: list[int] = field(default_factory=list)  # the keys of links that, if new, are a reason to return
     claims: Claims | None = None
+    findings: object = None  # of forms, or of a form's results
     page: object = None  # the item that stands for the page itself
     outline: object = None  # to store with that page
     documents: list[Document] = field(default_factory=list)
     duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such
     kept_items: int = 0
+
+    @property
+    def is_result(self) -> bool:
+        """A form's result pages are alike and often empty. No guess judges them, or learns from them."""
+        return bool(self.entry and self.entry.memo and f'"{RESULT}":' in self.entry.memo)
 
 
 def code_of(reason: str) -> str:

@@ -55,6 +55,12 @@ class Posting:
         self.batch.documents = [document for visit in visits for document in visit.documents]
         return visited
 
+    def add(self, lead: Lead) -> Entry:
+        """Take in a lead that the visits themselves have given rise to."""
+        if lead.key not in self.entries:
+            self.entries.update(self._store.entries([lead.key]))
+        return self._admit(lead)
+
     def _settle(self, handed_out: Entry, visit: Visit) -> Entry:
         entry = self.changed[handed_out.key] = self.entries[handed_out.key]
         had_page = entry.state is State.STORED

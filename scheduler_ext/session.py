@@ -121,6 +121,10 @@ class Session:
     def visit_for(self, request_or_result: Request | Result) -> Visit | None:
         return self.visits.get(request_or_result)
 
+    def is_result(self, request: Request) -> bool:
+        visit = self.visits.get(request)
+        return visit is not None and visit.is_result
+
     def arrive(self, request: Request) -> None:
         self.visits.arrive(request)
 

@@ -30,6 +30,7 @@ from scrapy_forager.spiders.brief import Arguments, Patterns, read_watch
 from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.spiders.errands import Errands
 from scrapy_forager.spiders.focus import PASSED_THROUGH
+from scrapy_forager.spiders.forms.explorer import Explorer
 from scrapy_forager.spiders.hints import Hints, may_list
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.mission import Mission
@@ -97,6 +98,7 @@ class ForagerSpider(UrlSpider):
         self._follower = self._mission.follower
         self._outliner = Outliner(self._session.page_key)
         self._hints = Hints(self.crawler, self._follower)
+        self._forms = Explorer(self._session, self._follower) if self._session.options.forms else None
 
     @property
     def seed_hosts(self) -> Collection[str]:
@@ -107,6 +109,8 @@ class ForagerSpider(UrlSpider):
         await journal.call(warm_up)
         self._undo_at_close.enter_context(light_collection())
         await self._mission.begin()
+        if self._forms:
+            await self._forms.begin()
         await Errands(self._session, watching=self.watching).begin()
         await journal.commit()
         return
@@ -150,6 +154,8 @@ class ForagerSpider(UrlSpider):
         wanted = page and self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
         if page and not nofollow:
             await self._hints.find_feeds(visit, visit.entry, page)
+        if page and self._forms:
+            fault = await self._forms.read(visit, visit.entry, page, nofollow=nofollow) or fault
         if page is None or "noindex" in directives or fault:
             reason = _NOT_HTML if page is None else fault or _NOINDEX
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=reason)

@@ -28,6 +28,7 @@ class Guard:
     ) -> Callable[[Entry], bool] | None:
         """Where that withdraws a guess, give a test for the URLs that had been dropped on it."""
         pages = [(entry, visit) for entry, visit in visited if visit.entry and visit.entry.history is None]
+        pages = [(entry, visit) for entry, visit in pages if not visit.is_result]
         entries = posting.entries
         related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
         entries.update(self._store.entries(related - entries.keys()))

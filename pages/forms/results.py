@@ -1,0 +1,214 @@
+"""The records on a result page.
+
+They are its longest list: of links that stand alike, or else of rows. A record is known by a mark that its
+markup, its place and the query's echo do not alter. A list that the form's own page shows whole is frame.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from copy import copy
+from typing import TYPE_CHECKING, NamedTuple, cast
+from urllib.parse import parse_qsl
+
+from scrapy_forager.pages.aliases import without_tracking
+from scrapy_forager.pages.layout import fold, lay_out
+from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.pages.topic import terms_of
+from scrapy_forager.pages.urls import key_of, resolve
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from turbohtml import Element
+
+    from scrapy_forager.pages.document import Page
+
+MARKS = 2**52  # marks add up to a signature, modulo this
+
+_MOST_ELEMENTS, _MOST_LINES = 10_000, 2_000
+_FEW = 3
+_LONGEST_ROW, _LONGEST_CARD = 1_000, 300
+_LONGEST_SUMMARY = 120
+_FRAME = (
+    "script, style, noscript, select, button, label, nav, aside, thead, [role=navigation], [hidden],"
+    " body > header, body > footer"
+)
+_ROWS = ("tr", "li", "article")
+_BLOCKS = "tr, li, article, div, section, p, dl, dt, dd"
+_NAMES_A_ROW = re.compile(r"(?:result|record|item|card|hit|row|entry)\b")
+_ZEBRA = re.compile(r"\b(?:odd|even|first|last|alt)\b|\d+")
+_TRAIL = ("pos", "position", "rank", "ref", "src", "source", "back", "return", "searchid", "search_id", "qid")
+_TOKEN = re.compile(r"\w+")
+_NUMBER = re.compile(r"\d+")
+_SUMMARY = re.compile(
+    r"\b(?:\d+|no|zero) (?:\w+ )?(?:results?|match\w*|records?|rows?|hits?|found)\b"
+    r"|\bnothing (?:was )?(?:found|match)"
+    r"|^(?:showing|found|page|results?) \d|\b(?:took|generated in) \d|^(?:sorry|please)\b"
+    r"|\bkeine? (?:treffer|ergebnis)|\baucun résultat|\bsin resultados|не найдено"
+    r"|[没沒]有找到|未找到|找不到|[无無](?:结果|結果)|\d+ ?[条條个個件](?:结果|結果|记录|記錄)"
+    r"|見つかりません",
+    re.IGNORECASE,
+)
+
+
+class Record(NamedTuple):
+    mark: int
+    url: str | None  # of its own page
+    text: str
+
+
+class Results(NamedTuple):
+    records: list[Record]
+    shown: set[int]  # the marks of the records and of every other line, by which to tell if the page has news
+
+
+def frame_of(page: Page) -> list[int]:
+    """The marks of all that a form's own page shows."""
+    body = _content(page)
+    lists = [*_link_lists(page, body, (), ()), *_row_lists(body, ())]
+    return sorted({record.mark for records in lists for record in records} | _lines(body, (), ()))
+
+
+def read_results(
+    page: Page, echoes: Collection[str], frame: Collection[int], not_records: Collection[str]
+) -> Results:
+    """`not_records` are the links that page or alter the query."""
+    body, echoes = _content(page), sorted({echo.casefold() for echo in echoes if echo}, key=len, reverse=True)
+    links, rows = (
+        max((found for found in lists if any(r.mark not in frame for r in found)), key=len, default=[])
+        for lists in (_link_lists(page, body, echoes, not_records), _row_lists(body, echoes))
+    )
+    records = links if len(links) >= 0.9 * len(rows) else rows
+    marks = {record.mark for record in (*records, *rows)}
+    return Results(records, marks | _lines(body, echoes, (*records, *rows)).difference(frame))
+
+
+def _content(page: Page) -> Element:
+    return copy(page.select("body, frameset")[0]).remove(_FRAME)
+
+
+def _link_lists(
+    page: Page, body: Element, echoes: Collection[str], not_records: Collection[str]
+) -> Iterator[list[Record]]:
+    places: dict[object, dict[str, Element]] = defaultdict(dict)
+    for link in body.select("a[href]")[:_MOST_ELEMENTS]:
+        url = resolve(link.attr("href") or "", page.base_url, page.encoding)
+        if url and url != page.url and url not in not_records:
+            around = cast("Iterator[Element]", link.ancestors)
+            places[tuple(getattr(element, "tag", "") for element in around)].setdefault(url, link)
+    for links in places.values():
+        # A row may also link to its record's author or employer.
+        shape, count = Counter(pattern_of(url).shape for url in links).most_common(1)[0]
+        urls = [url for url in links if count * 3 < len(links) or pattern_of(url).shape == shape]
+        texts = _texts_around([links[url] for url in urls])
+        records = (
+            Record(_link_mark(url, echoes, page), url, text) for url, text in zip(urls, texts, strict=True)
+        )
+        yield list({record.mark: record for record in records}.values())
+
+
+def _texts_around(links: list[Element]) -> list[str]:
+    """The text of the widest element that each link has to itself."""
+    around = links
+    for _ in range(4):
+        parents = [element.parent for element in around]
+        if None in parents or len(set(parents)) < len(links) or around[0].tag in _ROWS:
+            break
+        around = cast("list[Element]", parents)
+    return list(map(_text, around))
+
+
+def _link_mark(url: str, echoes: Collection[str], page: Page) -> int:
+    """A record's link often carries the query along, and the record's place in the list."""
+    path, _, query = without_tracking(url).partition("?")
+    asked = parse_qsl(page.url.partition("?")[2], encoding=page.encoding)
+    pairs = [
+        (name, value)
+        for name, value in parse_qsl(query, encoding=page.encoding)
+        if (name, value) not in asked
+        and name.lower() not in _TRAIL
+        and (value.isdigit() or value.casefold() not in echoes)
+    ]
+    return _mark(repr((path, sorted(pairs))))
+
+
+def _row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]:
+    siblings: dict[tuple[object, str, str], list[Element]] = defaultdict(list)
+    for block in body.select(_BLOCKS)[:_MOST_ELEMENTS]:
+        # The parts of a row are no list, unless the row only lays out the page.
+        row = block.parent and cast("Element", block.parent).closest("tr, li, article")
+        if (
+            row is None
+            or block.tag == "tr"
+            or len(row.text) > _LONGEST_ROW
+            or row.select_one("h1") is not None
+        ):
+            kind = "" if block.tag in _ROWS else _ZEBRA.sub("", block.attr("class") or "").strip()
+            siblings[block.parent, block.tag, kind].append(block)
+    cards = {
+        block
+        for (_, _, kind), blocks in siblings.items()
+        if _NAMES_A_ROW.search(kind) or (kind and len(blocks) > 1)
+        for block in blocks
+        if len(_text(block)) < _LONGEST_CARD
+    }
+    for (parent, tag, kind), blocks in siblings.items():
+        is_row = tag in _ROWS or bool(_NAMES_A_ROW.search(kind))
+        if is_row or (len(blocks) > 1 and parent not in cards):
+            texts = [
+                text for block in blocks if _is_filled(block) and not _is_remark(text := _text(block), echoes)
+            ]
+            # A paragraph or two may be a remark in words that are not known here.
+            if (
+                not is_row
+                and len(texts) <= _FEW
+                and not all(_NUMBER.search(_without(t, echoes)) for t in texts)
+            ):
+                continue
+            marks = (_words_mark(text if is_row or kind else _without(text, echoes)) for text in texts)
+            yield [Record(mark, None, text) for mark, text in dict(zip(marks, texts, strict=True)).items()]
+
+
+def _is_filled(block: Element) -> bool:
+    """Not a heading of columns, and not a bare link, which counts among the links."""
+    if block.tag == "tr" and block.select_one("td") is None:
+        return False
+    return len(_TOKEN.findall(block.text)) > sum(len(_TOKEN.findall(a.text)) for a in block.select("a[href]"))
+
+
+def _is_remark(text: str, echoes: Collection[str]) -> bool:
+    """As "No results", "37 rows" or "Category: Nursing"."""
+    label, colon, value = text.partition(":")
+    is_echo = bool(colon) and len(label) < 20 and value.strip(" '\"“”").casefold() in echoes
+    return is_echo or (len(text) < _LONGEST_SUMMARY and bool(_SUMMARY.search(text)))
+
+
+def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) -> set[int]:
+    """The marks of the lines outside these records."""
+    listed = "".join(record.text for record in records).replace(" ", "")
+    lines = [line for line in lay_out(body).lines[:_MOST_LINES] if "".join(line.split()) not in listed]
+    return {_mark(_without(line, echoes)) for line in lines if not _is_remark(line, echoes)}
+
+
+def _without(text: str, echoes: Iterable[str]) -> str:
+    text = text.casefold()
+    for echo in echoes:
+        if echo in text:
+            text = re.sub(rf"(?<![a-z0-9]){re.escape(echo)}(?![a-z0-9])", " ", text)
+    return " ".join(_TOKEN.findall(text))
+
+
+def _text(element: Element) -> str:
+    return fold(" ".join(element.strings))[:_LONGEST_ROW]
+
+
+def _words_mark(text: str) -> int:
+    """A sum, so that a page's signature is the same however its words are split into rows."""
+    return sum(map(_mark, [*terms_of(text), *_NUMBER.findall(text)])) % MARKS
+
+
+def _mark(text: str) -> int:
+    return key_of(text.encode(errors="replace")) % MARKS

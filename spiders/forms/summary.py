@@ -1,0 +1,81 @@
+"""What `status` and `why` say of forms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from scrapy_forager.pages.urls import host_of
+from scrapy_forager.spiders.forms.books import asked_of
+from scrapy_forager.spiders.forms.explorer import HOLDS
+from scrapy_forager.spiders.forms.inquiry import FORM, FORMS, INQUIRY, Inquiry, Sheet
+from scrapy_forager.spiders.forms.register import TOO_MANY
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry
+
+Summary = dict[str, Any]
+
+
+def all_forms(store: Store) -> list[Summary]:
+    forms = [_summary(store, name) for name, _ in list(store.all_lore(FORM))]
+    return sorted(forms, key=lambda form: (-form["records"], -form["queries"], form["action"]))
+
+
+def forms_at(store: Store, entry: Entry) -> list[Summary]:
+    """The form that a URL answers, those that its page holds, or else those that are sent to it."""
+    if asked := asked_of(entry):
+        return [_summary(store, asked[0])]
+    forms = []
+    for action, identity, exclusion in entry.recall().get(HOLDS, ()):
+        known = _register(store, action).get(identity)
+        forms.append(
+            _summary(store, known[0]) if known else _unsent(action, entry.url, exclusion or TOO_MANY)
+        )
+    of_host = (_summary(store, name) for name, _ in _register(store, entry.url).values())
+    return forms or [form for form in of_host if form["action"] == entry.url.partition("?")[0]]
+
+
+def lines_about(form: Summary) -> Iterator[str]:
+    if form["excluded"]:
+        yield f"{form['action']} is never sent ({form['excluded']})"
+        return
+    yield "{action} ({state}): {queries:,} queries, {pages:,} result pages, {records:,} records".format(
+        **form
+    )
+    for template in form["templates"]:
+        counts = "({state}): {queries:,} queries, {distinct:,} distinct, {records:,} records".format(
+            **template
+        )
+        yield f"  {' + '.join(template['inputs'])} {counts}"
+    if form["presentation"]:
+        yield f"  only for presentation: {', '.join(form['presentation'])}"
+
+
+def _register(store: Store, url: str) -> dict[str, list[str]]:
+    return next(iter(store.lore([f"{FORMS} {host_of(url)}"]).values()), {})
+
+
+def _unsent(action: str, page: str, exclusion: str | None) -> Summary:
+    counts = {"queries": 0, "pages": 0, "records": 0, "templates": [], "presentation": []}
+    return {"action": action, "found_on": page, "state": "excluded", "excluded": exclusion, **counts}
+
+
+def _summary(store: Store, name: str) -> Summary:
+    lore = store.lore([f"{FORM} {name}", f"{INQUIRY} {name}"])
+    sheet = Sheet.restore(lore[f"{FORM} {name}"])
+    summary = _unsent(sheet.form.action, sheet.page, sheet.form.exclusion)
+    if sheet.form.exclusion:
+        return summary
+    inquiry, names = Inquiry(sheet, (), lore.get(f"{INQUIRY} {name}")), [f.name for f in sheet.form.inputs]
+    templates = [
+        {
+            "inputs": [names[number] for number in template.inputs],
+            "state": template.status,
+            **{count: getattr(template, count) for count in ("queries", "distinct", "records")},
+        }
+        for template in inquiry.planner.templates
+    ]
+    return summary | {
+        "state": inquiry.status,
+        **{count: getattr(inquiry, count) for count in ("queries", "pages", "records")},
+        "templates": templates,
+        "presentation": [names[number] for number in inquiry.planner.idle],
+    }
