@@ -135,22 +135,29 @@ def scrapy_redis():
     return speed < 10 * their_speed or trips >= their_trips
 
 
+def cpu_of(redis):
+    used = redis.client.info("cpu")
+    return used["used_cpu_sys"] + used["used_cpu_user"]
+
+
 def memory():
     for outside in (False, True):
         with stage() as (project, redis), manuals.serve("pg") as server:
-            before = redis.client.info("memory")["used_memory_dataset"]
+            before = cpu_of(redis)
             texts = {"FORAGER_TEXT_DIR": str(project.directory / "texts")} if outside else {}
             run = project.start_crawl(
                 seeds=server.url(manuals.HOST, "/index.html"), settings={"FORAGER_STORE": redis.url} | texts
             )
             stored = len(run.wait(600).succeeded().items)
-            sizes = {key.decode(): redis.client.memory_usage(key, samples=0) for key in redis.client.keys()}
+            sizes = {
+                key.decode(): redis.client.memory_usage(key, samples=0) for key in redis.client.scan_iter()
+            }
             urls = redis.client.hlen("forager:forager:entries")
             of_urls = sum(sizes[f"forager:forager:{name}"] for name in ("entries", "keys"))
-            used = redis.client.info("memory")["used_memory_dataset"] - before
+            used = cpu_of(redis) - before
         print(
-            f"memory, text {'outside' if outside else 'inside'}: {sum(sizes.values()) / stored:,.0f} bytes a stored"
-            f" page ({used / stored:,.0f} by INFO), of which {of_urls / urls:.0f} a URL"
+            f"memory, text {'outside' if outside else 'inside'}: {sum(sizes.values()) / stored:,.0f} bytes"
+            f" a stored page and {of_urls / urls:.0f} a URL; {1000 * used / stored:.2f} ms of Redis's CPU a page"
         )
 
 

@@ -1,11 +1,14 @@
 """The documents that are on their way to the store, so that two copies in flight do not both pass."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from scrapy_forager.pipelines.comparison import likeliest
 from scrapy_forager.scheduler_ext.outcomes import Visit
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.records import Document
+
+_FILTER_BYTES = 8 * 2**20
 
 
 @dataclass(slots=True, eq=False)
@@ -20,6 +23,22 @@ class Claim:
         if self.kept is None:
             await self.decided.wait()
         return bool(self.kept)
+
+
+class BandsMet:
+    """A bit for each band, in a fixed space. As that fills, more new texts are taken for possible copies."""
+
+    def __init__(self) -> None:
+        self._bits = bytearray(_FILTER_BYTES)
+
+    def meet(self, bands: Iterable[int]) -> bool:
+        """Note the bands. False if none of them has been met before."""
+        bits, met = self._bits, 0
+        for band in bands:
+            at, bit = (band >> 3) % _FILTER_BYTES, 1 << (band & 7)
+            met |= bits[at] & bit
+            bits[at] |= bit
+        return bool(met)
 
 
 class Claims:

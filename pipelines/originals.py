@@ -6,7 +6,7 @@ from typing import Any
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.similarity import Content
 from scrapy_forager.pages.urls import key_of, without_credentials
-from scrapy_forager.pipelines.claims import Claim, Claims
+from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
 from scrapy_forager.pipelines.comparison import Comparison, Match, Pending
 from scrapy_forager.scheduler_ext.ledger import Receipt
 from scrapy_forager.scheduler_ext.outcomes import Visit
@@ -28,6 +28,9 @@ class Originals:
         self._claims = Claims()
         session.open_store()
         self._journal = session.journal
+        # Where all that the store holds has passed through here, most texts need no trip to its thread.
+        is_sole_writer = not (self._journal.facts or self._journal.store.crew)
+        self._bands_met = BandsMet() if is_sole_writer else None
         self._journal.after_commit.append(self._committed)
 
     async def claim(self, item: Mapping[str, Any], output: Output) -> Match | Document | None:
@@ -49,6 +52,8 @@ class Originals:
         )
         # A claim is entered before the store is asked, and left after it is committed: none is missed.
         self._claims.enter(document, visit)
+        if self._bands_met and not self._bands_met.meet(bands):
+            return document
         try:
             match = await self._in_flight(document, content) or await self._stored(document, content)
         except Exception:
