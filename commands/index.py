@@ -27,7 +27,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def index_folder(options: Namespace, settings: BaseSettings) -> Path:
     location = store_location(options, settings)
-    spiders = store.spiders_in(location)
+    spiders = store.spiders_in(location, settings)
     spider = options.spider or (spiders[0] if len(spiders) == 1 else "forager")
     return search.folder_for(location, spider, Options.from_settings(settings))
 

@@ -71,7 +71,7 @@ class IndexUpkeep:
         folder, stats = folder_for(self._location, spider, self._options), self._crawler.stats
         if not folder.is_dir():
             return
-        with closing(store.open_for_reading(self._location, spider)) as opened:
+        with closing(store.open_for_reading(self._location, spider, self._crawler.settings)) as opened:
             progress = opened.facts().get("visited"), stats.get_value("forager/submitted/hit")
             if progress == self._seen and time.monotonic() < self._trusted_until:
                 return

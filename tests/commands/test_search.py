@@ -1,6 +1,8 @@
 from contextlib import closing
 from signal import SIGINT
 
+import pytest
+
 from scrapy_forager import search, store
 from scrapy_forager.options import Options
 from scrapy_forager.spiders.items import PageItem
@@ -16,19 +18,20 @@ def about(name, words="comet", **options):
 
 
 def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
-    leaving = ["/dead", "/copy", "/thin", "/cheat", "/private"]
+    leaving = ["/dead", "/copy", "/cheat", "/private"]
     site = {path: about(path) for path in leaving} | {
-        "/": page("Home", *leaving, "/metro", "/hostile", "/edited")
+        "/": page("Home", *leaving, "/thin", "/metro", "/hostile", "/edited")
         + '<a href="/moved">Underground news</a>',
         "/moved": "<meta http-equiv=refresh content='0;url=/metro'>",
         "/metro": page("通告", text="地铁十号线发生信号故障，部分列车延误。"),
         "/hostile": about(HOSTILE),
         "/edited": about("Edited"),
+        "/thin": "<title>comet</title>",
     }
     always_due = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
     project.crawl(seeds=serve(site).url("site.test"), settings=always_due)
     assert {tuple(stored) for stored in project.ask("pages")} == {tuple(PageItem.__annotations__)}
-    assert project.ask("index")[0]["added"] == 9
+    assert project.ask("index")[0]["added"] == 8
 
     [hit] = project.ask("search", "地铁故障")
     assert (hit["title"], paths([hit])) == ("通告", ["/metro"])
@@ -41,27 +44,33 @@ def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
 
     del site["/dead"]
     site["/copy"] = site["/hostile"]
-    site["/thin"] = "<title>comet</title>"
     site["/cheat"] = page("comet", text="cheap comet pills, " * 300)
     site["/private"] = about("/private", head=NOINDEX)
     site["/edited"] = about("Rewritten", "meteor")
     project.crawl(settings=always_due)
     [changes] = project.ask("index")
-    assert (changes["changed"], changes["removed"]) == (1, 5)
+    assert (changes["changed"], changes["removed"]) == (1, 4)
     assert [paths(project.ask("search", word)) for word in ("comet", "meteor")] == [["/hostile"], ["/edited"]]
 
 
-def test_a_watch_keeps_an_index_up_to_date_and_takes_its_hits(serve, project):
+@pytest.mark.parametrize("back_end", ["directory", "redis"])
+def test_a_watch_keeps_an_index_up_to_date_and_takes_its_hits(
+    serve, new_project, tmp_path, request, back_end
+):
+    location = request.getfixturevalue("redis_url") if back_end == "redis" else str(tmp_path / "store")
+    ready = {"ADDONS": {"scrapy_forager.Addon": 0}, "FORAGER_STORE": location}
+    project = new_project(ready | {"FORAGER_SEARCH_DIR": str(tmp_path)})
     site = {"/": about("Home")}
     url = serve(site).url("site.test")
     settings = {"FORAGER_REVISIT_MIN": 0.2, "FORAGER_REVISIT_MAX": 0.5}
     run = project.start_crawl(seeds=url, watch=1, settings=settings)
-    run.until(lambda: run.items)
-    folder = search.folder_for(str(project.store), "forager", Options())
+    run.until(lambda: run.items).until(lambda: project.ask("pages"))
+    folder = tmp_path / "forager.index"
     assert not folder.exists()
     project.ask("index")
+    assert len(project.ask("search", "home")) == 1
     with (
-        closing(store.open_for_reading(str(project.store))) as opened,
+        closing(store.open_for_reading(location)) as opened,
         closing(search.open_index(folder, opened, Options())) as index,
     ):
         site["/"] = about("Rewritten", "meteor")
