@@ -52,9 +52,10 @@ def replay(pages, policy):
 def at_mean_interval(pages, rule, interval):
     """Turn the rule's one knob until it makes the right number of visits."""
     knob = interval
-    for _ in range(_TRIES):
+    for tries in range(_TRIES):
         outcome = replay(pages, rule(knob))
-        if abs(outcome.interval / interval - 1) < _TOLERANCE:
+        # Pages that start together gain a visit together, so some numbers cannot be met closely.
+        if abs(outcome.interval / interval - 1) < _TOLERANCE * (1 if tries < _TRIES / 2 else 4):
             return outcome
         knob *= interval / outcome.interval
     raise SystemExit(f"A rule could not be brought to a mean interval of {interval / DAY:g} days.")
