@@ -157,7 +157,7 @@ def memory():
             used = cpu_of(redis) - before
         print(
             f"memory, text {'outside' if outside else 'inside'}: {sum(sizes.values()) / stored:,.0f} bytes"
-            f" a stored page and {of_urls / urls:.0f} a URL; {1000 * used / stored:.2f} ms of Redis's CPU a page"
+            f" a stored page and {of_urls / urls:.0f} a URL; {1000 * used / stored:.2f} ms a page in Redis"
         )
 
 
