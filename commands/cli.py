@@ -17,6 +17,8 @@ _COMMANDS = {
     "submit": "tell the crawl of new, changed or dead URLs",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
+    "report": "write a report on the crawl, as one HTML page",
+    "serve": "serve the live report and the search",
     "copy": "copy a store, between SQLite and Redis too",
     "demo": "crawl a small generated web on this machine",
 }
@@ -40,7 +42,9 @@ class Command(ScrapyCommand):
             dest="command", title="commands", prog="scrapy forager", parser_class=argparse.ArgumentParser
         )
         for name, summary in _COMMANDS.items():
-            command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+            command = commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
             if name == "why":
                 command.add_argument("url", metavar="URL")
             if name == "copy":
@@ -48,6 +52,15 @@ class Command(ScrapyCommand):
             if name == "submit":
                 command.add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
                 command.add_argument("--dead", action="store_true", help="the pages have been removed")
+            if name == "report":
+                command.add_argument(
+                    "-o", "--output", required=True, metavar="FILE", help="the page to write"
+                )
+            if name == "serve":
+                command.add_argument("--host", default="127.0.0.1", help="(default: this machine alone)")
+                command.add_argument(
+                    "--port", type=int, default=8377, help="(default: 8377; 0: any free one)"
+                )
             if name == "index":
                 command.add_argument("--rebuild", action="store_true", help="start from nothing")
             if name == "search":

@@ -18,6 +18,7 @@ from scrapy.utils.conf import arglist_to_dict
 from scrapy_forager import store as stores
 from scrapy_forager.commands import status
 from scrapy_forager.commands.common import print_json
+from scrapy_forager.commands.report import write_report
 from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import LoopbackResolver
 from scrapy_forager.commands.web.server import WebServer
@@ -48,8 +49,11 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with closing(stores.open_for_reading(location, ForagerSpider.name)) as store:
         summary = {"spider": ForagerSpider.name, **status.summarise(store)}
         duplicates = store.scan(State.DUPLICATE, None, 1)
+        folder = tempfile.mkdtemp(prefix="forager-demo-") if stores.is_redis(location) else location
+        report = Path(folder, "report.html").expanduser().absolute()
+        write_report(store, report)
     if options.json:
-        print_json({"store": location, **summary})
+        print_json({"store": location, "report": str(report), **summary})
         return
     console.print()
     status.show(summary)
@@ -63,8 +67,9 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         f"Left out:  {counts[State.DEAD]} dead links, {counts[State.BLOCKED]} pages that robots.txt forbids,"
         f" {stats.get('forager/skipped/noindex', 0)} marked noindex.\n\nLook further with:"
     )
-    for command in ("status", "pages", *(f"why {entry.url}" for entry in duplicates)):
+    for command in ("status", "pages", "serve", *(f"why {entry.url}" for entry in duplicates)):
         console.print(f"  scrapy forager {command} --store {shlex.quote(location)}", soft_wrap=True)
+    console.print(f"\nOpen the report in a browser: {report.as_uri()}", soft_wrap=True)
 
 
 def _crawl(

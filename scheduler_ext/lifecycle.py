@@ -10,6 +10,7 @@ from scrapy_forager.store.records import Entry, State
 DAY = 86400.0
 STRIKES = 5
 _HISTORY_LENGTH = 12
+_FIRST_VISIT = "first_visit"  # in the memo, once the history is too short to hold it
 
 
 class Fault(StrEnum):
@@ -97,7 +98,16 @@ def history(entry: Entry) -> list[tuple[float, str, str]]:
 
 
 def note(entry: Entry, now: float, state: State, reason: str) -> None:
-    entry.history = json.dumps([*history(entry), (now, state, reason)][-_HISTORY_LENGTH:])
+    events = [*history(entry), (now, state, reason)]
+    if len(events) > _HISTORY_LENGTH and _FIRST_VISIT not in entry.recall():
+        entry.remember({_FIRST_VISIT: events[0][0]})
+    entry.history = json.dumps(events[-_HISTORY_LENGTH:])
+
+
+def first_visit(entry: Entry, events: list[tuple[float, str, str]]) -> float:
+    """`events` is the entry's history, which must not be empty."""
+    memo = entry.recall() if len(events) >= _HISTORY_LENGTH else {}
+    return float(memo.get(_FIRST_VISIT, events[0][0]))
 
 
 def last_visit(entry: Entry) -> float:

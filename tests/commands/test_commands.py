@@ -51,6 +51,9 @@ def test_the_demo(project):
     out = project.start("forager", "demo", "--store", "demo", "-s", "DOWNLOAD_DELAY=0").wait().succeeded().out
 
     assert "400 pages; the web has 400 distinct ones" in out
-    suggestion = out.splitlines()[-1].split()
+    report = project.directory / "demo" / "report.html"
+    assert out.endswith(f"{report.as_uri()}\n")
+    assert "26 copies" in report.read_text()
+    suggestion = out.splitlines()[-3].split()
     assert project.ask(*suggestion[2:])[0]["state"] == "duplicate"
     assert not project.store.exists()

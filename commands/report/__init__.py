@@ -1,0 +1,32 @@
+"""`scrapy forager report -o FILE`."""
+
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.commands.report.rendering import render
+from scrapy_forager.commands.report.survey import survey
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.base import Store
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    file = Path(options.output).expanduser()
+    with opened_store(options, settings) as store:
+        write_report(store, file)
+    if options.json:
+        print_json({"report": str(file.absolute())})
+    else:
+        print(f"The report is in {printable(file)}")
+
+
+def write_report(store: Store, file: Path) -> None:
+    page = render("report.html", report=survey(store, time.time()))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise ForagerError(f"The report cannot be written to {file}: {error.strerror}.") from error

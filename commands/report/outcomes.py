@@ -1,0 +1,88 @@
+"""States and reasons, as a reader who does not know the crawler would name them."""
+
+from enum import StrEnum
+from http import HTTPStatus
+
+from scrapy_forager.options import Guess
+from scrapy_forager.scheduler_ext.outcomes import code_of
+from scrapy_forager.store.records import Entry, State
+
+
+class Outcome(StrEnum):
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    DEAD = "dead"
+    JUNK = "junk"
+    FAILED = "failed"
+    OTHER = "other"
+
+
+MEANINGS = {
+    Outcome.STORED: "kept in the collection",
+    Outcome.DUPLICATE: "a copy of a page that is kept",
+    Outcome.REDIRECT: "leads on to another address",
+    Outcome.DEAD: "removed, or never there",
+    Outcome.JUNK: "empty, cheating or part of a trap",
+    Outcome.FAILED: "no answer yet; will be tried again",
+    Outcome.OTHER: "read but not kept, such as a sitemap",
+}
+STATES = {
+    State.QUEUED: "It is waiting for its turn.",
+    State.STORED: "It is in the collection.",
+    State.DUPLICATE: "It is a copy, so another page is kept in its place.",
+    State.REDIRECT: "It leads on to another address.",
+    State.DEAD: "There is no page at this address.",
+    State.BLOCKED: "The crawler may not fetch it.",
+    State.SKIPPED: "It was left out.",
+    State.FAILED: "It could not be fetched, and will be tried again.",
+    State.UNKNOWN: "The crawl has not come across it.",
+}
+
+_OF_STATE = {state: Outcome(state.value) for state in State if state.value in set(Outcome)}
+_JUNK = {Guess.THIN, Guess.CHEATING, Guess.TRAP}
+_CODES = {
+    "alias": "Another address of a known page",
+    "beyond-topic-hops": "Too far from the topic",
+    "cheating": "Hidden text, stuffed keywords or a link farm",
+    "connection": "No connection",
+    "denied": "Excluded by a pattern",
+    "denied-address": "On an excluded network",
+    "dns": "The site's name was not found",
+    "feed": "A feed",
+    "file-type": "A kind of file that is not collected",
+    "near-duplicate": "Nearly the same as a kept page",
+    "nofollow": "Its link asks not to be followed",
+    "noindex": "The page asks not to be kept",
+    "not-allowed": "Matches no allowed pattern",
+    "not-html": "Not a web page",
+    "off-topic": "Not about the topic",
+    "out-of-scope": "Outside the crawl's scope",
+    "private-address": "On a private network",
+    "probable-ban": "Refused, probably a ban",
+    "redirect-loop": "Redirects in a circle",
+    "robots": "Forbidden by robots.txt",
+    "robots-unavailable": "robots.txt could not be read",
+    "sitemap": "A sitemap",
+    "soft-404": "An error page that claims to be fine",
+    "submitted": "Reported as removed",
+    "thin": "Next to no content",
+    "timeout": "No answer in time",
+    "tls": "No secure connection",
+    "too-deep": "Too many links from a seed",
+    "trap": "One of endless addresses with nothing new",
+    "url-too-long": "The address is too long",
+} | {f"http-{status.value}": f"{status.phrase.capitalize()} (HTTP {status.value})" for status in HTTPStatus}
+
+
+def outcome_of(entry: Entry) -> Outcome | None:
+    """What came of fetching a URL; None if it was spared the fetch."""
+    if entry.history is None or entry.state is State.BLOCKED:
+        return None
+    if entry.state is State.SKIPPED:
+        return Outcome.JUNK if code_of(entry.reason) in _JUNK else Outcome.OTHER
+    return _OF_STATE.get(entry.state)
+
+
+def in_words(code: str) -> str:
+    return _CODES.get(code) or code.replace("-", " ").capitalize()

@@ -1,0 +1,189 @@
+"""Reads a store once, and keeps what the report shows. Lists are cut, and their totals kept."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, MutableSequence
+from dataclasses import dataclass, field
+from heapq import heappush, heappushpop, nsmallest
+from typing import Any, NamedTuple
+
+from scrapy_forager.commands.report import charts
+from scrapy_forager.commands.report.chains import End, Hop, Redirects, summarise_redirects
+from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
+from scrapy_forager.commands.status import summarise
+from scrapy_forager.scheduler_ext.lifecycle import first_visit, history
+from scrapy_forager.scheduler_ext.outcomes import code_of
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Entry, State
+
+_PORTION = 10_000
+_SITES = 50
+_ROWS = 20
+_LEADING = 10
+_COPIES = 5  # of each group
+
+
+class Page(NamedTuple):
+    url: str
+    title: str
+
+
+class Copy(NamedTuple):
+    url: str
+    similarity: float | None
+
+
+@dataclass(slots=True)
+class Group:
+    """The copies of one page."""
+
+    size: int = 0
+    copies: list[Copy] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Cause:
+    """The URLs that were not stored for one reason."""
+
+    outcome: Outcome | None
+    code: str
+    example: str
+    count: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    at: float
+    status: dict[str, Any]  # as `scrapy forager status` has it
+    visits: int
+    outcomes: dict[Outcome, int]
+    growth: charts.Growth | None
+    not_kept: list[Cause]
+    not_fetched: list[Cause]
+    sites: list[dict[str, Any]]
+    troubled_sites: int
+    redirects: Redirects
+    groups: list[tuple[Page | None, Group]]
+    group_total: int
+    checked: list[tuple[str, int]]
+    due: list[tuple[str, int]]
+    leading: list[Page]
+
+
+def survey(store: Store, now: float) -> Report:
+    status, tally = summarise(store), _Tally(now)
+    for entry in _settled(store, status["counts"]):
+        tally.add(entry)
+    groups = nsmallest(_ROWS, tally.groups.items(), key=lambda pair: -pair[1].size)
+    leading = [key for _, _, key in sorted(tally.leading, reverse=True)]
+    pages = _pages(store, [*leading, *(key for key, _ in groups if key is not None)])
+    causes = sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code))
+    return Report(
+        at=now,
+        status=status,
+        visits=store.facts().get("visited", 0),
+        outcomes={outcome: sum(site[outcome] for site in tally.sites.values()) for outcome in Outcome},
+        growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
+        not_kept=[cause for cause in causes if cause.outcome],
+        not_fetched=[cause for cause in causes if not cause.outcome],
+        sites=[site | tally.about(site["host"]) for site in _worth_showing(status["sites"])],
+        troubled_sites=sum(map(_is_troubled, status["sites"])),
+        redirects=summarise_redirects(tally.hops, _ends(store, tally.hops), _ROWS),
+        groups=[(None if key is None else pages.get(key), group) for key, group in groups],
+        group_total=len(tally.groups),
+        checked=charts.by_span(tally.ages, "Longer ago"),
+        due=[("Due now", tally.overdue), *charts.by_span(tally.waits, "Later")],
+        leading=[pages[key] for key in leading if key in pages],
+    )
+
+
+def _numbers() -> MutableSequence[float]:
+    return array("d")
+
+
+class _Tally:
+    def __init__(self, now: float) -> None:
+        self._now = now
+        self._visits: defaultdict[str, MutableSequence[float]] = defaultdict(_numbers)
+        self.sites: defaultdict[str, Counter[Outcome]] = defaultdict(Counter)
+        self.first_visits: dict[str, MutableSequence[float]] = {outcome: _numbers() for outcome in Outcome}
+        self.last_visit = 0.0
+        self.causes: dict[tuple[Outcome | None, str], Cause] = {}
+        self.hops: dict[int, Hop] = {}
+        self.groups: defaultdict[int | None, Group] = defaultdict(Group)
+        # Of the stored pages.
+        self.ages, self.waits, self.overdue = _numbers(), _numbers(), 0
+        self.leading: list[tuple[float, int, int]] = []
+
+    def add(self, entry: Entry) -> None:
+        if outcome := outcome_of(entry):
+            events = history(entry)
+            self.sites[entry.host][outcome] += 1
+            self.first_visits[outcome].append(first_visit(entry, events))
+            self._visits[entry.host].extend([at for at, _, _ in events])
+            self.last_visit = max(self.last_visit, events[-1][0])
+            if outcome is Outcome.STORED:
+                self._add_page(entry, events)
+        if entry.state is State.REDIRECT:
+            self.hops[entry.key] = Hop.of(entry)
+        elif entry.state is not State.STORED:
+            self._add_cause(entry, outcome)
+        if entry.state is State.DUPLICATE:
+            group = self.groups[entry.target]
+            group.size += 1
+            if group.size <= _COPIES:
+                group.copies.append(Copy(entry.url, entry.similarity))
+
+    def _add_page(self, entry: Entry, events: list[tuple[float, str, str]]) -> None:
+        # A visit that failed did not show whether the copy is current.
+        seen = next((at for at, state, _ in reversed(events) if state == State.STORED), events[0][0])
+        self.ages.append(self._now - seen)
+        if entry.waiting or (entry.due is not None and entry.due <= self._now):
+            self.overdue += 1
+        elif entry.due is not None:
+            self.waits.append(entry.due - self._now)
+        keep = heappush if len(self.leading) < _LEADING else heappushpop
+        keep(self.leading, (entry.rank, -entry.number, entry.key))
+
+    def _add_cause(self, entry: Entry, outcome: Outcome | None) -> None:
+        name = outcome, code_of(entry.reason)
+        if name not in self.causes:
+            self.causes[name] = Cause(*name, entry.url)
+        self.causes[name].count += 1
+
+    def about(self, host: str) -> dict[str, Any]:
+        outcomes = {outcome: self.sites[host][outcome] for outcome in Outcome}
+        return {"outcomes": outcomes, "pace": charts.pace(self._visits[host])}
+
+
+def _settled(store: Store, counts: dict[State, int]) -> Iterator[Entry]:
+    """All entries but the queue, which may be far larger and of which only the size is shown."""
+    for state in (state for state, count in counts.items() if count and state is not State.QUEUED):
+        after = None
+        while entries := store.scan(state, after, _PORTION):
+            yield from entries
+            after = entries[-1].key
+
+
+def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
+    keys = list({hop.target for hop in hops.values()} - hops.keys())
+    return {
+        key: End(entry.url, entry.state, entry.reason)
+        for at in range(0, len(keys), _PORTION)
+        for key, entry in store.entries(keys[at : at + _PORTION]).items()
+    }
+
+
+def _pages(store: Store, keys: Collection[int]) -> dict[int, Page]:
+    titles = {key: document.fields.get("title") for key, document in store.documents(keys).items()}
+    return {key: Page(entry.url, str(titles.get(key) or "")) for key, entry in store.entries(keys).items()}
+
+
+def _is_troubled(site: dict[str, Any]) -> bool:
+    return any(site[sign] for sign in ("warning", "paused_until", "failures", "cloaking"))
+
+
+def _worth_showing(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The largest sites, and as many again of the others that are in trouble."""
+    troubled = sorted(filter(_is_troubled, sites[_SITES:]), key=lambda site: not site["warning"])
+    return sites[:_SITES] + troubled[:_SITES]
