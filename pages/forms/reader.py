@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from scrapy_forager.pages.document import Page
 
 _MOST_FORMS, _MOST_CONTROLS, _MOST_OPTIONS = 20, 1_000, 1_000
-_LONGEST_TEXT = 200
+_LONGEST_TEXT, _LONGEST_LABEL = 200, 60
 _CONTROLS = "input, select, textarea, button"
+_NO_LABEL = f"{_CONTROLS}, a, form, script, style"
 _PRESSED = ("submit", "image")
 _NOT_BOXES = (
     "hidden", "number", "range", "date", "month", "week", "time", "datetime-local", "color", "url",
@@ -76,6 +77,7 @@ def _read(page: Page, form: Element, controls: list[Element], labels: dict[str |
         target,
         _attributes(form, "id", "name", "class", "role", "aria-label", "title"),
         " ".join(captions),
+        _beside(form, "previous_sibling"),
         [_describe(control, labels) for control in controls],
     )
     result = Form(action, inputs, _encoding(form, page), exclusion_of(outline))
@@ -185,8 +187,22 @@ def _label(control: Element, labels: dict[str | None, str]) -> str:
         return stated
     if (around := control.closest("label")) is not None:
         return "" if around.select_one("option") is not None else _text(around)
-    beside = control.next_sibling if _kind(control) in ("radio", "checkbox") else control.previous_sibling
-    return fold(beside.text)[:60] if beside is not None and not hasattr(beside, "tag") else ""
+    if _kind(control) in ("radio", "checkbox"):
+        return _beside(control, "next_sibling")
+    cell = control.closest("td")
+    return _beside(control, "previous_sibling") or ("" if cell is None else _beside(cell, "previous_sibling"))
+
+
+def _beside(element: Element, side: str) -> str:
+    """The words right before or after an element, unless they are those of a link or of another field."""
+    node = getattr(element, side)
+    while node is not None and not node.text.strip() and getattr(node, "tag", "br") == "br":
+        node = getattr(node, side)
+    if node is None or (
+        hasattr(node, "tag") and (node.matches(_NO_LABEL) or node.select_one(_NO_LABEL) is not None)
+    ):
+        return ""
+    return text if len(text := fold(node.text)) <= _LONGEST_LABEL else ""
 
 
 def _value(control: Element, default: str = "") -> str:

@@ -38,15 +38,18 @@ _FRAME = (
 )
 _ROWS = ("tr", "li", "article")
 _BLOCKS = "tr, li, article, div, section, p, dl, dt, dd"
+_LAYOUT = "h1, form, main"
+_CONTAINS = f"{_LAYOUT}, table, ul, ol, article, div div"
 _NAMES_A_ROW = re.compile(r"(?:result|record|item|card|hit|row|entry)\b")
 _ZEBRA = re.compile(r"\b(?:odd|even|first|last|alt)\b|\d+")
 _TRAIL = ("pos", "position", "rank", "ref", "src", "source", "back", "return", "searchid", "search_id", "qid")
 _TOKEN = re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+")
+_TIMING = re.compile(r"\d[\d.,]{0,12} ?(?:ms|s|secs?|seconds?|毫?秒)\b")
 _SUMMARY = re.compile(
     r"\b(?:\d+|no|zero) (?:\w+ )?(?:results?|match\w*|records?|rows?|hits?|found)\b"
     r"|\bnothing (?:was )?(?:found|match)"
-    r"|^(?:showing|found|page|results?) \d|\b(?:took|generated in) \d|^(?:sorry|please)\b"
+    r"|^(?:showing|found|page|results?) \d|\b(?:took|generated in) \d"
     r"|\bkeine? (?:treffer|ergebnis)|\baucun résultat|\bsin resultados|не найдено"
     r"|[没沒]有找到|未找到|找不到|[无無](?:结果|結果)|\d+ ?[条條个個件](?:结果|結果|记录|記錄)"
     r"|見つかりません",
@@ -69,7 +72,8 @@ def frame_of(page: Page) -> list[int]:
     """The marks of all that a form's own page shows."""
     body = _content(page)
     lists = [*_link_lists(page, body, (), ()), *_row_lists(body, ())]
-    return sorted({record.mark for records in lists for record in records} | _lines(body, (), ()))
+    lines = [_mark(_NUMBER.sub("", line)) for line in _lines(body, (), ())]
+    return sorted({*lines, *(record.mark for records in lists for record in records)})
 
 
 def read_results(
@@ -83,7 +87,11 @@ def read_results(
     )
     records = links if len(links) >= 0.9 * len(rows) else rows
     marks = {record.mark for record in (*records, *rows)}
-    return Results(records, marks | _lines(body, echoes, (*records, *rows)).difference(frame))
+    # A line of the frame may have a clock or a counter in it.
+    lines = [
+        line for line in _lines(body, echoes, (*records, *rows)) if _mark(_NUMBER.sub("", line)) not in frame
+    ]
+    return Results(records, marks.union(map(_mark, lines)))
 
 
 def _content(page: Page) -> Element:
@@ -105,7 +113,8 @@ def _link_lists(
         urls = [url for url in links if count * 3 < len(links) or pattern_of(url).shape == shape]
         texts = _texts_around([links[url] for url in urls])
         records = (
-            Record(_link_mark(url, echoes, page), url, text) for url, text in zip(urls, texts, strict=True)
+            Record(_link_mark(url, echoes, page, alone=len(urls) == 1), url, text)
+            for url, text in zip(urls, texts, strict=True)
         )
         yield list({record.mark: record for record in records}.values())
 
@@ -121,8 +130,11 @@ def _texts_around(links: list[Element]) -> list[str]:
     return list(map(_text, around))
 
 
-def _link_mark(url: str, echoes: Collection[str], page: Page) -> int:
-    """A record's link often carries the query along, and the record's place in the list."""
+def _link_mark(url: str, echoes: Collection[str], page: Page, *, alone: bool) -> int:
+    """A record's link often carries the query along, and the record's place in the list.
+
+    One that stands alone may be no record, but a feed or an export with the query worked into it.
+    """
     path, _, query = without_tracking(url).partition("?")
     asked = parse_qsl(page.url.partition("?")[2], encoding=page.encoding)
     pairs = [
@@ -131,6 +143,7 @@ def _link_mark(url: str, echoes: Collection[str], page: Page) -> int:
         if (name, value) not in asked
         and name.lower() not in _TRAIL
         and (value.isdigit() or value.casefold() not in echoes)
+        and not (alone and " " in value)
     ]
     return _mark(repr((path, sorted(pairs))))
 
@@ -156,20 +169,29 @@ def _row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]
         if len(_text(block)) < _LONGEST_CARD
     }
     for (parent, tag, kind), blocks in siblings.items():
-        is_row = tag in _ROWS or bool(_NAMES_A_ROW.search(kind))
-        if is_row or (len(blocks) > 1 and parent not in cards):
-            texts = [
-                text for block in blocks if _is_filled(block) and not _is_remark(text := _text(block), echoes)
-            ]
-            # A paragraph or two may be a remark in words that are not known here.
-            if (
-                not is_row
-                and len(texts) <= _FEW
-                and not all(_NUMBER.search(_without(t, echoes)) for t in texts)
-            ):
-                continue
-            marks = (_words_mark(text if is_row or kind else _without(text, echoes)) for text in texts)
-            yield [Record(mark, None, text) for mark, text in dict(zip(marks, texts, strict=True)).items()]
+        if tag in _ROWS or _NAMES_A_ROW.search(kind):
+            yield _records(_row_texts(blocks, echoes))
+        elif len(blocks) > 1 and parent not in cards:
+            rows = [block for block in blocks if block.select_one(_LAYOUT if kind else _CONTAINS) is None]
+            yield _plain_records(_row_texts(rows, echoes), echoes)
+
+
+def _row_texts(blocks: list[Element], echoes: Collection[str]) -> list[str]:
+    texts = [_text(block) for block in blocks if _is_filled(block)]
+    return texts if len(texts) > _FEW else [text for text in texts if not _is_remark(text, echoes)]
+
+
+def _plain_records(texts: list[str], echoes: Collection[str]) -> list[Record]:
+    """Mere paragraphs may be a notice, in words that are not known here. Only some of its lines echo."""
+    bare = [_without(text, echoes) for text in texts]
+    if len(texts) < 2 or (len(texts) <= _FEW and not all(map(_NUMBER.search, bare))):
+        return []
+    echoing = sum(short != _without(text, ()) for short, text in zip(bare, texts, strict=True))
+    return _records(texts if 2 * echoing > len(texts) else bare)
+
+
+def _records(texts: list[str]) -> list[Record]:
+    return [Record(mark, None, text) for mark, text in {_words_mark(text): text for text in texts}.items()]
 
 
 def _is_filled(block: Element) -> bool:
@@ -186,11 +208,11 @@ def _is_remark(text: str, echoes: Collection[str]) -> bool:
     return is_echo or (len(text) < _LONGEST_SUMMARY and bool(_SUMMARY.search(text)))
 
 
-def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) -> set[int]:
-    """The marks of the lines outside these records."""
+def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) -> set[str]:
+    """The lines outside these records, without echoes."""
     listed = "".join(record.text for record in records).replace(" ", "")
     lines = [line for line in lay_out(body).lines[:_MOST_LINES] if "".join(line.split()) not in listed]
-    return {_mark(_without(line, echoes)) for line in lines if not _is_remark(line, echoes)}
+    return {_without(_TIMING.sub("", line), echoes) for line in lines if not _is_remark(line, echoes)}
 
 
 def _without(text: str, echoes: Iterable[str]) -> str:

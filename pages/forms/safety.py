@@ -6,7 +6,7 @@ something unknown must also show that it searches.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus, urlsplit
@@ -25,6 +25,7 @@ class Outline(NamedTuple):
     target: str | None
     names: str
     captions: str
+    heading: str  # what stands before it, and may be about something else
     controls: list[Control]
 
 
@@ -50,8 +51,8 @@ _ACTS = f"""{_DESTROYS}
 # On a button, in the action's path, or as a command. As a field's label, "Order" is harmless.
 _VERBS = """
     buy purchase pay payment checkout check_out reserve send save add remove cancel confirm create edit
-    join enrol enroll follow like bid transfer invite approve accept reject publish comment reply contact
-    feedback claim redeem renew borrow hold withdraw del rm drop trash restart reboot shutdown enable
+    join enrol enroll bid transfer invite approve accept reject publish comment reply
+    feedback claim redeem renew borrow withdraw rm trash restart reboot shutdown enable
     disable activate subscription* order bestellen kaufen buchen senden absenden speichern entfernen
     bezahlen reservieren commander acheter réserver envoyer enregistrer payer ajouter comprar pedir pedido
     reservar enviar guardar pagar añadir adicionar salvar acquista compra ordina prenota invia salva kopen
@@ -61,7 +62,10 @@ _VERBS = """
     添加 加入 注册 註冊 报名 報名 取消 移除 留言 申请 申請 退出 購入 注文 予約 送信 登録 申し込 구매 주문
     예약 결제 저장 가입 신청
 """
-_VERBS_OR_NOUNS = "book booking post report rate register update request set reset"  # "Find a book"
+# These count unless the button says that it searches, as in "Find a book".
+_VERBS_OR_NOUNS = (
+    "book booking post report rate register update request set reset del contact hold drop follow like"
+)
 _PERSONAL = """
     pass_word passwd pwd pass pin otp captcha e_mail* mail phone* telephone tel mobile user_name user_id
     first_name last_name full_name sur_name given_name family_name your_name fname lname your_address
@@ -75,6 +79,11 @@ _PERSONAL = """
     卡号 验证码 驗證碼 用户名 帳號 账号 收货 出生日期 パスワード メール 氏名 お名前 住所 生年月日 비밀번호
     이메일 전화번호 휴대폰 주민등록
 """
+# These count unless something shows that the form searches: a name may be an author's.
+_PERSONAL_OR_SOUGHT = """
+    name address street zip post_code postal age gender message comment amount coupon promo code nom
+    nombre nome adresse dirección indirizzo имя адрес 名字 地址 名前 이름 주소
+"""
 _SEARCHES = """
     search* find* filter* query q keyword* kw look_up browse results show list view display explore such*
     finden filtern anzeigen recherche* chercher trouver filtrer afficher busca* búsqueda filtrar pesquis*
@@ -83,11 +92,15 @@ _SEARCHES = """
     검색 조회 찾기 ค้นหา
 """
 _NEUTRAL = "go ok submit los valider ir vai 提交 确定 確定"
-_COMMANDS = "action act do cmd command op operation task mode method func function step"
+_LISTS = "sort* all any 全部 不限 排序"
+_COMMANDS = (
+    "action bulk_action form_action act do cmd command op operation task mode method func function step"
+)
 
 _PERSONAL_AUTOFILL = re.compile(
     r"\b(?:name|nickname|username|password|one-time-code|email|tel|cc|bday|sex|street-address|address-line\d)\b"
 )
+_MAIL_ADDRESS = re.compile(r"\w+@\w+\.\w+")
 _REFUSED_KINDS = {
     "password": "password: it asks for one",
     "file": "upload: it sends a file",
@@ -95,7 +108,7 @@ _REFUSED_KINDS = {
     "tel": "personal-data: it asks for a telephone number",
     "textarea": "not-a-search: it takes a long text",
 }
-_BUTTONS = ("submit", "image", "button")
+_SUBMITS = ("submit", "image")
 _CHOICES = ("select", "radio", "checkbox")
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s\d!-/:-@\[-`{-~]+")
 _FIRST_UNSPACED = "\u0e00"  # Thai; the scripts of East Asia come after it
@@ -116,66 +129,78 @@ def _objections(form: Outline) -> Iterator[str]:
             yield f"personal-data: it asks for '{word}'"
     address = urlsplit(form.target or "")
     path = unquote_plus(f"{address.path} {address.query}")
-    buttons = [field.label for field in form.controls if field.kind in _BUTTONS]
-    if word := _act_in(form, path, buttons):
+    pressed = next((field.label for field in form.controls if field.kind in _SUBMITS), "")
+    fields = [f"{field.kind} {field.names}" for field in form.controls if field.kind not in _CHOICES]
+    searches = bool(_find(_SEARCHES, [pressed, path, form.names, *fields]))
+    if word := _act_in(form, path, searches=searches):
         yield f"acts: it says '{word}'"
-    pressed = next((field.label for field in form.controls if field.kind in ("submit", "image")), "")
-    if any(map(str.isalpha, pressed)) and not _find(_NEUTRAL, pressed, whole=True):
-        fields = [f"{field.kind} {field.names}" for field in form.controls if field.kind not in _CHOICES]
-        if not _find(_SEARCHES, " | ".join([pressed, path, form.names, *fields])):
-            yield f"not-a-search: nothing shows that '{pressed[:40]}' only searches"
+    if searches:
+        return
+    boxes = [text for field in form.controls if field.kind == "text" for text in (field.names, field.label)]
+    if word := _find(_PERSONAL_OR_SOUGHT, boxes):
+        yield f"personal-data: it asks for '{word}'"
+    menus = [
+        text for field in form.controls if field.kind in _CHOICES for text in (field.names, *field.values[:1])
+    ]
+    if any(map(str.isalpha, pressed)) and not (
+        _find(_NEUTRAL, [pressed], whole=True) or _find(_LISTS, menus)
+    ):
+        yield f"not-a-search: nothing shows that '{pressed[:40]}' only searches"
 
 
 def _personal_word(field: Control) -> str | None:
     """A menu can offer telephones, and a search box can suggest them, without asking for one."""
-    if field.kind in (*_BUTTONS, "reset"):
+    if field.kind in (*_SUBMITS, "button", "reset"):
         return None
     if stated := _PERSONAL_AUTOFILL.search(field.autocomplete.lower()):
         return stated[0]
+    if field.kind == "text" and (address := _MAIL_ADDRESS.search(field.label)):
+        return address[0]
     if field.kind in _CHOICES:
-        return _find("birth* dob", field.names)
-    return _find(_PERSONAL, field.names) or (
-        None if field.kind == "hidden" or _find(_SEARCHES, field.label) else _find(_PERSONAL, field.label)
+        return _find("birth* dob", [field.names])
+    is_prompt = field.kind == "search" or _find(_SEARCHES, [field.label])
+    return _find(
+        _PERSONAL, [field.names] if is_prompt or field.kind == "hidden" else [field.names, field.label]
     )
 
 
-def _act_in(form: Outline, path: str, buttons: list[str]) -> str | None:
-    anywhere, commands, values = [path, form.names, form.captions, *buttons], [], []
+def _act_in(form: Outline, path: str, *, searches: bool) -> str | None:
+    about, deeds = [form.names, form.captions, "" if searches else form.heading], [path]
+    offers: list[str] = []
+    submits = [field.label for field in form.controls if field.kind in _SUBMITS]
+    says_search = _find(_SEARCHES, [*submits, path.rpartition("/")[2]])
     for field in form.controls:
-        anywhere += [field.names] if field.kind == "radio" else [field.names, field.label]
-        if field.kind in _BUTTONS or _find(_COMMANDS, field.names):
-            commands += field.values
+        if field.kind in _SUBMITS or (field.kind == "button" and not says_search):
+            deeds += [field.label, field.names, *field.values]
         elif field.kind in ("hidden", *_CHOICES):
-            values += [*field.values, field.label]
-    says_search = _find(_SEARCHES, " | ".join([*buttons, path.rpartition("/")[2]]))
-    verbs = _VERBS if says_search else f"{_VERBS} {_VERBS_OR_NOUNS}"
+            is_command = any(_find(_COMMANDS, [name], whole=True) for name in field.names.split())
+            (deeds if is_command else offers).extend([field.label, *field.values])
+    names = [field.names for field in form.controls]
+    labels = [field.label for field in form.controls if field.kind != "radio"]
     return (
-        _find(_ACTS, " | ".join([*anywhere, *commands]))
-        or _find(verbs, " | ".join([path, *buttons, *commands]))
-        or _find("post put patch", " | ".join(commands), whole=True)
-        or _find(_DESTROYS, " | ".join(values))
-        or _find("qty quantity", " | ".join(field.names for field in form.controls))
+        _find(_ACTS, [*about, *deeds, *names, *labels])
+        or _find(_VERBS, deeds if searches else deeds + about)
+        or _find(_VERBS_OR_NOUNS, [] if says_search else deeds)
+        or _find("post put patch", deeds, whole=True)
+        or _find(_DESTROYS, offers)
+        or _find("qty quantity", names)
     )
 
 
-def _find(words: str, text: str, *, whole: bool = False) -> str | None:
-    found = _finder(words, whole)(_plain(text))
+def _find(words: str, texts: Iterable[str], *, whole: bool = False) -> str | None:
+    found = next(filter(None, map(_finder(words, whole), map(_plain, texts))), None)
     return found[0] if found else None
 
 
 def _plain(text: str) -> str:
-    """Each of the texts that bars divide stays apart, so that no phrase spans two."""
-    parts = unicodedata.normalize("NFKC", text).split(" | ")
-    return " | ".join(_BETWEEN_WORDS.sub(" ", part).strip() for part in parts).lower()
+    return _BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFKC", text)).strip().lower()
 
 
 @cache
 def _finder(words: str, whole: bool) -> Callable[[str], re.Match[str] | None]:
-    patterns = [
-        word
-        if word[0] >= _FIRST_UNSPACED
-        else rf"(?<!\w){word}(?!\w)".replace("_", " ?").replace("*", r"\w*")
-        for word in words.split()
+    spaced = [
+        word.replace("_", " ?").replace("*", r"\w*") for word in words.split() if word < _FIRST_UNSPACED
     ]
-    pattern = re.compile("|".join(patterns))
+    unspaced = [word for word in words.split() if word >= _FIRST_UNSPACED]
+    pattern = re.compile("|".join([rf"(?<!\w)(?:{'|'.join(spaced)})(?!\w)", *unspaced]))
     return pattern.fullmatch if whole else pattern.search

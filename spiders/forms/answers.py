@@ -1,5 +1,6 @@
 """What the answers so far say about the queries that have not been sent."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -9,6 +10,7 @@ from scrapy_forager.pages.forms.model import Input, Query
 from scrapy_forager.spiders.forms.templates import Outcome
 
 _NEARLY = 0.9  # an advertisement more or less does not hide that a list is cut off
+_PRESENTS = re.compile(r"sort|order|desc\b|view|layout|display|排序", re.IGNORECASE)
 _NOTICE_SIZE, _NOTICE_REPEATS = 3, 4
 
 
@@ -29,6 +31,12 @@ def is_round(field: Input) -> bool:
     ]
     return len(numbers) >= len(field.options) - 1 > 0 and all(
         5 <= n <= 1000 and n * (n % 5) % 6 == 0 for n in numbers
+    )
+
+
+def may_present(field: Input) -> bool:
+    return field.is_menu and (
+        not field.is_filter or bool(_PRESENTS.search(f"{field.name} {field.labels[0]}"))
     )
 
 

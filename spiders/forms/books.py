@@ -170,8 +170,9 @@ class Books:
         is_result = (
             len({urlsplit(url).path.removesuffix("/") for url in (inquiry.form.action, target.url)}) == 1
         )
-        if asked_of(target) or not (target.waiting or (is_result and target.history)):
+        if (taken := asked_of(target)) or not (target.waiting or (is_result and target.history)):
             reading.failed = is_result
+            reading.same_as = taken[1] if taken and taken[0] == asked_of(entry)[0] else None
             return
         target.remember(_memo(*asked_of(entry)) | {RESULT: is_result or None})
         target.trust = Trust.SURE

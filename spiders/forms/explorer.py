@@ -26,8 +26,8 @@ class Explorer:
     def __init__(self, session: Session, follower: Follower) -> None:
         self._session = session
         self._journal = journal = session.journal
-        self._rules = follower.rules
-        self._books = Books(journal.store, session.options, session.page_key, follower.rules.refusal)
+        self._follower = follower
+        self._books = Books(journal.store, session.options, session.page_key, self._refusal)
         self._met: Recent[Identity] = Recent(_FORMS_REMEMBERED)
         journal.ledger.keepers.append(self._books.keep)
 
@@ -44,11 +44,14 @@ class Explorer:
             self._find_forms(visit, entry, page)
         return None
 
+    def _refusal(self, url: str) -> str | None:
+        return self._follower.rules.refusal(url)
+
     def _find_forms(self, visit: Visit, entry: Entry, page: Page) -> None:
         sightings, held = [], []
         for form in read_forms(page):
             identity = Identity.of(form)
-            refusal = None if form.exclusion else self._rules.refusal(form.url())
+            refusal = None if form.exclusion else self._refusal(form.url())
             held.append([form.action, identity.own, form.exclusion or refusal])
             if identity in self._met:
                 continue

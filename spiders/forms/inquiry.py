@@ -38,6 +38,7 @@ class Reading:
     marks: list[int] = field(default_factory=list)
     new: int = 0
     failed: bool = False
+    same_as: Query | None = None  # the query to whose page it was redirected
 
     def add(self, marks: Collection[int], new: int) -> bool:
         """Whether to turn the page. Many a listing repeats its last page for any higher number."""
@@ -78,8 +79,9 @@ class Inquiry:
         """Nothing while any page of the last round is awaited."""
         if any(reading.awaited for reading in self.readings):
             return []
-        for reading in self.readings:
-            self.planner.answered(reading.query, reading.answer)
+        for reading in sorted(self.readings, key=lambda reading: reading.same_as is not None):
+            same = reading.same_as is not None and self.planner.answers.get(as_query(reading.same_as))
+            self.planner.answered(reading.query, same._replace(new=0) if same else reading.answer)
         self.readings = []
         queries = self.planner.next_round(budget - self.pages) if self.pages < budget else []
         self.status = RUNNING if queries else FINISHED if self.pages < budget else OVER_BUDGET

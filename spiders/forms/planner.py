@@ -6,21 +6,25 @@ queries whose lists were cut off. Text boxes come last, unless the menus find no
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import combinations, islice, product
-from math import prod
+from itertools import combinations, islice, product, takewhile
+from statistics import geometric_mean
 from typing import Any
 from zlib import crc32
 
 from scrapy_forager.pages.forms.model import Input, Query
-from scrapy_forager.spiders.forms.answers import Answer, Survey, inputs_of, is_round
+from scrapy_forager.spiders.forms.answers import Answer, Survey, inputs_of, is_round, may_present
 from scrapy_forager.spiders.forms.templates import SAMPLE, Status, Template
 from scrapy_forager.spiders.forms.words import Vocabulary
 
 MOST_INPUTS = 3
 
+_FEW_TEMPLATES = 4
 _MOST_MENUS, _MOST_BOXES = 12, 4
 _LARGEST_ROUND, _ROUND_OF_WORDS = 32, 8
 _MOST_CANDIDATES, _MOST_EXAMINED = 10_000, 50_000
+
+Inputs = tuple[int, ...]
+Offer = tuple[Inputs, list[Query]]  # a template, and its queries
 
 
 def as_query(saved: Sequence[Sequence[Any]]) -> Query:
@@ -34,7 +38,7 @@ class Planner:
         self._first_words = first_words
         self._menus = [number for number, field in enumerate(inputs) if field.is_menu][:_MOST_MENUS]
         self._boxes = [number for number, field in enumerate(inputs) if field.is_box][:_MOST_BOXES]
-        self._answers = {as_query(query): Answer(*answer) for query, answer in saved.get("answers", ())}
+        self.answers = {as_query(query): Answer(*answer) for query, answer in saved.get("answers", ())}
         self._todo = [as_query(query) for query in saved.get("todo", ())]  # of the last template
         # For each menu, a query whose list was whole, and the same with other values of that menu.
         self._trials = {menu: list(map(as_query, queries)) for menu, queries in saved.get("trials", ())}
@@ -43,7 +47,7 @@ class Planner:
 
     def saved(self) -> dict[str, Any]:
         return {
-            "answers": list(self._answers.items()),
+            "answers": list(self.answers.items()),
             "todo": self._todo,
             "trials": list(self._trials.items()),
             "templates": list(map(asdict, self.templates)),
@@ -57,22 +61,22 @@ class Planner:
             t.inputs[0] for t in self.templates if len(t.inputs) == 1 and t.status == Status.UNINFORMATIVE
         }
         for menu, queries in self._trials.items():
-            answers = (self._answers.get(query) for query in queries)
+            answers = (self.answers.get(query) for query in queries)
             signatures = {a and a.signature for a in answers if a is None or a.size is not None}
             alike = alike | {menu} if len(signatures) == 1 else alike - {menu}
         return [menu for menu in self._menus if menu in alike]
 
     def answered(self, query: Query, answer: Answer) -> None:
         """Take in a query, once all its pages are read."""
-        self._answers[query] = answer
+        self.answers[query] = answer
         if len(query) == 1 and isinstance(word := query[0][1], str):
             self.words.credit(word, answer.new)
 
     def next_round(self, room: int) -> list[Query]:
         """Up to `room` queries, which must all be answered before the next call. None are left at the end."""
-        if () not in self._answers:
+        if () not in self.answers:
             return [()]
-        survey = Survey(self._inputs, self._answers)
+        survey = Survey(self._inputs, self.answers)
         while True:
             if self.templates and self.templates[-1].status == Status.RUNNING:
                 if queries := self._go_on(self.templates[-1], survey, room):
@@ -99,7 +103,7 @@ class Planner:
         return queries
 
     def _next_words(self, box: int, survey: Survey, number: int) -> list[Query]:
-        tried = {str(query[0][1]) for query in self._answers if inputs_of(query) == (box,)}
+        tried = {str(query[0][1]) for query in self.answers if inputs_of(query) == (box,)}
         first = [word for word in self._first_words if word not in tried]
         # The first few are always sent, since each may open a part that the others do not lead to.
         words = [word for word in self._first_words[:_ROUND_OF_WORDS] if word in first][:number]
@@ -126,7 +130,7 @@ class Planner:
                 last = len(field.options) - 1
                 choices = {last} if is_round(field) else {1, last}
                 self._trials[menu] = [base, *(_with(base, menu, choice) for choice in sorted(choices))]
-        return [query for trial in self._trials.values() for query in trial if query not in self._answers][
+        return [query for trial in self._trials.values() for query in trial if query not in self.answers][
             :room
         ]
 
@@ -144,28 +148,35 @@ class Planner:
             set(self._menus) - set(idle), key=lambda menu: (-len(self._inputs[menu].options), menu)
         )
         box = next(((box,) for box in self._boxes if (box,) not in opened), None)
-        chosen: tuple[tuple[int, ...], list[Query]] | None = None
+        chosen: Offer | None = None
         if single := next(((menu,) for menu in menus if (menu,) not in opened), None):
             chosen = single, list(self._all_queries(single))
         elif survey.has_found or not box:
-            larger = (
-                inputs
-                for size in range(2, MOST_INPUTS + 1)
-                for inputs in combinations(sorted(menus + self._boxes), size)
-                if inputs not in opened
-            )
-            offers = [(inputs, todo) for inputs in larger if (todo := self._candidates(inputs, survey))]
-            # A form that has shown nothing needs several inputs at once: seldom its small menus.
-            chosen = min(
-                offers, key=lambda o: len(o[1]) if survey.has_found else -self._breadth(o[0]), default=None
-            )
+            chosen = self._extension(sorted(menus + self._boxes), opened, survey)
         if not (chosen := chosen or (box and (box, []))):
             return False
         self.templates.append(Template(list(chosen[0])))
         self._todo = sorted(chosen[1], key=lambda query: (-survey.promise(query), _lot(query)))
         return True
 
-    def _candidates(self, inputs: tuple[int, ...], survey: Survey) -> list[Query]:
+    def _extension(self, usable: list[int], opened: set[Inputs], survey: Survey) -> Offer | None:
+        """After a few templates in vain the widest gets a chance, and after a few more none does."""
+        latest = takewhile(lambda template: not template.records, reversed(self.templates))
+        in_vain = sum(len(template.inputs) > 1 for template in latest)
+        if in_vain >= _FEW_TEMPLATES * (2 if survey.has_found else 1):
+            return None
+        offers = [
+            (inputs, queries)
+            for size in range(2, MOST_INPUTS + 1)
+            for inputs in combinations(usable, size)
+            if inputs not in opened and (queries := self._candidates(inputs, survey))
+        ]
+        if not survey.has_found:  # it needs several inputs at once, and seldom its small menus
+            return max(offers, key=lambda offer: self._mean_size(offer[0]), default=None)
+        sign = 1 if in_vain < _FEW_TEMPLATES else -1
+        return min(offers, key=lambda o: (self._doubts(o[0], survey), sign * len(o[1])), default=None)
+
+    def _candidates(self, inputs: Inputs, survey: Survey) -> list[Query]:
         queries = (
             _with(base, menu, choice)
             for menu in inputs
@@ -174,21 +185,21 @@ class Planner:
             for choice in range(1, len(self._inputs[menu].options))
         )
         fresh = (
-            query for query in dict.fromkeys(islice(queries, _MOST_EXAMINED)) if query not in self._answers
+            query for query in dict.fromkeys(islice(queries, _MOST_EXAMINED)) if query not in self.answers
         )
         return list(islice((query for query in fresh if not survey.is_covered(query)), _MOST_CANDIDATES))
 
-    def _bases(self, inputs: tuple[int, ...], menu: int, survey: Survey) -> list[Query]:
+    def _bases(self, inputs: Inputs, menu: int, survey: Survey) -> list[Query]:
         """The queries of a template that are worth extending by a menu."""
         template = next((t for t in self.templates if tuple(t.inputs) == inputs), None)
         if template is None:
             return []
         narrows = self._inputs[menu].is_filter
         if template.is_informative and (template.records or len(inputs) == 1):
-            sent = [query for query in self._answers if inputs_of(query) == inputs]
+            sent = [query for query in self.answers if inputs_of(query) == inputs]
             return [query for query in sent if not (narrows and query in survey.whole)]
         # It may have found nothing only because the menu was left as it was.
-        is_blind = not any(survey.finds(query) for query in self._answers if inputs_of(query) == inputs)
+        is_blind = not any(survey.finds(query) for query in self.answers if inputs_of(query) == inputs)
         is_needed = not survey.has_found or not any(
             self._inputs[number].is_filter for number in (*inputs, menu)
         )
@@ -196,11 +207,18 @@ class Planner:
             return sorted(islice(self._all_queries(inputs), _MOST_EXAMINED), key=_lot)
         return []
 
-    def _all_queries(self, menus: tuple[int, ...]) -> Iterator[Query]:
+    def _all_queries(self, menus: Inputs) -> Iterator[Query]:
         return product(*([(menu, at) for at in range(1, len(self._inputs[menu].options))] for menu in menus))
 
-    def _breadth(self, inputs: tuple[int, ...]) -> float:
-        return float(prod(len(self._inputs[number].options) for number in inputs) ** (1 / len(inputs)))
+    def _mean_size(self, inputs: Inputs) -> float:
+        return geometric_mean(len(self._inputs[number].options) for number in inputs)
+
+    def _doubts(self, inputs: Inputs, survey: Survey) -> int:
+        """A menu that may only sort waits until other templates have found a whole list to try it on."""
+        untried = [
+            menu for menu in inputs if menu not in self._trials and not self._is_selective(menu, survey)
+        ]
+        return sum(may_present(self._inputs[menu]) for menu in untried)
 
 
 def _with(query: Query, menu: int, choice: int) -> Query:

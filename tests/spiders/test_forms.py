@@ -12,6 +12,7 @@ import pytest
 
 from scrapy_forager.commands.web.server import Reply
 from support import hidden
+from support.redis_server import redis_url  # noqa: F401
 from support.sites import answering, fetched, moved, page, prose
 
 FORMS = {"FORAGER_FORMS": True}
@@ -148,6 +149,25 @@ def test_an_action_on_another_host_that_redirects(serve, project):
     assert project.why(server.url("find.a.test", "/s/?c=many&page=4"))["reason"].startswith("past-the-end")
 
 
+def test_two_workers_on_redis(serve, project, redis_url):  # noqa: F811
+    site = hidden.flights(60, 8, cap=8, required=())
+
+    def answer(hit):
+        """The form stands on one host, and is sent to another."""
+        if hit.host == "find.a.test":
+            return site(hit)
+        action = server.url("find.a.test", "/search").encode()
+        return Reply(site(hit).body.replace(b"/search", action)) if hit.path == "/" else None
+
+    server = serve(answer)
+    settings = FORMS | {"FORAGER_STORE": redis_url}
+    for run in [project.start_crawl(seeds=seeds(server, ["a.test"]), settings=settings) for _ in range(2)]:
+        run.wait().succeeded()
+    assert len(site.found_in(project.ask("pages", "--store", redis_url))) >= 57
+    assert repeats(site) == 0
+    assert project.ask("status", "--store", redis_url)[0]["forms"][0]["state"] == "finished"
+
+
 @pytest.fixture
 def datasette(tmp_path):
     """The address of a table of 100 books with full-text search, ten to a page."""
@@ -182,4 +202,4 @@ def test_datasette(datasette, project):
     assert sum(bool(search(r"/books/\d+$", item["url"])) for item in run.items) >= 95
     form = project.why(datasette)["forms"][0]
     assert max(form["templates"], key=lambda template: template["records"])["inputs"] == ["_search"]
-    assert form["queries"] < 150
+    assert form["state"] == "finished"

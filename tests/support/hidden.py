@@ -46,6 +46,7 @@ class HiddenSite:
     empty_status: int = 200
     asked: list = field(default_factory=list)
     shown: set = field(default_factory=set)
+    progress: list = field(default_factory=list)  # how many records had been shown, after each result page
 
     @property
     def choices(self):
@@ -69,6 +70,7 @@ class HiddenSite:
             self.asked.append(asked)
             matches = self.matches(asked)
             title, main = "Search results", self._results(asked, matches)
+            self.progress.append(len(self.shown))
             status = 200 if matches else self.empty_status
         elif record := next((r for r in self.records if address.path == f"/record/{r['code']}"), None):
             title, main = record["title"], f"<h1>{record['title']}</h1><p>{prose(record['code'], 40)}"
