@@ -18,6 +18,8 @@ HOME = "Ends at a home page"
 ABROAD = "Leaves its domain"
 _WORST_FIRST = (LOOP, BROKEN, INSECURE, LONG, HOME, ABROAD)
 
+_REFUSED = {"redirect-loop": LOOP, "too-many-redirects": LONG, "soft-404: it redirects": BROKEN}
+
 _USUAL_HOPS = 3
 _LENGTHS = ("1 hop", "2 hops", "3 hops", "Longer")
 _FOLLOWED = 30  # hops. Redirects that were found in separate visits can join up to any length.
@@ -66,9 +68,9 @@ class Redirects(NamedTuple):
 
 
 def summarise_redirects(hops: Mapping[int, Hop], ends: Mapping[int, End], shown: int) -> Redirects:
-    """`ends` has the targets that are not redirects themselves."""
+    """`ends` has the targets that are not redirects themselves, and the URLs whose redirect was refused."""
     chains = list(chains_in(hops, ends))
-    lengths = Counter(min(len(chain.hops), len(_LENGTHS)) for chain in chains)
+    lengths = Counter(min(len(chain.hops) or 1, len(_LENGTHS)) for chain in chains)
     flags = Counter(flag for chain in chains for flag in chain.flags)
     return Redirects(
         Counter(hop.kind for hop in hops.values()).most_common(),
@@ -99,11 +101,19 @@ def chains_in(hops: Mapping[int, Hop], ends: Mapping[int, End]) -> Iterator[Chai
         )
         steps = list(path.values())
         yield Chain(steps, end, _flags(steps, end, circular=at in path))
+    for key, end in ends.items():
+        if key not in targets and (flag := refused_flag(end.reason)):
+            yield Chain([], end, [flag])
+
+
+def refused_flag(reason: str) -> str | None:
+    """The flag for a redirect that the crawl did not follow, and so did not record as one."""
+    return next((flag for start, flag in _REFUSED.items() if reason.startswith(start)), None)
 
 
 def _flags(hops: list[Hop], end: End, *, circular: bool) -> list[str]:
     start, urls = hops[0].url, [*(hop.url for hop in hops), end.url]
-    loops = circular or end.reason.startswith("redirect-loop")
+    loops = circular or refused_flag(end.reason) == LOOP
     holds = {
         LOOP: loops,
         BROKEN: not loops and end.state in (State.DEAD, State.FAILED),

@@ -11,7 +11,8 @@ import numpy as np
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 
 _POINTS = 160
-_MOST_TICKS = 4
+_MOST_TICKS = 4  # whose labels fit on a phone
+_MOST_LINES = 6
 _HOUR = 3600
 _TIME_STEPS = (
     *(1, 2, 5, 10, 15, 30),
@@ -46,7 +47,7 @@ def growth(events: Mapping[str, Sequence[float]], until: float) -> Growth | None
     end = max(until, start + 1, *(times[-1] for times in series.values()))
     moments = np.linspace(start, end, _POINTS)
     levels = np.cumsum([np.searchsorted(times, moments, "right") for times in series.values()], axis=0)
-    step = _round_step(levels[-1][-1] / _MOST_TICKS)
+    step = _round_step(levels[-1][-1] / _MOST_LINES)
     top = ceil(levels[-1][-1] / step) * step
     areas = [(name, _outline(level / top)) for name, level in zip(series, levels, strict=True)]
     amounts = [Tick(100 - 100 * amount / top, _short(amount)) for amount in range(0, top + 1, step)]

@@ -39,7 +39,6 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_harmless,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(

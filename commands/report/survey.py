@@ -8,7 +8,7 @@ from heapq import heappush, heappushpop, nsmallest
 from typing import Any, NamedTuple
 
 from scrapy_forager.commands.report import charts
-from scrapy_forager.commands.report.chains import End, Hop, Redirects, summarise_redirects
+from scrapy_forager.commands.report.chains import End, Hop, Redirects, refused_flag, summarise_redirects
 from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
 from scrapy_forager.commands.status import summarise
 from scrapy_forager.scheduler_ext.lifecycle import first_visit, history
@@ -55,6 +55,7 @@ class Cause:
 class Report:
     at: float
     status: dict[str, Any]  # as `scrapy forager status` has it
+    took: float | None  # the latest run, if it has ended
     visits: int
     outcomes: dict[Outcome, int]
     growth: charts.Growth | None
@@ -78,17 +79,20 @@ def survey(store: Store, now: float) -> Report:
     leading = [key for _, _, key in sorted(tally.leading, reverse=True)]
     pages = _pages(store, [*leading, *(key for key, _ in groups if key is not None)])
     causes = sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code))
+    facts = store.facts()
+    run = facts.get("run", {})
     return Report(
         at=now,
         status=status,
-        visits=store.facts().get("visited", 0),
+        took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
+        visits=facts.get("visited", 0),
         outcomes={outcome: sum(site[outcome] for site in tally.sites.values()) for outcome in Outcome},
         growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
         not_kept=[cause for cause in causes if cause.outcome],
         not_fetched=[cause for cause in causes if not cause.outcome],
         sites=[site | tally.about(site["host"]) for site in _worth_showing(status["sites"])],
         troubled_sites=sum(map(_is_troubled, status["sites"])),
-        redirects=summarise_redirects(tally.hops, _ends(store, tally.hops), _ROWS),
+        redirects=summarise_redirects(tally.hops, _ends(store, tally.hops) | tally.given_up, _ROWS),
         groups=[(None if key is None else pages.get(key), group) for key, group in groups],
         group_total=len(tally.groups),
         checked=charts.by_span(tally.ages, "Longer ago"),
@@ -110,6 +114,7 @@ class _Tally:
         self.last_visit = 0.0
         self.causes: dict[tuple[Outcome | None, str], Cause] = {}
         self.hops: dict[int, Hop] = {}
+        self.given_up: dict[int, End] = {}
         self.groups: defaultdict[int | None, Group] = defaultdict(Group)
         # Of the stored pages.
         self.ages, self.waits, self.overdue = _numbers(), _numbers(), 0
@@ -128,6 +133,8 @@ class _Tally:
             self.hops[entry.key] = Hop.of(entry)
         elif entry.state is not State.STORED:
             self._add_cause(entry, outcome)
+            if refused_flag(entry.reason):
+                self.given_up[entry.key] = End(entry.url, entry.state, entry.reason)
         if entry.state is State.DUPLICATE:
             group = self.groups[entry.target]
             group.size += 1

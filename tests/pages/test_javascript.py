@@ -2,8 +2,6 @@
 
 import asyncio
 import gzip
-import os
-import shutil
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +16,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.javascript import syntax
 from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
 from scrapy_forager.pages.urls import absolute
+from support.browser import launch_options
 
 URL = "http://site.test/dir/page?x=1"
 
@@ -335,16 +334,6 @@ def test_no_real_article_is_a_redirect(shared_data):
     assert [name for name, page in pages.items() if page_redirect(URL, None, page)] == []
 
 
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--disable-site-isolation-trials",
-]
 # As much of jQuery as the cases use.
 JQUERY_STAND_IN = """$ = jQuery = x => typeof x == "function" ? $().ready(x) : {
     ready: f => addEventListener("DOMContentLoaded", f),
@@ -403,8 +392,6 @@ async def destination_in(tab, arrivals, *, leaves):
 
 
 async def browse(site, expected):
-    executable = shutil.which("chromium") or shutil.which("google-chrome")
-    assert executable, "this test needs Chromium on PATH; `make test` installs it"
     names, found = iter(CASES), {}
 
     async def work(context, tab_id):
@@ -421,11 +408,7 @@ async def browse(site, expected):
             assert tab_id not in site.waiting, f"{name} was not loaded"
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=executable,
-            args=[*CHROMIUM_FLAGS, f"--host-resolver-rules=MAP * 127.0.0.1:{site.server_port}"],
-            chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
-        )
+        browser = await playwright.chromium.launch(**launch_options(f"MAP * 127.0.0.1:{site.server_port}"))
         context = await browser.new_context()
         await asyncio.gather(*(work(context, str(tab_id)) for tab_id in range(3)))
         await browser.close()

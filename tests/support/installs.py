@@ -54,3 +54,8 @@ class Environment:
         code = "import importlib.util as u; s = u.find_spec('scrapy_forager'); print(s.origin if s else '')"
         origin = self.run("-c", code).strip()
         return Path(origin).parent if origin else None
+
+
+def hide_tantivy():
+    """Make this process one that lacks the extra `search`."""
+    sys.modules["tantivy"] = None
