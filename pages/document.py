@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from datetime import date, datetime
@@ -242,6 +242,12 @@ class Page:
     @cached_property
     def has_scripts(self) -> bool:
         return bool(self.scripts or self._values("script", "src"))
+
+    def keep_in_text(self, blocks: Iterable[str]) -> None:
+        """Add to `text` those of these blocks that it lacks: they are known to be the page's own."""
+        present = "".join(self.text.split())
+        missing = [block for block in blocks if "".join(block.split()) not in present]
+        self.text = "\n".join(filter(None, [self.text, *missing]))
 
     def select(self, selector: str) -> list[Element]:
         """The elements that match a CSS selector. They must not be altered."""

@@ -7,9 +7,10 @@ markup, its place and the query's echo do not alter. A list that the form's own 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, cast
 from urllib.parse import parse_qsl
 
@@ -17,7 +18,7 @@ from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.topic import terms_of
-from scrapy_forager.pages.urls import key_of, resolve
+from scrapy_forager.pages.urls import key_of, resolve, site_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -34,10 +35,11 @@ _LONGEST_ROW, _LONGEST_CARD = 1_000, 300
 _LONGEST_SUMMARY = 120
 _FRAME = (
     "script, style, noscript, select, button, label, nav, aside, thead, [role=navigation], [hidden],"
-    " body > header, body > footer"
+    " body > header, body > footer, .ad, .ads, .advert, .advertisement, [rel~=sponsored]"
 )
 _ROWS = ("tr", "li", "article")
 _BLOCKS = "tr, li, article, div, section, p, dl, dt, dd"
+_BROKEN_INTO_LINES = "pre, :is(p, div):has(> br):not(:has(p, div, table, ul, ol))"
 _LAYOUT = "h1, form, main"
 _CONTAINS = f"{_LAYOUT}, table, ul, ol, article, div div"
 _NAMES_A_ROW = re.compile(r"(?:result|record|item|card|hit|row|entry)\b")
@@ -71,9 +73,10 @@ class Results(NamedTuple):
 def frame_of(page: Page) -> list[int]:
     """The marks of all that a form's own page shows."""
     body = _content(page)
-    lists = [*_link_lists(page, body, (), ()), *_row_lists(body, ())]
+    links = [_link_mark(url, (), page) for url in islice(page.links, _MOST_ELEMENTS)]
+    rows = [record.mark for records in _row_lists(body, ()) for record in records]
     lines = [_mark(_NUMBER.sub("", line)) for line in _lines(body, (), ())]
-    return sorted({*lines, *(record.mark for records in lists for record in records)})
+    return sorted({*links, *rows, *lines})
 
 
 def read_results(
@@ -83,7 +86,7 @@ def read_results(
     body, echoes = _content(page), sorted({echo.casefold() for echo in echoes if echo}, key=len, reverse=True)
     links, rows = (
         max((found for found in lists if any(r.mark not in frame for r in found)), key=len, default=[])
-        for lists in (_link_lists(page, body, echoes, not_records), _row_lists(body, echoes))
+        for lists in (_link_lists(page, body, echoes, frame, not_records), _row_lists(body, echoes))
     )
     records = links if len(links) >= 0.9 * len(rows) else rows
     marks = {record.mark for record in (*records, *rows)}
@@ -99,7 +102,7 @@ def _content(page: Page) -> Element:
 
 
 def _link_lists(
-    page: Page, body: Element, echoes: Collection[str], not_records: Collection[str]
+    page: Page, body: Element, echoes: Collection[str], frame: Collection[int], not_records: Collection[str]
 ) -> Iterator[list[Record]]:
     places: dict[object, dict[str, Element]] = defaultdict(dict)
     for link in body.select("a[href]")[:_MOST_ELEMENTS]:
@@ -108,15 +111,20 @@ def _link_lists(
             around = cast("Iterator[Element]", link.ancestors)
             places[tuple(getattr(element, "tag", "") for element in around)].setdefault(url, link)
     for links in places.values():
+        shapes = defaultdict(list)
+        for url in links:
+            shapes[pattern_of(url).shape].append(url)
+        own = [
+            urls for urls in shapes.values() if any(_link_mark(u, echoes, page) not in frame for u in urls)
+        ]
         # A row may also link to its record's author or employer.
-        shape, count = Counter(pattern_of(url).shape for url in links).most_common(1)[0]
-        urls = [url for url in links if count * 3 < len(links) or pattern_of(url).shape == shape]
-        texts = _texts_around([links[url] for url in urls])
-        records = (
-            Record(_link_mark(url, echoes, page, alone=len(urls) == 1), url, text)
-            for url, text in zip(urls, texts, strict=True)
-        )
-        yield list({record.mark: record for record in records}.values())
+        urls, commonest = [url for urls in own for url in urls], max(own, key=len, default=[])
+        urls = commonest if len(commonest) * 3 >= len(urls) else urls
+        # A link or two to other sites are advertisements.
+        if len(urls) > _FEW or any(site_of(url) == site_of(page.url) for url in urls):
+            marks = [_link_mark(url, echoes, page, alone=len(urls) == 1) for url in urls]
+            records = map(Record, marks, urls, _texts_around([links[url] for url in urls]))
+            yield list({record.mark: record for record in records}.values())
 
 
 def _texts_around(links: list[Element]) -> list[str]:
@@ -130,7 +138,7 @@ def _texts_around(links: list[Element]) -> list[str]:
     return list(map(_text, around))
 
 
-def _link_mark(url: str, echoes: Collection[str], page: Page, *, alone: bool) -> int:
+def _link_mark(url: str, echoes: Collection[str], page: Page, *, alone: bool = False) -> int:
     """A record's link often carries the query along, and the record's place in the list.
 
     One that stands alone may be no record, but a feed or an export with the query worked into it.
@@ -174,6 +182,14 @@ def _row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]
         elif len(blocks) > 1 and parent not in cards:
             rows = [block for block in blocks if block.select_one(_LAYOUT if kind else _CONTAINS) is None]
             yield _plain_records(_row_texts(rows, echoes), echoes)
+    for block in body.select(_BROKEN_INTO_LINES)[:_MOST_LINES]:
+        if (
+            block not in cards
+            and block.closest("li, article") is None
+            and block.select_one("a[href]") is None
+        ):
+            lines = lay_out(block).lines
+            yield _plain_records([line for line in lines if not _is_remark(line, echoes)], echoes)
 
 
 def _row_texts(blocks: list[Element], echoes: Collection[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -60,8 +60,14 @@ class Survey:
         longest: dict[Query, int] = defaultdict(int)
         for query, size in self.sizes.items():
             longest[kinds[query]] = max(longest[kinds[query]], size)
-        # Where a template never finds anything, the form may only be asking for another input.
+        # Where a template finds nothing, or less than a narrower one, the form is asking for more inputs.
         heeded = {inputs_of(query) for query in self.sizes if self.finds(query)}
+        heeded -= {
+            inputs_of(wider)
+            for query, size in self.sizes.items()
+            for wider in self._wider(query)
+            if size > 2 * self.sizes.get(wider, size) + _NOTICE_SIZE
+        }
         self.whole = {
             query
             for query, size in self.sizes.items()
@@ -88,12 +94,13 @@ class Survey:
 
     def is_covered(self, query: Query) -> bool:
         """Whether a wider query has shown all its records, and so all of this one's."""
-        needed = [part for part in query if part[0] not in self._filters]
-        return any(
-            wider in self.whole and all(part in wider for part in needed)
-            for size in range(1, len(query))
-            for wider in combinations(query, size)
-        )
+        return not self.whole.isdisjoint(self._wider(query))
+
+    def _wider(self, query: Query) -> Iterator[Query]:
+        """The query with some of its filters left open."""
+        needed = {part for part in query if part[0] not in self._filters}
+        for size in range(1, len(query)):
+            yield from filter(needed.issubset, combinations(query, size))
 
     def promise(self, query: Query) -> int:
         """0 if a query with one input less was empty, 1 if one was whole, else 2."""

@@ -76,6 +76,7 @@ class Explorer:
         sheet = Sheet.restore(store.lore([f"{FORM} {name}"])[f"{FORM} {name}"])
         onward, variants = map(set, turns_on(page, sheet.form))
         results = read_results(page, sheet.form.echoes(as_query(query)), set(sheet.frame), onward | variants)
+        page.keep_in_text(record.text for record in results.records if record.url is None)
         marks = lore_of_marks(name, results.shown)
         unseen = results.shown - {marks[known] for known in store.lore(marks)}
         records = {record.url for record in results.records if record.mark in unseen}

@@ -163,7 +163,8 @@ class Planner:
         """After a few templates in vain the widest gets a chance, and after a few more none does."""
         latest = takewhile(lambda template: not template.records, reversed(self.templates))
         in_vain = sum(len(template.inputs) > 1 for template in latest)
-        if in_vain >= _FEW_TEMPLATES * (2 if survey.has_found else 1):
+        # A form that shows the same list whatever is asked seldom waits for more inputs.
+        if in_vain >= _FEW_TEMPLATES * (2 if survey.has_found else 0.5 if survey.sizes.get(()) else 1):
             return None
         offers = [
             (inputs, queries)

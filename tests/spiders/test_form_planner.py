@@ -36,7 +36,7 @@ def explore(inputs, ask, words=(), restore=False):
 
 
 def table(sizes, count, seed=0, closed=(), required=(), nothing=(), power=0.8, cells=None):
-    """Value 0 of a menu is "any", unless it is closed. `nothing` is what an empty result shows."""
+    """Value 0 is "any", unless a menu is closed. An empty result shows `nothing`, or else a random link."""
     random = Random(seed)
     values = [range(menu not in closed, size + 1) for menu, size in enumerate(sizes)]
     rows = [[hidden.skewed(random, some, power=power)[0] for some in values] for _ in range(cells or count)]
@@ -54,7 +54,9 @@ def table(sizes, count, seed=0, closed=(), required=(), nothing=(), power=0.8, c
             if menu in query or menu in closed:
                 found = [n for n in found if rows[n][menu] == query.get(menu, 0)]
         order = [None, lambda n: -n, lambda n: n * 7919 % 101][query.get(len(sizes), 0)]
-        return sorted(found, key=order)[: (20, 50, 100)[query.get(len(sizes) + 2, 0)]] or list(nothing)
+        return sorted(found, key=order)[: (20, 50, 100)[query.get(len(sizes) + 2, 0)]] or (
+            [random.random()] if nothing is None else list(nothing)
+        )
 
     return menus + PRESENTATION, ask
 
@@ -66,6 +68,11 @@ TABLES = {
     "many small menus": ((6, 5, 5, 4, 3, 3), 400, {}),
     "radio buttons without any": ((20, 12, 2), 600, {"closed": [2]}),
     "two menus are required": ((20, 20, 7), 300, {"required": [0, 1], "cells": 50, "power": 0.2}),
+    "an empty result has a changing link": (
+        (20, 20, 7),
+        400,
+        {"required": [0, 1], "cells": 30, "nothing": None},
+    ),
     "an empty result has a notice": ((20, 20, 7), 300, {"required": [0, 1], "cells": 50, "nothing": [-1]}),
     "an empty result has suggestions": (
         (20, 20, 7),

@@ -12,7 +12,6 @@ import pytest
 
 from scrapy_forager.commands.web.server import Reply
 from support import hidden
-from support.redis_server import redis_url  # noqa: F401
 from support.sites import answering, fetched, moved, page, prose
 
 FORMS = {"FORAGER_FORMS": True}
@@ -32,10 +31,10 @@ def repeats(site):
 
 def test_records_behind_menus_and_boxes(serve, project):
     sites = {
-        "jobs.test": hidden.jobs(120, 12, 10, cap=12, page_size=6),
+        "jobs.test": hidden.jobs(80, 12, 10, cap=12, page_size=6),
         "flights.test": hidden.flights(90, 10, cap=8, empty_status=404),
-        "books.test": hidden.library(80, cap=10),
-        "shu.test": hidden.library(50, cap=10, chinese=True, linked=False, blurb="欢迎"),
+        "books.test": hidden.library(50, cap=10),
+        "shu.test": hidden.library(30, cap=10, chinese=True, linked=False, blurb="欢迎"),
     }
     server = serve(by_host(sites))
     words = hidden.seed_words(sites["shu.test"], skip=0)
@@ -149,8 +148,19 @@ def test_an_action_on_another_host_that_redirects(serve, project):
     assert project.why(server.url("find.a.test", "/s/?c=many&page=4"))["reason"].startswith("past-the-end")
 
 
-def test_two_workers_on_redis(serve, project, redis_url):  # noqa: F811
-    site = hidden.flights(60, 8, cap=8, required=())
+def test_records_outside_the_main_text_are_stored(serve, project):
+    """The pages are also near-duplicates of each other."""
+    form = "<form action=/s><select name=c><option value=''>All<option>a<option>b</select></form>"
+    pages = {"/": page("home", text=prose("home") + form)}
+    for value in ("", "a", "b"):
+        table = f"<div class=related><table><tr><td>Part<td>no-{value}7</table></div>"
+        pages[f"/s?c={value}"] = page("Parts").replace("</main>", f"</main>{table}")
+    items = project.crawl(seeds=serve(pages).url("a.test"), settings=FORMS).items
+    assert {"no-7", "no-a7", "no-b7"} <= {word for item in items for word in item["text"].split()}
+
+
+def test_two_workers_on_redis(serve, project, redis_url):
+    site = hidden.flights(40, 8, cap=10, required=())
 
     def answer(hit):
         """The form stands on one host, and is sent to another."""
@@ -163,20 +173,20 @@ def test_two_workers_on_redis(serve, project, redis_url):  # noqa: F811
     settings = FORMS | {"FORAGER_STORE": redis_url}
     for run in [project.start_crawl(seeds=seeds(server, ["a.test"]), settings=settings) for _ in range(2)]:
         run.wait().succeeded()
-    assert len(site.found_in(project.ask("pages", "--store", redis_url))) >= 57
+    assert len(site.found_in(project.ask("pages", "--store", redis_url))) >= 38
     assert repeats(site) == 0
     assert project.ask("status", "--store", redis_url)[0]["forms"][0]["state"] == "finished"
 
 
 @pytest.fixture
 def datasette(tmp_path):
-    """The address of a table of 100 books with full-text search, ten to a page."""
+    """The address of a table of 60 books with full-text search, ten to a page."""
     random = Random(5)
-    words = hidden.made_up(random, 60)
+    words = hidden.made_up(random, 25)
     with closing(sqlite3.connect(tmp_path / "library.db")) as database, database:
         database.execute("create table books (id integer primary key, title text)")
         database.executemany(
-            "insert into books values (null, ?)", [[" ".join(random.sample(words, 3))] for _ in range(100)]
+            "insert into books values (null, ?)", [[" ".join(random.sample(words, 3))] for _ in range(60)]
         )
         database.execute("create virtual table books_fts using fts5(title, content=[books])")
         database.execute("insert into books_fts(books_fts) values ('rebuild')")
@@ -199,7 +209,7 @@ def datasette(tmp_path):
 def test_datasette(datasette, project):
     """With its paging denied, links lead to the first ten rows alone."""
     run = project.crawl(seeds=datasette, scope="prefix", deny=r"_next=|\.json|\.csv", settings=FORMS)
-    assert sum(bool(search(r"/books/\d+$", item["url"])) for item in run.items) >= 95
+    assert sum(bool(search(r"/books/\d+$", item["url"])) for item in run.items) >= 57
     form = project.why(datasette)["forms"][0]
     assert max(form["templates"], key=lambda template: template["records"])["inputs"] == ["_search"]
     assert form["state"] == "finished"

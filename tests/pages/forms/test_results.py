@@ -13,6 +13,7 @@ LAYOUTS = {
     "cards": ("<div>{}</div>", "<div class='card odd'>{}</div>", "<div>{}</div>"),
     "boxes": ("<div>{}</div>", "<div class=flight>{}</div>", "<p>{}</p>"),
     "paragraphs": ("{}", "<p>{}</p>", "{} "),
+    "lines": ("<p>{}</p>", "{}<br>", "{} "),
 }
 
 
@@ -73,6 +74,7 @@ def test_rows_that_link_to_their_airline_are_still_rows():
         "<p>Ei tuloksia: {0}.<p>Yritä uudelleen.",
         "<table><tr><td>No flights found for {0}</table>",
         "<ul><li>To: {0}</ul><div>Done in 0.{1} seconds</div>",
+        "<div><a href='https://shop.test/{1}'>Cheap shoes</a></div><p class=ad><a href='/ad/{1}'>Hats</a>",
         "<div class=result>没有找到与“{0}”相关的结果</div>",
     ],
 )
