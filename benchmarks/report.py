@@ -2,8 +2,8 @@
 
     python benchmarks/report.py [--pages 100000] [--store DIR_OR_REDIS_URL]
 
-The store is generated: the stored pages lie on 2,000 hosts and have had up to twelve visits each, and there are
-one and a half times as many other URLs. The exit status is 1 if the report takes over ten seconds of CPU.
+The store is generated: the stored pages lie on 2,000 hosts and have had up to twelve visits each, and there
+are three other URLs for every two. The exit status is 1 if the report takes over ten seconds of CPU.
 """
 
 import argparse

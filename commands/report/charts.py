@@ -21,7 +21,9 @@ _TIME_STEPS = (
     *(DAY * days for days in (1, 2, 4, 7, 14, 30, 60, 120)),
 )
 _SPANS = {"an hour": _HOUR, "a day": DAY, "a week": 7 * DAY, "a month": 30 * DAY}
-_LONGEST_GAP = 300.0  # a longer one is a rest between runs, and no part of a site's pace
+# A gap that is longer than both of these is a rest between runs, and no part of a site's pace.
+_REST = 300.0
+_REST_IN_GAPS = 10
 
 
 class Tick(NamedTuple):
@@ -88,5 +90,6 @@ def by_span(seconds: Sequence[float], beyond: str) -> list[tuple[str, int]]:
 def pace(times: Sequence[float]) -> float | None:
     """The mean seconds between a site's visits, while it was being visited."""
     gaps = np.diff(np.sort(times))
-    busy = gaps[gaps <= _LONGEST_GAP]
-    return float((busy if len(busy) * 2 >= len(gaps) else gaps).mean()) if len(gaps) else None
+    if not len(gaps):
+        return None
+    return float(gaps[gaps <= max(_REST, _REST_IN_GAPS * np.median(gaps))].mean())
