@@ -35,6 +35,7 @@ from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.search.upkeep import IndexUpkeep
 from scrapy_forager.spiders.forager import ForagerSpider
+from scrapy_forager.spiders.logins import LoginMiddleware
 from scrapy_forager.spiders.mission import NO_SEEDS
 
 logger = logging.getLogger(__name__)
@@ -68,6 +69,7 @@ class Addon:
         if is_forager:
             settings.setdict(_OPEN_WEB_LIMITS, priority="addon")
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LimitsMiddleware, 610)
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LoginMiddleware, 960)
         _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")

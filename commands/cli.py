@@ -15,12 +15,19 @@ _COMMANDS = {
     "pages": "the stored pages",
     "why": "what became of a URL, and why",
     "submit": "tell the crawl of new, changed or dead URLs",
+    "seeds": "import, export, list or remove seeds",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
     "report": "write a report on the crawl, as one HTML page",
     "serve": "serve the live report and the search",
     "copy": "copy a store, between SQLite and Redis too",
     "demo": "crawl a small generated web on this machine",
+}
+_SEED_ACTIONS = {
+    "import": "add the seeds of a txt, csv, tsv, xls or xlsx file, and make the store if there is none",
+    "export": "write the seeds to a txt, csv, tsv or xlsx file",
+    "list": "each seed's URL, priority, scope and login variable",
+    "remove": "stop crawling from some seeds",
 }
 
 
@@ -45,6 +52,9 @@ class Command(ScrapyCommand):
             command = commands.add_parser(
                 name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
             )
+            if name == "seeds":
+                _add_seed_actions(command)
+                continue
             if name == "why":
                 command.add_argument("url", metavar="URL")
             if name == "copy":
@@ -67,13 +77,7 @@ class Command(ScrapyCommand):
                 command.add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
                 command.add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
                 command.add_argument("--explain", action="store_true", help="show what makes each score")
-            command.add_argument("--store", help="a directory or a redis:// URL (default: FORAGER_STORE)")
-            command.add_argument("--json", action="store_true", help="print one JSON object a line")
-            if name != "demo":
-                command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")
-            command.add_argument(
-                "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
-            )
+            _add_shared_options(command, of_a_crawl=name != "demo")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if opts.command == "search" and not any(word.startswith("--") for word in args):
@@ -88,3 +92,24 @@ class Command(ScrapyCommand):
             self.exitcode = 1
         except BrokenPipeError:  # as under `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _add_seed_actions(command: argparse.ArgumentParser) -> None:
+    actions = command.add_subparsers(dest="action", title="actions", required=True)
+    for name, summary in _SEED_ACTIONS.items():
+        action = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == "remove":
+            action.add_argument("urls", metavar="URL", nargs="+")
+        elif name != "list":
+            action.add_argument("file", metavar="FILE")
+        _add_shared_options(action)
+
+
+def _add_shared_options(command: argparse.ArgumentParser, *, of_a_crawl: bool = True) -> None:
+    command.add_argument("--store", help="a directory or a redis:// URL (default: FORAGER_STORE)")
+    command.add_argument("--json", action="store_true", help="print one JSON object a line")
+    if of_a_crawl:
+        command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")
+    command.add_argument(
+        "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
+    )

@@ -167,11 +167,11 @@ class Scheduler(BaseScheduler):
             return Verdict(State.UNKNOWN, "unreadable-request: another kind of spider queued it")
         # The rules may have changed since it was queued. What has been fetched stays as it is.
         is_new = entry.state is State.QUEUED
-        if (
-            entry.depth
-            and entry.trust != Trust.SURE
-            and (refusal := spider.refusal(entry.url, linked=is_new))
-        ):
+        if entry.depth:
+            refusal = None if entry.trust == Trust.SURE else spider.refusal(entry.url, linked=is_new)
+        else:
+            refusal = spider.seed_refusal(entry.url)
+        if refusal:
             return Verdict(State.SKIPPED, refusal) if is_new else None
         return spider.request_for(entry)
 

@@ -16,10 +16,8 @@ from weakref import WeakValueDictionary
 
 from scrapy import Request, Spider
 
-from scrapy_forager.pages.urls import host_of, without_credentials
+from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.scheduler_ext import codec
-from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.store.records import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -86,29 +84,17 @@ class Shelf:
         for (holder, name), held in zip(_changeable(request), values, strict=False):
             if held:
                 holder[name] = held.value
-        if login := self._seed_login(request):
-            request.headers.setdefault("Authorization", login)
         return request
 
     def _without_logins(self, request: Request) -> Request:
-        """A retry or a redirect carries a seed's login and that of the environment's proxy. Both are
-        added anew when it is sent, so the store need not see them.
+        """A retry or a redirect carries the login of the environment's proxy. It is added anew when the
+        request is sent, so the store need not see it.
         """
-        login = request.headers.get("Authorization")
-        if login and login == self._seed_login(request):
-            request = request.copy()
-            del request.headers["Authorization"]
         meta = request.meta
         if "_scheme_proxy" in meta and "_auth_proxy" in meta and meta["_auth_proxy"] == meta.get("proxy"):
             request = request.replace(meta={name: meta[name] for name in meta if name not in _PROXY_META})
             request.headers.pop("Proxy-Authorization", None)
         return request
-
-    def _seed_login(self, request: Request) -> bytes | None:
-        if not isinstance(self._spider, UrlSpider):
-            return None
-        fresh = self._spider.request_for(Entry(request.url, host_of(request.url)))
-        return fresh.headers.get("Authorization")
 
     def release(self, text: str | None) -> None:
         if text is None:

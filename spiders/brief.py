@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.spiders.seeds import read_seeds
+from scrapy_forager.spiders.seeds import Seed, read_seeds
+
+BRIEF = "brief"  # the fact
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
@@ -20,7 +22,7 @@ Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 class Arguments:
     """The spider's arguments, checked. None stands for one that was not given."""
 
-    seeds: dict[str, int]  # each one's priority, or 0
+    seeds: list[Seed]
     scope: Scope | None
     allow: list[str] | None
     deny: list[str] | None
@@ -35,8 +37,8 @@ class Arguments:
         except ValueError as error:
             raise ForagerError(f"`scope` {error}") from None
         parts = seeds if isinstance(seeds, list | tuple | set) else [seeds or ""]
-        urls = {url: priority for part in parts for url, priority in read_seeds(str(part)).items()}
-        arguments = cls(urls, chosen, _texts(allow), _texts(deny), _topic(topic))
+        given = [seed for part in parts for seed in read_seeds(str(part))]
+        arguments = cls(given, chosen, _texts(allow), _texts(deny), _topic(topic))
         LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
         return arguments
 
@@ -68,6 +70,16 @@ def _texts(patterns: Patterns | None) -> list[str] | None:
     return [text for pattern in several if (text := pattern if isinstance(pattern, str) else pattern.pattern)]
 
 
+class Standing(NamedTuple):
+    """All about one seed. Of two for a URL the greater holds, so the order of edits does not matter."""
+
+    url: str
+    version: int = 0  # how often it has been changed
+    scope: str = ""  # empty if it has been removed
+    priority: int = 0
+    login: str = ""
+
+
 @dataclass
 class Brief:
     seeds: dict[str, str] = field(default_factory=dict)  # each seed's scope
@@ -78,29 +90,75 @@ class Brief:
     priorities: dict[str, int] = field(default_factory=dict)  # of the seeds that have one
     topic: str = ""
     topic_hops: int | None = None
+    logins: dict[str, str] = field(default_factory=dict)  # by seed, the name of an environment variable
+    versions: dict[str, int] = field(default_factory=dict)  # of the seeds that were changed or removed
+    moved_from: dict[str, str] = field(default_factory=dict)  # what redirected to each of `moved`
 
-    def amended(self, arguments: Arguments, limits: list[int], topic_hops: int | None) -> "Brief":
+    def amended(
+        self, edits: Iterable[Standing], arguments: Arguments, limits: list[int], topic_hops: int | None
+    ) -> "Brief":
         """Seeds add up from run to run. A run that names seeds states its patterns and topic anew too."""
-        given = [without_credentials(url) for url in arguments.seeds]
-        seeds, moved = dict(self.seeds), dict(self.moved)
+        brief, given = Brief(**self.as_fact()), arguments.seeds
+        brief.take(edits)
         if arguments.scope and not given:
-            seeds, moved = (
-                dict.fromkeys(seeds, arguments.scope.value),
-                dict.fromkeys(moved, arguments.scope.value),
-            )
-        seeds.update(dict.fromkeys(given, (arguments.scope or Scope.SITE).value))
-        allow = self.allow if arguments.allow is None and not given else arguments.allow or []
-        deny = self.deny if arguments.deny is None and not given else arguments.deny or []
-        topic = self.topic if arguments.topic is None and not given else arguments.topic or ""
-        priorities = self.priorities | {
-            without_credentials(url): priority for url, priority in arguments.seeds.items() if priority
-        }
-        return Brief(seeds, moved, allow, deny, limits, priorities, topic, topic_hops)
+            brief.moved = dict.fromkeys(brief.moved, arguments.scope.value)
+        usual = (arguments.scope or Scope.SITE).value
+        for url, priority, scope, login in given or map(Seed, list(brief.seeds) if arguments.scope else ()):
+            if edit := brief.edit_for(Seed(without_credentials(url), priority, scope or usual, login)):
+                brief.take([edit])
+        brief.allow = self.allow if arguments.allow is None and not given else arguments.allow or []
+        brief.deny = self.deny if arguments.deny is None and not given else arguments.deny or []
+        brief.topic = self.topic if arguments.topic is None and not given else arguments.topic or ""
+        brief.limits, brief.topic_hops = limits, topic_hops
+        return brief
+
+    def standing(self, url: str) -> Standing:
+        return Standing(
+            url,
+            self.versions.get(url, 0),
+            self.seeds.get(url, ""),
+            self.priorities.get(url, 0),
+            self.logins.get(url, ""),
+        )
+
+    def standings(self) -> list[Standing]:
+        return [self.standing(url) for url in self.seeds | self.versions]
+
+    def edit_for(self, seed: Seed) -> Standing | None:
+        """None if the brief has the seed as it is."""
+        old = self.standing(seed.url)
+        new = old._replace(
+            scope=(old.scope if seed.scope is None else seed.scope) or Scope.SITE.value,
+            priority=old.priority if seed.priority is None else seed.priority,
+            login=old.login if seed.login is None else seed.login,
+        )
+        return None if new == old else new._replace(version=old.version + (old != Standing(seed.url)))
+
+    def take(self, edits: Iterable[Standing]) -> list[Standing]:
+        """Gives those that were news."""
+        news = []
+        for edit in edits:
+            if edit > self.standing(edit.url):
+                news.append(edit)
+                tables: list[dict[str, Any]] = [self.versions, self.seeds, self.priorities, self.logins]
+                for table, value in zip(tables, edit[1:], strict=True):
+                    if value:
+                        table[edit.url] = value
+                    else:
+                        table.pop(edit.url, None)
+        return news
 
     def rules(self) -> LinkRules:
         rules = LinkRules(self.allow, self.deny, longest_url=self.limits[1])
-        for url, scope in (self.moved | self.seeds).items():
-            rules.territory.add(url, Scope(scope))
+        territory, moves = rules.territory, dict(self.moved)
+        for url, scope in self.seeds.items():
+            territory.add(url, Scope(scope))
+        # A new address belongs to the crawl for as long as the old one does.
+        while live := [
+            url for url in moves if url not in self.moved_from or self.moved_from[url] in territory
+        ]:
+            for url in live:
+                territory.add(url, Scope(moves.pop(url)))
         return rules
 
     def as_fact(self) -> dict[str, Any]:

@@ -12,9 +12,11 @@ from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lea
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.runs import WATCHING
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.spiders.edits import SEEDS, edits_in
+from scrapy_forager.spiders.mission import Mission
 from scrapy_forager.store.records import HIT, Message
 
-# The kinds of message, besides HIT. Each has a `url`.
+# The kinds of message, besides HIT and SEEDS. Each has a `url`.
 FETCH, DEAD = "fetch", "dead"
 
 _EVERY = 0.5
@@ -23,7 +25,8 @@ _SUBMITTED_PRIORITY = 1
 
 
 class Errands:
-    def __init__(self, session: Session, *, watching: bool) -> None:
+    def __init__(self, session: Session, mission: Mission, *, watching: bool) -> None:
+        self._mission = mission
         self._session = session
         self._journal = session.journal
         self._watching = watching
@@ -56,7 +59,12 @@ class Errands:
 
     async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
         journal, hits = self._journal, Counter[int]()
+        await self._mission.edit(edits_in(messages))
+        if self._session.engine.closing:
+            return
         for _, message in messages:
+            if message["kind"] == SEEDS:
+                continue
             url, kind = message["url"], message["kind"]
             key = self._session.page_key(url)
             self._session.count(f"submitted/{kind}")

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -18,7 +17,6 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.outline import Outliner
-from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
@@ -33,13 +31,14 @@ from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.forms.explorer import Explorer
 from scrapy_forager.spiders.hints import Hints, may_list
 from scrapy_forager.spiders.items import PageItem, page_item
+from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.mission import Mission
 from scrapy_forager.spiders.reports import change_of, gone
-from scrapy_forager.spiders.seeds import login_in
 from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"
 _NOINDEX = "noindex: the page asks not to be kept"
+_SEED_REMOVED = "out-of-scope: its seed was removed"
 _ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic", "watch")
 
 
@@ -63,10 +62,7 @@ class ForagerSpider(UrlSpider):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
         self._arguments = Arguments.read(seeds, scope, allow, deny, topic)
         self.watching = read_watch(watch)
-        # A login in a seed's URL goes to that origin alone, and never into the store.
-        self._logins = {
-            origin_of(url): login_in(url) for url in self._arguments.seeds if urlsplit(url).username
-        }
+        self.logins = Logins(seed.url for seed in self._arguments.seeds)
         self._undo_at_close = ExitStack()
 
     @classmethod
@@ -94,7 +90,7 @@ class ForagerSpider(UrlSpider):
         return own_token(self.settings)
 
     def prepare(self) -> None:
-        self._mission = Mission(self.crawler, self._arguments)
+        self._mission = Mission(self.crawler, self._arguments, self.logins)
         self._follower = self._mission.follower
         self._outliner = Outliner(self._session.page_key)
         self._hints = Hints(self.crawler, self._follower)
@@ -111,7 +107,9 @@ class ForagerSpider(UrlSpider):
         await self._mission.begin()
         if self._forms:
             await self._forms.begin()
-        await Errands(self._session, watching=self.watching).begin()
+        await Errands(self._session, self._mission, watching=self.watching).begin()
+        if self._session.team:
+            await self._mission.listen_for_seeds()
         await journal.commit()
         return
         yield
@@ -125,12 +123,13 @@ class ForagerSpider(UrlSpider):
     def seed_moved(self, seed: str, target: str) -> None:
         self._mission.seed_moved(seed, target)
 
+    def seed_refusal(self, url: str) -> str | None:
+        return _SEED_REMOVED if self._mission.has_dropped(url) else None
+
     def request_for(self, entry: Entry) -> Request:
-        login = self._logins and self._logins.get(origin_of(entry.url))
         return Request(
             entry.url,
             errback=self.no_page,
-            headers={"Authorization": login} if login else None,
             meta={"depth": entry.depth, "verbatim_url": True, MAY_LIST: may_list(entry)},
         )
 

@@ -1,8 +1,9 @@
-"""A run's brief at work: sowing its seeds, and taking in those that redirects, pushes and others add."""
+"""A run's brief at work: sowing its seeds, and taking in what commands, redirects and others change."""
 
 import json
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,41 +15,60 @@ from scrapy_forager.pages.urls import host_of, without_credentials
 from scrapy_forager.scheduler_ext.outcomes import Lead
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Bell
-from scrapy_forager.spiders.brief import Arguments, Brief
+from scrapy_forager.spiders.brief import BRIEF, Arguments, Brief, Standing
+from scrapy_forager.spiders.edits import pending_edits
 from scrapy_forager.spiders.links import Follower
+from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.spiders.scope import Scope
-from scrapy_forager.spiders.seeds import seed_url
-from scrapy_forager.store.records import Link
+from scrapy_forager.spiders.seeds import Seed, seed_url
+from scrapy_forager.store.records import Entry, Link, State
 
 logger = logging.getLogger(__name__)
 
-NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE."
+NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE, or import some."
 NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
-_BRIEF = "brief"  # the fact
 _BETWEEN_LOOKS = 0.1
 
 
 class Mission:
-    def __init__(self, crawler: Crawler, arguments: Arguments) -> None:
+    def __init__(self, crawler: Crawler, arguments: Arguments, logins: Logins) -> None:
         self._crawler = crawler
         self._session = session = Session.of(crawler)
         self._journal = session.journal
         self._arguments = arguments
         self._grown = False  # since the brief was last given to the journal
+        self._logins = logins
+        # They were made before this run's arguments were given, so they come first.
+        self._early_edits = dict.fromkeys(pending_edits(self._journal.store))
         self._read_brief()
         if not (self._brief.seeds or self._journal.store.crew):
             raise ForagerError(NO_SEEDS)
         if self._brief.topic_hops is not None and self._brief.seeds and not self._brief.topic:
             raise ForagerError(NO_TOPIC)
+        for url, variable in self._brief.logins.items():
+            if lack := lack_in(variable):
+                raise ForagerError(f"The seed {url} has a login, but {lack}.")
         self.follower = Follower(self._brief, session.page_key)
 
     def _read_brief(self) -> None:
         settings = self._crawler.settings
         limits = [settings.getint("DEPTH_LIMIT"), settings.getint("URLLENGTH_LIMIT")]
-        self._last = Brief(**self._journal.facts.get(_BRIEF, {}))
-        self._brief = self._last.amended(self._arguments, limits, self._session.options.topic_hops)
-        self.seed_hosts = {host_of(url) for url in self._brief.seeds}
+        self._last = Brief(**self._journal.facts.get(BRIEF, {}))
+        self._brief = self._last.amended(
+            self._early_edits, self._arguments, limits, self._session.options.topic_hops
+        )
+        self._index_seeds()
+
+    def _index_seeds(self) -> None:
+        brief = self._brief
+        self.seed_hosts = {host_of(url) for url in brief.seeds}
+        self._doubtful_hosts = {host_of(url) for url in (*brief.versions, *brief.moved)}
+        self._logins.use(brief.logins)
+
+    def has_dropped(self, url: str) -> bool:
+        """Whether a seed, or an address that one led to, has been removed and no other covers it."""
+        return host_of(url) in self._doubtful_hosts and url not in self.follower.rules.territory
 
     async def begin(self) -> None:
         journal = self._journal
@@ -59,18 +79,56 @@ class Mission:
             journal.fact_listeners.append(self._take_in_others)
         brief, last = self._brief, self._last
         self._warn_of_unused_hints()
-        if brief != last:
-            await journal.call(journal.ledger.readmit, partial(self.follower.now_allows, last))
+        if brief != last or self._early_edits:
+            await journal.call(self._readmit, last, brief.versions != last.versions)
         if brief.topic != last.topic:
             await journal.call(self.follower.refocus, journal.ledger, self._session.order)
         for url in list(brief.seeds):
-            priority = brief.priorities.get(url, 0)
-            if not (self._session.resumed and url in last.seeds and priority == last.priorities.get(url, 0)):
-                self._sow(url, priority)
+            seed = brief.standing(url)
+            if not self._session.resumed or seed != last.standing(url) or seed in self._early_edits:
+                self._sow(url, seed.priority)
                 await journal.keep_up()
-        self._grown = bool(brief.seeds)
-        if self._session.team:
-            await self._listen_for_seeds()
+        self._grown = bool(brief.seeds or brief.versions)
+
+    def _readmit(self, last: Brief, stored_too: bool) -> None:
+        ledger, follower = self._journal.ledger, self.follower
+
+        def has_lapsed(entry: Entry) -> bool:
+            """Its turn came while it was out of scope, so it was given no other."""
+            return not (entry.due or entry.waiting or follower.rules.refusal(entry.url, linked=False))
+
+        ledger.readmit(partial(follower.now_allows, last))
+        if stored_too:
+            ledger.readmit(has_lapsed, (State.STORED, State.REDIRECT))
+
+    async def edit(self, edits: Sequence[Standing]) -> None:
+        """Carry out what `scrapy forager seeds` has sent. After a crash, it is done again."""
+        journal, engine = self._journal, self._session.engine
+        if not (edits := [edit for edit in edits if edit not in self._early_edits]):
+            return
+        self._take(edits)
+        self._grown = True
+        await journal.commit()  # so that other workers know a seed before they get to fetch it
+        if not engine.closing:
+            await journal.call(self._readmit, self._brief, any(edit.version and edit.scope for edit in edits))
+        for edit in edits:
+            if edit.scope and edit == self._brief.standing(edit.url) and not engine.closing:
+                self._sow(edit.url, edit.priority)
+                await journal.keep_up()
+
+    def _take(self, edits: Sequence[Standing]) -> None:
+        news = self._brief.take(edits)
+        if any(edit.version or edit.login for edit in news):
+            self._index_seeds()
+            self.follower.rebrief(self._brief)
+        for edit in news:
+            if edit.scope:
+                self.seed_hosts.add(host_of(edit.url))
+                self.follower.widen(edit.url, Scope(edit.scope))
+            if edit.login and (lack := lack_in(edit.login)):
+                logger.error(
+                    "The seed %s has a login, but %s. Its site is left for a later run.", edit.url, lack
+                )
 
     def _sow(self, url: str, priority: int) -> None:
         key = self._session.page_key(url)
@@ -79,10 +137,10 @@ class Mission:
     def _note_growth(self) -> None:
         if self._grown:
             self._grown = False
-            self._journal.set_fact(_BRIEF, self._brief.as_fact())
+            self._journal.set_fact(BRIEF, self._brief.as_fact())
 
-    async def _listen_for_seeds(self) -> None:
-        """Read scrapy-redis's key from now on, and wait for a first seed, from there or another worker."""
+    async def listen_for_seeds(self) -> None:
+        """Read scrapy-redis's key from now on, and wait for a first seed, from there or elsewhere."""
         from scrapy_forager.scheduler_ext.teamwork.start_urls import StartUrls  # slow to import
         from scrapy_forager.store.redis.connection import Server
 
@@ -97,7 +155,7 @@ class Mission:
         give_up_at = time.monotonic() + patience
         if not self._brief.seeds:
             logger.info(
-                "There are no seeds yet. Waiting for another worker's, or for URLs in the key %s.", key
+                "There are no seeds yet. Waiting for an import, another worker's, or URLs in the key %s.", key
             )
         while not (engine.closing or self._journal.broken):
             if start_urls.drained and (self._brief.seeds or time.monotonic() > give_up_at):
@@ -109,40 +167,40 @@ class Mission:
         url = without_credentials(
             seed_url(str(json.loads(text).get("url")) if text.startswith("{") else text)
         )
-        self._add_seed(url, self._brief.seeds.get(url) or (self._arguments.scope or Scope.SITE).value)
+        scope = self._brief.seeds.get(url) or (self._arguments.scope or Scope.SITE).value
+        if edit := self._brief.edit_for(Seed(url, scope=scope)):
+            self._take([edit])
         self._sow(url, self._brief.priorities.get(url, 0))
         self._grown = True
 
-    def _add_seed(self, url: str, scope: str) -> None:
-        self._brief.seeds[url] = scope
-        self.seed_hosts.add(host_of(url))
-        self.follower.widen(url, Scope(scope))
-
     def _take_in_others(self, facts: dict[str, Any]) -> None:
-        """Seeds add up. Where two workers wrote the brief at once, the one that lost writes it again."""
-        if _BRIEF not in facts:
+        """Where two workers wrote the brief at once, the one that lost writes it again."""
+        if BRIEF not in facts:
             return
-        mine, theirs = self._brief, Brief(**facts[_BRIEF])
-        if not mine.seeds:
+        mine, theirs = self._brief, Brief(**facts[BRIEF])
+        if not (mine.seeds or mine.versions):
             self._read_brief()
             self.follower.rebrief(self._brief)
             return
-        for url in theirs.seeds.keys() - mine.seeds.keys():
-            self._add_seed(url, theirs.seeds[url])
+        self._take(theirs.standings())
         for url in theirs.moved.keys() - mine.moved.keys():
-            mine.moved[url] = theirs.moved[url]
-            self.follower.widen(url, Scope(theirs.moved[url]))
-        mine.priorities = theirs.priorities | mine.priorities
-        self._grown |= len(mine.seeds) > len(theirs.seeds) or len(mine.moved) > len(theirs.moved)
+            self._add_move(theirs.moved_from.get(url, url), url, theirs.moved[url])
+        self._grown |= set(mine.standings()) != set(theirs.standings()) or len(mine.moved) > len(theirs.moved)
 
     def seed_moved(self, seed: str, target: str) -> None:
-        if target not in self.follower.rules.territory:
+        if target not in self.follower.rules.territory and not self.has_dropped(seed):
             brief = self._brief
             usual = self._arguments.scope or Scope(next(reversed(brief.seeds.values()), Scope.SITE))
-            scope = brief.moved[target] = brief.seeds.get(seed) or brief.moved.get(seed) or usual.value
             logger.info("The seed %s has moved to %s, which joins the scope.", seed, target)
-            self.follower.widen(target, Scope(scope))
+            self._add_move(seed, target, brief.seeds.get(seed) or brief.moved.get(seed) or usual.value)
             self._grown = True
+
+    def _add_move(self, source: str, target: str, scope: str) -> None:
+        self._brief.moved[target] = scope
+        if source != target:
+            self._brief.moved_from[target] = source
+        if not self.has_dropped(source):
+            self.follower.widen(target, Scope(scope))
 
     def _warn_of_unused_hints(self) -> None:
         """An order can be the user's own, so it is asked by trying it."""

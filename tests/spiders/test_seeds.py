@@ -1,9 +1,16 @@
+import openpyxl
 import pytest
+import xlwt
 
 from scrapy_forager import ForagerError
-from scrapy_forager.spiders.seeds import read_seeds
+from scrapy_forager.spiders.seeds import Seed, read_seed_file, read_seeds
 
 A, B = "https://a.test/", "http://b.test/x"
+
+
+def priorities(argument):
+    return {seed.url: seed.priority or 0 for seed in read_seeds(str(argument))}
+
 
 ARGUMENTS = {
     "two URLs": (f"{A},{B}", [A, B]),
@@ -21,7 +28,7 @@ ARGUMENTS = {
 
 @pytest.mark.parametrize(("argument", "seeds"), ARGUMENTS.values(), ids=ARGUMENTS)
 def test_argument(argument, seeds):
-    assert list(read_seeds(argument)) == seeds
+    assert list(priorities(argument)) == seeds
 
 
 FILES = {
@@ -36,7 +43,7 @@ FILES = {
 @pytest.mark.parametrize("content", FILES.values(), ids=FILES)
 def test_file(tmp_path, content):
     (tmp_path / "seeds.txt").write_bytes(content)
-    assert read_seeds(str(tmp_path / "seeds.txt")) == {A: 0, B: 0}
+    assert priorities(tmp_path / "seeds.txt") == {A: 0, B: 0}
 
 
 REFUSED = {
@@ -81,12 +88,96 @@ PRIORITIES = {
 @pytest.mark.parametrize(("kind", "text", "seeds"), PRIORITIES.values(), ids=PRIORITIES)
 def test_priorities(tmp_path, kind, text, seeds):
     (path := tmp_path / f"seeds.{kind}").write_text(text, encoding="utf-8")
-    assert read_seeds(str(path)) == seeds
+    assert priorities(path) == seeds
 
 
 @pytest.mark.parametrize("priority", ["0", "11", "-1", "2.5", "high", "3 4", B])
 @pytest.mark.parametrize(("kind", "separator"), [("txt", " "), ("csv", ",")])
 def test_bad_priority(tmp_path, kind, separator, priority):
     (path := tmp_path / f"seeds.{kind}").write_text(f"# mine\n{A}{separator}{priority}\n")
-    with pytest.raises(ForagerError, match=rf"Line 2 of .* has '{priority}' .* from 1 to 10"):
+    with pytest.raises(ForagerError, match=rf"(Line|Row) 2 of .* has '{priority}' .* from 1 to 10"):
         read_seeds(str(path))
+
+
+HEADER = ["url", "priority", "scope", "login"]
+ROWS = [[f"{A}1,2;3", 7, "prefix", "A_LOGIN"], [B, None, None, None]]
+FULL = [Seed(f"{A}1,2;3", 7, "prefix", "A_LOGIN"), Seed(B, 0, "", "")]
+TABLES = {
+    "commas": ("csv", f'url,priority,scope,login\n"{A}1,2;3",7,prefix,A_LOGIN\n{B},,,\n'),
+    "semicolons": ("csv", f'sep=;\nURL;Priority;Scope;Login\n"{A}1,2;3";7,0;Prefix;A_LOGIN\n{B}\n'),
+    "tabs": ("tsv", f"url\tpriority\tscope\tlogin\n{A}1,2;3\t7\tprefix\t$A_LOGIN\nb.test/x\t\t\t\n"),
+    "a spreadsheet's text": ("txt", f"url\tlogin\tscope\tpriority\n{A}1,2;3\tA_LOGIN\tprefix\t7\n{B}\n"),
+    "a title, other names, other columns and gaps": (
+        "csv",
+        "\ufeffSeeds,,\r\nAs of May,,\r\n\r\n#,Site,Seed URL, PRIORITY (1-10) ,Scope,Login variable\r\n"
+        f'1,The A,"{A}1,2;3",7,prefix,A_LOGIN\r\n,,,,,\r\n# later\r\n2,"The\nB", {B}\u200b ,,,\r\n',
+    ),
+}
+
+
+@pytest.mark.parametrize(("kind", "text"), TABLES.values(), ids=TABLES)
+def test_table(tmp_path, kind, text):
+    (path := tmp_path / f"seeds.{kind}").write_bytes(text.encode())
+    assert read_seeds(str(path)) == FULL
+
+
+def workbook(path, sheets):
+    book = xlwt.Workbook() if path.suffix == ".xls" else openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name) if path.suffix == ".xls" else book.create_sheet(name)
+        for number, row in enumerate(rows):
+            if path.suffix == ".xlsx":
+                sheet.append(row)
+            else:
+                for column, cell in enumerate(row):
+                    sheet.write(number, column, cell)
+    book.save(path)
+    return str(path)
+
+
+@pytest.mark.parametrize("kind", ["xls", "xlsx"])
+def test_workbook(tmp_path, kind, caplog):
+    path, rows = tmp_path / f"seeds.{kind}", [[], ["Our sites"], [], *([None, *r] for r in (HEADER, *ROWS))]
+    assert read_seeds(workbook(path, {"Notes": [["Ask first"]], "List": rows})) == FULL
+    assert "the sheet 'Notes'" in caplog.text
+    with pytest.raises(ForagerError, match=r"Row 8 of .* '11(\.0)?' as its priority"):
+        read_seeds(workbook(path, {"List": [*rows, [], [None, A, 11]]}))
+    path.write_text(A)
+    with pytest.raises(ForagerError, match="cannot be read as a workbook"):
+        read_seeds(str(path))
+
+
+WITHOUT_HEADER = {
+    "words": ("txt", f"{A} 7 host $A_LOGIN\n{B} $B_LOGIN"),
+    "cells": ("csv", f"{A};7;host;A_LOGIN\n{B};;;B_LOGIN"),
+}
+
+
+@pytest.mark.parametrize(("kind", "text"), WITHOUT_HEADER.values(), ids=WITHOUT_HEADER)
+def test_columns_without_a_header(tmp_path, kind, text):
+    (path := tmp_path / f"seeds.{kind}").write_text(text)
+    assert read_seeds(str(path)) == [Seed(A, 7, "host", "A_LOGIN"), Seed(B, None, None, "B_LOGIN")]
+
+
+BAD_ROWS = {
+    "no URL": (",5", "has no URL"),
+    "two URLs": (f"{A} {B}", "is not an http"),
+    "a mail address": ("info@a.test", "is not an http"),
+    "a date": ("01.12.2024", "is not an http"),
+    "a formula": ("=1+2", "is not an http"),
+    "a priority": (f"{A},high", "'high' as its priority"),
+    "a scope": (f"{A},,world", "'world' as its scope"),
+    "a password for a login": (f"{A},,,name:secret", "not the name of an environment variable"),
+    "a password in the wrong column": (f"{A},,name:secret", "as its scope"),
+    "a password in the URL": ("https://name:secret@a.test/", "has a login in its URL"),
+    "too many cells": (f"{A},,,,x", "more cells than the header"),
+    "an open quote": (f'{A},,,"x', "has a quote that does not end"),
+}
+
+
+@pytest.mark.parametrize(("row", "message"), BAD_ROWS.values(), ids=BAD_ROWS)
+def test_bad_row(tmp_path, row, message):
+    (path := tmp_path / "seeds.csv").write_text(f"My sites\nurl,priority,scope,login\n\n{row}\n{B}\n")
+    with pytest.raises(ForagerError, match=f"Row 4 of .*{message}") as error:
+        read_seed_file(path, to_store=True)
+    assert "secret" not in str(error.value)

@@ -1,0 +1,118 @@
+"""`scrapy forager seeds import|export|list|remove`. Changes go by the inbox, so a crawl may be running."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from scrapy_forager import store as stores
+from scrapy_forager.commands.common import print_json, printable, store_location
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
+from scrapy_forager.spiders.brief import BRIEF, Brief, Standing
+from scrapy_forager.spiders.edits import messages_for, pending_edits
+from scrapy_forager.spiders.logins import lack_in
+from scrapy_forager.spiders.scope import Scope
+from scrapy_forager.spiders.seeds import Seed, read_seed_file, seed_url
+from scrapy_forager.spiders.tables import Row, write_table
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.records import Batch
+
+
+def run(options: Namespace, settings: BaseSettings) -> None:
+    {"import": _import, "export": _export, "list": _list, "remove": _remove}[options.action](
+        options, settings
+    )
+
+
+def _import(options: Namespace, settings: BaseSettings) -> None:
+    seeds = read_seed_file(Path(options.file).expanduser(), to_store=True)
+    with _opened(options, settings, create=True) as (store, brief):
+        edits = [edit for seed in seeds if (edit := brief.edit_for(seed))]
+        store.send(messages_for(edits))
+        running = store.in_use()
+    for variable, origin in {(seed.login, origin_of(seed.url)): None for seed in seeds if seed.login}:
+        caveat = f" Here {lack}; a crawl needs it." if (lack := lack_in(variable)) else ""
+        print(f"The login in ${variable} will be sent to {origin}.{caveat}", file=sys.stderr)
+    added = sum(edit.url not in brief.seeds for edit in edits)
+    counts = {"added": added, "changed": len(edits) - added, "unchanged": len(seeds) - len(edits)}
+    if options.json:
+        print_json(counts | {"running": running})
+    else:
+        taker = " The running crawl takes them up at once." if running else " The next run will take them up."
+        print(f"Seeds: {', '.join(f'{n:,} {name}' for name, n in counts.items())}.{taker if edits else ''}")
+
+
+def _export(options: Namespace, settings: BaseSettings) -> None:
+    path = Path(options.file).expanduser()
+    with _opened(options, settings) as (_, brief):
+        seeds = _listed(brief)
+    write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
+    if options.json:
+        print_json({"file": str(path), "seeds": len(seeds)})
+    else:
+        print(f"Exported to {printable(path)}: {len(seeds):,}.")
+
+
+def _list(options: Namespace, settings: BaseSettings) -> None:
+    with _opened(options, settings) as (_, brief):
+        for seed in _listed(brief):
+            if options.json:
+                print_json(seed._asdict())
+            else:
+                print(*(printable(cell or "-") for cell in seed), sep="\t")
+
+
+def _remove(options: Namespace, settings: BaseSettings) -> None:
+    with _opened(options, settings) as (store, brief):
+        spellings = [(url, normalise(url)) for url in brief.seeds]
+        urls: dict[str, None] = {}
+        for text in options.urls:
+            given = without_credentials(seed_url(text.strip()))
+            meant = {normalise(given), normalise(given if "://" in text else f"https{given[4:]}")}
+            if not (found := [url for url, spelling in spellings if spelling in meant]):
+                raise ForagerError(f"{given} is not a seed, so nothing was removed. See `seeds list`.")
+            urls.update(dict.fromkeys(found))
+        store.send(messages_for([Standing(url, brief.standing(url).version + 1) for url in urls]))
+    if options.json:
+        for url in urls:
+            print_json({"url": url, "removed": True})
+    else:
+        print(f"Removed: {len(urls):,}. Stored pages stay; what no other seed covers is fetched no more.")
+
+
+def _listed(brief: Brief) -> list[Seed]:
+    return [
+        Seed(url, brief.priorities.get(url), scope, brief.logins.get(url))
+        for url, scope in brief.seeds.items()
+    ]
+
+
+def _words(seed: Seed) -> Row:
+    """A plain list of URLs stays one."""
+    return seed._replace(
+        scope=None if seed.scope == Scope.SITE else seed.scope, login=seed.login and f"${seed.login}"
+    )
+
+
+@contextmanager
+def _opened(
+    options: Namespace, settings: BaseSettings, *, create: bool = False
+) -> Iterator[tuple[Store, Brief]]:
+    """The store, and its brief as it will be once the inbox has been read."""
+    location, spider = store_location(options, settings), options.spider or "forager"
+    if create and (stores.is_redis(location) or not stores.exists(location, spider)):
+        with closing(stores.open_for_crawl(location, spider, settings)) as store:
+            if not store.facts():
+                store.commit(Batch(facts={BRIEF: Brief().as_fact()}), max)
+    with closing(stores.open_for_reading(location, spider, settings)) as store:
+        # The inbox comes first, so that what a crawl takes from it meanwhile is found in the brief.
+        edits, facts = pending_edits(store), store.facts()
+        if spider != "forager" and BRIEF not in facts:
+            raise ForagerError("Only a crawl by the forager spider has seeds.")
+        brief = Brief(**facts.get(BRIEF, {}))
+        brief.take(edits)
+        yield store, brief

@@ -1,0 +1,90 @@
+"""HTTP logins for seeds. A secret stays in memory, and is on a request only while that is on the wire."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from w3lib.http import basic_auth_header
+
+from scrapy_forager.pages.urls import origin_of, without_credentials
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.store.records import State
+
+
+def lack_in(variable: str) -> str | None:
+    """What is wrong with the environment variable of a login."""
+    if not (value := os.environ.get(variable)):
+        return f"the environment variable {variable} is not set"
+    return None if ":" in value else f"the environment variable {variable} does not hold NAME:PASSWORD"
+
+
+class Logins:
+    def __init__(self, given: Iterable[str]) -> None:
+        """`given` are this run's seeds, whose URLs may hold logins."""
+        self._in_urls = {
+            without_credentials(url): (unquote(parts.username), unquote(parts.password or ""))
+            for url in given
+            if "@" in url and (parts := urlsplit(url)).username
+        }
+        self.use({})
+
+    def use(self, variables: Mapping[str, str]) -> None:
+        """Take the names of the environment variables, by seed."""
+        self._variables = dict(variables)
+        self._seeds: defaultdict[str, list[str]] = defaultdict(list)
+        for url in (*self._in_urls, *variables):
+            self._seeds[origin_of(url)].append(url)
+
+    def header_for(self, request: Request) -> bytes | None:
+        """Of several logins on one origin, that of the seed whose folder most closely holds the URL."""
+        if not (seeds := self._seeds and self._seeds.get(origin_of(request.url))):
+            return None
+        seed = max(seeds, key=lambda url: _closeness(url, request.url))
+        if seed in self._in_urls:
+            return basic_auth_header(*self._in_urls[seed], encoding="utf-8")
+        if lack := lack_in(self._variables[seed]):
+            if request.callback is NO_CALLBACK:  # robots.txt, whose failure would count against the site
+                return None
+            raise Refusal(State.BLOCKED, f"no-login: {lack}")
+        name, _, password = os.environ[self._variables[seed]].partition(":")
+        return basic_auth_header(name, password, encoding="utf-8")
+
+
+def _closeness(seed: str, url: str) -> int:
+    folder = seed.partition("?")[0].rpartition("/")[0] + "/"
+    return max(len(start) * url.startswith(start) for start in (seed, folder))
+
+
+class LoginMiddleware:
+    """It stands nearer to the network than redirects, retries and the HTTP cache, which so see no login."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._logins: Logins = vars(crawler.spider)["logins"]
+        self._signed: set[Request] = set()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        if header := self._logins.header_for(request):
+            request.headers["Authorization"] = header
+            self._signed.add(request)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        self._withdraw(request)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._withdraw(request)
+
+    def _withdraw(self, request: Request) -> None:
+        if request in self._signed:
+            self._signed.remove(request)
+            del request.headers["Authorization"]

@@ -1,0 +1,12 @@
+"""Conditions for a crawl's process, to give as its `prepare` with `functools.partial`."""
+
+import os
+import sys
+
+
+def set_variable(name, value):
+    os.environ[name] = value
+
+
+def hide_module(name):
+    sys.modules[name] = None
