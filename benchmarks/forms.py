@@ -22,10 +22,10 @@ from support import hidden
 
 HOST = "hidden.test"
 SITES = {
-    "jobs": hidden.jobs,
+    "jobs": lambda: hidden.jobs(1000),
     "flights": hidden.flights,
-    "library": lambda: hidden.library(1000),
-    "chinese": lambda: hidden.library(1000, chinese=True),
+    "library": lambda: hidden.library(600),
+    "chinese": lambda: hidden.library(600, chinese=True),
 }
 
 

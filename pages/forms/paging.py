@@ -54,11 +54,11 @@ def turns_on(page: Page, form: Form) -> Turns:
                 turns.onward.append(url)
         elif other_path != path:
             continue
-        elif (_BACK.fullmatch(anchor) and not changed & varied) or (
+        elif (_BACK.fullmatch(anchor) and changed == paging) or (
             changed & menus and changed - paging <= menus
         ):
             turns.variants.append(url)
-        elif changed & varied:
+        elif changed & varied or any(name.lower().endswith("id") for name in changed):
             continue
         elif _PAGE_IN_PATH.search(url.partition("?")[0]) or (changed and anchor.partition(" ")[0].isdigit()):
             turns.onward.append(url)

@@ -47,6 +47,10 @@ _ZEBRA = re.compile(r"\b(?:odd|even|first|last|alt)\b|\d+")
 _TRAIL = ("pos", "position", "rank", "ref", "src", "source", "back", "return", "searchid", "search_id", "qid")
 _TOKEN = re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+")
+_FIGURE = re.compile(r"[1-9]")
+_DENIAL = re.compile(
+    r"\b(?:no|not|none|nothing|sorry|0|keine?|aucune?|ning[uú]na?|нет)\b(?![.-])|[没沒无無]", re.IGNORECASE
+)
 _TIMING = re.compile(r"\d[\d.,]{0,12} ?(?:ms|s|secs?|seconds?|毫?秒)\b")
 _SUMMARY = re.compile(
     r"\b(?:\d+|no|zero) (?:\w+ )?(?:results?|match\w*|records?|rows?|hits?|found)\b"
@@ -73,7 +77,7 @@ class Results(NamedTuple):
 def frame_of(page: Page) -> list[int]:
     """The marks of all that a form's own page shows."""
     body = _content(page)
-    links = [_link_mark(url, (), page) for url in islice(page.links, _MOST_ELEMENTS)]
+    links = [_link_mark(url, (), page) for url in (page.url, *islice(page.links, _MOST_ELEMENTS))]
     rows = [record.mark for records in _row_lists(body, ()) for record in records]
     lines = [_mark(_NUMBER.sub("", line)) for line in _lines(body, (), ())]
     return sorted({*links, *rows, *lines})
@@ -88,13 +92,23 @@ def read_results(
         max((found for found in lists if any(r.mark not in frame for r in found)), key=len, default=[])
         for lists in (_link_lists(page, body, echoes, frame, not_records), _row_lists(body, echoes))
     )
-    records = links if len(links) >= 0.9 * len(rows) else rows
-    marks = {record.mark for record in (*records, *rows)}
+    records = links if _stand_for(links, rows) else rows
     # A line of the frame may have a clock or a counter in it.
-    lines = [
-        line for line in _lines(body, echoes, (*records, *rows)) if _mark(_NUMBER.sub("", line)) not in frame
-    ]
-    return Results(records, marks.union(map(_mark, lines)))
+    lines = {
+        bare: line
+        for bare, line in _lines(body, echoes, (*records, *rows)).items()
+        if _mark(_NUMBER.sub("", bare)) not in frame
+    }
+    if not records:  # one that stands alone makes no list, but has figures beside what was asked for
+        alone = (bare for bare, line in lines.items() if _FIGURE.search(bare) and bare != _bare(line, ()))
+        records = [Record(_mark(bare), None, lines[bare]) for bare in islice(alone, 1)]
+    return Results(records, {record.mark for record in (*records, *rows)}.union(map(_mark, lines)))
+
+
+def _stand_for(links: list[Record], rows: list[Record]) -> bool:
+    """Whether the links are the records, and not a way back or the few airlines of many flights."""
+    in_links, in_rows = (sum(len(record.text) for record in records) for records in (links, rows))
+    return in_links >= 0.9 * in_rows or len(links) >= max(0.9 * len(rows), _FEW + 1)
 
 
 def _content(page: Page) -> Element:
@@ -132,7 +146,9 @@ def _texts_around(links: list[Element]) -> list[str]:
     around = links
     for _ in range(4):
         parents = [element.parent for element in around]
-        if None in parents or len(set(parents)) < len(links) or around[0].tag in _ROWS:
+        if len(set(parents)) < len(links) or around[0].tag in (*_ROWS, "body"):
+            break
+        if cast("Element", parents[0]).select_one(f"{_LAYOUT}, table") is not None:
             break
         around = cast("list[Element]", parents)
     return list(map(_text, around))
@@ -194,15 +210,19 @@ def _row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]
 
 def _row_texts(blocks: list[Element], echoes: Collection[str]) -> list[str]:
     texts = [_text(block) for block in blocks if _is_filled(block)]
+    if len(texts) == 1 and (
+        _DENIAL.search(texts[0]) or blocks[-1].select_one("td[colspan]:only-child") is not None
+    ):
+        return []
     return texts if len(texts) > _FEW else [text for text in texts if not _is_remark(text, echoes)]
 
 
 def _plain_records(texts: list[str], echoes: Collection[str]) -> list[Record]:
     """Mere paragraphs may be a notice, in words that are not known here. Only some of its lines echo."""
-    bare = [_without(text, echoes) for text in texts]
+    bare = [_bare(text, echoes) for text in texts]
     if len(texts) < 2 or (len(texts) <= _FEW and not all(map(_NUMBER.search, bare))):
         return []
-    echoing = sum(short != _without(text, ()) for short, text in zip(bare, texts, strict=True))
+    echoing = sum(short != _bare(text, ()) for short, text in zip(bare, texts, strict=True))
     return _records(texts if 2 * echoing > len(texts) else bare)
 
 
@@ -211,10 +231,12 @@ def _records(texts: list[str]) -> list[Record]:
 
 
 def _is_filled(block: Element) -> bool:
-    """Not a heading of columns, and not a bare link, which counts among the links."""
-    if block.tag == "tr" and block.select_one("td") is None:
-        return False
-    return len(_TOKEN.findall(block.text)) > sum(len(_TOKEN.findall(a.text)) for a in block.select("a[href]"))
+    """Not a heading of columns, and not a link with at most a count, which belongs among the links."""
+    if block.tag == "tr":
+        return block.select_one("td") is not None
+    links = block.select("a[href]")
+    words = _TOKEN.findall(_text(copy(block).remove("a[href]") if links else block))
+    return len(words) > 1 or any(not word.isdigit() for word in words)
 
 
 def _is_remark(text: str, echoes: Collection[str]) -> bool:
@@ -224,15 +246,15 @@ def _is_remark(text: str, echoes: Collection[str]) -> bool:
     return is_echo or (len(text) < _LONGEST_SUMMARY and bool(_SUMMARY.search(text)))
 
 
-def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) -> set[str]:
-    """The lines outside these records, without echoes."""
+def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) -> dict[str, str]:
+    """The lines outside these records, each under what is left of it without echoes."""
     listed = "".join(record.text for record in records).replace(" ", "")
     lines = [line for line in lay_out(body).lines[:_MOST_LINES] if "".join(line.split()) not in listed]
-    return {_without(_TIMING.sub("", line), echoes) for line in lines if not _is_remark(line, echoes)}
+    return {_bare(line, echoes): line for line in lines if not _is_remark(line, echoes)}
 
 
-def _without(text: str, echoes: Iterable[str]) -> str:
-    text = text.casefold()
+def _bare(text: str, echoes: Iterable[str]) -> str:
+    text = _TIMING.sub("", text.casefold())
     for echo in echoes:
         if echo in text:
             text = re.sub(rf"(?<![a-z0-9]){re.escape(echo)}(?![a-z0-9])", " ", text)

@@ -5,6 +5,7 @@ list again. Which it is depends on the site and changes as it is covered. So wor
 records have them, and each query draws on the class that has lately brought the most new records.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -16,13 +17,16 @@ _LONGEST = 30
 _CLASSES = 8
 _FADING = 0.75
 _FROM_PAGE = 60
+# A site may match only whole Chinese words, which show where they stand alone, as keywords and names do.
+_SET_APART = re.compile(r"\b[\u3400-\u9fff]{3,6}\b")
 # Where no word of the page finds anything, a search by substring or by common words still may.
 _LAST_RESORT = {True: ["the", "a", "e", "de"], False: ["的", "中", "の", "а"]}
 
 
 def usable(text: str) -> list[str]:
     """Numbers and codes seldom lead beyond their own record."""
-    return [term for term in terms_of(text) if 1 < len(term) <= _LONGEST and not any(map(str.isdigit, term))]
+    terms = terms_of(text) + _SET_APART.findall(text)
+    return [term for term in terms if 1 < len(term) <= _LONGEST and not any(map(str.isdigit, term))]
 
 
 def first_words(own_text: str, whole_text: str) -> list[str]:
@@ -49,7 +53,8 @@ class Vocabulary:
         classes = defaultdict(list)
         for word, count in self.counts.items():
             if word not in tried:
-                classes[str(min(count.bit_length(), _CLASSES))].append(word)
+                kind = "+" * bool(_SET_APART.match(word))
+                classes[f"{min(count.bit_length(), _CLASSES)}{kind}"].append(word)
         words: list[str] = []
         taken: Counter[str] = Counter()
         while len(words) < number and (left := [name for name in classes if classes[name]]):

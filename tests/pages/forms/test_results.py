@@ -62,6 +62,20 @@ def test_links_are_the_same_whatever_they_carry_along(layout):
     assert marks(linked("cook")) == marks(linked("nurse"))
 
 
+@pytest.mark.parametrize("layout", ["table", "list", "cards", "paragraphs"])
+def test_a_lone_record_is_not_outweighed(layout):
+    facets = "".join(f'<li><a href="/in/{n}">Place</a> (3)' for n in range(2))
+    around = f'<div><ul>{facets}</ul></div><div><a href="/new">New</a></div>' * (layout != "paragraphs")
+    [record] = results(around + listing(layout, FLIGHTS[:1])).records
+    assert (record.url, record.text) == (None, " ".join(FLIGHTS[0]))
+
+
+@pytest.mark.parametrize("layout", ["table", "list", "cards", "boxes", "paragraphs"])
+def test_a_lone_link_is_the_record_that_it_is_in_a_list(layout):
+    rows = [(f'<a href="/job/{n}">Job {n}</a>', "Acme", "Rome") for n in range(3)]
+    assert marks(results(listing(layout, rows[:1])))[0] in marks(results(listing(layout, rows)))
+
+
 def test_rows_that_link_to_their_airline_are_still_rows():
     rows = [(*row, f'<a href="/airline/{n}">Air</a>') for n, row in enumerate(FLIGHTS)]
     others = [(f"X{code}", *rest) for code, *rest in rows]
@@ -73,6 +87,8 @@ def test_rows_that_link_to_their_airline_are_still_rows():
     [
         "<p>Ei tuloksia: {0}.<p>Yritä uudelleen.",
         "<table><tr><td>No flights found for {0}</table>",
+        "<table><tr><th>Flight<th>To<tr><td colspan=2>Ei lentoja {0}</table>",
+        "<ul><li>We have no flights to {0}</ul><p>0 flights to {0}",
         "<ul><li>To: {0}</ul><div>Done in 0.{1} seconds</div>",
         "<div><a href='https://shop.test/{1}'>Cheap shoes</a></div><p class=ad><a href='/ad/{1}'>Hats</a>",
         "<div class=result>没有找到与“{0}”相关的结果</div>",
@@ -102,6 +118,7 @@ TURNS = {
     "another sorting": ('<a href="?q=x&sort=b&page=1">by name</a>', "variants"),
     "another word": ('<a href="?q=y">y</a>', None),
     "a record at the same path": ('<a href="?q=x&id=5">A title</a>', None),
+    "a record at the same path, numbered": ('<a href="?q=x&id=1">1</a>', None),
     "a record named by its number": ('<a href="/s/2">2</a>', None),
     "each row's more": ('<a href="/r/1">More</a><a href="/r/2">More</a>', None),
 }
