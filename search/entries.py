@@ -55,8 +55,12 @@ def entry_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tant
             entry.add_text("names", by_word(text))
             entry.add_text("labels", label(text))
     text = normal(page["text"])
-    entry.add_text("text", by_character(text))
-    entry.add_text("words", by_word(text))
+    # The long fields hold the short ones too, so that one look-up tells whether a page has a word.
+    others = dict.fromkeys(normal(other) for texts in short.values() for other in texts)
+    lines = set(text.split("\n"))
+    for part in (text, *(other for other in others if other not in lines)):
+        entry.add_text("text", by_character(part))
+        entry.add_text("words", by_word(part))
     entry.add_text("leads", " ".join(_LEAD.findall(text)))
     return entry
 

@@ -14,7 +14,7 @@ from scrapy_forager.search.analysis import FORMS, STEMS
 from scrapy_forager.search.catalogue import Catalogue
 
 # Raise it with any change to the fields, the analysis or the catalogue.
-VERSION = 1
+VERSION = 2
 
 
 def _schema() -> tantivy.Schema:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -15,23 +14,24 @@ from scrapy_forager.search.synonyms import Stems
 _LENGTH = 200
 _LEAD = 50  # characters before the first match
 _REACH = 70  # to each side of one match, for the others
-_MOST_PLACES = 8  # of each word
-_MOST_TRIES = 200
+_MOST_PLACES = 5  # of each word
+_MOST_TRIES = 1_000
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_WITHIN_WORD = re.compile(rf"[^\W_{UNSPACED}]{{2}}")
+_ACCENTED = re.compile("[\xc0-\u017f\u1ea0-\u1ef9\uff10-\uff5a]")
 _SENTENCE_START = re.compile(r"\n|[.!?] |[。！？]")
-_LONGEST_GAP = 20  # between the stems of a phrase
 
 Range = tuple[int, int]
 
 
 def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
-    start = _opening(text, _best_start(text, sought))
+    start = _opening(text, _best_start(_folded(text), sought))
     end = _closing(text, start)
     before, after = "… " * (start > 0 and text[start - 1] != "\n"), " …" * (end < len(text))
     passage = before + " ".join(text[start:end].split()) + after
     marks: list[Range] = []
-    for first, last in sorted(place for wanted in sought for place in _find(passage, wanted)):
+    folded = _folded(passage)
+    for first, last in sorted(place for wanted in sought for place in _find(folded, wanted)):
         if marks and first <= marks[-1][1]:
             marks[-1] = marks[-1][0], max(last, marks[-1][1])
         else:
@@ -72,41 +72,34 @@ def _closing(text: str, start: int) -> int:
 
 
 def _find(text: str, wanted: Stems, start: int = 0, end: int = maxsize) -> Iterator[Range]:
-    for likely in islice(_pattern(wanted).finditer(text, start, end), _MOST_TRIES):
-        at = likely.start()
+    """Where a folded text has these stems in a row."""
+    first = wanted[0]
+    # A stem's last letter may not be the word's, as in `queri`.
+    opening = first[:-1] if len(first) > 2 and first[-1] in "eil" else first
+    at = max(start, 0) - 1
+    for _ in range(_MOST_TRIES):
+        if (at := text.find(opening, at + 1, end)) < 0:
+            return
+        if at and _WITHIN_WORD.match(text, at - 1):
+            continue
+        after = at
         for stem in wanted:
-            token = _TOKEN.search(text, at)
+            token = _TOKEN.search(text, after)
             if not token or _stems(token[0]) != (stem,):
                 break
-            at = token.end()
+            after = token.end()
         else:
-            yield likely.start(), at
+            yield at, after
 
 
 _stems = lru_cache(maxsize=8192)(stems)
 
 
-@lru_cache(maxsize=1024)
-def _pattern(wanted: Stems) -> re.Pattern[str]:
-    """Finds words that begin as the stems do. A stem's last letter may not be the word's, as in `queri`."""
-    letters = rf"[^\W_{UNSPACED}]" if not all(map(str.isascii, wanted)) else r"[^\W_]"
-    parts = []
-    for stem in wanted:
-        first, *rest = map(_spellings, stem[:-1] if len(stem) > 2 and stem[-1] in "eil" else stem)
-        # With the look back after the first letter, the engine can skip ahead to that letter.
-        begun = "" if _UNSPACED.match(stem) else r"(?<![0-9A-Za-z\xc0-\u052f].)"
-        parts.append(first + begun + "".join(rest) + (begun and f"{letters}*?"))
-    return re.compile(rf"[\W_]{{0,{_LONGEST_GAP}}}".join(parts))
-
-
-def _spellings(letter: str) -> str:
-    return f"[{re.escape(letter + letter.upper()[0] + _accented().get(letter, ''))}]"
+def _folded(text: str) -> str:
+    """In lower case and without accents, each character in its place."""
+    return (text if text.isascii() else _ACCENTED.sub(lambda found: _plain(found[0]), text)).lower()
 
 
 @cache
-def _accented() -> dict[str, str]:
-    """The Latin letters that the index takes for each plain one."""
-    letters: dict[str, str] = defaultdict(str)
-    for letter in map(chr, (*range(0xC0, 0x180), *range(0x1EA0, 0x1EFA), *range(0xFF10, 0xFF5B))):
-        letters[unicodedata.normalize("NFKD", letter)[0].lower()] += letter
-    return letters
+def _plain(letter: str) -> str:
+    return unicodedata.normalize("NFKD", letter)[0]

@@ -9,8 +9,8 @@ from scrapy_forager.pages.urls import host_of, origin_of
 from scrapy_forager.search.catalogue import Listing
 
 TIERS = (1, 2, 3)
+TIER_ENDS = (0.1, 0.4, 1.0)  # shares of all pages
 
-_TIER_ENDS = (0.1, 0.4)  # shares of all pages
 _SLACK = 1.25  # a page that changes tiers is indexed anew, so one near a border stays where it is
 _DEEPEST_FOLDER = 8
 
@@ -50,4 +50,4 @@ def tiers(pages: Mapping[int, Listing]) -> dict[int, int]:
 
 
 def _tier(share: float) -> int:
-    return 1 + (share >= _TIER_ENDS[0]) + (share >= _TIER_ENDS[1])
+    return 1 + (share >= TIER_ENDS[0]) + (share >= TIER_ENDS[1])

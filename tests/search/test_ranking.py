@@ -48,10 +48,11 @@ def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_s
         collection.put(str(number), f"The moon, number {number}, is blue.", rank=2000 - number)
     collection.put("title", "Something else.", title="Moon", rank=0.1)
     collection.put("phrase", "Once in a blue moon.", rank=0.1)
+    collection.put("form", "Many moons.", rank=0.1)
     collection.put("http://small.test/", f"The moon is blue. {prose('long', 20)}", rank=0.1)
-    assert collection.update().tiers == [111, 331, 661]
+    assert collection.update().tiers == [111, 331, 662]
     with collection.open(weights={"importance": 0}) as index:
-        for query, exact in (("moon", "title"), ("blue moon", "phrase")):
+        for query, exact in (("moon", "title"), ("blue moon", "phrase"), ("moons", "form")):
             results = index.search(query)
             assert (names(results)[0], results.hits[0].tier, results.deepest_tier) == (exact, 3, 1)
             assert "http://small.test/" in names(results)
@@ -61,7 +62,7 @@ def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_s
         rare = index.search("moon 1099")
         assert (names(rare), rare.deepest_tier, rare.more) == (["1099"], 3, False)
         assert names(index.search("moon", 5, 5)) == names(index.search("moon"))[5:]
-        assert len(index.search("moon", 10**9).hits) == 1103
+        assert len(index.search("moon", 10**9).hits) == 1104
 
 
 def test_a_page_near_a_border_keeps_its_tier():
