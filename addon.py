@@ -20,6 +20,7 @@ from scrapy_forager.middlewares.cloaking import CloakingMiddleware
 from scrapy_forager.middlewares.content import ContentMiddleware
 from scrapy_forager.middlewares.gate import GateMiddleware
 from scrapy_forager.middlewares.limits import LimitsMiddleware
+from scrapy_forager.middlewares.pdf import PdfMiddleware
 from scrapy_forager.middlewares.redirects import (
     HttpRedirectMiddleware,
     PageRedirectMiddleware,
@@ -66,10 +67,15 @@ class Addon:
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ContentMiddleware, 560)
         if schedules and is_forager:
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, RevisitMiddleware, 950)
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, PdfMiddleware, 562)
         if is_forager:
             settings.setdict(_OPEN_WEB_LIMITS, priority="addon")
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LimitsMiddleware, 610)
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LoginMiddleware, 960)
+        if session.options.warc_dir:
+            from scrapy_forager.middlewares.archive import ArchiveMiddleware  # only who archives pays for it
+
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ArchiveMiddleware, 8999)
         _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")

@@ -11,6 +11,7 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lifecycle import Fault
@@ -108,7 +109,7 @@ class LimitsMiddleware:
 
 
 def _may_be_read(request: Request, transfer: _Transfer) -> bool:
-    """A page, a sitemap or a feed. A compressed body that names no type cannot be told yet."""
+    """A page, a PDF, a sitemap or a feed. A compressed body that names no type cannot be told yet."""
     headers = transfer.headers.copy()
     is_packed = headers.pop("Content-Encoding", None)
     if is_packed and "Content-Type" not in headers:
@@ -117,6 +118,8 @@ def _may_be_read(request: Request, transfer: _Transfer) -> bool:
         _LISTING_TYPE.search(headers.get("Content-Type") or b"")
         or (not is_packed and transfer.head.startswith((b"\x1f\x8b", b"<", b"http")))
     ):
+        return True
+    if can_read_pdfs() and is_pdf(headers.get("Content-Type"), transfer.head):
         return True
     kind = responsetypes.from_args(headers, request.url, body=transfer.head)
     return issubclass(kind, HtmlResponse | XmlResponse)

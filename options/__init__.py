@@ -60,6 +60,7 @@ class Options:
     regions: Regions = _setting(Regions(), Regions)
     text_dir: str | None = _setting(None, _location)
     revisit_budget: float | None = _setting(None, values.number(above=True))
+    warc_dir: str | None = _setting(None, _location)
     search_dir: str | None = _setting(None, _location)
     search_synonyms: str | None = _setting(None, _location)
     search_weights: Weights = _setting(Weights(), read_weights)

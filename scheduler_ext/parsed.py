@@ -12,12 +12,14 @@ _pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
 
 
 def page_of(response: Response) -> Page | None:
-    """None for a response that is not HTML."""
-    if not isinstance(response, HtmlResponse):
-        return None
-    if response not in _pages:
+    """None for a response that is not HTML, unless it has been given a page."""
+    if isinstance(response, HtmlResponse) and response not in _pages:
         _pages[response] = Page(response.text, response.url, response.encoding)
-    return _pages[response]
+    return _pages.get(response)
+
+
+def set_page(response: Response, page: Page) -> None:
+    _pages[response] = page
 
 
 def header_values(response: Response, name: str) -> list[str]:

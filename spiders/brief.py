@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
+from scrapy_forager.pages.pdf import can_read_pdfs
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.spiders.scope import LinkRules, Scope
@@ -93,6 +94,7 @@ class Brief:
     logins: dict[str, str] = field(default_factory=dict)  # by seed, the name of an environment variable
     versions: dict[str, int] = field(default_factory=dict)  # of the seeds that were changed or removed
     moved_from: dict[str, str] = field(default_factory=dict)  # what redirected to each of `moved`
+    reads_pdfs: bool = False  # when this changes, the links that were passed over are looked at again
 
     def amended(
         self, edits: Iterable[Standing], arguments: Arguments, limits: list[int], topic_hops: int | None
@@ -109,7 +111,7 @@ class Brief:
         brief.allow = self.allow if arguments.allow is None and not given else arguments.allow or []
         brief.deny = self.deny if arguments.deny is None and not given else arguments.deny or []
         brief.topic = self.topic if arguments.topic is None and not given else arguments.topic or ""
-        brief.limits, brief.topic_hops = limits, topic_hops
+        brief.limits, brief.topic_hops, brief.reads_pdfs = limits, topic_hops, can_read_pdfs()
         return brief
 
     def standing(self, url: str) -> Standing:

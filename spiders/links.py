@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.pdf import UNREADABLE_PDF
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.ledger import Ledger
@@ -58,6 +59,8 @@ class Follower:
         code, brief = code_of(entry.reason), self._brief
         if code == OFF_TOPIC:
             lifted = brief.topic_hops is None or brief.topic != last.topic
+        elif code == UNREADABLE_PDF:
+            lifted = brief.reads_pdfs and not last.reads_pdfs
         else:
             in_reach = self._focus is None or self._focus.reaches(entry.detours)
             lifted = in_reach and code in (*LinkRules.CODES, TOO_DEEP, BEYOND_HOPS)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.pdf import NEEDS_EXTRA, can_read_pdfs
 from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
 
 # LinkExtractor passes over the same ones.
@@ -89,7 +90,9 @@ class LinkRules:
             return "denied: it matches `deny`"
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
             return "not-allowed: it does not match `allow`"
-        if linked and url.partition("?")[0].lower().endswith(_NOT_PAGES):
+        if linked and (address := url.partition("?")[0].lower()).endswith(_NOT_PAGES):
+            if address.endswith(".pdf"):
+                return None if can_read_pdfs() else f"file-type: {NEEDS_EXTRA}"
             return "file-type: its extension is not that of a page"
         return None
 

@@ -90,7 +90,10 @@ def survey(store: Store, now: float) -> Report:
         growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
         not_kept=[cause for cause in causes if cause.outcome],
         not_fetched=[cause for cause in causes if not cause.outcome],
-        sites=[site | tally.about(site["host"]) | {"troubled": _is_troubled(site)} for site in _worth_showing(status["sites"])],
+        sites=[
+            site | tally.about(site["host"]) | {"troubled": _is_troubled(site)}
+            for site in _worth_showing(status["sites"])
+        ],
         troubled_sites=sum(map(_is_troubled, status["sites"])),
         redirects=summarise_redirects(tally.hops, _ends(store, tally.hops) | tally.given_up, _ROWS),
         groups=[(None if key is None else pages.get(key), group) for key, group in groups],
