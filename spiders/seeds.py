@@ -23,7 +23,7 @@ _CREDENTIALS = re.compile(r"[^/\s]*@|(?<=\w):(?!//|\d+\b)\S+")
 _SEPARATOR = re.compile(r",\s+|,(?=[a-z]+://|$)|\n", re.IGNORECASE)
 # The URL parser would make an address of two URLs, a mail address, a date or an amount.
 _NO_URL = re.compile(r"\ufffd|[\r\n]|\s(?:https?://|www\.)|^[^:/]*@|^(?!(?:\d+\.){3}\d+$)[\d.]+$", re.I)
-_PRIORITIES = {str(number): number for number in range(1, 11)}
+_NUMBER = re.compile(r"\+?\d+(?:[.,]\d{1,2})?(?:e[+-]?\d+)?", re.IGNORECASE)  # 1,000 is not 1
 _VARIABLE = re.compile(r"\$?\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
 _NOT_IN_A_NAME = re.compile(r"\(.*\)|[\W_]")
 # How a header names each column, without case, spaces or remarks in brackets. The first to match counts.
@@ -149,9 +149,14 @@ def _seeds_in(table: Table) -> Iterator[tuple[str, Seed]]:
         is_comment = _first(cells).startswith("#") and not _url(_cell(cells, columns.get("url", 0)))
         if number > start and cells != header and not is_comment:
             where = table.place(number)
+            if not start and number == next(iter(table.rows)) and not _url(first := _first(cells)):
+                raise ForagerError(
+                    f"{where}, {_shown(first)!r}, is not an http or https URL, and no header row has a column"
+                    " called URL."
+                )
             if table.is_delimited and not start:  # typed by hand, a row may end with another separator
                 cells[0] = cells[0].rstrip(",;") or cells[0]
-            if is_named and any(cells[len(header) :]) and table.is_delimited:
+            if table.is_delimited and start and any(cells[len(header) :]):
                 raise ForagerError(
                     f"{where} has more cells than the header. Quote a cell that holds the separator."
                 )
@@ -195,8 +200,9 @@ def _by_order(cells: list[str], where: str) -> Seed:
 
 
 def _priority(text: str) -> int:
-    # A spreadsheet may write 7 as 7.0, and an input method as a full-width digit.
-    return _PRIORITIES.get(re.sub(r"^\+?0*|[.,]0{1,2}$", "", normalize("NFKC", text)), 0)
+    # A spreadsheet may write 7 as 7.0 or 7,0, and an input method as a full-width digit.
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else 0
+    return int(number) if number in range(1, 11) else 0
 
 
 def _scope(text: str) -> str:

@@ -18,6 +18,7 @@ _WORKBOOKS = (".xls", ".xlsx", ".xlsm", ".ods")
 _DELIMITERS = {".csv": ";\t,", ".tsv": "\t"}  # of a file without a header; the first wins a tie
 _ANY_DELIMITER = "\t;,|"
 _ROWS_TO_HEADER = 50
+_SEPARATOR_LINE = re.compile(r"\Asep=.")  # a hint to Excel
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 # A URL can hold a comma, so outside a table only a space or a closing quote ends it.
 _WORD = re.compile(r"""(["'])(?P<quoted>.*?)\1(?![^\s,;])[,;]?|(?P<bare>\S+?)(?:[,;]?\s|$)""")
@@ -43,7 +44,7 @@ def read_tables(path: Path, is_header: Callable[[list[str]], bool]) -> list[Tabl
         raise ForagerError(f"The seed file {path} cannot be read: {error.strerror}.") from error
     if path.suffix.lower() in _WORKBOOKS:
         return _sheets(path, content)
-    _, text = html_to_unicode(None, content)
+    text = _SEPARATOR_LINE.sub("", html_to_unicode(None, content)[1])
     try:
         if delimiter := _delimiter(text, path.suffix.lower(), is_header):
             return [Table(str(path), _numbered(_records(text, delimiter, path)), is_delimited=True)]

@@ -1,11 +1,11 @@
 import gzip
-import os
 from base64 import b64encode
 from functools import partial
 
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
+from support.conditions import set_variable
 from support.sites import fetched, moved, page, paths, prose
 
 
@@ -301,7 +301,7 @@ def test_logins_stay_out_of_the_store_while_a_redirect_waits(project, serve):
     server = serve(site)  # it is the proxy too
     options = {
         "seeds": server.url("ann:hunter2@a.test"),
-        "prepare": partial(set_proxy, server.url("bob:sesame@127.0.0.1", "")),
+        "prepare": partial(set_variable, "http_proxy", server.url("bob:sesame@127.0.0.1", "")),
     }
 
     project.start_crawl(**options).until(lambda: "/slow" in fetched(server)).kill()
@@ -315,10 +315,6 @@ def test_logins_stay_out_of_the_store_while_a_redirect_waits(project, serve):
         sent = [hit.headers.get(header) for hit in server.hits if hit.path == "/slow"]
         assert sent == [f"Basic {b64encode(login).decode()}"] * 2
         assert b64encode(login) not in kept
-
-
-def set_proxy(url):
-    os.environ["http_proxy"] = url
 
 
 def test_a_project_may_ask_for_the_refresh_in_noscript(project, serve):

@@ -64,7 +64,8 @@ def test_refused(argument, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [(f"{A}\n\nmailto:x\n", "Line 3 of"), ("# none\n", "holds no URLs")]
+    ("text", "message"),
+    [(f"{A}\n\nmailto:x\n", "Line 3 of"), ("# none\n", "holds no URLs"), (f"Adresse\n{A}", "called URL")],
 )
 def test_bad_file(tmp_path, text, message):
     (tmp_path / "seeds.txt").write_text(text)
@@ -80,6 +81,7 @@ PRIORITIES = {
     "a comma within a URL": ("txt", f"{A}1,2", {f"{A}1,2": 0}),
     "a quoted URL with a space": ("txt", f'"{A}my page" 7', {f"{A}my%20page": 7}),
     "other ways to write a number": ("txt", f"{A} 7.0\n{B}\u3000７", {A: 7, B: 7}),
+    "a hint to Excel, and an exponent": ("csv", f"sep=;\n{A};1.0E+01", {A: 10}),
     "a repeat without one": ("txt", f"{A} 7\n{A}", {A: 7}),
     "columns": ("csv", f'{A},7,\n,,\n{B};\n"{A}1,2","3"', {A: 7, B: 0, f"{A}1,2": 3}),
 }
