@@ -23,7 +23,7 @@ from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 GOAL = 10.0
 HOSTS = 2_000
-PORTION = 10_000
+PORTION = 2_000
 # For every 100 stored pages: state, reason, how many, and whether they were fetched.
 MIX = [
     (State.STORED, "fetched", 100, True),

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from scrapy_forager.commands.common import printable, span
 from scrapy_forager.commands.report import outcomes
 from scrapy_forager.pages.urls import resolve
+from scrapy_forager.spiders.forms.summary import lines_about
 
 
 def render(template: str, *, served: bool = False, **values: Any) -> str:
@@ -56,6 +57,7 @@ def _environment() -> Environment:
         policy=content_policy(),
         meanings=outcomes.MEANINGS,
         states=outcomes.STATES,
+        lines_about=lines_about,
     )
     return environment
 

@@ -16,7 +16,7 @@ from scrapy_forager.scheduler_ext.outcomes import code_of
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
-_PORTION = 10_000
+_PORTION = 2_000
 _SITES = 50
 _ROWS = 20
 _LEADING = 10

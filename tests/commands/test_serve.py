@@ -28,6 +28,7 @@ TITLES = {
 }
 UNRULY = {"/long": "W" * 3000, "/reversed": "\u202egpj.exe מפה", "/accents": "Z" + "\u0301\u0316" * 60}
 PLAIN = [f"/tide/{name}" for name in "abcdefghijkl"]
+LOGIN = '<form action="/enter"><input name="user"><input type="password" name="word"></form>'
 SCREENS = {"desktop": (1280, "light"), "phone": (320, "dark")}
 
 
@@ -39,6 +40,7 @@ def site():
     pages = {
         **{path: article(title, path) for path, title in (TITLES | UNRULY).items()},
         **{path: article(f"Tide table {path[-1]}", path, "The spring tide.") for path in PLAIN},
+        "/login": page("Log in", text=prose("login") + LOGIN),
         "/moved": moved("/tide/a", 301),
         "/circle": moved("/circle-back"),
         "/circle-back": moved("/circle"),
@@ -80,8 +82,8 @@ def get(base, path, method="GET", **headers):
 def crawl(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("served"))
     with closing(project), WebServer(answering(site())) as web:
-        project.crawl(seeds=web.url("a.test"), settings={"RETRY_ENABLED": False})
-        project.crawl(seeds=web.url("b.test"), settings={"RETRY_ENABLED": False})
+        for host in ("a.test", "b.test"):
+            project.crawl(seeds=web.url(host), settings={"RETRY_ENABLED": False, "FORAGER_FORMS": True})
         project.ask("index")
         [written] = project.ask("report", "-o", "report.html")
         run, url = start_serving(project)
@@ -139,7 +141,7 @@ def test_the_written_report(crawl, tab):
     tab.goto(crawl.file)
 
     assert counts_in(tab.get_by_role("table", name="Where the fetches went")) == {
-        "Stored": "22",
+        "Stored": "23",
         "Duplicate": "8",
         "Redirect": "4",
         "Dead": "1",
@@ -151,8 +153,9 @@ def test_the_written_report(crawl, tab):
         "Loops": "2",
         "Ends at no page": "1",
     }
-    expect(tab.get_by_role("img", name="38 addresses fetched, of which 22 stored")).to_be_visible()
+    expect(tab.get_by_role("img", name="39 addresses fetched, of which 23 stored")).to_be_visible()
     expect(tab.locator("#sites tbody tr").first).to_contain_text("Server error: 1 time")
+    expect(tab.locator("#forms")).to_contain_text("/enterNever sent")
     assert tab.locator("form").count() == 0
     assert_sound(tab)
     assert set(TITLES.values()) < set(tab.locator("#duplicates .title").all_inner_texts())
@@ -207,6 +210,7 @@ def test_asking_why(crawl, tab):
         crawl.web.url("a.test", "/private").removeprefix("http://"): "Forbidden by robots.txt",
         'http://a.test/"><img src=x>': "has not come across it",
         "javascript://alert(1)": "not an http or https URL",
+        crawl.web.url("a.test", "/login"): "/enter is never sent",
         crawl.web.url("a.test", "/gone"): "Not found (HTTP 404)",
     }
     tab.goto(crawl.url)
