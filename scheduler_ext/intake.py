@@ -43,6 +43,7 @@ class Intake:
         self._sent: dict[str | None, Request] = {}
         self._start_request: Request | None = None
         self._started = 0
+        session.journal.after_lapse.append(self._recent.clear)
         session.journal.before_commit.append(self._before_commit)
         session.journal.after_commit.append(self._drop_known)
 

@@ -55,6 +55,7 @@ class Journal:
         self.reader: Reader | None = None
         self.teammate: Teammate | None = None
         self.fact_listeners: list[Callable[[dict[str, Any]], None]] = []  # told what other workers wrote
+        self.after_lapse: list[Callable[[], None]] = []  # told that visits are void, and will be made again
         self.before_commit: list[Callable[[], None]] = []
         self.after_commit: list[Callable[[list[Visit], Receipt], None]] = []
         self.batch_size = 200

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from scrapy_forager.pages.urls import domain_of
@@ -44,6 +44,7 @@ class Ledger:
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
         self.take_facts(store.facts())
+        self._lapses = self._takeovers = 0  # as the guard knows them
         # Since the last receipt.
         self._changed_hosts: set[str] = set()
         self._stats: Counter[str] = Counter()
@@ -65,6 +66,7 @@ class Ledger:
         """
         lost = self.store.crew.lost if self.store.crew else ()
         while True:
+            self._refresh_guard()
             own_visits = [visit for visit in visits if not (visit.entry and visit.entry.host in lost)]
             own_hosts = [note for note in hosts if note.name not in lost]
             given = batch or Batch()
@@ -78,9 +80,19 @@ class Ledger:
         if not (leads or visits or hosts or batch.facts or batch.lore or batch.delivered):
             return self._close_receipt(Receipt())
         batch.hosts = hosts
-        batch.held = {visit.entry.host for visit in visits if visit.entry} | {note.name for note in hosts}
+        held = {visit.entry.host for visit in visits if visit.entry} | {note.name for note in hosts}
         posting = Posting(self.store, batch, self.found, self._depth_limit)
-        visited = posting.post(leads, visits)
+        with self.store.crew.holding(held) if self.store.crew else nullcontext():
+            is_cleared = self._post(posting, leads, visits)
+        if is_cleared:
+            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE))
+        return self._close_receipt(posting.receipt)
+
+    def _post(
+        self, posting: Posting, leads: Sequence[Lead], visits: Sequence[Visit]
+    ) -> Callable[[Entry], bool] | None:
+        """Commit, and give what `Guard.learn` does."""
+        batch, visited = posting.batch, posting.post(leads, visits)
         if self._schedule:
             heed(self.store, posting, visited)
             self._schedule.plan(posting, visited)
@@ -92,9 +104,13 @@ class Ledger:
         batch.entries = list(posting.changed.values())
         self._commit(batch)
         self.found, self.visited = posting.found, self.visited + len(visited)
-        if is_cleared:
-            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE))
-        return self._close_receipt(posting.receipt)
+        return is_cleared
+
+    def _refresh_guard(self) -> None:
+        crew = self.store.crew
+        if self._guard and crew and (crew.lapses, crew.takeovers) != (self._lapses, self._takeovers):
+            self._guard.forget(pages_too=crew.lapses != self._lapses)
+            self._lapses, self._takeovers = crew.lapses, crew.takeovers
 
     def _close_receipt(self, receipt: Receipt) -> Receipt:
         receipt.hosts, self._changed_hosts = self._changed_hosts, set()
@@ -104,6 +120,7 @@ class Ledger:
     def sift(self, heads: Mapping[str, list[Entry]], busy: Collection[int]) -> set[str]:
         """Take junk out of the heads of some queues. Gives the hosts whose queues that has changed."""
         batch = Batch()
+        self._refresh_guard()
         if self._guard:
             self._guard.screen.sift(heads, busy, batch)
         if batch.entries or batch.lore:

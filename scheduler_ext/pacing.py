@@ -75,6 +75,8 @@ class Pacer:
         """Note that a host has URLs waiting, and what was known of it."""
         host = self.host(name)
         host.restore(memo)
+        if self.ask_for_seats and not host.address and memo.get("address"):
+            self.locate(name, memo["address"])  # its region may hang on that
         for pool in self._pools(host):
             pool.hosts.add(host)
 

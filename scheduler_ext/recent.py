@@ -20,6 +20,9 @@ class Recent(Collection[_T]):
         self._newer.add(member)
         self._older.discard(member)
 
+    def clear(self) -> None:
+        self._newer, self._older = set(), set()
+
     def __contains__(self, member: object) -> bool:
         return member in self._newer or member in self._older
 

@@ -30,7 +30,6 @@ class Errands:
         self._session = session
         self._journal = session.journal
         self._watching = watching
-        self._read_up_to = 0
         self._next_at = 0.0
 
     async def begin(self) -> None:
@@ -48,8 +47,8 @@ class Errands:
         try:
             if self._watching and await journal.call(journal.ledger.wake_due, time.time()):
                 journal.commit_within(0)  # the frontier hears of them at a commit
-            while not engine.closing:
-                messages = await journal.call(journal.store.inbox, self._read_up_to, _MESSAGES_A_READ)
+            while not (engine.closing or journal.broken):
+                messages = await journal.call(journal.store.inbox, 0, _MESSAGES_A_READ)
                 if engine.closing or not messages:
                     break
                 await self._deliver(messages)
@@ -76,7 +75,6 @@ class Errands:
             lead = Lead(key, url, host_of(url), depth=1, priority=_SUBMITTED_PRIORITY, again=True, sure=True)
             journal.add_lead(lead._replace(memo=memo))
         journal.acknowledge(number for number, _ in messages)
-        self._read_up_to = messages[-1][0]
         if hits:
             await journal.call(journal.ledger.add_hits, hits, time.time())
         if not self._session.engine.closing:

@@ -49,6 +49,7 @@ class Hints:
         self._follower = follower
         self._largest = min(crawler.settings.getint("DOWNLOAD_MAXSIZE") or listings.LARGEST, listings.LARGEST)
         self._feeds: Recent[str] = Recent(_FEEDS_REMEMBERED)
+        self._session.journal.after_lapse.append(self._feeds.clear)
         crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
 
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:

@@ -2,7 +2,8 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from scrapy_forager.store.records import Document
@@ -12,7 +13,7 @@ OPENING = "opening"  # the duty of the first worker, until it has readied the st
 
 
 class LeaseLostError(Exception):
-    """A commit was refused, since a host that it speaks for has passed on."""
+    """A call was refused, since a host that it speaks for has passed on."""
 
 
 class Card(NamedTuple):
@@ -28,6 +29,10 @@ class Worker(NamedTuple):
     lease_ends: float  # by the store's clock
     card: Card
     hosts: dict[str, int]  # how many it holds, by their region
+
+    @property
+    def is_busy(self) -> bool:
+        return self.card.starting or any(self.hosts.values())
 
 
 class Seats(NamedTuple):
@@ -54,6 +59,19 @@ class Crew(ABC):
         self.lost: set[str] = set()  # hosts that passed on at a lapse, until they are released
         self.rooms: list[tuple[list[str], int]] = [([""], ANY_NUMBER)]  # how many more to lease, by regions
         self.region_of: Callable[[str, str | None], str] = lambda host, address: ""
+        # What a worker has in memory is in doubt whenever one of these has grown.
+        self.lapses = 0
+        self.takeovers = 0  # of hosts that another worker held last
+        self._needed: Collection[str] = ()
+
+    @contextmanager
+    def holding(self, hosts: Collection[str]) -> Iterator[None]:
+        """Within this, every call of the store raises LeaseLostError once one of the hosts is lost."""
+        self._needed = hosts
+        try:
+            yield
+        finally:
+            self._needed = ()
 
     @abstractmethod
     def join(self, lease: float, card: Card) -> bool | None:

@@ -140,4 +140,3 @@ class Batch:
     tallies: dict[str, int] = field(default_factory=dict)  # to add to facts that are counts
     lore: dict[str, Any] = field(default_factory=dict)  # None deletes
     delivered: list[int] = field(default_factory=list)  # the numbers of messages to take out of the inbox
-    held: set[str] = field(default_factory=set)  # hosts that must not have passed to another worker

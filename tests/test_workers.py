@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from threading import Event
 
 import pytest
+from redis import Redis
 
 from support.crews import SPIDERS, Ring, damage, put_through_trouble
 from support.polite import Stars, assert_spaced, hits, pages, peak, seeds
@@ -39,7 +40,7 @@ def joined(redis_server, spider="forager"):
 
 
 def test_kills_a_stop_and_a_restart_of_redis_lose_nothing(project, redis_server, serve):
-    server = serve(web := Ring([40] * 8, reprinted=5))
+    server = serve(web := Ring([30] * 8, reprinted=5))
 
     put_through_trouble(project, redis_server, server, web, kills=2, lease=2, DOWNLOAD_DELAY=0.2)
 
@@ -70,33 +71,25 @@ def test_workers_share_the_hosts_and_the_scope_and_end_together(project, redis_s
 
 
 def test_limits_of_an_address_and_a_sites_quota_hold_across_workers(redis_server, serve, start):
-    hosts = [f"h{number}.test" for number in range(4)]
-    narrow, slow, rationed = (serve(Stars(10, latency=lambda *_: 0.05)) for _ in range(3))
-    workers = [
-        start(
-            name,
-            settings={"FORAGER_STORE": f"{redis_server.url[:-1]}{db}"} | settings,
-            seeds=seeds(server, *names),
-        )
-        for db, (server, names, settings) in enumerate(
-            [
-                (narrow, hosts, {"FORAGER_IP_CONCURRENCY": 2, "DOWNLOAD_DELAY": 0.2}),
-                (slow, hosts, {"FORAGER_IP_DELAY": 0.1}),
-                (
-                    rationed,
-                    [f"{host}.x.test" for host in "abcd"],
-                    {"FORAGER_SITES": {"x.test": {"daily_quota": 30, "delay": 0.4}}},
-                ),
-            ]
-        )
-        for name in "ab"
-    ]
-    for worker in workers:
-        worker.wait().succeeded()
+    hosts, rationed = ["a.test", "b.test", "c.test", "d.test"], ["a.x.test", "b.x.test"]
+    narrow, slow = serve(Stars(5, latency=lambda *_: 0.15)), serve(Stars(2))
+    few = {"FORAGER_IP_CONCURRENCY": 2, "FORAGER_SITES": {"x.test": {"daily_quota": 9, "delay": 0.5}}}
+    spaced = {
+        "FORAGER_IP_DELAY": 0.1,
+        "FORAGER_STORE": redis_server.url.removesuffix("0") + "1",
+    }
+    workers = [start(name, settings=settings) for settings in (few, spaced) for name in "ab"]
+    workers[0].until(lambda: all("no seeds yet" in worker.log for worker in workers))
 
+    redis_server.client.rpush("forager:start_urls", *map(narrow.url, rationed + hosts))
+    with Redis.from_url(spaced["FORAGER_STORE"]) as other:
+        other.rpush("forager:start_urls", *map(slow.url, hosts))
+    finish(*workers)
+
+    assert all(worker.items for worker in workers)
     assert peak(narrow.hits) <= 2
     assert_spaced(hits(slow, *hosts), 0.1)
-    assert [len(fetched(server)) for server in (narrow, slow, rationed)] == [44, 44, 30]
+    assert [len(pages(narrow, *hosts)), len(pages(narrow, *rationed)), len(fetched(slow))] == [24, 9, 12]
 
 
 def test_a_region_fetches_its_own_hosts_and_those_of_a_region_without_workers(redis_server, serve, start):
@@ -125,30 +118,39 @@ def test_a_region_fetches_its_own_hosts_and_those_of_a_region_without_workers(re
     assert not redis_server.client.exists("forager:start_urls")
 
 
-def test_an_ordinary_spider_is_shared_and_starts_afresh_after_it_has_finished(redis_server, serve, start):
-    web, both_there = Ring([20] * 2, latency=0.1), Event()
-    server = serve(lambda hit: both_there.wait(60) and web(hit))
-    options = {"seeds": seeds(server, *web.hosts), "settings": {"CONCURRENT_REQUESTS_PER_DOMAIN": 1}}
+def test_an_ordinary_spider_is_shared_and_starts_afresh_though_an_idle_worker_died(
+    redis_server, serve, start
+):
+    web, all_there, last_page = Ring([10] * 2, latency=0.05), Event(), Event()
+    server = serve(lambda hit: all_there.wait(60) and (hit.path != "/9" or last_page.wait(60)) and web(hit))
+    options = {"seeds": seeds(server, *web.hosts), "settings": {"FORAGER_LEASE": 3}}
 
-    first = start("a", "plain", **options).until(lambda: server.hits)
-    second = start("b", "plain", **options).until(lambda: joined(redis_server, "plain") == 2)
-    both_there.set()
-    together = finish(first, second)
-    again = finish(start("c", "plain", seeds=options["seeds"]))
+    def holds_a_host(worker):
+        return redis_server.client.keys(f"forager:plain:held:*/{worker.process.pid}/*")
+
+    workers = [start(name, "plain", **options) for name in "abc"]
+    workers[0].until(lambda: joined(redis_server, "plain") == 3)
+    all_there.set()
+    workers[0].until(lambda: sum(len(worker.items) for worker in workers) == 18)
+    workers.remove(idle := next(worker for worker in workers if not holds_a_host(worker)))
+    idle.kill()
+    last_page.set()
+    together = finish(*workers) + idle.items
+    again = finish(start("d", "plain", **options))
 
     assert Counter(item["url"] for item in together) == Counter(item["url"] for item in again)
-    assert len(again) == 40
+    assert len(again) == 20
 
 
 def test_scrapy_rediss_spiders_get_pushed_urls_while_busy(redis_server, serve, start):
     server, push = serve(Stars(200)), redis_server.client
-    settings = {"FORAGER_STORE": "redis://", "REDIS_URL": redis_server.url, "MAX_IDLE_TIME_BEFORE_CLOSE": 1}
+    settings = {"MAX_IDLE_TIME_BEFORE_CLOSE": 1}
     push.rpush("pushed_crawl:start_urls", json.dumps({"url": server.url("a.test")}))
     push.sadd("mine", json.dumps({"url": server.url("b.test"), "meta": {"tag": 7}}))
 
     crawler = start("a", "pushed_crawl", settings | {"DOWNLOAD_DELAY": 0.2})
     local = {"FORAGER_STORE": None, "REDIS_START_URLS_KEY": "mine", "REDIS_START_URLS_AS_SET": True}
-    single = start("b", "pushed", settings | local)
+    single = start("b", "pushed", settings | local | {"REDIS_URL": redis_server.url})
     crawler.until(lambda: len(pages(server, "a.test")) > 3)
     push.rpush("pushed_crawl:start_urls", server.url("a.test", "/pushed"))
     crawler.until(lambda: "/pushed" in fetched(server)).signal(signal.SIGINT).wait().succeeded()
@@ -158,19 +160,36 @@ def test_scrapy_rediss_spiders_get_pushed_urls_while_busy(redis_server, serve, s
     assert not push.exists("pushed_crawl:start_urls", "mine")
 
 
-def test_workers_wait_for_a_full_redis_and_warn_of_its_settings(redis_server, serve, start):
-    server, redis = serve(Stars(30)), redis_server.client
+def test_workers_wait_for_a_full_redis_and_make_up_for_one_that_went_back_in_time(redis_server, serve, start):
+    web, redis, full, rolled_back = Ring([60], branches=2), redis_server.client, Event(), Event()
+    gates = {"/1": full, "/2": full} | {f"/{number}": rolled_back for number in range(31, 60)}
+    server = serve(lambda hit: (hit.path not in gates or gates[hit.path].wait(60)) and web(hit))
+    spiders = ["forager", "plain"]
     redis.config_set("appendonly", "no")
-    worker = start("a", seeds=seeds(server, "a.test"), settings={"DOWNLOAD_DELAY": 0.05})
-    worker.until(lambda: len(server.hits) > 5)
+    settings = {"FORAGER_ORDER": "bfs", "CONCURRENT_REQUESTS_PER_DOMAIN": 8}
+    workers = [start("a", spider, settings, seeds=server.url("h0.test")) for spider in spiders]
 
+    def stored(spider):
+        return int(redis.hget(f"forager:{spider}:counts", "stored h0.test") or 0)
+
+    workers[0].until(lambda: all(map(stored, spiders)))
     redis.config_set("maxmemory", 1)
-    worker.until(lambda: "the crawl pauses" in worker.log)
+    full.set()
+    workers[0].until(lambda: all("the crawl pauses" in worker.log for worker in workers))
+    snapshot = {key: redis.dump(key) for key in redis.keys()}
     redis.config_set("maxmemory", 0)
+    workers[0].until(lambda: min(map(stored, spiders)) > 25)
+    with redis.pipeline() as rollback:
+        rollback.flushdb()
+        for key, value in snapshot.items():
+            rollback.restore(key, 0, value)
+        rollback.execute()
+    rolled_back.set()
+    finish(*workers)
 
-    assert len(finish(worker)) == 31
-    assert "The crawl carries on" in worker.log
-    assert "appendonly yes" in worker.log
+    assert list(map(stored, spiders)) == [60, 60]
+    for news in ("appendonly yes", "The crawl carries on", "gone back in time"):
+        assert all(news in worker.log for worker in workers)
 
 
 def test_a_crawl_moves_to_redis_and_back_with_its_text_kept_outside(project, redis_server, serve, tmp_path):
@@ -178,7 +197,11 @@ def test_a_crawl_moves_to_redis_and_back_with_its_text_kept_outside(project, red
         f"/{n}": page(f"p{n % 29}") for n in range(30)
     }
     server, back = serve(site), tmp_path / "back"
-    on_redis = {"FORAGER_STORE": redis_server.url, "FORAGER_TEXT_DIR": str(tmp_path / "texts")}
+    on_redis = {
+        "FORAGER_STORE": "redis://",
+        "REDIS_URL": redis_server.url,
+        "FORAGER_TEXT_DIR": str(tmp_path / "texts"),
+    }
     budget = {"CLOSESPIDER_ITEMCOUNT": 5, "CONCURRENT_REQUESTS": 1}
     first = project.crawl(seeds=server.url("a.test"), settings=budget)
 
@@ -204,6 +227,7 @@ def test_a_redis_that_cannot_be_used_is_named_at_once_without_its_password(proje
         redis_server.url: "newer than this",
         redis_server.url.replace("//", "//stranger:sesame@"): "cannot be used",
         "redis://:sesame@127.0.0.1:port/0": "malformed",
+        f"{redis_server.url}?pasword=sesame": "pasword",
     }
     runs = [project.start_crawl(seeds="http://a.test/", settings={"FORAGER_STORE": url}) for url in problems]
 

@@ -23,6 +23,12 @@ class Guard:
         self._survey = Survey(self._knowledge)
         self.screen = Screen(store, self._knowledge, acting)
 
+    def forget(self, *, pages_too: bool) -> None:
+        """Read anew what is known of sites. Pages that are to be fetched again must not look like repeats."""
+        self._knowledge.clear()
+        if pages_too:
+            self._survey = Survey(self._knowledge)
+
     def learn(
         self, posting: Posting, visited: Sequence[tuple[Entry, Visit]]
     ) -> Callable[[Entry], bool] | None:

@@ -35,6 +35,10 @@ class Knowledge:
         while len(self._sites) > max(_SITES_IN_MEMORY, len(wanted)):
             self._sites.popitem(last=False)
 
+    def clear(self) -> None:
+        self._sites.clear()
+        self._changed.clear()
+
     def get(self, site: str) -> Site | None:
         return self._sites.get(site)
 

@@ -33,6 +33,8 @@ class Team:
         self._seating = Seating(pacer, options, lambda: journal.commit_within(_SOON))
         self._roll: Roll | None = None
         self._name = ""
+        self._had_lost_hosts = False
+        self._busy_until = 0.0  # when its own lease would end, as of the last roll that showed any work
         crew.region_of = options.region_of
 
     async def join(self, *, patient: bool) -> bool:
@@ -79,12 +81,15 @@ class Team:
 
     @property
     def has_work(self) -> bool:
-        """Whether another worker is busy, or hosts wait for one. So all end together."""
+        """Whether hosts wait, or another worker is busy or has been silent since the work ran out.
+
+        So all end together, and the last one, which closes the run, is alive.
+        """
         roll = self._roll
         return (
             roll is None
             or any(roll.ready.values())
-            or any(other.card.starting or any(other.hosts.values()) for other in roll.others)
+            or any(other.is_busy or other.lease_ends <= self._busy_until for other in roll.others)
         )
 
     def meeting(self) -> Meeting:
@@ -107,6 +112,13 @@ class Team:
             pacer.host(name).lost = True
         if self.frontier and (meeting.lost or meeting.surplus):
             self.frontier.give_up([*meeting.lost, *meeting.surplus])
+        if any(roll.ready.values()) or any(worker.is_busy for worker in (roll.me, *roll.others)):
+            self._busy_until = roll.me.lease_ends
+        # Visits to lost hosts go on ending until those are released.
+        if meeting.lost or self._had_lost_hosts or self._name not in ("", roll.me.name):
+            for listener in journal.after_lapse:
+                listener()
+        self._had_lost_hosts = bool(meeting.lost)
         if roll.me.name != self._name:  # it has joined anew
             self._name = roll.me.name
             self._seating.lose_all()

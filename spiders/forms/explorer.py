@@ -29,6 +29,7 @@ class Explorer:
         self._follower = follower
         self._books = Books(journal.store, session.options, session.page_key, self._refusal)
         self._met: Recent[Identity] = Recent(_FORMS_REMEMBERED)
+        journal.after_lapse.append(self._met.clear)
         journal.ledger.keepers.append(self._books.keep)
 
     async def begin(self) -> None:

@@ -73,8 +73,11 @@ class Server:
             raise ForagerError(f"{self.name} cannot be used: {_cause(error)}.") from error
 
     def spiders(self) -> dict[str, bytes]:
-        with self.errors():
-            return {text(name): version for name, version in self.client.hgetall(REGISTRY).items()}
+        try:
+            with self.errors():
+                return {text(name): version for name, version in self.client.hgetall(REGISTRY).items()}
+        except TypeError as error:  # the client looks at its arguments only when it first connects
+            raise ForagerError(f"A REDIS_* setting does not suit {self.name}: {error}.") from None
 
     def doubts(self) -> list[str]:
         """How its configuration falls short of the guarantees. A server that will not tell is trusted."""
@@ -94,9 +97,8 @@ class Connection:
 
     def __init__(self, server: Server, spider: str, *, create: bool) -> None:
         self.server = server
-        self.waits: Callable[[float], bool] = lambda _: (
-            False
-        )  # whether to bear a fault that has lasted so long
+        self.waits: Callable[[float], bool] | None = None  # whether to bear a fault that has lasted so long
+        self._given_up: exceptions.RedisError | None = None
         self._address = {
             "registry": REGISTRY,
             "spider": spider,
@@ -121,35 +123,36 @@ class Connection:
 
     def run(self, request: dict[str, Any]) -> list[Any]:
         """Give the script's reply, in which all text is bytes and all that is missing is False."""
-        failed_at = None
         with self.server.errors():
-            while True:
-                try:
-                    packed = self._script(args=[pack(self._address | request)])
-                    break
-                except exceptions.RedisError as error:
-                    if not (
-                        _may_pass(error) and self.waits(time.monotonic() - (failed_at or time.monotonic()))
-                    ):
-                        raise
-                    if failed_at is None:
-                        failed_at, request = time.monotonic(), request | {"after_outage": True}
-                        logger.warning(
-                            "%s is away or full, so the crawl pauses: %s", self.server.name, _cause(error)
-                        )
-                    time.sleep(_BETWEEN_TRIES)
-        if failed_at is not None:
-            logger.warning(
-                "%s is back after %.0f s. The crawl carries on.",
-                self.server.name,
-                time.monotonic() - failed_at,
-            )
+            packed = self._send(self._address | request)
         reply: list[Any] = msgpack.unpackb(packed, raw=True)
         if reply[0] == b"gone":
             raise ForagerError(
                 f"{self.server.name} has lost the store: it was emptied, or restarted without saving."
             )
         return reply
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        if self._given_up:  # or each call that has queued up behind that one would wait as long again
+            raise self._given_up.with_traceback(None)
+        began, name = time.monotonic(), self.server.name
+        while True:
+            try:
+                packed = self._script(args=[pack(request)])
+                break
+            except exceptions.RedisError as error:
+                if not (self.waits and _may_pass(error)):
+                    raise
+                if not self.waits(time.monotonic() - began):
+                    self._given_up = error
+                    raise
+                if "after_outage" not in request:
+                    request["after_outage"] = True
+                    logger.warning("%s is away or full, so the crawl pauses: %s", name, _cause(error))
+                time.sleep(_BETWEEN_TRIES)
+        if "after_outage" in request:
+            logger.warning("%s is back after %.0f s. The crawl carries on.", name, time.monotonic() - began)
+        return packed
 
 
 def _cause(error: exceptions.RedisError) -> str:

@@ -6,7 +6,7 @@ import os
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from scrapy_forager.store.crew import Card, Crew, LeaseLostError, Roll, Seats, Worker
@@ -34,8 +34,8 @@ class RedisCrew(Crew):
         self.host_scores: dict[str, bytes] = {}
         self.held: set[str] = set()
 
-    def call(self, operation: str, args: Any = None, *, holding: Collection[str] = ()) -> Any:
-        """Run an operation, as a member if this has joined, and only while it holds those hosts."""
+    def call(self, operation: str, args: Any = None) -> Any:
+        """Run an operation, as a member if this has joined."""
         request = {"operation": operation, "args": args, "host_scores": self.host_scores}
         self.host_scores = {}
         if self._name is None:
@@ -43,7 +43,7 @@ class RedisCrew(Crew):
         once = operation in _ONCE
         settled = [self._settled.popleft() for _ in range(len(self._settled))]
         request |= {"lease": self._lease, "once": once, "settled": settled}
-        while self.lost.isdisjoint(holding):
+        while self.lost.isdisjoint(self._needed):
             request |= {"worker": self._name, "serial": self._serial, "facts_version": self._facts_version}
             status, *reply = self._connection.run(request)
             if status == b"done":
@@ -62,7 +62,7 @@ class RedisCrew(Crew):
             len(self.held),
         )
         self.lost |= self.held
-        self.held = set()
+        self.held, self.lapses = set(), self.lapses + 1
         self._enter(opening=False)
 
     def join(self, lease: float, card: Card) -> bool | None:

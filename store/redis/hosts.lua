@@ -96,7 +96,9 @@ function operations.lease(args)
         call('HINCRBY', key('holdings', me), found.region, 1)
         place(host)
         local memo, held_until = call('HGET', key('host_memos'), host), call('HGET', key('held_until'), host)
-        leased[#leased + 1] = { host, waiting_on(host), memo, held_until }
+        local last_holder = call('HGET', key('last_holders'), host) or me
+        call('HSET', key('last_holders'), host, me)
+        leased[#leased + 1] = { host, waiting_on(host), memo, held_until, last_holder ~= me }
       end
     end
   end

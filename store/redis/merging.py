@@ -11,7 +11,11 @@ _course = attrgetter("state", "reason", "waiting", "priority", "request", "targe
 def merged(base: Entry | None, mine: Entry, theirs: Entry) -> Entry:
     """`mine` was made from `base`, and `theirs` is in the store. Neither visit is lost, and no URL."""
     base = base or Entry("", "")
-    result = replace(mine if _leads(mine, theirs, base) else theirs, as_read=theirs.as_read)
+    leader, other = (mine, theirs) if _leads(mine, theirs, base) else (theirs, mine)
+    result = replace(leader, as_read=theirs.as_read)
+    is_asked_for_anew = base.waiting and other.waiting and other.priority > max(base.priority, 0)
+    if is_asked_for_anew and leader.history != base.history:  # that visit may have come too early
+        result.waiting, result.priority, result.request = True, other.priority, other.request
     for name in ("rank", "cash", "backlinks", "votes"):
         values = getattr(mine, name), getattr(theirs, name)
         both_found_it = base.state is State.UNKNOWN  # and each gave it what a new URL starts with

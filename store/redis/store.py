@@ -81,7 +81,7 @@ class RedisStore(Store):
             args["versions"] = [entry.as_read[: rows.VERSION_SIZE] for entry in entries]
             args["counts"] = {field: amount for field, amount in writes.counts.items() if amount}
             args["writes"], args["hosts"] = writes.commands(), list(writes.hosts)
-            changed, queues = self._call("commit", args, holding=batch.held)
+            changed, queues = self._call("commit", args)
             if not changed:
                 return list(queues)
             for at, row in changed:
@@ -150,7 +150,8 @@ class RedisStore(Store):
             "barred_count": len(crew.lost),
         }
         queues = []
-        for host, waiting, memo, held_until in self._call("lease", args):
+        for host, waiting, memo, held_until, is_takeover in self._call("lease", args):
+            crew.takeovers += is_takeover
             takeover = {"held_until": float(held_until)} if held_until else {}
             queues.append(HostQueue(text(host), waiting, json.loads(memo) | takeover))
         # If its lease lapsed in this very call, it may have taken back hosts that it has yet to give up.

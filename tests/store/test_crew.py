@@ -46,8 +46,8 @@ def test_a_late_commit_is_refused_and_the_host_comes_with_the_end_of_the_lease(j
     other.crew.check_in(Card(), {}, [])
     [taken] = other.lease(9, 0)
 
-    with pytest.raises(LeaseLostError):
-        commit(silent, visited, held={"a"})
+    with pytest.raises(LeaseLostError), silent.crew.holding({"a"}):
+        commit(silent, visited)
     assert other.entries([1])[1].waiting
     assert 0 < time.time() - taken.memo["held_until"] < 60
 
@@ -81,6 +81,41 @@ def test_a_url_that_two_find_is_queued_if_either_may_follow_it_and_never_again_o
 
     assert [entry.waiting for entry in one.entries([1, 2, 3]).values()] == [True, True, False]
     assert one.heads({"a": 9})["a"][0] == 2
+
+
+@pytest.mark.parametrize("visit_first", [True, False])
+def test_a_page_that_is_submitted_just_as_its_visit_is_committed_waits_again(join, visit_first):
+    holder, submitter = join(), join()
+    commit(holder, queued(1))
+    visited, submitted = holder.entries([1])[1], submitter.entries([1])[1]
+    visited.state, visited.waiting, visited.history = State.STORED, False, "[[1]]"
+    submitted.priority = 1
+
+    for store, entry in [(holder, visited), (submitter, submitted)][:: 1 if visit_first else -1]:
+        commit(store, entry)
+
+    _, [found] = holder.heads({"a": 9})["a"]
+    assert (found.state, found.priority, found.history) == (State.STORED, 1, "[[1]]")
+
+
+def test_a_host_counts_as_taken_over_only_when_another_held_it_last(join):
+    one, other = join(), join()
+    commit(one, queued(1))
+    for store in (one, one, other, one):
+        assert len(store.lease(9, 0)) == 1
+        store.release(["a"])
+        store.lease(0, 0)
+    assert (one.crew.takeovers, other.crew.takeovers) == (1, 1)
+
+
+def test_a_worker_that_has_given_up_on_redis_does_not_wait_again(join, redis_server):
+    store, answers = join(), [True, False]
+    store.crew.bear_faults(lambda so_far: answers.pop(0))
+    redis_server.client.config_set("maxmemory", 1)
+    for _ in range(2):
+        with pytest.raises(ForagerError, match="maxmemory"):
+            commit(store, queued(1))
+    assert not answers
 
 
 def test_a_commit_whose_reply_was_lost_is_not_applied_again(join):
