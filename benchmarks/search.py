@@ -2,12 +2,15 @@
 
     python benchmarks/search.py known [--sites pg dj py] [--queries 100] [--purpose confirming]
     python benchmarks/search.py speed [--pages 100000] [--queries 1000]
+    python benchmarks/search.py outline
 
 `known` crawls Debian's manuals without their index pages, and asks for the entries of those indexes.
-`speed` makes a store of pages from the manuals' own lines. The exit status is 1 if a goal is missed.
+`speed` makes a store of pages from the manuals' own lines. `outline` tells what a crawl pays to store
+headings, keywords and anchors. The exit status is 1 if a goal is missed.
 """
 
 import argparse
+import json
 import shutil
 import time
 from collections import Counter
@@ -27,6 +30,9 @@ from crawls import concurrency, crawl
 
 from scrapy_forager import search, store
 from scrapy_forager.options import Options
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.outline import Outliner
+from scrapy_forager.pages.urls import url_key
 from scrapy_forager.search.folder import open_words
 from scrapy_forager.store.records import Batch, Document, Entry, State
 
@@ -194,9 +200,28 @@ def speed(options, work):
     return missed
 
 
+def outline(options, work):
+    for site in options.sites:
+        outliner, costs = Outliner(url_key), []
+        for path in manuals.paths(site):
+            page = Page((manuals.MANUALS[site][1] / path[1:]).read_text(), f"http://{manuals.HOST}{path}")
+            _, reading = timed(lambda p: (p.text, [*map(url_key, p.links)]), page)
+            stored, added = timed(lambda p, o: json.dumps(o.outline(p, url_key(p.url))), page, outliner)
+            costs.append((added, reading, len(stored), len(page.text)))
+        print(
+            "{} {:.2f} ms beside {:.2f} for text and links; {:.0f} bytes beside {:.0f}".format(
+                site, *np.mean(costs, 0)
+            )
+        )
+    return False
+
+
+MEASURES = {"known": known, "speed": speed, "outline": outline}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", choices=("known", "speed"))
+    parser.add_argument("measure", choices=MEASURES)
     parser.add_argument("--sites", nargs="+", choices=known_items.SITES, default=known_items.SITES)
     parser.add_argument("--queries", type=int)
     parser.add_argument("--purpose", choices=("tuning", "confirming"), default="confirming")
@@ -205,8 +230,7 @@ def main():
     options = parser.parse_args()
     manuals.require(options.sites)
     with TemporaryDirectory(prefix="forager-benchmark-") as temporary:
-        measure = known if options.measure == "known" else speed
-        return int(measure(options, options.keep or Path(temporary)))
+        return int(MEASURES[options.measure](options, options.keep or Path(temporary)))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ class Standing(NamedTuple):
 class Catalogue:
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
+        self._db.execute("PRAGMA mmap_size = 1000000000")  # a query reads rows from all over the file
 
     @staticmethod
     def create(path: Path) -> None:

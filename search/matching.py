@@ -32,6 +32,7 @@ class Demand(NamedTuple):
 class Matcher:
     def __init__(self, query: Query, synonyms: Synonyms, searcher: Searcher) -> None:
         self._query = query
+        self.names_site = len(query.sites) == 1
         self._searcher = searcher
         self._groups = list(grouped(query.words, synonyms))
         self._synonyms = [Word(stems) for _, others in self._groups for stems in others]

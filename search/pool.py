@@ -35,12 +35,12 @@ class Pool:
             return False
         if hits := self._descend(strict):
             self._admit(hits + self._exact(strict.match, matcher))
-            self._add_other_sites(strict.match)
+            self._add_other_sites(strict.match, matcher)
             return False
         for demand in matcher.relaxed():
             if hits := self._descend(demand):
                 self._admit(hits)
-                self._add_other_sites(demand.match)
+                self._add_other_sites(demand.match, matcher)
                 return True
         return False
 
@@ -67,8 +67,12 @@ class Pool:
             exact = any_of([exact, verbatim])
         return self._best(narrowed(match, in_tiers(lower), exact))
 
-    def _add_other_sites(self, match: Match) -> None:
-        if len(self.candidates) >= self._size and self._catalogue.has_several_sites():
+    def _add_other_sites(self, match: Match, matcher: Matcher) -> None:
+        if (
+            len(self.candidates) >= self._size
+            and not matcher.names_site
+            and self._catalogue.has_several_sites()
+        ):
             sites = Counter(candidate.standing.site for candidate in self.candidates)
             if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.candidates)]:
                 most = max(

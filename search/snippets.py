@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from sys import maxsize
 
 from scrapy_forager.search.analysis import UNSPACED, stems
@@ -14,7 +14,7 @@ from scrapy_forager.search.synonyms import Stems
 _LENGTH = 200
 _LEAD = 50  # characters before the first match
 _REACH = 70  # to each side of one match, for the others
-_MOST_PLACES = 5  # of each word
+_MOST_PLACES = 4  # of each word
 _MOST_TRIES = 1_000
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+")
 _WITHIN_WORD = re.compile(rf"[^\W_{UNSPACED}]{{2}}")
@@ -40,18 +40,19 @@ def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
 
 
 def _best_start(text: str, sought: Sequence[Stems]) -> int:
-    """Where the most of the query stands together, around the word that the text is slowest to repeat."""
+    """Where the most of the query stands together, around the words that the text is slowest to repeat."""
     places = {
         wanted: found for wanted in sought if (found := list(islice(_find(text, wanted), _MOST_PLACES)))
     }
     if not places:
         return 0
+    rarest = sorted(places.values(), key=lambda found: (len(found), -found[-1][0]))[:2]
     best = (0, 0)
-    for start, end in min(places.values(), key=lambda found: (len(found), -found[-1][0])):
-        near = [next(_find(text, wanted, start - _REACH, end + _REACH), None) for wanted in places]
-        starts = [place[0] for place in near if place]
-        best = max(best, (len(starts), -min(starts, default=start)))
-        if len(starts) == len(places):
+    for start, end in chain(*rarest):
+        near = {w: at for w in places for at, _ in islice(_find(text, w, start - _REACH, end + _REACH), 1)}
+        letters = sum(len(stem) for wanted in near for stem in wanted)
+        best = max(best, (letters, -min(near.values(), default=start)))
+        if len(near) == len(places):
             break
     return -best[1]
 
