@@ -79,7 +79,7 @@ def frame_of(page: Page) -> list[int]:
     body = _content(page)
     links = [_link_mark(url, (), page) for url in (page.url, *islice(page.links, _MOST_ELEMENTS))]
     rows = [record.mark for records in _row_lists(body, ()) for record in records]
-    lines = [_mark(_NUMBER.sub("", line)) for line in _lines(body, (), ())]
+    lines = map(_frame_mark, _lines(body, (), ()).values())
     return sorted({*links, *rows, *lines})
 
 
@@ -93,11 +93,10 @@ def read_results(
         for lists in (_link_lists(page, body, echoes, frame, not_records), _row_lists(body, echoes))
     )
     records = links if _stand_for(links, rows) else rows
-    # A line of the frame may have a clock or a counter in it.
     lines = {
         bare: line
         for bare, line in _lines(body, echoes, (*records, *rows)).items()
-        if _mark(_NUMBER.sub("", bare)) not in frame
+        if _frame_mark(line) not in frame
     }
     if not records:  # one that stands alone makes no list, but has figures beside what was asked for
         alone = (bare for bare, line in lines.items() if _FIGURE.search(bare) and bare != _bare(line, ()))
@@ -109,6 +108,11 @@ def _stand_for(links: list[Record], rows: list[Record]) -> bool:
     """Whether the links are the records, and not a way back or the few airlines of many flights."""
     in_links, in_rows = (sum(len(record.text) for record in records) for records in (links, rows))
     return in_links >= 0.9 * in_rows or len(links) >= max(0.9 * len(rows), _FEW + 1)
+
+
+def _frame_mark(line: str) -> int:
+    """A line of the frame may have a clock or a counter in it."""
+    return _mark(_NUMBER.sub("", _bare(line, ())))
 
 
 def _content(page: Page) -> Element:

@@ -130,9 +130,8 @@ class Planner:
                 last = len(field.options) - 1
                 choices = {last} if is_round(field) else {1, last}
                 self._trials[menu] = [base, *(_with(base, menu, choice) for choice in sorted(choices))]
-        return [query for trial in self._trials.values() for query in trial if query not in self.answers][
-            :room
-        ]
+        unsent = (query for trial in self._trials.values() for query in trial if query not in self.answers)
+        return list(islice(unsent, room))
 
     def _is_selective(self, menu: int, survey: Survey) -> bool:
         """Whether its values alone give lists of several lengths, which no sorting does."""
@@ -140,13 +139,10 @@ class Planner:
         return len(sizes) > 2 and not is_round(self._inputs[menu])
 
     def _open_template(self, survey: Survey) -> bool:
-        opened, idle = (
-            {tuple(template.inputs) for template in self.templates},
-            self.idle if survey.has_found else (),
-        )
-        menus = sorted(
-            set(self._menus) - set(idle), key=lambda menu: (-len(self._inputs[menu].options), menu)
-        )
+        opened = {tuple(template.inputs) for template in self.templates}
+        idle = self.idle if survey.has_found else []
+        menus = [menu for menu in self._menus if menu not in idle]
+        menus.sort(key=lambda menu: -len(self._inputs[menu].options))
         box = next(((box,) for box in self._boxes if (box,) not in opened), None)
         chosen: Offer | None = None
         if single := next(((menu,) for menu in menus if (menu,) not in opened), None):

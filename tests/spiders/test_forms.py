@@ -51,7 +51,7 @@ def test_records_behind_menus_and_boxes(serve, project):
         assert all(asked["db"] == "main" for asked in site.asked)
         assert repeats(site) == 0, host
     assert set(words) <= {asked.get("q") for asked in sites["shu.test"].asked}
-    assert sum("Alas" in item["text"] for item in stored) <= len(sites)
+    assert sum("Alas" in item["text"] for item in stored if "books.test" in item["url"]) == 1
     assert run.stats["forager/forms/explored"] == len(sites)
 
     forms = {form["action"]: form for form in project.ask("status")[0]["forms"]}

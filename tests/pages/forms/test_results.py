@@ -103,6 +103,10 @@ def test_nothing_found(notice):
     assert first == second
 
 
+def test_a_query_for_a_word_of_the_frame_leaves_it_frame():
+    assert results("", echoes=["help"]) == results("", echoes=["rome"])
+
+
 FORM = Form(
     "http://a.test/s", [Input("q", [[""]], [""], is_box=True), Input("sort", [["a"], ["b"]], ["", ""])]
 )
