@@ -170,7 +170,7 @@ class Scheduler(BaseScheduler):
         if entry.depth:
             refusal = None if entry.trust == Trust.SURE else spider.refusal(entry.url, linked=is_new)
         else:
-            refusal = spider.seed_refusal(entry.url)
+            refusal = spider.seed_refusal(entry)
         if refusal:
             return Verdict(State.SKIPPED, refusal) if is_new else None
         return spider.request_for(entry)

@@ -23,7 +23,7 @@ class UrlSpider(Spider):
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 
-    def seed_refusal(self, url: str) -> str | None:
+    def seed_refusal(self, entry: Entry) -> str | None:
         """Why a URL that was queued as a seed is not to be fetched after all, if it is not."""
         raise NotImplementedError
 

@@ -123,8 +123,9 @@ class ForagerSpider(UrlSpider):
     def seed_moved(self, seed: str, target: str) -> None:
         self._mission.seed_moved(seed, target)
 
-    def seed_refusal(self, url: str) -> str | None:
-        return _SEED_REMOVED if self._mission.has_dropped(url) else None
+    def seed_refusal(self, entry: Entry) -> str | None:
+        is_submitted = entry.priority > 0
+        return _SEED_REMOVED if self._mission.has_dropped(entry.url) and not is_submitted else None
 
     def request_for(self, entry: Entry) -> Request:
         return Request(

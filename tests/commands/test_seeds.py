@@ -138,7 +138,10 @@ def test_removing_a_seed_and_bringing_it_back(project, serve):
     assert {stored["title"] for stored in project.ask("pages")} == {"New", "Stay"}
 
     imported(project, old)
-    assert [item["title"] for item in project.crawl(settings=always_due).items] == ["Deep"]
+    project.ask("seeds", "remove", stay)
+    project.ask("submit", "--dead", stay)
+    changes = {(item["url"], item["change"]) for item in project.crawl(settings=always_due).items}
+    assert changes == {(server.url("new.test", "/deep"), "new"), (stay, "gone")}
     assert ("new.test", "/") in {(hit.host, hit.path) for hit in server.hits}
 
 
@@ -158,8 +161,12 @@ def test_while_a_crawl_runs(new_project, serve, request, workers):
     if workers > 1:
         project = new_project(ADDON | {"FORAGER_STORE": request.getfixturevalue("redis_url")})
     endless, second, locked = (server.url(f"{name}.test") for name in ("endless", "second", "locked"))
-    imported(project, endless)
+    if workers == 1:
+        imported(project, endless)
     runs = [project.start_crawl(watch=1, settings={"DOWNLOAD_DELAY": 0}) for _ in range(workers)]
+    if workers > 1:  # they wait for a first seed
+        runs[0].until(lambda: all("no seeds yet" in run.log for run in runs))
+        imported(project, endless)
     runs[0].until(lambda: len(seen("endless.test")) > 3)
     assert imported(project, second, f"{locked},,,UNSET_LOGIN") == {
         "added": 2,
