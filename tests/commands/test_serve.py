@@ -93,6 +93,7 @@ def crawl(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(**launch_options("MAP * 127.0.0.1"))
 
