@@ -1,6 +1,7 @@
 """Which of a result page's links turn its pages, and which only ask its form in another way."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
@@ -37,7 +38,7 @@ def turns_on(page: Page, form: Form) -> Turns:
     defaults = {field.name: [value for value in field.options[0] if value] for field in form.inputs}
     hrefs = (link.attr("href") or "" for link in page.select("[rel~=next]"))
     stated = {resolve(href, page.base_url, page.encoding) for href in hrefs}
-    turns = Turns([], [])
+    turns, labels = Turns([], []), Counter(page.anchors.values())
     for url in page.links:
         if url == page.url or origin_of(url) != origin_of(page.url):
             continue
@@ -50,7 +51,7 @@ def turns_on(page: Page, form: Form) -> Turns:
         paging = {name for name in changed - varied if _PAGE_PARAMETER.fullmatch(name)}
         if url in stated or _ONWARD.fullmatch(anchor):
             # Each row may have a "more" of its own.
-            if url in stated or _is_alone(anchor, page):
+            if url in stated or labels[anchor] == 1:
                 turns.onward.append(url)
         elif other_path != path:
             continue
@@ -66,10 +67,6 @@ def turns_on(page: Page, form: Form) -> Turns:
             is_first = all(other.get(name) in (None, ["0"], ["1"]) for name in paging)
             (turns.variants if is_first else turns.onward).append(url)
     return turns
-
-
-def _is_alone(anchor: str, page: Page) -> bool:
-    return list(page.anchors.values()).count(anchor) == 1
 
 
 def _parts(url: str, form: Form) -> tuple[str, dict[str, list[str]]]:
