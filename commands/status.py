@@ -51,7 +51,7 @@ def summarise(store: Store) -> dict[str, Any]:
     running = store.in_use()
     crew = store.crew.workers() if store.crew else []
     return {
-        "run": "running" if running else run.get("reason") or "interrupted",
+        "run": "running" if running else run.get("reason") or ("interrupted" if run else "not started"),
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
         "workers": len(crew) or int(running),
@@ -91,7 +91,9 @@ def _upkeep(profile: profiles.Profile) -> dict[str, Any]:
 def show(status: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(
-        f"{printable(status['spider'])}: {status['run']}, started {status['started']}", style="bold"
+        f"{printable(status['spider'])}: {status['run']}"
+        + (f", started {status['started']}" if status["started"] else ""),
+        style="bold",
     )
     for worker in status["crew"]:
         region = f" in {worker['region']}" if worker["region"] else ""

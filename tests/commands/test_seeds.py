@@ -101,6 +101,7 @@ def test_scopes_and_logins(project, serve):
     assert refused.status == 1
     assert "the environment variable SITE_LOGIN is not set" in refused.log
     assert not server.hits
+    assert project.ask("status")[0]["run"] == "not started"
 
     settings = {
         "LOG_LEVEL": "DEBUG",

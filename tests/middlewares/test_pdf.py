@@ -1,3 +1,4 @@
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.pages import pdf as pdf_pages
 from scrapy_forager.pages.pdf_reader import MOST_PAGES, paragraphs
+from scrapy_forager.pages.urls import url_key
+from scrapy_forager.store import open_for_reading
 from support.conditions import hide_module
 from support.pdfs import encrypted_pdf, pdf
 from support.sites import fetched, page, paths, prose
@@ -58,10 +61,14 @@ def test_pdfs_are_pages(project, serve):
     [report] = [item for item in run.items if item["url"] == url("/report.pdf")]
     assert (report["title"], report["published"]) == ("The <b>report</b>", "2024-03-01")
     assert report["text"].split() == f"Quokka census {prose('Report')} The end.".split()
-    assert project.why(url("/copy.pdf"))["state"] == "duplicate"
+    with closing(open_for_reading(str(project.store))) as store:
+        entries = {
+            entry.url: entry for entry in store.entries([url_key(url(path)) for path in site]).values()
+        }
+    assert entries[url("/copy.pdf")].state == "duplicate"
     assert run.stats["forager/skipped/unreadable-pdf"] == len(faults)
     for path, (_, reason) in faults.items():
-        assert project.why(url(path))["reason"] == f"unreadable-pdf: {reason}"
+        assert entries[url(path)].reason == f"unreadable-pdf: {reason}"
     project.ask("index")
     assert [hit["url"] for hit in project.ask("search", "quokka")] == [url("/report.pdf")]
 
