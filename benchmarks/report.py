@@ -19,6 +19,7 @@ from scrapy_forager.commands.report import write_report
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.lifecycle import DAY, note
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
+from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 GOAL = 10.0
@@ -28,8 +29,8 @@ PORTION = 2_000
 MIX = [
     (State.STORED, "fetched", 100, True),
     (State.DUPLICATE, "near-duplicate: 90% the same", 15, True),
-    (State.REDIRECT, "permanent: HTTP 301 redirect to", 12, True),
-    (State.REDIRECT, "temporary: js redirect to", 3, True),
+    (State.REDIRECT, "permanent: HTTP 301 redirect to https://site0.test/", 12, True),
+    (State.REDIRECT, "temporary: js redirect to https://site0.test/", 3, True),
     (State.DEAD, "http-404", 6, True),
     (State.FAILED, "timeout: no answer", 2, True),
     (State.SKIPPED, "thin: the page is empty", 5, True),
@@ -86,6 +87,7 @@ def fill(store, pages):
     store.commit(Batch(hosts=hosts, lore=lore, facts={"run": run}), max)
 
 
+@light_collection()
 def read_entries(store):
     for state in State:
         after = None

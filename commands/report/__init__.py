@@ -10,6 +10,7 @@ from scrapy_forager.commands.common import opened_store, print_json, printable
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.commands.report.survey import survey
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.spiders.collector import light_collection
 from scrapy_forager.store.base import Store
 
 
@@ -24,7 +25,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 
 def write_report(store: Store, file: Path) -> None:
-    page = render("report.html", report=survey(store, time.time()))
+    with light_collection():
+        page = render("report.html", report=survey(store, time.time()))
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(page, encoding="utf-8")

@@ -163,6 +163,7 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     assert [site["host"] for site in report.sites[49:]] == ["s148.test", "s169.test"]
     page = render("report.html", report=report)
     assert all(words in page for words in ("51 of 71 sites", "and 65 more", "1 with trouble"))
+    assert "Next visit" not in page  # no returns were planned, as for a project's own spider
 
 
 def test_an_empty_store_has_a_report(store, tmp_path):

@@ -157,6 +157,7 @@ def test_the_written_report(crawl, tab):
     expect(tab.get_by_role("img", name="39 addresses fetched, of which 23 stored")).to_be_visible()
     expect(tab.locator("#sites tbody tr").first).to_contain_text("Server error: 1 time")
     expect(tab.locator("#forms")).to_contain_text("/enterNever sent")
+    assert sum(map(int, counts_in(tab.get_by_role("table", name="Next visit")).values())) == 23
     assert tab.locator("form").count() == 0
     assert_sound(tab)
     assert set(TITLES.values()) < set(tab.locator("#duplicates .title").all_inner_texts())
