@@ -15,6 +15,8 @@ from scrapy_forager.scheduler_ext.parsed import page_of
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import State
 
+_LITTLE_TEXT = 1_000
+
 
 class ContentMiddleware:
     def __init__(self, crawler: Crawler) -> None:
@@ -40,7 +42,8 @@ class ContentMiddleware:
             session.count_unheeded(guess)
             fault = None
         digest = key_of(f"{page.title}\n{page.text}".encode(errors="surrogatepass"))
-        visit.reading = Reading([page.title, *page.prose], digest, score, fault)
+        pictures = page.pictures if len(page.text) < _LITTLE_TEXT else []
+        visit.reading = Reading([page.title, *page.prose], digest, score, fault, page.links, pictures)
         if session.url_spider:
             visit.memo[QUALITY] = score
         if fault and not session.url_spider:  # the `forager` spider still has a use for its links

@@ -2,8 +2,7 @@
 
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import replace
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,55 +10,44 @@ from scrapy.crawler import Crawler
 from scrapy_forager.middlewares.probes import ask
 from scrapy_forager.pages import notices, siblings
 from scrapy_forager.pages.notices import Answer
-from scrapy_forager.pages.probing import Cause, Place, Site
+from scrapy_forager.pages.probing import Cause, Check, Place, Seen, Site
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Once
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
-_SITES_IN_MEMORY = 1024
+_SITES_IN_MEMORY, _CHARACTERS_IN_MEMORY = 1024, 4_000_000
 _WITNESSES = 2
 _NOTICES_REMEMBERED = 8
 _DOWN_FOR, _UP_FOR = 60.0, 600.0
-
-
-class _Check(NamedTuple):
-    """Whether the rest of a site was up beside a notice."""
-
-    notice: Answer
-    strict: bool
-    up: bool
-    until: float
-
-
-@dataclass
-class _Known:
-    site: Site
-    checks: list[_Check] = field(default_factory=list)
 
 
 class Prober:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._session = Session.of(crawler)
-        self._known: OrderedDict[str, _Known] = OrderedDict()
+        self.seen = Seen()
+        self._sites: OrderedDict[str, Site] = OrderedDict()
         self._probes: Once[str, None] = Once()
         self._checks: Once[str, None] = Once()
 
     async def site(self, host: str) -> Site:
-        return (await self._know(host)).site
-
-    async def _know(self, host: str) -> _Known:
-        if host not in self._known:
+        if host not in self._sites:
             lore = await self._session.journal.lore(f"soft-404 {host}") if self._session.dispatcher else None
-            self._known.setdefault(host, _Known(Site.from_lore(lore, time.time())))
-            if len(self._known) > _SITES_IN_MEMORY:
-                self._known.popitem(last=False)
-        self._known.move_to_end(host)
-        return self._known[host]
+            self._sites.setdefault(host, Site.from_lore(lore, time.time()))
+            self._sites.move_to_end(host)
+            self._make_room()
+        self._sites.move_to_end(host)
+        return self._sites[host]
+
+    def _make_room(self) -> None:
+        excess = sum(site.size for site in self._sites.values()) - _CHARACTERS_IN_MEMORY
+        while len(self._sites) > (1 if excess > 0 else _SITES_IN_MEMORY):
+            excess -= self._sites.popitem(last=False)[1].size
 
     def save(self, host: str, site: Site) -> None:
+        self._make_room()
         if self._session.dispatcher:
             self._session.journal.set_lore(f"soft-404 {host}", site.as_lore())
 
@@ -96,16 +84,17 @@ class Prober:
 
     async def is_up(self, request: Request, entry: Entry | None, notice: Answer, since: float) -> bool:
         """Whether the rest of the site still gives pages, as it does not during maintenance."""
-        known = await self._know(host_of(request.url))
+        site = await self.site(host_of(request.url))
         strict = entry is not None and entry.state is State.STORED
 
         async def check() -> None:
-            up = known.site.alive_at > since or await self._has_witness(request, entry, notice, strict)
+            up = site.alive_at > since or await self._has_witness(request, entry, notice, strict)
             until = time.time() + (_UP_FOR if up else _DOWN_FOR)
-            known.checks = [_Check(notice, strict, up, until), *known.checks[: _NOTICES_REMEMBERED - 1]]
+            made = Check(replace(notice, text=notice.text[: notices.LONGEST], links=()), strict, up, until)
+            site.checks = [made, *site.checks[: _NOTICES_REMEMBERED - 1]]
 
         while True:
-            for made in known.checks:
+            for made in site.checks:
                 holds = made.strict == strict and time.time() < made.until
                 if holds and notices.is_same_notice(notice, made.notice):
                     return made.up

@@ -14,7 +14,7 @@ from scrapy_forager.middlewares.probes import answer_of, ask, http_target, is_pa
 from scrapy_forager.options import Guess
 from scrapy_forager.pages import notices, siblings
 from scrapy_forager.pages.notices import Answer
-from scrapy_forager.pages.probing import Cause, Site, cause_to_probe, is_notice_of
+from scrapy_forager.pages.probing import Cause, Site, cause_to_probe
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.pages.wording import says_missing
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -77,7 +77,7 @@ class _Judge:
         site, entry = await self._prober.site(host_of(url)), self._entry(request)
         stored = entry is not None and entry.state is State.STORED
         home = siblings.is_home(target)
-        shared = site.repeats(url, siblings.without_query(target))
+        shared = self._prober.seen.repeats(url, siblings.without_query(target))
         gate = siblings.names_sign_in(target) or siblings.returns_to(target, url)
         dead = siblings.names_error(target) or (home and (stored or siblings.names_content(url)))
         if not dead and (gate or shared) and (earlier := await self._prober.earlier(entry)):
@@ -155,13 +155,13 @@ class Soft404Middleware(_Judge):
             site.pages += 1
             # A long page that comes again under another query is an alias.
             address = siblings.without_query(page.url) if page.size > notices.SHORT else page.url
-            cause = cause_to_probe(page, repeats=site.repeats(address, page.text))
+            cause = cause_to_probe(page, repeats=self._prober.seen.repeats(address, page.text))
             # A busy process can be late to notice an answer, so this errs on the early side.
             sent = since - request.meta.get("download_latency", since) - 0.05
             if cause is Cause.NONE:
                 site.alive_at = max(site.alive_at, sent)
             if "?" in page.url or cause or page.url.count("/") > 4:
-                site.note_name(siblings.sibling_of(page.url).url, page)
+                self._prober.seen.note_name(siblings.sibling_of(page.url).url, page)
             if cause or any(place.trusted for place in site.places.values()):
                 await self._judge_page(request, response, site, cause, since)
         return response
@@ -174,20 +174,16 @@ class Soft404Middleware(_Judge):
         earlier = await self._prober.earlier(entry)
         if earlier and earlier.text == page.text and not page.says_missing:
             return
+        strong = cause is Cause.STRONG
         if earlier and notices.lost_its_text(earlier, page):
-            is_notice = cause is Cause.STRONG or notices.reads_as_notice(page, earlier)
-            if is_notice and not (is_home or page.says_back_soon):
+            if (strong or notices.reads_as_notice(page, earlier)) and not (is_home or page.says_back_soon):
                 await self._bury(request, page, since, _TURNED)
             await self._hold_if_down(request, page, since)
-        elif (
-            earlier
-            and (page.says_back_soon or cause is Cause.STRONG)
-            and not notices.is_same_notice(earlier, page)
-        ):
+        elif earlier and (strong or page.says_back_soon) and not notices.is_same_notice(earlier, page):
             await self._hold_if_down(request, page, since)
         if is_home or _is_shell(page):
             return
-        if entry and entry.reason == _TURNED and (cause is Cause.STRONG or notices.reads_as_notice(page)):
+        if entry and entry.reason == _TURNED and (strong or notices.reads_as_notice(page)):
             raise Refusal(State.DEAD, _TURNED)
         if await self._is_like_made_up(request, page, site, cause) and not await self._ends_series(
             page, entry
@@ -226,11 +222,11 @@ class Soft404Middleware(_Judge):
         if notices.may_be_the_original(page, place.answers[0]):
             return False
         for answers in range(2, _MOST_ANSWERS + 1):
-            if not is_notice_of(place, page) and notices.may_rotate(page, place.answers):
+            if not notices.is_like(page, place.answers) and notices.may_rotate(page, place.answers):
                 await self._prober.place(request, sibling.url, Cause.STRONG, answers)
-        if not is_notice_of(place, page):
+        if not notices.is_like(page, place.answers):
             return False
-        if sibling.may_be_real and not (page.says_missing or site.has_varied_pages(sibling.url)):
+        if sibling.may_be_real and not (page.says_missing or self._prober.seen.has_varied_pages(sibling.url)):
             top = await self._prober.place(request, siblings.top_sibling(page.url), cause)
             if not (top and notices.resembles(page, top.answers[0])):
                 return False

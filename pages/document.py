@@ -29,6 +29,7 @@ _MAX_NOSCRIPT_PARSES = 200
 _MAX_OUTLINE_PARTS = 2_000
 _MAX_LABEL_CHARACTERS = 2**20
 _MAX_KEYWORDS_LENGTH = 500
+_MAX_PICTURES = 100
 _SHELL_LENGTH = 50
 _SCRIPT_WARNING_LENGTH = 400
 _DESCRIBING = ("html", "body", "frameset", "base", "title", "meta", "link", "script", "noscript", "time")
@@ -97,6 +98,12 @@ class Page:
     def prose(self) -> list[str]:
         """The lines of the text without the words of links."""
         return [line for part in self._parts for line in part.prose]
+
+    @cached_property
+    def pictures(self) -> list[str]:
+        """The sources of its first images, as written."""
+        images = self._tree.select("img")[:_MAX_PICTURES]
+        return [source for image in images if (source := image.attr("data-src") or image.attr("src"))]
 
     @cached_property
     def body(self) -> MainText:

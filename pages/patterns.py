@@ -30,6 +30,11 @@ class Pattern(NamedTuple):
     is_open_ended: bool  # whether a program could make any number of its kind: dates, queries, subdomains
     is_filtered: bool = False  # whether it narrows or sorts a listing, as only its site can show
 
+    @property
+    def section(self) -> str:
+        """Its top folder, as `example.com/news/...`."""
+        return "/".join([*self.shape.split("/")[:2], "..."])
+
 
 @lru_cache(maxsize=8192)
 def pattern_of(url: str) -> Pattern:

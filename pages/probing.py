@@ -3,17 +3,16 @@
 from collections import OrderedDict
 from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from scrapy_forager.pages import siblings
 from scrapy_forager.pages.notices import LONGEST, SHORT, Answer, is_like, may_be_the_original
-
-_K = TypeVar("_K")
+from scrapy_forager.pages.urls import host_of
 
 _GOOD_FOR = 7 * 86400.0
 _MOST_PLACES = 24
 _MOST_LINKS = 300
-_REMEMBERED = 200
+_REMEMBERED = 20_000
 # The probes that a run may send to a site: at first, and then one for so many pages.
 _FIRST_PROBES, _PAGES_A_PROBE = 8, 50
 # After so many places have been tried, weak cause is no cause.
@@ -39,14 +38,56 @@ class Place:
         return not (self.answers[0].is_page or self.answers[0].target)
 
 
-@dataclass
+class Check(NamedTuple):
+    """Whether the rest of a site was up beside a notice."""
+
+    notice: Answer
+    strict: bool
+    up: bool
+    until: float
+
+
+class Seen:
+    """Hashes of what the latest pages said, for all hosts together."""
+
+    def __init__(self) -> None:
+        self._first: OrderedDict[int, int | None] = OrderedDict()
+
+    def repeats(self, url: str, content: str) -> bool:
+        """Note a page's text or a redirect's target. True if another address of its host had it first."""
+        return self._differs(hash((host_of(url), content)), hash(url))
+
+    def note_name(self, made_up: str, page: Answer) -> None:
+        if self._differs(hash(made_up), hash((page.title, page.heading))):
+            self._first[hash(made_up)] = None
+
+    def has_varied_pages(self, made_up: str) -> bool:
+        """Whether the part of an address that is made up has been seen to choose among pages."""
+        return self._first.get(hash(made_up), 0) is None
+
+    def _differs(self, key: int, value: int) -> bool:
+        first = self._first.setdefault(key, value)
+        self._first.move_to_end(key)
+        if len(self._first) > _REMEMBERED:
+            self._first.popitem(last=False)
+        return first != value
+
+
+@dataclass(slots=True)
 class Site:
     places: dict[str, Place] = field(default_factory=dict)  # by their first made-up address
     pages: int = 0
     probes: int = 0
     alive_at: float = 0.0  # when the latest request left that gave a page too long to be a notice
-    _first_with: OrderedDict[int, int] = field(default_factory=OrderedDict)
-    _names: OrderedDict[str, int | None] = field(default_factory=OrderedDict)
+    checks: list[Check] = field(default_factory=list)
+    size: int = 0  # of the answers, in characters
+
+    def __post_init__(self) -> None:
+        self._measure()
+
+    def _measure(self) -> None:
+        answers = (answer for place in self.places.values() for answer in place.answers)
+        self.size = sum(len(answer.text) + sum(map(len, answer.links)) for answer in answers)
 
     @classmethod
     def from_lore(cls, lore: dict[str, Any] | None, now: float) -> "Site":
@@ -61,22 +102,6 @@ class Site:
     def as_lore(self) -> dict[str, Any]:
         return {url: asdict(place) for url, place in self.places.items()}
 
-    def repeats(self, url: str, content: str) -> bool:
-        """Note a page's text or a redirect's target. True if another address had it first."""
-        first = self._first_with.setdefault(hash(content), hash(url))
-        _trim(self._first_with)
-        return first != hash(url)
-
-    def note_name(self, made_up: str, page: Answer) -> None:
-        name = hash((page.title, page.heading))
-        if self._names.setdefault(made_up, name) != name:
-            self._names[made_up] = None
-        _trim(self._names)
-
-    def has_varied_pages(self, made_up: str) -> bool:
-        """Whether the part of an address that is made up has been seen to choose among pages."""
-        return self._names.get(made_up, 0) is None
-
     def is_worth_a_probe(self, cause: Cause) -> bool:
         if cause is Cause.NONE or self.probes >= _FIRST_PROBES + self.pages // _PAGES_A_PROBE:
             return False
@@ -85,15 +110,18 @@ class Site:
 
     def learn(self, made_up: str, answer: Answer, now: float) -> None:
         text = answer.text if answer.is_page and answer.size <= LONGEST else ""
-        kept = replace(
-            answer, title=answer.title[:SHORT], text=text, links=answer.links[:_MOST_LINKS] if text else ()
-        )
+        links = answer.links[:_MOST_LINKS] if text and made_up not in self.places else ()
+        kept = replace(answer, title=answer.title[:SHORT], text=text, links=links)
         self.places.setdefault(made_up, Place(now, [])).answers.append(kept)
         if len(self.places) > _MOST_PLACES:
             del self.places[min(self.places, key=lambda url: (self.places[url].trusted, self.places[url].at))]
+        self._measure()
 
     def knows_as_notice(self, page: Answer) -> bool:
-        return any(place.trusted and is_notice_of(place, page) for place in self.places.values())
+        return any(
+            place.trusted and is_like(page, place.answers) and not may_be_the_original(page, place.answers[0])
+            for place in self.places.values()
+        )
 
     def sends_lost_to(self, url: str) -> bool:
         """Whether made-up addresses redirect to this one, and not for being other spellings of it."""
@@ -110,10 +138,6 @@ class Site:
         )
 
 
-def is_notice_of(place: Place, page: Answer) -> bool:
-    return is_like(page, place.answers) and not may_be_the_original(page, place.answers[0])
-
-
 def _leads_to(made_up: Answer, target: str) -> bool:
     """A query that names the address that was asked for makes no other target."""
     if made_up.target and siblings.returns_to(made_up.target, made_up.url):
@@ -124,8 +148,3 @@ def _leads_to(made_up: Answer, target: str) -> bool:
 def cause_to_probe(page: Answer, *, repeats: bool) -> Cause:
     looks_like_one = page.size <= SHORT or page.says_back_soon
     return Cause.STRONG if page.says_missing else Cause(looks_like_one + repeats)
-
-
-def _trim(latest: OrderedDict[_K, Any]) -> None:
-    if len(latest) > _REMEMBERED:
-        latest.popitem(last=False)

@@ -82,9 +82,10 @@ def stands_above(url: str, other: str) -> bool:
 def has_neighbour(url: str, links: list[str]) -> bool:
     """Whether a link leads to the next or the last page in a numbered series."""
     return any(
-        f"{url[: number.start()]}{int(number[0]) + step}{url[number.end() :]}" in links
+        f"{url[: number.start()]}{int(number[0]) + step:0{width}}{url[number.end() :]}" in links
         for number in re.compile(r"\d{1,9}").finditer(url, len(origin_of(url)))
         for step in (-1, 1)
+        for width in {1, len(number[0])}
     )
 
 

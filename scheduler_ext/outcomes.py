@@ -1,5 +1,6 @@
 """What a crawl finds, and what comes of a fetch, on the way to the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,6 +60,8 @@ class Reading(NamedTuple):
     digest: int
     quality: float
     fault: str | None  # the reason to withhold it
+    links: Iterable[str]  # with those that are not followed
+    pictures: list[str]  # their addresses, if it has little text
 
 
 class Claims(NamedTuple):

@@ -20,12 +20,15 @@ _MOMENT = re.compile(
     r"|(?:\d\d?\.?\s)?\b(?:jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\w*\.?\s(?:\d\d?,?\s)?\d{1,4}"
     r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b\d[.,]\d{3,}\s?(?:s|secs?|se[ck]\w+)\b|\b[\d.]{1,9}\s?ms\b"
 )
+# In any language, a year and the day that goes with it. The word between them is left, and may be news.
+_YEAR = re.compile(r"(?:\b\d\d?\.?\s)?([^\W\d]{2,12}\.?,?\s(?:de\s)?)(?:\d\d?,\s)?(?:19|2[01])\d\d\b")
+_TIME_OF_DAY = re.compile(r"(?<![\d:])\d\d?:\d\d(?![\d:])")
 _DAYS_OF_A_MONTH = re.compile(r"(?:\d\d?\s*)+")
 
 
 class Grade(IntEnum):
     NONE = 0
-    FIGURES = 1  # a new number or two: perhaps a product's price, perhaps a visitor counter
+    FIGURES = 1  # a new number or picture: perhaps a product's, perhaps a visitor counter
     WORDS = 2  # a few new words, or a table's worth of numbers
     RICH = 3
 
@@ -38,12 +41,14 @@ class Novelty:
         """Grade a page by its lines, and remember them. Dates and echoes of its address are no news."""
         echoes = frozenset(token.lstrip("0") for token in _TOKEN.findall(unquote_plus(url).lower()))
         numbers = letters = 0
+        times: list[str] = []
         for line in lines[:_LINES_READ]:
             if not self.is_new(site, line) or letters >= _RICH_LETTERS:
                 continue
             text = line[:_LONGEST_LINE].lower()
             if _DIGITS.search(text):
-                text = "" if _DAYS_OF_A_MONTH.fullmatch(text) and _counts_up(text) else _MOMENT.sub("", text)
+                times += _TIME_OF_DAY.findall(text)
+                text = _without_moments(text)
             tokens = tuple(token for token in _TOKEN.findall(text) if token.lstrip("0") not in echoes)
             words = "".join(token for token in tokens if not token[0].isdigit())
             if tokens and self.is_new(site, tokens):
@@ -52,6 +57,8 @@ class Novelty:
                     letters += len(words.encode())  # a Chinese character says as much as three letters
         if letters >= _RICH_LETTERS:
             return Grade.RICH
+        if len(set(times)) > 1:  # a timetable, where a clock would show one time
+            numbers += self.is_new(site, ("times", *times))
         return Grade.WORDS if letters or numbers >= _TABLE_OF_NUMBERS else Grade(bool(numbers))
 
     def is_new(self, where: str, what: object) -> bool:
@@ -59,6 +66,12 @@ class Novelty:
         new = mark not in self._seen
         self._seen.add(mark)
         return new
+
+
+def _without_moments(text: str) -> str:
+    if _DAYS_OF_A_MONTH.fullmatch(text) and _counts_up(text):
+        return ""
+    return _YEAR.sub(r"\1", _MOMENT.sub("", text))
 
 
 def _counts_up(text: str) -> bool:

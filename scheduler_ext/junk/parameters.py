@@ -4,6 +4,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, field
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from scrapy_forager.pages.aliases import Parameters, join, split
@@ -18,6 +19,8 @@ _RULES_A_SITE = 200
 _PAGES_REMEMBERED = 20_000
 # A value that names a visit, or an address to return to.
 _TOKEN = re.compile(r"=(?:(?=.{0,40}\d)(?=.{0,40}[a-z])[a-z\d]{10}|%2F|/|https?(?::|%3A))", re.IGNORECASE)
+# Many a site has translated only a few of its pages, and no sample would find those.
+_LANGUAGE = re.compile(r"hl|lng|lang(?:uage)?|locale", re.IGNORECASE)
 
 LinksOf = Callable[[int], list[str]]  # the URLs that a fetched page links to, by its key
 
@@ -112,18 +115,20 @@ class Rules:
         for other in earlier:
             names = {name for name, _ in page.parameters.items() ^ other.parameters.items()}
             # Two pages of a listing can have the same text, and differ in their links.
-            finds = 0
+            finds = sure_finds = 0
             if found and page.digest == other.digest:
-                suspects = {*names, *self._suspects(pattern)}
-                finds = len(_stems(found, suspects) - _stems(links_of(other.key), suspects))
-            if page.digest == other.digest and finds < 3:
+                known, suspects = links_of(other.key), {*names, *self._suspects(pattern)}
+                finds = _count_new(found, known, suspects)
+                # A parameter that the two happen to share may be idle as well.
+                sure_finds = finds and _count_new(found, known, {*suspects, *page.parameters})
+            if page.digest == other.digest and sure_finds < 3:
                 agreeing.update(names if page.digest is not None and not finds else ())
             elif len(names) == 1 or len(self.idle(pattern, names)) == len(names):
                 against.update(names)
         withdrawn = bool(self.idle(pattern, against))
         for name in against:
             self._rule(pattern, name).refuted = True
-        for name in agreeing:
+        for name in filterfalse(_LANGUAGE.fullmatch, agreeing):
             rule = self._rule(pattern, name)
             # Tokens that give one text are hardly meant to choose it.
             rule.agreeing += 2 if _TOKEN.search(page.parameters.get(name, "")) else 1
@@ -173,5 +178,6 @@ def stem_name(stem: int) -> str:
     return f"stem {stem}"
 
 
-def _stems(urls: Iterable[str], without: Collection[str]) -> set[str]:
-    return {join(*split(url), without) for url in urls}
+def _count_new(urls: Iterable[str], known: Iterable[str], without: Collection[str]) -> int:
+    ours, theirs = ({join(*split(url), without) for url in some} for some in (urls, known))
+    return len(ours - theirs)

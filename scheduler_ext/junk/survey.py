@@ -3,19 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from scrapy.linkextractors import IGNORED_EXTENSIONS
+
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
 from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
-from scrapy_forager.pages.urls import url_key
+from scrapy_forager.pages.siblings import without_query
+from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty
 from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sighting, Sightings, stem_name
 from scrapy_forager.scheduler_ext.junk.yields import Yield
 from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
+from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.store.records import Entry, State, Trust
 
 _JUNK = (Guess.SOFT_404, Guess.THIN, Guess.CHEATING)
+_FILES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
 _FEWEST_FILTERS = 3
+_LISTINGS_REMEMBERED = 10_000
 
 
 class Finding(NamedTuple):
@@ -29,6 +35,7 @@ class Survey:
         self._knowledge = knowledge
         self._novelty = Novelty()
         self._sightings = Sightings()
+        self._listings: Recent[int] = Recent(_LISTINGS_REMEMBERED)  # pages that have led to content
 
     def learn(
         self,
@@ -49,23 +56,31 @@ class Survey:
         is_copy = original is not None and pattern_of(original.url).site == name
         wasted = is_copy or code_of(page.reason) in _JUNK
         text = self._novelty.grade(name, page.url, reading.lines) if reading else Grade.NONE
+        if reading and not text and self._shows_new_things(page.url, reading):
+            text = Grade.FIGURES
         if finder and (wasted or text is not Grade.RICH):
             site.yields.add_filters(_filters(page, links, finder, links_of))
         pattern = site.yields.pattern(page.url)
         # Each choice of filters has a heading and a count of its own.
         if wasted or (pattern.is_filtered and text is not Grade.RICH):
             text = Grade.NONE
-        led_to, breeds = (Grade.NONE, False) if text is Grade.RICH else self._weigh(page, pattern, links)
+        led_to, breeds = Grade.NONE, False
+        if text is not Grade.RICH:
+            led_to, breeds = self._weigh(page, pattern, links, links_of)
         grows = wasted and finder is not None and lies_below(page.url, finder.url)
         grows = grows and any(lies_below(link.url, page.url) for link in links)
         doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
-        if site.yields.note(
-            pattern, Yield(text, led_to, doubtful, breeds, wasted, is_copy, grows, was_check)
-        ):
+        # A listing's filter, or a day of a month, can only repeat what a listing of the items has named.
+        is_view = pattern.is_filtered or bool(pattern.is_dated and finder and page.url.startswith(finder.url))
+        repeats = is_view and page.via in self._listings
+        brought = Yield(text, led_to, doubtful, breeds, wasted, is_copy, repeats, grows, was_check)
+        if site.yields.note(pattern, brought):
             withdrawn.append((Guess.TRAP, name))
         source = site.yields.pattern(finder.url) if text and finder else pattern
-        if source.site == name and source.name != pattern.name:
-            site.yields.credit(source)
+        if finder and source.site == name and source.name != pattern.name:
+            site.yields.credit(source, led=not is_view)
+            if not is_view:
+                self._listings.add(finder.key)
 
         sighting = Sighting(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
         idle = site.rules.idle(pattern, sighting.parameters)
@@ -84,13 +99,24 @@ class Survey:
             stems[stem_name(url_key(stem))] = page.key
         return stems
 
-    def _weigh(self, page: Entry, pattern: Pattern, links: Sequence[Entry]) -> tuple[Grade, bool]:
+    def _shows_new_things(self, url: str, reading: Reading) -> bool:
+        """Pictures, files and links to other sites are all that a gallery or a directory has."""
+        site = site_of(url)
+        pictures = [self._novelty.is_new(site, without_query(source)) for source in reading.pictures]
+        links = map(without_query, reading.links)
+        outward = [link for link in links if link.lower().endswith(_FILES) or site_of(link) != site]
+        return bool(self._novelty.grade(site, url, outward)) or any(pictures)
+
+    def _weigh(
+        self, page: Entry, pattern: Pattern, links: Sequence[Entry], links_of: LinksOf
+    ) -> tuple[Grade, bool]:
         """What a page's new links promise, and whether they lead to more of its own pattern.
 
         A listing may pass through a stretch of pages that are known already, so there it is enough that
-        the listing itself has not shown them before.
+        neither the listing itself nor the page that led here has shown them.
         """
         worth, breeds = Grade.NONE, pattern.is_filtered
+        known: dict[str, Grade] = {}
         for link in links:
             is_new = link.via == page.key
             if not (is_new or pattern.is_paged) or not (
@@ -99,8 +125,12 @@ class Survey:
                 continue
             if (target := site.yields.pattern(link.url)).name == pattern.name:
                 breeds |= is_new or pattern.is_dated  # a month's page has named all its days already
-            elif is_new or self._novelty.is_new(pattern.name, link.key):
+            elif is_new:
                 worth = max(worth, site.yields.promise(target))
+            elif self._novelty.is_new(pattern.name, link.key):
+                known[link.url] = site.yields.promise(target)
+        if page.via is not None and any(grade > worth for grade in known.values()):
+            worth = max([worth, *(known[url] for url in known.keys() - links_of(page.via))])
         return worth, breeds
 
 

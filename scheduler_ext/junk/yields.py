@@ -14,9 +14,11 @@ from scrapy_forager.scheduler_ext.junk.novelty import Grade
 
 # The counts at which a URL is stopped. It is demoted at a quarter of each.
 _BARREN, _MOST_BARREN = 10, 50  # one more for every two fruitful pages of the pattern
+_GAPS = 3  # or so many times the longest that had content behind it
 _COPY_WEIGHS = 2
 _MEAGRE = 400
 _WASTED = 32
+_GROWTHS = 3
 _SITE_IDLE, _GROWTH_WEIGHS = 100, 10
 _SITE_IDLE_A_PAGE = 0.05  # more, for each page of the site that had something new
 
@@ -52,6 +54,7 @@ class Yield(NamedTuple):
     breeds: bool  # it leads on to more of its own pattern
     wasted: bool  # it was dropped as a copy, or as dead, thin or cheating
     is_copy: bool
+    repeats: bool  # it shows a part of a listing that has led to content by itself
     grows: bool  # it was wasted, lies below the page that led to it, and leads further down
     was_check: bool  # it was fetched whatever the guesses said
 
@@ -66,6 +69,7 @@ class _Tally:
     textless: int = _PROMISE_LASTS  # pages in a row
     grade: int = Grade.NONE  # of the last new text
     calm: int = 0  # pages since the last one that was idle or wasted
+    gap: int = 0  # the longest run of barren pages that has ended by leading to content
 
 
 class Yields:
@@ -108,19 +112,26 @@ class Yields:
             tally.pages, site.pages, tally.wasted = tally.pages + 1, site.pages + 1, 0
             site.idle //= 1 + page.doubtful
             is_meagre = page.text is Grade.FIGURES and not page.links
-            self.credit(pattern, meagre=tally.meagre + page.breeds if is_meagre else 0)
+            self.credit(pattern, led=bool(page.links), meagre=tally.meagre + page.breeds if is_meagre else 0)
         elif idle:
-            weight = _COPY_WEIGHS if page.is_copy else 1
-            tally.idle, tally.loops = tally.idle + weight, tally.loops + weight * (not page.doubtful)
+            weight = _COPY_WEIGHS if page.is_copy or page.repeats else 1
+            tally.idle += weight
+            # Aliases of a pattern's good pages say nothing against its others that good pages link to.
+            if not (page.doubtful or (page.is_copy and tally.pages)):
+                tally.loops += weight
             site.idle += page.doubtful * (_GROWTH_WEIGHS if page.grows else 1)
+        if page.grows:
+            self._tally(pattern.section).idle += idle and page.doubtful
         tally.wasted += page.wasted and not tally.pages
         return was_stopped and fruitful
 
-    def credit(self, pattern: Pattern, meagre: int = 0) -> None:
+    def credit(self, pattern: Pattern, *, led: bool, meagre: int = 0) -> None:
         """Note that a page has brought something, or has led to a page that did."""
         tally = self._tally(pattern.name)
         if tally.idle:
             self._tally(_SITE).idle //= 2
+        if led and not pattern.is_filtered:  # filters come in no order, so a run of them is no gap
+            tally.gap = max(tally.gap, tally.idle)
         tally.idle, tally.loops, tally.meagre = 0, 0, meagre
 
     def rule(self, url: str, key: int, *, doubtful: bool) -> Ruling:
@@ -143,6 +154,9 @@ class Yields:
         if doubtful and not tally.pages:
             allowance = _SITE_IDLE + _SITE_IDLE_A_PAGE * site.pages
             causes.append((site.idle / allowance, f"{pattern.site} has far more addresses than content"))
+            if section := self._tallies.get(pattern.section):
+                grown = max(section.idle / _GROWTHS, 1 / 4)
+                causes.append((grown, f"{pattern.section} has copies in ever deeper folders"))
         if pattern.is_filtered:  # the plain listing comes first, and often leaves them nothing to find
             causes.append((1 / 4, f"{like} show one listing in many ways"))
         share, cause = max(causes)
@@ -161,4 +175,4 @@ class Yields:
 
 
 def _patience(tally: _Tally) -> int:
-    return min(_BARREN + tally.pages // 2, _MOST_BARREN)
+    return min(max(_BARREN + tally.pages // 2, _GAPS * tally.gap), _MOST_BARREN)

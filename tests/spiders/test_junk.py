@@ -1,9 +1,13 @@
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 from string import ascii_lowercase
 from urllib.parse import parse_qs, urlsplit
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.pages.aliases import split
+from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.scheduler_ext.junk.parameters import Rules, Sighting
 from support.crawls import ADDON
 from support.follower import FOLLOWER
 from support.hostile import HostileWeb
@@ -158,6 +162,85 @@ def test_pages_behind_barren_ones_are_found_and_a_counter_is_no_content(project,
     found = {part: sum(part in path for path in kept) for part in ("/item/", "/goods/", "/photo/", "/event/")}
     assert found == {"/item/": 16, "/goods/": 26, "/photo/": 40, "/event/": 4}
     assert 400 <= fetches_by_site(server)["counted"] < 420
+
+
+def strips(hit):
+    number = int(hit.path[1:] or 0)
+    picture = f'<img src="/{number}.png">'
+    return page(f"Strip {number}", *[f"/{number + 1}"] * (number < 24), text=picture)
+
+
+def tides(hit):
+    day = int(hit.path[1:] or 0)
+    times = f"High water at 6:{day:02} and 18:{day + 25}"
+    return page(f"Day {day}", *[f"/{day + 1}"] * (day < 24), text=times)
+
+
+def directory(hit):
+    """Its pages list nothing that the crawl will fetch."""
+    number = int(hit.path[1:] or 0)
+    name = ascii_lowercase[number] * 3
+    return bare("Links", *[f"/{number + 1}"] * (number < 24), f"http://{name}.test/")
+
+
+def papers(hit):
+    number = int(hit.path[1:] or 0)
+    return bare("Papers", *[f"/{number + 1}"] * (number < 24), f"/{ascii_lowercase[number] * 3}.pdf")
+
+
+def pauses(hit):
+    """Each pause is longer than the one before."""
+    if hit.path.startswith("/event/"):
+        return page(f"Pauses {hit.path}")
+    year = int(parameter(hit, "y", "2000"))
+    return bare(f"Year {year}", f"/?y={year + 1}", *[f"/event/{year}"] * (year in (2001, 2009, 2026)))
+
+
+def translated(hit):
+    if hit.path == "/":
+        return page("Manual", *(f"/doc/{number}" for number in range(20)))
+    path = urlsplit(hit.path).path
+    return page(hit.path if hit.path == "/doc/14?hl=de" else path, f"{path}?hl=de")
+
+
+def agenda(hit):
+    year, month = divmod(int(parameter(hit, "m", "24300")), 12)
+    name = ("février", "août", "décembre")[month % 3]
+    return page(f"{name} {year}", f"/?m={year * 12 + month + 1}", text="Aucun événement.")
+
+
+def test_content_need_not_be_prose_and_a_date_in_any_language_is_none(project, serve):
+    kinds = (strips, tides, directory, papers, pauses, translated, agenda)
+    sites = {f"{site.__name__}.test": site for site in kinds}
+
+    def respond(hit):
+        with suppress(ValueError, IndexError):  # robots.txt, and probes
+            return Reply(sites[hit.host](hit))
+
+    server = serve(respond)
+    run = project.crawl(seeds=",".join(map(server.url, sites)))
+
+    reached = {hit.host for hit in server.hits if hit.path == "/24"}
+    assert reached == {"strips.test", "tides.test", "directory.test", "papers.test"}
+    assert {"/event/2026", "/doc/14?hl=de"} <= set(paths(run.items))
+    assert fetches_by_site(server)["agenda"] < 32
+
+
+def test_idle_parameters_are_not_refuted_by_links_that_differ_in_another():
+    def sighting(key, query):
+        url = f"http://a.test/read?story=1&{query}"
+        return Sighting(key, pattern_of(url).shape, *split(url), digest=7)
+
+    def links(box):
+        return [f"http://a.test/read?story={number}&box={box}&skin=a" for number in range(2, 6)]
+
+    rules, pattern = Rules(), pattern_of("http://a.test/read?story=1")
+    first = sighting(0, "box=top&skin=a")
+    rules.learn(pattern, sighting(1, "box=top&skin=b"), [first], links("menu"), lambda key: links("foot"))
+    for key in range(2, 12):
+        rules.learn(pattern, sighting(key, f"box={key}&skin={key}"), [first], [], lambda key: [])
+
+    assert rules.idle(pattern, ["story", "box", "skin"]) == ["box", "skin"]
 
 
 def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):

@@ -1,0 +1,31 @@
+from scrapy_forager.pages.notices import Answer
+from scrapy_forager.pages.probing import Seen, Site
+from scrapy_forager.pages.siblings import has_neighbour
+
+
+def test_a_series_may_pad_its_numbers():
+    assert has_neighbour("http://a.test/2025/06/", ["http://a.test/2025/07/"])
+    assert has_neighbour("http://a.test/p/10", ["http://a.test/p/9"])
+    assert not has_neighbour("http://a.test/2025/06/", ["http://a.test/2025/08/"])
+
+
+def test_a_text_repeats_only_within_its_host_and_is_forgotten_in_time():
+    seen = Seen()
+    urls = ["http://a.test/1", "http://a.test/1", "http://b.test/2", "http://a.test/2"]
+    assert [seen.repeats(url, "Oops") for url in urls] == [False, False, False, True]
+
+    for number in range(20_000):
+        seen.repeats("http://c.test/", str(number))
+
+    assert not seen.repeats("http://a.test/3", "Oops")
+
+
+def test_a_site_keeps_a_bounded_part_of_its_answers():
+    site, links = Site(), [f"http://a.test/{number}" for number in range(5_000)]
+    for number in range(100):
+        for _ in range(3):
+            url = f"http://a.test/{number}/made-up"
+            site.learn(url, Answer(url, text="word " * 200, links=links), now=number)
+
+    assert 0 < site.size < 250_000
+    assert Site.from_lore(site.as_lore(), now=100).size == site.size
