@@ -25,6 +25,14 @@ def fetch(pacer, name, now=NOON, size=0, **options):
     pacer.finish(pacer.start(name, now, **options), now, size)
 
 
+def test_a_host_that_passes_to_another_worker_keeps_its_address_and_so_its_region():
+    last, heir = pacer_with(), pacer_with()
+    heir.ask_for_seats = lambda host, now: None
+    last.locate("a", "192.0.2.1")
+    heir.enter("a", last.host("a").memo())
+    assert heir.host("a").memo()["address"] == "192.0.2.1"
+
+
 def test_hosts_share_their_address():
     pacer = pacer_with(ip_delay=2, ip_concurrency=1)
     for name, address in {"a": "one", "b": "one", "c": "two"}.items():
