@@ -176,7 +176,7 @@ def test_workers_wait_for_a_full_redis_and_make_up_for_one_that_went_back_in_tim
     redis.config_set("maxmemory", 1)
     full.set()
     workers[0].until(lambda: all("the crawl pauses" in worker.log for worker in workers))
-    snapshot = {key: redis.dump(key) for key in redis.keys()}
+    snapshot = {key: redis.dump(key) for key in redis.scan_iter()}
     redis.config_set("maxmemory", 0)
     workers[0].until(lambda: min(map(stored, spiders)) > 25)
     with redis.pipeline() as rollback:
