@@ -1,10 +1,10 @@
 """A frontier of millions of URLs on 100,000 hosts, in a real crawl with the default order.
 
-    python benchmarks/scale.py [--urls 1000000 10000000]
+    python benchmarks/scale.py [--urls 1000000 10000000] [--live 300000]
 
-A generated web on loopback has 200 links on each page. For each size, a crawl runs until it knows that
-many URLs and the round of ranking in progress has ended; the whole graph is then ranked once more, and
-the crawl is stopped and resumed. The exit status is 1 if a goal is missed.
+A generated web on loopback has 200 links on each page. For each size, the store is filled directly with all
+but the last `--live` URLs and their graph, and a crawl finds the rest. The whole graph is then ranked while
+the process stays up, and the crawl is stopped and resumed. The exit status is 1 if a goal is missed.
 """
 
 import argparse
@@ -12,20 +12,26 @@ import json
 import multiprocessing
 import resource
 import time
+from contextlib import closing
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from crawls import crawl
 from scrapy import signals
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.commands.web.server import Reply, WebServer
+from scrapy_forager.pages.urls import key_of
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store import open_for_crawl
+from scrapy_forager.store.records import Batch, Entry, State
 
 HOSTS = 100_000
 LINKS = 200
+ROUNDS = 3  # as rounds of ranking follow growth by half, all together cost three times the last
 MEMORY_GOALS = {1_000_000: 300, 10_000_000: 1000}  # MB
 COST_GOAL, RESUME_GOAL, STALL_GOAL = 1.5, 5.0, 0.25
 
@@ -52,6 +58,30 @@ def serve(pipe):
             server.hits.clear()
 
 
+def fill(location, port, size):
+    """What a crawl of that web would hold after `size` URLs, less the pages' texts."""
+    random = np.random.default_rng(0)
+    sites = (HOSTS * random.random(size) ** 3).astype(np.int32)
+
+    def url(number):
+        return f"http://site{sites[number]}.test:{port}/articles/{10**6 + number}"
+
+    def entry(number):
+        fetched = {"state": State.STORED, "history": "[]"} if number < pages else {"waiting": True}
+        values = {"state": State.QUEUED, "reason": "waiting", "depth": 3, "rank": 0.15, "score": -9} | fetched
+        return Entry(url(number), f"site{sites[number]}.test", key=int(keys[number]), number=number, **values)
+
+    pages = size // LINKS
+    keys = np.fromiter((key_of(url(number).encode()) for number in range(size)), np.int64)
+    with closing(open_for_crawl(location, "forager")) as store:
+        for numbers in np.array_split(keys.argsort(), size // 250_000 + 1):
+            store.commit(Batch(list(map(entry, numbers.tolist()))), lambda best, waiting: best)
+        for numbers in np.array_split(np.arange(pages), pages // 5_000 + 1):
+            links = {int(keys[n]): keys[(size * random.random(LINKS) ** 2).astype(int)] for n in numbers}
+            store.commit(Batch(links=links), max)
+        store.commit(Batch(facts={"found": size, "visited": pages, "ranked": 10**9}), max)
+
+
 class Probe:
     """Watches the crawl from within: the event loop's longest stall, and when to stop."""
 
@@ -70,21 +100,21 @@ class Probe:
     def _first_answer(self):
         if not self._ticks.running and "first_answer" not in self._figures:
             self._figures["first_answer"], self._last_tick = time.time(), time.monotonic()
+            self._crawling_from = time.process_time()
             self._ticks.start(0.01)
 
     def _tick(self):
         now, journal = time.monotonic(), Session.of(self._crawler).journal
         self._figures["stall"] = max(self._figures["stall"], now - self._last_tick)
         self._last_tick = now
-        ranked = journal.facts.get("ranked", 0)
-        if self._stage == "growing" and journal.ledger.found >= self._crawler.settings.getint("SCALE_URLS"):
+        wanted, cpu = self._crawler.settings.getint("SCALE_URLS"), time.process_time()
+        if self._stage == "growing" and journal.ledger.found >= wanted:
             self._crawler.engine.pause()
-            self._stage, self._visited = "ranking", journal.ledger.visited
-        elif self._stage == "ranking" and ranked < self._visited and self._crawler.settings["SCALE_URLS"]:
-            journal.facts["ranked"] = 0  # which makes a round due
-        elif self._stage == "ranking":
-            self._stage = "closing"
-            self._figures.update(urls=journal.ledger.found, pages=journal.ledger.visited)
+            self._stage, self._ranking_from = "ranking", cpu
+            self._figures.update(urls=journal.ledger.found, crawling=cpu - self._crawling_from)
+            journal.facts["ranked"] = 0 if wanted else 1  # 0 makes a round due
+        elif self._stage == "ranking" and journal.facts["ranked"]:
+            self._stage, self._figures["ranking"] = "closing", cpu - self._ranking_from
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="shutdown"))
 
     def _write(self):
@@ -98,12 +128,19 @@ def run(port, store, urls):
     launched = time.time()
     with crawl("forager", f"http://site0.test:{port}/", settings | {"SCALE_URLS": urls}, scope="any") as done:
         figures = json.loads((done.folder / "figures").read_text())
-        return figures | {"cpu": done.cpu, "start": figures["first_answer"] - launched}
+        return figures | {"start": figures["first_answer"] - launched}
 
 
-def measure(port, urls):
+def measure(port, urls, live):
     with TemporaryDirectory(prefix="forager-scale-") as store:
+        filled = max(urls - live, 0)
+        # In a process of its own, since a child's peak memory counts that of the process that it came from.
+        filling = multiprocessing.Process(target=fill, args=(store, port, filled))
+        filling.start()
+        filling.join()
         figures = run(port, store, urls)
+        figures["cost"] = figures["crawling"] / (figures["urls"] - filled)
+        figures["cost"] += ROUNDS * figures["ranking"] / figures["urls"]
         disk = sum(file.stat().st_size for file in Path(store).iterdir())
         return figures | {"disk": disk / figures["urls"], "resume": run(port, store, 0)["start"]}
 
@@ -111,20 +148,21 @@ def measure(port, urls):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--urls", type=int, nargs="+", default=list(MEMORY_GOALS))
-    sizes = parser.parse_args().urls
+    parser.add_argument("--live", type=int, default=300_000)
+    options = parser.parse_args()
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.Process(target=serve, args=(theirs,), daemon=True)
     server.start()
     port, missed, first_cost = ours.recv(), False, None
-    for size in sizes:
-        got = measure(port, size)
-        cost = 1e6 * got["cpu"] / got["urls"]
+    for size in options.urls:
+        got = measure(port, size, options.live)
+        cost = 1e6 * got["cost"]
         first_cost = first_cost or cost
         print(
-            f"{got['urls']:>10,} URLs, {got['pages']:,} pages: peak {got['memory']:.0f} MB;"
+            f"{got['urls']:>10,} URLs: peak {got['memory']:.0f} MB;"
             f" {cost:.0f} µs of CPU a URL ({cost / first_cost:.2f} times the first size);"
             f" {got['disk']:.0f} bytes of disk a URL; longest stall {1000 * got['stall']:.0f} ms;"
-            f" first answer after {got['start']:.1f} s, and after {got['resume']:.1f} s on resuming",
+            f" ranking {got['ranking']:.0f} s; first answer {got['resume']:.1f} s after resuming",
             flush=True,
         )
         missed |= got["memory"] > MEMORY_GOALS.get(size, 1000) or cost > COST_GOAL * first_cost

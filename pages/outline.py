@@ -9,7 +9,7 @@ from scrapy_forager.pages.document import Page
 OUTLINE = "outline"  # its name among a stored page's fields
 
 _WITNESSES = 3
-_LINKS_REMEMBERED = 50_000
+_LINKS_REMEMBERED = 20_000
 
 
 class Outline(TypedDict, total=False):

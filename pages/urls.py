@@ -106,7 +106,7 @@ def _normalise_escape(escape: re.Match[str]) -> str:
     return character if _UNRESERVED.match(character) and not after_stray else escape[0].upper()
 
 
-@lru_cache(maxsize=32768)
+@lru_cache(maxsize=16384)
 def url_key(url: str) -> int:
     """The number under which the store knows a page."""
     return key_of(normalise(url).encode(errors="surrogatepass"))

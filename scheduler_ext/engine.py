@@ -20,7 +20,7 @@ from twisted.web.client import HTTPConnectionPool
 
 Result = Response | Request | Failure
 
-_MOST_SEATS_LENT = 256
+_MOST_SEATS_LENT = 96
 _MOST_IDLE_CONNECTIONS = 256
 
 

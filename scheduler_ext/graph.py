@@ -15,7 +15,7 @@ from scrapy_forager.store.base import Edges, Nodes
 
 Positions = NDArray[np.int32]
 
-_NODES_A_READ = 20_000
+_NODES_A_READ = 10_000
 _PAGES_A_READ = 500
 _LINKS_A_BLOCK = 4_000_000
 

@@ -1,9 +1,11 @@
 """The event loop's way to the store: it gathers what happened and commits it on the store's thread."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, Protocol, TypeVar
 
 from scrapy.utils.asyncio import CallLaterResult, call_later
@@ -160,8 +162,8 @@ class Journal:
     async def _exchange(self) -> None:
         for prepare in self.before_commit:
             prepare()
-        leads, visits, batch = self._leads, self._visits, self._batch
-        self._leads, self._visits, self._batch, self._links = [], [], Batch(), 0
+        leads, visits, batch = self._leads, self._take_visits(), self._batch
+        self._leads, self._batch = [], Batch()
         wants = self.reader.wants() if self.reader else None
         meeting = self.teammate and self.teammate.meeting()
 
@@ -182,6 +184,16 @@ class Journal:
         if self.reader and supplied:
             self.reader.supplied(supplied, visits)
 
+    def _take_visits(self) -> list[Visit]:
+        """A burst of pages is committed in parts, since every link takes a whole entry's memory there."""
+        totals = list(accumulate(len(visit.leads) for visit in self._visits))
+        count = bisect_left(totals, _MOST_LINKS) + 1
+        taken, self._visits = self._visits[:count], self._visits[count:]
+        self._links = sum(len(visit.leads) for visit in self._visits)
+        if self._visits:
+            self.commit_within(0)
+        return taken
+
     def fail(self, error: Exception) -> None:
         """Commit nothing more, so that the next run does again what this one could not keep."""
         if not self.broken:
@@ -197,6 +209,8 @@ class Journal:
         if self._timer:
             self._timer.cancel()
         await self.commit()
+        while self._visits and not self.broken:
+            await self.commit()
         if crew and not self.broken:
             with suppress(ForagerError):  # then its lease runs out, and the next run finds little to resume
                 await self.call(crew.leave, last_facts)

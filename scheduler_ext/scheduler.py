@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 
 # While other requests keep the crawl busy, hosts that run dry share a refill this often.
 _BETWEEN_REFILLS = 0.02
+# Scrapy bounds the bodies in hand, but a parsed page takes many times its body.
+_MOST_PAGES_IN_HAND = 32
 
 
 class Scheduler(BaseScheduler):
@@ -55,6 +57,7 @@ class Scheduler(BaseScheduler):
         self._intake = Intake(crawler, self._frontier, self._shelf, self._opening)
         self._ranking = Ranking(journal)
         self._under_way: dict[Visit, Entry] = {}
+        self._answered = 0  # those of them that have left the downloader
         self._replaced: tuple[Request, Request, Visit] | None = None  # successor, request, visit
         self._alarm: CallLaterResult | None = None
         self._alarm_at = inf
@@ -124,7 +127,7 @@ class Scheduler(BaseScheduler):
         return resume is not None and bool(stays or resume < time.time() + PATIENCE)
 
     def next_request(self) -> Request | None:
-        if self._journal.is_behind:
+        if self._journal.is_behind or (self._answered >= _MOST_PAGES_IN_HAND and self._session.url_spider):
             return None
         now, frontier = time.time(), self._frontier
         if self._opening.active:
@@ -218,6 +221,7 @@ class Scheduler(BaseScheduler):
             self._opening.ended(visit)
             self._frontier.put_back(entry)
             return False
+        self._answered += 1
         if isinstance(result, Request):
             self._replaced = result, request, visit
             visit.verdict = Verdict(State.SKIPPED, "middleware: the request that replaced it was refused")
@@ -233,6 +237,7 @@ class Scheduler(BaseScheduler):
             visit.verdict = replace(visit.verdict, state=State.FAILED, reason=reason)
 
     def finishing(self, visit: Visit) -> None:
+        self._answered -= 1
         self._intake.finishing(visit)
         for lead in visit.leads:
             if not lead.refusal:
