@@ -64,7 +64,10 @@ def rate(site, hosts, workers, settings):
         redis.client.rpush("forager:start_urls", *map(server.url, hosts))
         for run in runs:
             run.wait(900).succeeded()
-        return len(pages(server, *hosts)) / (max(hit.done_at for hit in server.hits) - server.hits[0].at)
+        asked = [(hit.host, hit.path) for hit in pages(server, *hosts)]
+        if len(asked) != len(set(asked)):
+            raise SystemExit("A page was fetched twice.")
+        return len(asked) / (max(hit.done_at for hit in server.hits) - server.hits[0].at)
 
 
 def scaling(name, site, hosts, workers, goal, settings):
@@ -131,8 +134,8 @@ def scrapy_redis():
     results = {"forager": paced(None, "forager"), "scrapy-redis": paced(theirs, "plain")}
     for name, (speed, trips, gap) in results.items():
         print(f"{name}: {speed:.1f} pages/s, {trips:.1f} round trips a page, shortest gap {gap:.2f} s")
-    (speed, trips, _), (their_speed, their_trips, _) = results.values()
-    return speed < 10 * their_speed or trips >= their_trips
+    (speed, trips, gap), (their_speed, their_trips, _) = results.values()
+    return speed < 10 * their_speed or trips >= their_trips or gap < 0.95
 
 
 def cpu_of(redis):

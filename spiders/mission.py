@@ -50,6 +50,7 @@ class Mission:
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
         self.follower = Follower(self._brief, session.page_key)
+        self._journal.fact_listeners.append(self._take_in_others)  # it may get hosts before `begin`
 
     def _read_brief(self) -> None:
         settings = self._crawler.settings
@@ -76,7 +77,6 @@ class Mission:
         if self._session.team:
             self._read_brief()  # another worker may have opened the run meanwhile
             self.follower.rebrief(self._brief)
-            journal.fact_listeners.append(self._take_in_others)
         brief, last = self._brief, self._last
         self._warn_of_unused_hints()
         if brief != last or self._early_edits:
