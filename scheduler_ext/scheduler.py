@@ -52,7 +52,7 @@ class Scheduler(BaseScheduler):
         self._journal = journal = session.journal
         seats = crawler.settings.getint("CONCURRENT_REQUESTS")
         self._frontier = Frontier(session.order, session.pacer, seats, journal.ledger.visited)
-        self._shelf = Shelf(crawler.spider)
+        self._shelf = Shelf(crawler.spider, alone=journal.store.crew is None)
         self._opening = Opening()
         self._intake = Intake(crawler, self._frontier, self._shelf, self._opening)
         self._ranking = Ranking(journal)

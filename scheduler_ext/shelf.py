@@ -43,7 +43,9 @@ _HELD_ALONE = _Held([], 0).references()
 
 
 class Shelf:
-    def __init__(self, spider: Spider) -> None:
+    def __init__(self, spider: Spider, *, alone: bool = True) -> None:
+        """Unless this worker is `alone`, others take some of its requests, which it then never releases."""
+        self._alone = alone
         self._spider = spider
         self._name = os.urandom(4).hex()  # tells this process's texts from those of an earlier one
         self._numbers = count()
@@ -125,7 +127,7 @@ class Shelf:
     def _sweep(self) -> None:
         """Let go of the older values that only one request uses: nobody can tell a copy of those."""
         for identity, held in list(self._values.items())[:-_LATEST_VALUES]:
-            if not held.shared and held.references() <= _HELD_ALONE:
+            if not (held.shared and self._alone) and held.references() <= _HELD_ALONE:
                 del self._values[identity]
         self._sweep_at = 2 * len(self._values)
 

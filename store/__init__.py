@@ -77,4 +77,4 @@ def _open_redis(location: str, spider: str, settings: Settings, *, writable: boo
     for doubt in server.doubts() if writable else ():
         logger.warning("%s %s.", server.name, doubt)
     texts = settings.get("FORAGER_TEXT_DIR")
-    return RedisStore(connection, Path(texts).expanduser().absolute() if texts else None)
+    return RedisStore(connection, Path(texts).expanduser().absolute() if texts else None, writable=writable)

@@ -32,14 +32,14 @@ _PORTION = 2_000  # Redis serves nobody else while it runs a script
 class RedisStore(Store):
     crew: RedisCrew
 
-    def __init__(self, connection: Connection, text_directory: Path | None = None) -> None:
+    def __init__(self, connection: Connection, text_directory: Path | None, *, writable: bool) -> None:
         self._server = connection.server
         self.crew = RedisCrew(connection)
         self._call = self.crew.call
         self._released: list[str] = []
         [known] = self._values("facts", [_TEXT_DIRECTORY])
         self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
-        if text_directory and not known:
+        if writable and text_directory and not known:
             self.commit(Batch(facts={_TEXT_DIRECTORY: str(text_directory)}), max)
 
     def close(self) -> None:
