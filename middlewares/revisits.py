@@ -9,6 +9,7 @@ from scrapy.http import Response
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.outcomes import LISTED, SUBMITTED_DEAD
 from scrapy_forager.scheduler_ext.parsed import header_values
+from scrapy_forager.scheduler_ext.revisits.moves import UNREPORTED
 from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, NOT_MODIFIED, conditions, validators
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import State
@@ -30,6 +31,8 @@ class RevisitMiddleware:
         if not (visit and visit.entry and visit.entry.memo):
             return
         memo = visit.entry.recall()
+        if UNREPORTED in memo:
+            raise Refusal(State.REDIRECT, visit.entry.reason)
         if memo.get(SUBMITTED_DEAD):
             visit.memo[SUBMITTED_DEAD] = None
             raise Refusal(State.DEAD, "submitted: it was reported as removed")

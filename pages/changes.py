@@ -25,22 +25,25 @@ from scrapy_forager.pages.urls import resolve, site_of
 if TYPE_CHECKING:
     from turbohtml import Element
 
-_LONGEST_INSERT = 250  # characters
+_LONGEST_INSERT = 400  # characters
 _LONGEST_COUNTER = 60
 _MOST_INSERTS = 30
 _MOST_MARKS = 300
 _BLOCKS = "p, div, li, td, dd, h2, h3, h4"
 _ALIKE = 0.85
+_AD_ATTRIBUTES = ("data-ad", "data-ad-slot", "data-ad-unit")
+_NAMED = f"body :is([class], [id], [rel], [aria-label], [{'], ['.join(_AD_ATTRIBUTES)}]):not(main, article)"
 
 _AD_NAMES = (
-    r"ads?|adv|adsbygoogle|advert\w*|sponsor\w*|promo|werbung|anzeige|publi(?:cidad|cite)|reklam\w*|guanggao"
+    r"(?:top|side|text|inline)?ads?(?:box|slot|unit|space|block|banner|container|wrap\w*|bygoogle)?"
+    r"|banner|dfp|adv|advert\w*|sponsor\w*|promo|werbung|anzeige|publi(?:cidad|cite)|reklam\w*|guanggao"
 )
 _AD = re.compile(rf"\b(?:{_AD_NAMES})\b")
-_AD_OR_RELATED = re.compile(rf"\b(?:{_AD_NAMES}|banner|related\w*|recommend\w*|popular|trending)\b")
+_AD_OR_RELATED = re.compile(rf"\b(?:{_AD_NAMES}|related\w*|recommend\w*|popular|trending)\b")
 # Drupal starts the names of ordinary fields with `views-`.
 _COUNTER = re.compile(
     r"\b(?:(?:page)?views(?! \w)|(?:view|read|comment|like|share|click|hit|visitor) ?(?:count\w*|num)"
-    r"|hits|likes|visitors|clock|timeago|ago|timestamp|current (?:time|date))\b"
+    r"|counter|hits|likes|visitors|clock|timeago|ago|timestamp|current (?:time|date))\b"
 )
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MONEY = re.compile(r"[$¢-¥\u20a0-\u20cf￥元円]")
@@ -124,8 +127,10 @@ def _run_on(lines: list[str]) -> str:
 
 def _named(page: Page) -> Iterator[tuple["Element", str]]:
     """The parts of a page that have a name, with its words. One around the headline is no mere part."""
-    for element in page.select("body :is([class], [id], [rel]):not(main, article)"):
+    for element in page.select(_NAMED):
         names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
+        names += " ad" * any(element.attr(name) is not None for name in _AD_ATTRIBUTES)
+        names += " ad" * incidentals.is_advertisement(element.attr("aria-label") or "")
         words = " ".join(_NAME_WORD.findall(names)).lower()
         if (_AD_OR_RELATED.search(words) or _COUNTER.search(words)) and not element.select_one("h1, main"):
             yield element, words

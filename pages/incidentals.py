@@ -34,7 +34,8 @@ _VOLATILE = re.compile(
     |(?:\b(?:just\snow|moments\sago|yesterday|today(?=,?\s(?:at\s)?\d\d?:)|gerade\seben|gestern|à\sl.instant
         |только\sчто|вчера)\b|刚刚|剛剛|昨天|前天|今天(?=\s?\d\d?:)|たった今|방금\s전)(?:,?\s?(?:at\s)?\d\d?:\d\d)?
     |(?:{_NUMBER}|\bno\s)\s?{_COUNTED}\b(?![:(]|\s(?:from|on|of|about|in|to|per|were|was|are|ha[sdv]e?)\b)
-    |\b{_COUNTED}(?:\scount|\stoday)?\s?[:：(（]?\s?{_NUMBER}\)?
+    |\b{_COUNTED}(?:\scount|\stoday|\sso\sfar)?\s?[:：(（\#]?\s?{_NUMBER}\)?
+    |\b(?:(?:hit|visit(?:or)?|view)\s(?:counter|count|number)|counter(?=:)):?\s{_NUMBER}
     |{_COUNTED_UNSPACED}(?:[量数數수]|[次人][数數])?\s?[:：(（]?\s?{_NUMBER}[次条條人回件회]?[)）]?
     |{_NUMBER}\s?(?:[次条條人个回件]|人次)?[已の]?{_COUNTED_UNSPACED}(?![量数數次]{{0,2}}\s?[:：(（])|暂无评论
     |[👁💬👍❤♥]\ufe0f?\s?{_NUMBER}|\b1[6-9]\d{{8}}\.\d+
@@ -52,6 +53,8 @@ _OF_THE_PAGE = re.compile(
     |{_NUMBER}\s?(?:people|users|readers|others)\s(?:are\s|have\s)?(?:currently\s)?
         (?:(?:read|view|like)(?:ing|e?d)?\sthis|online)
     |\b(?:generated|rendered|served|loaded)\sin\s{_NUMBER}\s?(?:ms|s|sec\w*)\b
+    |^(?:page\s)?(?:served|loaded|fetched|generated|rendered)\s(?:at|on)\s
+        (?:.{{0,30}}\d\d:\d\d:\d\d|\d{{10}})[\d.]*
     |本[文页頁站]已?被?{_COUNTED_UNSPACED}了?\s?{_NUMBER}|[您你]是本?站?的?第\s?{_NUMBER}
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -11,6 +11,7 @@ from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
 from scrapy_forager.scheduler_ext.revisits.hints import heed
+from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.crew import LeaseLostError
@@ -97,6 +98,7 @@ class Ledger:
             heed(self.store, posting, visited)
             self._schedule.plan(posting, visited)
             posting.free_copies(visited)
+            trace_moves(self.store, posting, visited)
         for keep in self.keepers:
             keep(posting, visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None

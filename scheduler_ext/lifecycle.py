@@ -50,13 +50,19 @@ def judge_failure(
     entry: Entry, reason: str, *, now: float, intervals: Intervals, site_up_at: float
 ) -> Verdict:
     """Judge a failure that may pass. `site_up_at` is when the host last gave any page."""
-    # A stored page is not to blame while its whole site is down, so an outage deletes nothing.
-    excused = entry.state is State.STORED and site_up_at <= last_visit(entry)
+    # What used to answer is not to blame while its whole site is down, so an outage deletes nothing.
+    excused = _has_answered(entry) and site_up_at <= last_visit(entry)
     failures, strikes = entry.failures + 1, entry.strikes + (not excused)
     if strikes >= STRIKES or entry.state is State.DEAD:
         return replace(_dead(reason, now, intervals), failures=failures, strikes=strikes)
     wait = intervals.within(intervals.shortest * 4 ** min(entry.failures, 20))
     return Verdict(State.FAILED, reason, due=now + wait, failures=failures, strikes=strikes)
+
+
+def _has_answered(entry: Entry) -> bool:
+    was_excused = entry.failures > entry.strikes  # this outlasts the history
+    answers = (state not in (State.FAILED, State.BLOCKED, State.DEAD) for _, state, _ in history(entry))
+    return entry.state is State.STORED or was_excused or any(answers)
 
 
 def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, intervals: Intervals) -> Verdict:

@@ -22,7 +22,7 @@ from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.intake import Intake
 from scrapy_forager.scheduler_ext.judge import judge_answer
 from scrapy_forager.scheduler_ext.opening import Opening
-from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit
 from scrapy_forager.scheduler_ext.pacing import PATIENCE
 from scrapy_forager.scheduler_ext.ranking import Ranking
 from scrapy_forager.scheduler_ext.recording import BROKEN
@@ -171,7 +171,10 @@ class Scheduler(BaseScheduler):
         # The rules may have changed since it was queued. What has been fetched stays as it is.
         is_new = entry.state is State.QUEUED
         if entry.depth:
-            refusal = None if entry.trust == Trust.SURE else spider.refusal(entry.url, linked=is_new)
+            is_sure = entry.trust == Trust.SURE
+            refusal = spider.refusal(entry.url, linked=is_new and not is_sure)
+            if refusal and SUBMITTED in entry.recall():
+                refusal = None
         else:
             refusal = spider.seed_refusal(entry)
         if refusal:

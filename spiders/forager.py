@@ -33,7 +33,7 @@ from scrapy_forager.spiders.hints import Hints, may_list
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.mission import Mission
-from scrapy_forager.spiders.reports import change_of, gone
+from scrapy_forager.spiders.reports import change_of, gone, note_news
 from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"
@@ -152,6 +152,8 @@ class ForagerSpider(UrlSpider):
         fault = visit.reading and visit.reading.fault
         nofollow = "nofollow" in directives or code_of(fault or "") == Guess.CHEATING
         wanted = page and self._follower.follow(visit, visit.entry, page, nofollow=nofollow)
+        if page and visit.entry.history and visit.entry.state is not State.STORED:
+            note_news(self._session, visit, page)  # a listing that is not kept still leads to pages
         if page and not nofollow:
             await self._hints.find_feeds(visit, visit.entry, page)
         if page and self._forms:

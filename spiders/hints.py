@@ -22,6 +22,7 @@ from scrapy_forager.scheduler_ext.outcomes import (
     code_of,
 )
 from scrapy_forager.scheduler_ext.recent import Recent
+from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders import listings
 from scrapy_forager.spiders.links import Follower
@@ -35,6 +36,7 @@ _DEEPEST = 4
 _FEEDS_A_HOST = 20
 _FEEDS_REMEMBERED = 10_000
 _TOO_NESTED = f"too-nested: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
+_REPLACED = "bad-listing: something else has taken its place"
 _TOO_MANY = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
 
 
@@ -96,6 +98,10 @@ class Hints:
                 visit.verdict = replace(verdict, state=State.SKIPPED, reason=str(error))
                 visit.memo[LISTED] = None
                 return True
+        elif memo.keys() >= {_LEVEL, LISTED}:
+            visit.verdict = replace(verdict, state=State.SKIPPED, reason=_REPLACED)
+            visit.memo.update(NO_VALIDATORS)
+            return True
         else:
             reason = None
         if reason or LISTED in memo:

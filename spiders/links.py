@@ -13,7 +13,7 @@ from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visi
 from scrapy_forager.spiders.brief import Brief
 from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
 from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.store.records import Batch, Entry, State
+from scrapy_forager.store.records import Batch, Entry, State, Trust
 
 _PORTION = 2_000
 
@@ -64,7 +64,9 @@ class Follower:
         else:
             in_reach = self._focus is None or self._focus.reaches(entry.detours)
             lifted = in_reach and code in (*LinkRules.CODES, TOO_DEEP, BEYOND_HOPS)
-        return lifted and not self.rules.refusal(entry.url, linked=entry.depth > 0)
+        return lifted and not self.rules.refusal(
+            entry.url, linked=entry.depth > 0 and entry.trust != Trust.SURE
+        )
 
     def refocus(self, ledger: Ledger, order: Order) -> None:
         """Weigh the queue for a changed topic. The store keeps no anchors, so only the URLs can tell."""

@@ -29,6 +29,7 @@ NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE
 NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
 _BETWEEN_LOOKS = 0.1
+_VISITED = (State.STORED, State.DUPLICATE, State.REDIRECT, State.DEAD, State.BLOCKED, State.FAILED)
 
 
 class Mission:
@@ -80,7 +81,7 @@ class Mission:
         brief, last = self._brief, self._last
         self._warn_of_unused_hints()
         if brief != last or self._early_edits:
-            await journal.call(self._readmit, last, brief.versions != last.versions)
+            await journal.call(self._readmit, last, True)
         if brief.topic != last.topic:
             await journal.call(self.follower.refocus, journal.ledger, self._session.order)
         for url in list(brief.seeds):
@@ -95,11 +96,12 @@ class Mission:
 
         def has_lapsed(entry: Entry) -> bool:
             """Its turn came while it was out of scope, so it was given no other."""
-            return not (entry.due or entry.waiting or follower.rules.refusal(entry.url, linked=False))
+            is_idle = entry.history is not None and not (entry.due or entry.waiting)
+            return is_idle and not follower.rules.refusal(entry.url, linked=False)
 
         ledger.readmit(partial(follower.now_allows, last))
         if stored_too:
-            ledger.readmit(has_lapsed, (State.STORED, State.REDIRECT))
+            ledger.readmit(has_lapsed, _VISITED)
 
     async def edit(self, edits: Sequence[Standing]) -> None:
         """Carry out what `scrapy forager seeds` has sent. After a crash, it is done again."""

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, last_visit
-from scrapy_forager.scheduler_ext.outcomes import Claims, Visit
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit
+from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
@@ -18,6 +18,7 @@ from scrapy_forager.store.records import Entry
 # In a memo: the latest date stated for it; the record that its next visit adds to; when it last had news.
 _STATED, _CLAIMED, _NEWS = "stated", "claimed", "news"
 
+_INDEX = "sitemap-index"
 _PROOF = 2.5  # the weight of three visits
 _FADING = 0.95
 _TRIAL, _RETRIAL = 5, 1
@@ -63,6 +64,12 @@ def next_reading(quiet: float, intervals: Intervals, *, announced: bool) -> floa
     return intervals.within(quiet / 4 if announced else min(quiet / 4, _LONGEST_WAIT))
 
 
+def await_return(entry: Entry, now: float, intervals: Intervals) -> None:
+    """A sitemap or a feed that has died may only be missing while its site is rebuilt."""
+    if news_at := entry.recall().get(_NEWS):
+        entry.due = now + next_reading(now - news_at, intervals, announced=True)
+
+
 def heed(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
     """It comes before the planner, for which a page with a new link has changed."""
     for entry, visit in visited:
@@ -86,7 +93,7 @@ def _record(store: Store, posting: Posting, name: str) -> Record:
 def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Claims) -> bool:
     """Act on a listing's dates and plan its next reading. True if it had news."""
     last_read = last_visit(visit.entry) if visit.entry else 0.0
-    moved, has_news = _moved(posting, claims, visit.at, last_read), bool(visit.changed)
+    moved, has_news = _moved(posting, entry, claims, visit.at, last_read), bool(visit.changed)
     for host, pages in moved.items():
         name = f"dates {host} {claims.form}"
         record = _record(store, posting, name)
@@ -94,7 +101,8 @@ def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Cl
         has_news |= not record.is_refuted
         pages.sort(key=last_visit)
         for page in pages[:count]:
-            page.remember({_CLAIMED: name} | NO_VALIDATORS)
+            # The date may tell of a change that a visit has seen already, and is then not false.
+            page.remember({_CLAIMED: None if _has_changed_since(page, last_read) else name} | NO_VALIDATORS)
             _bring_forward(posting, page, last_visit(page) + claims.shortest, visit.at)
         # Claims that await the outcome of a trial are met again at the next reading.
         for page in pages if record.is_refuted else pages[:count]:
@@ -111,12 +119,17 @@ def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Cl
     return has_news
 
 
-def _moved(posting: Posting, claims: Claims, now: float, last_read: float) -> dict[str, list[Entry]]:
+def _moved(
+    posting: Posting, listing: Entry, claims: Claims, now: float, last_read: float
+) -> dict[str, list[Entry]]:
     """The pages that are said to have changed, by host. Other new dates are only noted."""
     moved = defaultdict(list)
     for key, stated in claims.dates.items():
         page = posting.entries[key]
-        earlier = page.recall().get(_STATED) if page.memo else None
+        memo = page.recall() if page.memo else {}
+        if LISTED in memo and not _is_below(page, code_of(memo[LISTED]), listing, claims.form):
+            continue
+        earlier = memo.get(_STATED)
         if stated > now + _AHEAD or (earlier is not None and stated <= earlier):
             continue
         if page.history and is_claim(stated, earlier, visited=last_visit(page), last_read=last_read):
@@ -124,6 +137,15 @@ def _moved(posting: Posting, claims: Claims, now: float, last_read: float) -> di
         else:
             _note(posting, page, stated)
     return moved
+
+
+def _is_below(listing: Entry, form: str, other: Entry, other_form: str) -> bool:
+    """Listings that brought each other forward could do so without end."""
+    return other_form == _INDEX and (form != _INDEX or listing.depth > other.depth)
+
+
+def _has_changed_since(page: Entry, since: float) -> bool:
+    return any(at > since and reason == "fetched" for at, _, reason in history(page)[1:])
 
 
 def _note(posting: Posting, page: Entry, stated: float) -> None:

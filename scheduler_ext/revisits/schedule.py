@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting
 from scrapy_forager.scheduler_ext.revisits import budget, planner
+from scrapy_forager.scheduler_ext.revisits.hints import await_return
 from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
 from scrapy_forager.scheduler_ext.revisits.rates import History
@@ -82,7 +83,7 @@ class Schedule:
         if not (before and verdict):
             return None
         had_page, has_page = before.state is State.STORED, verdict.state is State.STORED
-        changed = bool(visit.changed) or (before.state, before.target) != (entry.state, entry.target)
+        changed = bool(visit.changed) or (_state_of(before), before.target) != (entry.state, entry.target)
         profile.harvest.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
         quality = visit.reading.quality if visit.reading and changed else None
         profile.quota.observe(failed=verdict.state is State.FAILED, quality=quality)
@@ -95,6 +96,8 @@ class Schedule:
         if visit.claims or not _may_change(verdict):  # a sitemap or a feed has been given its time
             if old:
                 entry.remember({_PLAN: None})
+            if entry.state is State.DEAD and code_of(entry.reason) != "submitted":
+                await_return(entry, visit.at, scale.bounds)
             return None
         uses = self._options.revisit_strategies
         # What gives no page says little about the pages at addresses like its own.
@@ -166,6 +169,11 @@ class Schedule:
         _, head = self._store.heads({host: 1}).get(host, (0, []))
         entries = [*head, *posting.changed.values()]
         return any(entry.state is State.QUEUED and entry.host == host for entry in entries)
+
+
+def _state_of(entry: Entry) -> str:
+    """A page that was skipped waits for its next visit as `queued`."""
+    return history(entry)[-1][1] if entry.state is State.QUEUED and entry.history else entry.state
 
 
 def _may_change(verdict: Verdict) -> bool:

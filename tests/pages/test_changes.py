@@ -61,6 +61,14 @@ SAME = {
     "French": ("il y a 5 minutes, 1 204 vues", "il y a 2 heures, 1 310 vues"),
     "Spanish": ("hace 5 minutos - 3 comentarios", "hace 2 días - 4 comentarios"),
     "Russian": ("5 минут назад, 21 просмотр", "2 часа назад, 25 просмотров"),
+    "a hit counter": ("Hit counter: 12", "Hit counter: 40"),
+    "a numbered visitor": ("Visitor #12", "Visitor #40"),
+    "a box named counter": ("<span class=counter>12</span>", "<span class=counter>40</span>"),
+    "the time of serving": ("Served at 10:15:01 UTC.", "Served at 10:15:09 UTC."),
+    **{
+        f"an ad marked {mark}": (f"<p {mark}>{prose(1, 60)}</p>", f"<p {mark}>{prose(2, 60)}</p>")
+        for mark in ("class=adbox", "id=topad", "data-ad-slot=3", "aria-label=Advertisement")
+    },
     "an ad's box": ("<p class=ad>Buy boots.</p>", "<p class=ad>Fly south for less.</p>"),
     "an ad that says so": ("Advertisement: Buy boots.", "Sponsored: Fly south for less."),
     "an ad that goes": ("【广告】好靴子，买一送一。", ""),
@@ -92,6 +100,8 @@ CHANGED = {
     "a figure in an update": ("Update: 12 injured", "Update: 13 injured"),
     "a labelled figure": ("Injured: 12", "Injured: 13"),
     "a labelled date": ("Deadline: 3 May 2031", "Deadline: 8 May 2031"),
+    "the time of a meal": ("Served at 12:00", "Served at 13:00"),
+    "a box that only sounds like an ad": ("<p class=address>1 Quay Road", "<p class=address>2 Quay Road"),
     "opening hours": ("Open 9:00–17:00", "Open 9:00–18:00"),
     "a price": ("$12", "$14"),
     "cells that swap": ("<p>A<p>1<p>B<p>2", "<p>A<p>2<p>B<p>1"),

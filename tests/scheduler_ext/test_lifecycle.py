@@ -1,6 +1,7 @@
 import pytest
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, apply_verdict, history, judge_status
+from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.store.records import Entry, State
 
 INTERVALS = Intervals(600, 30 * DAY)
@@ -39,6 +40,13 @@ CASES = {
 @pytest.mark.parametrize(("statuses", "site_is_up", "expected"), CASES.values(), ids=CASES)
 def test_state_and_wait(statuses, site_is_up, expected):
     assert replay(statuses, site_is_up=site_is_up)[-1] == expected
+
+
+def test_an_outage_kills_no_sitemap_and_no_duplicate():
+    for state in (State.SKIPPED, State.DUPLICATE):
+        entry = Entry("http://a.test/", "a.test")
+        apply_verdict(entry, Verdict(state, "read"), 1)
+        assert {visit(entry, 503, now, site_up_at=2)[0] for now in range(3, 40)} == {State.FAILED}
 
 
 def test_history_is_bounded():

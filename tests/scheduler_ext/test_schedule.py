@@ -75,6 +75,41 @@ def test_a_feed_keeps_the_time_that_its_news_gave_it(crawl):
     assert crawl.due(1) == 600
 
 
+def test_a_feed_that_goes_missing_is_asked_for_again_soon(crawl):
+    crawl.visit(
+        crawl.find([1]), DAY, Verdict(State.SKIPPED, "feed"), claims=Claims("feed", {}, 600, 30 * DAY)
+    )
+    crawl.visit([1], 2 * DAY, MISSING)
+    assert crawl.due(1) == 2.25 * DAY
+
+
+def test_a_skipped_page_is_returned_to_less_often_unless_it_has_new_links(crawl):
+    crawl.find([1, 2])
+    noindex = Verdict(State.SKIPPED, "noindex", due=1)
+    for day in range(5):
+        crawl.ledger.wake_due(99 * DAY)
+        crawl.visit([1], day * DAY, noindex)
+        link = Lead(10 + day, f"http://a.test/{day}", "a.test")
+        crawl.visit([2], day * DAY, noindex, leads=[link], news=[link.key])
+    assert crawl.due(1) - 4 * DAY > 1.5 * (crawl.due(2) - 4 * DAY)
+
+
+def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
+    def read(day, stated):
+        claims = Claims("sitemap", {2: stated * DAY}, 0, 30 * DAY)
+        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, "sitemap"), claims=claims, links=[2])
+
+    crawl.visit(crawl.find([1, 2])[1:], DAY)
+    read(1.1, 1)
+    crawl.visit([2], 2.1 * DAY, changed=True)
+    read(2.2, 3)  # a day without a time stands for its end
+    receipt = crawl.visit([2], 2.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
+    assert not receipt.stats["hints/date_wrong"]
+    read(3.2, 4)
+    receipt = crawl.visit([2], 3.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
+    assert receipt.stats["hints/date_wrong"] == 1
+
+
 def test_a_failure_teaches_no_rate_and_a_dead_page_leaves_the_census(crawl):
     crawl.visit(crawl.find([1, 2]), 0)
     before = crawl.profile()

@@ -7,7 +7,7 @@ from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.scheduler_ext.lifecycle import history
 from scrapy_forager.store import open_for_reading
 from scrapy_forager.store.records import State
-from support.sites import fetched, page, prose
+from support.sites import fetched, moved, page, prose
 
 ALWAYS_DUE = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
 
@@ -80,6 +80,25 @@ def test_a_second_run_reports_exactly_what_was_edited_and_removed(project, serve
         if before[n].recall()["changed"] < after[n].recall()["changed"]
     }
     assert renewed == {"", *edits}
+
+
+def test_a_page_that_moves_is_gone_unless_it_arrives_as_new(project, serve):
+    targets = {"merged": "/other", "sold": "http://b.test:{port}/", "lost": "/missing", "renamed": "/hop"}
+    site = {f"/{name}": page(name) for name in (*targets, "other")}
+    site["/"] = page("home", *site)
+    server = serve(site)
+    project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
+    site |= {f"/{name}": moved(target, 301) for name, target in targets.items()}
+    site |= {"/hop": moved("/arrived", 301), "/arrived": page("renamed")}
+    server.hits.clear()
+
+    second = project.crawl(settings=ALWAYS_DUE)
+
+    assert changes(second) == [("arrived", "new"), ("lost", "gone"), ("merged", "gone"), ("sold", "gone")]
+    assert len(fetched(server)) == len(set(fetched(server)))
+    why = project.why(server.url("a.test", "/merged"))
+    assert (why["state"], why["target"]) == ("redirect", server.url("a.test", "/other"))
+    assert changes(project.crawl(settings=ALWAYS_DUE)) == []
 
 
 def test_conditional_requests(project, serve):

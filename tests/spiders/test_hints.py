@@ -115,3 +115,38 @@ def test_dates_bring_pages_forward_where_they_prove_true(project, serve):
     assert again() == (dict.fromkeys(names, "changed"), 1)
     assert [hit.status for hit in server.hits if hit.path == "/feed"] == [304]
     assert project.why(seeds[2])["reason"] == "feed: URLs listed: 2"
+
+
+def test_what_is_denied_for_a_while_is_left_alone_and_then_taken_up_again(project, serve):
+    site = {
+        "/robots.txt": "Sitemap: http://a.test:{port}/map",
+        "/": page("home", "/story", head=announcing("/news.rss")),
+        "/map": Reply(sitemap({"/story": ""}), headers=XML),
+        "/news.rss": Reply(atom({"/story": ""}), headers=XML),
+        "/story": page("story"),
+    }
+    server = serve(site)
+    always = {"seeds": server.url("a.test"), "settings": EAGER | {"FORAGER_REVISIT_MAX": 0}}
+    project.crawl(**always)
+    server.hits.clear()
+    project.crawl(**always, deny="map|news|story")
+    assert fetched(server) == ["/"]
+
+    site["/story"], site["/map"] = page("story", text=prose("corrected")), page("no longer a map")
+    site["/news.rss"], site["/late"] = Reply(atom({"/late": ""}), headers=XML), page("late")
+    assert paths(project.crawl(**always).items) == ["/late", "/story"]
+    assert project.why(server.url("a.test", "/map"))["reason"].startswith("bad-listing")
+
+
+def test_indexes_that_date_each_other_are_read_once_a_run(project, serve):
+    readings = count(10)
+
+    def answer(hit):
+        dates = dict.fromkeys(("/one", "/two"), f"2024-01-01T00:00:00.{next(readings):06}Z")
+        return Reply(sitemap(dates, "sitemapindex", "sitemap"), headers=XML)
+
+    server = serve({"/one": answer, "/two": answer})
+    for _ in range(2):
+        server.hits.clear()
+        project.crawl(seeds=server.url("a.test", "/one"), settings=EAGER)
+        assert sorted(fetched(server)) == ["/one", "/two"]
