@@ -29,6 +29,7 @@ from scrapy_forager.middlewares.redirects import (
 from scrapy_forager.middlewares.revisits import RevisitMiddleware
 from scrapy_forager.middlewares.robots import RobotsMiddleware
 from scrapy_forager.middlewares.soft404 import DeadRedirectMiddleware, Soft404Middleware
+from scrapy_forager.middlewares.turnstile import TurnstileMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
 from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.reporting import reported
@@ -71,6 +72,7 @@ class Addon:
         if is_forager:
             settings.setdict(_OPEN_WEB_LIMITS, priority="addon")
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LimitsMiddleware, 610)
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, TurnstileMiddleware, 608)
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LoginMiddleware, 960)
         if session.options.warc_dir:
             from scrapy_forager.middlewares.archive import ArchiveMiddleware  # only who archives pays for it
