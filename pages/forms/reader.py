@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from copy import copy
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, cast
 from urllib.parse import parse_qs, urlsplit
 
 from w3lib.encoding import resolve_encoding
@@ -27,9 +29,13 @@ _PRESSED = ("submit", "image")
 _NOT_BOXES = (
     "hidden", "number", "range", "date", "month", "week", "time", "datetime-local", "color", "url",
 )  # fmt: skip
+_ICON = re.compile(r"\b(?:trash|delete|remove|cart|search)\b")
+_QUESTION = re.compile(r"\bconfirm\([^)]{0,200}")
 _EVERYTHING = re.compile(
-    r"\W*(?:(?:any\w*|all|both|no preference|alle|beliebig|tou[st]|toutes|tod[oa]s|cualquier\w*|tutt[ei]"
-    r"|все|люб(?:ой|ая|ое|ые))\b.*|(?:全部|不限|所有|すべて|全て|指定なし|전체).*)?",
+    r"\W*(?:(?:any\w*|all|both|no preference|select|choose|please"
+    r"|alle|beliebig|tou[st]|toutes|tod[oa]s|cualquier\w*|tutt[ei]"
+    r"|все|люб(?:ой|ая|ое|ые))\b.*|(?:全部|不限|所有|[请請][选選]|すべて|全て|指定なし|전체).*)?"
+    r"|--.*--",
     re.IGNORECASE,
 )
 
@@ -76,8 +82,8 @@ def _read(page: Page, form: Element, controls: list[Element], labels: dict[str |
         method.strip().lower(),
         target,
         _attributes(form, "id", "name", "class", "role", "aria-label", "title"),
-        " ".join(captions),
-        _beside(form, "previous_sibling"),
+        " ".join(captions + _QUESTION.findall(form.attr("onsubmit") or "")),
+        [_beside(form, "previous_sibling"), _heading(form)],
         [_describe(control, labels) for control in controls],
     )
     result = Form(action, inputs, _encoding(form, page), exclusion_of(outline))
@@ -167,10 +173,13 @@ def _describe(control: Element, labels: dict[str | None, str]) -> Control:
         values = [_value(control)[:_LONGEST_TEXT]]
     if kind in (*_PRESSED, "button", "reset"):
         label = _text(control) if control.tag == "button" else values[0]
+        if not (label or said):  # only a picture says what it does
+            said = " ".join(_ICON.findall(control.html[:_LONGEST_TEXT]))
     else:
         label = _label(control, labels)
-    names = _attributes(control, "name", "id")
-    return Control(kind, names, f"{label} {said}".strip(), values, _attributes(control, "autocomplete"))
+    names, purpose = _attributes(control, "name", "id"), _attributes(control, "autocomplete")
+    purpose += " email" * (control.attr("inputmode") == "email")
+    return Control(kind, names, f"{label} {said}".strip(), values, purpose)
 
 
 def _kind(control: Element) -> str:
@@ -186,11 +195,23 @@ def _label(control: Element, labels: dict[str | None, str]) -> str:
     if stated := labels.get(control.attr("id")):
         return stated
     if (around := control.closest("label")) is not None:
-        return "" if around.select_one("option") is not None else _text(around)
+        return _text(copy(around).remove("select"))
     if _kind(control) in ("radio", "checkbox"):
         return _beside(control, "next_sibling")
-    cell = control.closest("td")
-    return _beside(control, "previous_sibling") or ("" if cell is None else _beside(cell, "previous_sibling"))
+    if control.matches(":has(+ label:not([for]))"):
+        return _beside(control, "previous_sibling") or _beside(control, "next_sibling")
+    cell = control.closest("td, dd, div, span, form")
+    is_wrapped = cell is not None and cell.tag != "form" and cell.closest("form") is not None
+    return _beside(control, "previous_sibling") or (
+        _beside(cell, "previous_sibling") if cell is not None and (is_wrapped or cell.tag == "td") else ""
+    )
+
+
+def _heading(form: Element) -> str:
+    """The one above it, with at most a paragraph between."""
+    above = [node for node in islice(form.previous_siblings, 5) if hasattr(node, "tag")][:2]
+    first = next((node for node in cast("list[Element]", above) if node.tag != "p"), None)
+    return _text(first) if first is not None and first.matches("h1, h2, h3, h4, h5, h6") else ""
 
 
 def _beside(element: Element, side: str) -> str:

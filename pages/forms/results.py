@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
-from itertools import islice
+from itertools import islice, repeat, takewhile
 from typing import TYPE_CHECKING, NamedTuple, cast
 from urllib.parse import parse_qsl
 
@@ -38,8 +38,9 @@ _FRAME = (
     " body > header, body > footer, .ad, .ads, .advert, .advertisement, [rel~=sponsored]"
 )
 _ROWS = ("tr", "li", "article")
-_BLOCKS = "tr, li, article, div, section, p, dl, dt, dd"
+_BLOCKS = "tr, li, article, div, section, p, dl, dt"
 _BROKEN_INTO_LINES = "pre, :is(p, div):has(> br):not(:has(p, div, table, ul, ol))"
+_HIGHLIGHTS = "mark, em, b, strong, font, span, i, u"
 _LAYOUT = "h1, form, main"
 _CONTAINS = f"{_LAYOUT}, table, ul, ol, article, div div"
 _NAMES_A_ROW = re.compile(r"(?:result|record|item|card|hit|row|entry)\b")
@@ -47,6 +48,7 @@ _ZEBRA = re.compile(r"\b(?:odd|even|first|last|alt)\b|\d+")
 _TRAIL = ("pos", "position", "rank", "ref", "src", "source", "back", "return", "searchid", "search_id", "qid")
 _TOKEN = re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+")
+_ORDINAL = re.compile(r"#?(\d{1,5})([.)、]?)(?![\w.,:/-])")
 _FIGURE = re.compile(r"[1-9]")
 _DENIAL = re.compile(
     r"\b(?:no|not|none|nothing|sorry|0|keine?|aucune?|ning[uú]na?|нет)\b(?![.-])|[没沒无無]", re.IGNORECASE
@@ -67,6 +69,7 @@ class Record(NamedTuple):
     mark: int
     url: str | None  # of its own page
     text: str
+    place: int = 0  # a mark of where its link stands in the page
 
 
 class Results(NamedTuple):
@@ -87,7 +90,8 @@ def read_results(
     page: Page, echoes: Collection[str], frame: Collection[int], not_records: Collection[str]
 ) -> Results:
     """`not_records` are the links that page or alter the query."""
-    body, echoes = _content(page), sorted({echo.casefold() for echo in echoes if echo}, key=len, reverse=True)
+    echoes = sorted({echo.casefold() for echo in echoes if echo}, key=len, reverse=True)
+    body = _without_highlights(_content(page), echoes)
     links, rows = (
         max((found for found in lists if any(r.mark not in frame for r in found)), key=len, default=[])
         for lists in (_link_lists(page, body, echoes, frame, not_records), _row_lists(body, echoes))
@@ -119,6 +123,17 @@ def _content(page: Page) -> Element:
     return copy(page.select("body, frameset")[0]).remove(_FRAME)
 
 
+def _without_highlights(body: Element, echoes: Collection[str]) -> Element:
+    """One that marks part of a word, or of a Chinese title, would split it anew for each query."""
+    words = {word for echo in echoes for word in (echo, *echo.split())}
+    for marked in body.select(_HIGHLIGHTS)[:_MOST_ELEMENTS]:
+        is_field = any(hasattr(node, "tag") for node in (marked.previous_sibling, marked.next_sibling))
+        if not is_field and marked.text.casefold() in words:
+            marked.unwrap()
+    body.normalize()
+    return body
+
+
 def _link_lists(
     page: Page, body: Element, echoes: Collection[str], frame: Collection[int], not_records: Collection[str]
 ) -> Iterator[list[Record]]:
@@ -128,7 +143,7 @@ def _link_lists(
         if url and url != page.url and url not in not_records:
             around = cast("Iterator[Element]", link.ancestors)
             places[tuple(getattr(element, "tag", "") for element in around)].setdefault(url, link)
-    for links in places.values():
+    for place, links in places.items():
         shapes = defaultdict(list)
         for url in links:
             shapes[pattern_of(url).shape].append(url)
@@ -141,7 +156,9 @@ def _link_lists(
         # A link or two to other sites are advertisements.
         if len(urls) > _FEW or any(site_of(url) == site_of(page.url) for url in urls):
             marks = [_link_mark(url, echoes, page, alone=len(urls) == 1) for url in urls]
-            records = map(Record, marks, urls, _texts_around([links[url] for url in urls]))
+            records = map(
+                Record, marks, urls, _texts_around([links[url] for url in urls]), repeat(_mark(repr(place)))
+            )
             yield list({record.mark: record for record in records}.values())
 
 
@@ -165,12 +182,13 @@ def _link_mark(url: str, echoes: Collection[str], page: Page, *, alone: bool = F
     """
     path, _, query = without_tracking(url).partition("?")
     asked = parse_qsl(page.url.partition("?")[2], encoding=page.encoding)
+    words = [echo for echo in echoes if not echo.isdigit()]
     pairs = [
         (name, value)
         for name, value in parse_qsl(query, encoding=page.encoding)
         if (name, value) not in asked
         and name.lower() not in _TRAIL
-        and (value.isdigit() or value.casefold() not in echoes)
+        and (value.isdigit() or _TOKEN.search(_without(words, value.casefold())))
         and not (alone and " " in value)
     ]
     return _mark(repr((path, sorted(pairs))))
@@ -213,12 +231,19 @@ def _row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]
 
 
 def _row_texts(blocks: list[Element], echoes: Collection[str]) -> list[str]:
-    texts = [_text(block) for block in blocks if _is_filled(block)]
+    texts = [_row_text(block) for block in blocks if _is_filled(block)]
     if len(texts) == 1 and (
         _DENIAL.search(texts[0]) or blocks[-1].select_one("td[colspan]:only-child") is not None
     ):
         return []
     return texts if len(texts) > _FEW else [text for text in texts if not _is_remark(text, echoes)]
+
+
+def _row_text(block: Element) -> str:
+    """A term's row takes in its descriptions."""
+    later = cast("Iterator[Element]", (node for node in block.next_siblings if hasattr(node, "tag")))
+    descriptions = takewhile(lambda node: node.tag == "dd", later) if block.tag == "dt" else ()
+    return " ".join(map(_text, (block, *descriptions)))
 
 
 def _plain_records(texts: list[str], echoes: Collection[str]) -> list[Record]:
@@ -231,7 +256,19 @@ def _plain_records(texts: list[str], echoes: Collection[str]) -> list[Record]:
 
 
 def _records(texts: list[str]) -> list[Record]:
-    return [Record(mark, None, text) for mark, text in {_words_mark(text): text for text in texts}.items()]
+    marked = dict(zip(map(_words_mark, _unnumbered(texts)), texts, strict=True))
+    return [Record(mark, None, text) for mark, text in marked.items()]
+
+
+def _unnumbered(texts: list[str]) -> list[str]:
+    """A row's place in its list is no part of its record."""
+    heads = list(filter(None, map(_ORDINAL.match, texts)))
+    if not texts or len(heads) < len(texts):
+        return texts
+    first, rests = int(heads[0][1]), [head.string[head.end() :] for head in heads]
+    opens_a_page = first == 1 or heads[0][2] or (len(texts) > 1 and first % 5 == 1)
+    counts_up = all(int(head[1]) == number for number, head in enumerate(heads, first))
+    return rests if opens_a_page and counts_up and len(set(rests)) == len(rests) else texts
 
 
 def _is_filled(block: Element) -> bool:
@@ -258,11 +295,14 @@ def _lines(body: Element, echoes: Collection[str], records: Iterable[Record]) ->
 
 
 def _bare(text: str, echoes: Iterable[str]) -> str:
-    text = _TIMING.sub("", text.casefold())
+    return " ".join(_TOKEN.findall(_without(echoes, _TIMING.sub("", text.casefold()))))
+
+
+def _without(echoes: Iterable[str], text: str) -> str:
     for echo in echoes:
         if echo in text:
             text = re.sub(rf"(?<![a-z0-9]){re.escape(echo)}(?![a-z0-9])", " ", text)
-    return " ".join(_TOKEN.findall(text))
+    return text
 
 
 def _text(element: Element) -> str:

@@ -25,11 +25,11 @@ class Outline(NamedTuple):
     target: str | None
     names: str
     captions: str
-    heading: str  # what stands before it, and may be about something else
+    before: list[str]  # the words right before it, then its heading. They may be about something else
     controls: list[Control]
 
 
-# In these lists an underscore stands for a space or none, and a star for any ending. Words of spaced scripts
+# In these lists an underscore stands for a space or none, and a star for any letters. Words of spaced scripts
 # match whole.
 _DESTROYS = """
     delete destroy erase purge unsubscribe unsub deactivate löschen loeschen abbestellen supprimer
@@ -50,48 +50,59 @@ _ACTS = f"""{_DESTROYS}
 """
 # On a button, in the action's path, or as a command. As a field's label, "Order" is harmless.
 _VERBS = """
-    buy purchase pay payment checkout check_out reserve send save add remove cancel confirm create edit
-    join enrol enroll bid transfer invite approve accept reject publish comment reply
-    feedback claim redeem renew borrow withdraw rm trash restart reboot shutdown enable
-    disable activate subscription* order bestellen kaufen buchen senden absenden speichern entfernen
-    bezahlen reservieren commander acheter réserver envoyer enregistrer payer ajouter comprar pedir pedido
-    reservar enviar guardar pagar añadir adicionar salvar acquista compra ordina prenota invia salva kopen
-    verzenden opslaan kup zamów wyślij zapisz satın sipariş gönder sil beli pesan kirim mua đặt_hàng gửi
-    купить заказать оформить оплатить отправить сохранить добавить забронировать شراء اطلب إرسال खरीदें
-    भेजें 购买 購買 订购 訂購 订单 訂單 预订 預訂 预约 預約 支付 付款 结算 結帳 发送 發送 发表 發表 保存
-    添加 加入 注册 註冊 报名 報名 取消 移除 留言 申请 申請 退出 購入 注文 予約 送信 登録 申し込 구매 주문
-    예약 결제 저장 가입 신청
+    buy purchase pay payment checkout check_out reserve save add remove cancel confirm create edit join
+    enrol enroll bid transfer invite approve accept reject publish comment reply feedback claim redeem
+    renew borrow withdraw rm trash restart reboot shutdown enable disable activate subscription* order
+    bestellen kaufen buchen speichern entfernen bezahlen reservieren commander acheter réserver
+    enregistrer payer ajouter comprar pedir pedido reservar guardar pagar añadir adicionar salvar acquista
+    compra ordina prenota salva kopen opslaan kup zamów zapisz satın sipariş sil beli pesan mua đặt_hàng
+    купить заказать оформить оплатить сохранить добавить забронировать شراء اطلب खरीदें 购买 購買 订购
+    訂購 订单 訂單 预订 預訂 预约 預約 支付 付款 结算 結帳 发表 發表 保存 添加 加入 注册 註冊 报名 報名
+    取消 移除 留言 申请 申請 退出 購入 注文 予約 登録 申し込 구매 주문 예약 결제 저장 가입 신청
 """
-# These count unless the button says that it searches, as in "Find a book".
-_VERBS_OR_NOUNS = (
-    "book booking post report rate register update request set reset del contact hold drop follow like"
-)
+# These count unless the form declares that it searches, as in "Find a book".
+_SENDS = """
+    send senden absenden envoyer enviar invia verzenden wyślij gönder kirim gửi отправить إرسال भेजें 发送
+    發送 送信
+"""
+_VERBS_OR_NOUNS = """
+    book booking post report rate register update request set reset del contact contact_us hold drop follow
+    like orders votes voting polls survey auth session mailing_list notify
+"""
+_RUN_TOGETHER = "*delete delete* remove* *subscribe* add_cart"  # in an address or a command
+_INVITES = "contact_us get_in_touch rate_this rate_our mailing_list 联系我们 聯絡我們"  # in a heading
+_TIDIES = "clear empty archive ban block mark"  # as the button's first word
 _PERSONAL = """
-    pass_word passwd pwd pass pin otp captcha e_mail* mail phone* telephone tel mobile user_name user_id
-    first_name last_name full_name sur_name given_name family_name your_name fname lname your_address
-    street_address home_address billing shipping_address birth_day birth_date date_of_birth dob ssn
-    social_security passport national_id credit_card card_number card_no cc_num* cvv cvc iban
-    account_number passwort kennwort telefon* vorname nachname geburtsdatum mot_de_passe courriel
-    téléphone prénom naissance contraseña correo teléfono apellido* nacimiento dni senha telefone
-    sobrenome cpf cognome codice_fiscale wachtwoord telefoon* hasło nazwisko şifre e_posta kata_sandi
-    mật_khẩu điện_thoại пароль телефон* почта фамилия паспорт* كلمة_المرور البريد الهاتف पासवर्ड ईमेल 密码
-    密碼 邮箱 郵箱 电子邮件 電子郵件 手机号 手機號 电话 電話 姓名 身份证 身分證 护照 護照 银行卡 信用卡
-    卡号 验证码 驗證碼 用户名 帳號 账号 收货 出生日期 パスワード メール 氏名 お名前 住所 生年月日 비밀번호
-    이메일 전화번호 휴대폰 주민등록
+    pass_word passwd pwd pw pass pin otp captcha e_mail* *email mail phone* telephone tel mobile user_name
+    user_id your_name your_address street_address home_address billing shipping_address birth_day
+    birth_date date_of_birth dob ssn social_security passport national_id credit_card card_number card_no
+    cc_num* cvv cvc iban account_number passwort kennwort telefon* vorname nachname geburtsdatum
+    mot_de_passe courriel téléphone prénom naissance contraseña correo teléfono apellido* nacimiento dni
+    senha telefone sobrenome cpf cognome codice_fiscale wachtwoord telefoon* hasło nazwisko şifre e_posta
+    kata_sandi mật_khẩu điện_thoại пароль телефон* почта фамилия паспорт* كلمة_المرور البريد الهاتف
+    पासवर्ड ईमेल 密码 密碼 邮箱 郵箱 电子邮件 電子郵件 手机号 手機號 电话 電話 身份证 身分證 护照 護照
+    银行卡 信用卡 卡号 验证码 驗證碼 用户名 帳號 账号 收货 出生日期 パスワード メール お名前 住所 生年月日
+    비밀번호 이메일 전화번호 휴대폰 주민등록
 """
-# These count unless something shows that the form searches: a name may be an author's.
+_FULL_NAMES = "first_name last_name full_name sur_name given_name family_name fname lname 姓名 氏名"
+# A box for one of these takes a name that is not the visitor's.
+_SOUGHT = "author* artist company_name composer title product species 作者 著者 书名 書名"
+# These count unless something shows that the form searches.
 _PERSONAL_OR_SOUGHT = """
-    name address street zip post_code postal age gender message comment amount coupon promo code nom
-    nombre nome adresse dirección indirizzo имя адрес 名字 地址 名前 이름 주소
+    name address street zip post_code postal age gender message comment amount coupon promo code nom user
+    msg body 手机 手機 nombre nome adresse dirección indirizzo имя адрес 名字 地址 名前 이름 주소
 """
 _SEARCHES = """
-    search* find* filter* query q keyword* kw look_up browse results show list view display explore such*
-    finden filtern anzeigen recherche* chercher trouver filtrer afficher busca* búsqueda filtrar pesquis*
-    procurar consultar cerca ricerca trova zoek* szukaj wyszukaj sök søk søg hae hledat ara cari tìm*
-    поиск найти искать показать пошук بحث ابحث खोज* 搜 查询 查詢 查找 检索 檢索 筛选 篩選 検索 探す 絞り込
-    검색 조회 찾기 ค้นหา
+    search* find* filter* query q keyword* kw look_up browse results explore refine such* finden filtern
+    anzeigen recherche* chercher trouver filtrer afficher busca* búsqueda filtrar pesquis* procurar
+    consultar cerca ricerca trova zoek* szukaj wyszukaj sök søk søg hae hledat ara cari tìm* поиск найти
+    искать показать пошук بحث ابحث खोज* 搜 查询 查詢 查找 检索 檢索 筛选 篩選 検索 探す 絞り込 검색 조회
+    찾기 ค้นหา
 """
-_NEUTRAL = "go ok submit los valider ir vai 提交 确定 確定"
+# These say as much only where they open a button's words or end an address: "Clear list" does not search.
+_SHOWS = "show list view display see 查看 浏览 瀏覽"
+_FETCHES = "get check fetch look"
+_NEUTRAL = "go let_s_go ok submit los valider ir vai 提交 确定 確定"
 _LISTS = "sort* all any 全部 不限 排序"
 _COMMANDS = (
     "action bulk_action form_action act do cmd command op operation task mode method func function step"
@@ -109,9 +120,47 @@ _REFUSED_KINDS = {
     "textarea": "not-a-search: it takes a long text",
 }
 _SUBMITS = ("submit", "image")
+_BUTTONS = (*_SUBMITS, "button", "reset")
 _CHOICES = ("select", "radio", "checkbox")
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s\d!-/:-@\[-`{-~]+")
+_SPACED_OUT = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")  # as 查 询 on a button
+_SORT_ORDER = re.compile(r"\b(?:order(?:ed)? by|sort(?:ing)? order)\b", re.IGNORECASE)
+_ICONS = {ord("🗑"): " delete ", ord("🛒"): " cart "}
 _FIRST_UNSPACED = "\u0e00"  # Thai; the scripts of East Asia come after it
+
+
+class _Signs(NamedTuple):
+    """How plainly a form says that it searches."""
+
+    path: str
+    last_step: str  # of the path, with the query
+    pressed: str
+    button_searches: bool
+    declares: bool  # by a button or the end of its address, or it has a search box and no other
+    searches: bool  # by any of its names
+    narrows: bool  # a menu sorts, or starts from "all"
+
+    @classmethod
+    def of(cls, form: Outline) -> "_Signs":
+        address = urlsplit(form.target or "")
+        steps = [step for step in address.path.split("/") if any(map(str.isalpha, step))] or [""]
+        path, last_step = (unquote_plus(f"{part} {address.query}") for part in (address.path, steps[-1]))
+        submits = [field.label for field in form.controls if field.kind in _SUBMITS]
+        pressed = submits[0] if submits else ""
+        fields = [field for field in form.controls if field.kind not in _CHOICES]
+        names = [f"{field.kind} {field.names}" for field in fields]
+        boxes = [f"{field.kind} {field.names}" for field in fields if field.kind in ("text", "search")]
+        is_plain = not any(map(str.isalpha, pressed)) or _find(f"{_NEUTRAL} apply", [pressed], whole=True)
+        button_searches = bool(_find(_SEARCHES, [pressed]) or _find(_SHOWS, [_first_word(pressed)]))
+        declares = button_searches or bool(
+            _find(_SEARCHES, [*submits, last_step])
+            or (is_plain and len(boxes) == 1 and _find(_SEARCHES, boxes))
+        )
+        searches = declares or bool(
+            _find(_SEARCHES, [path, form.names, *names]) or (not boxes and _find(_SHOWS, [last_step]))
+        )
+        menus = [text for f in form.controls if f.kind in _CHOICES for text in (f.names, *f.values[:1])]
+        return cls(path, last_step, pressed, button_searches, declares, searches, bool(_find(_LISTS, menus)))
 
 
 def exclusion_of(form: Outline) -> str | None:
@@ -124,67 +173,98 @@ def _objections(form: Outline) -> Iterator[str]:
         yield f"not-get: its method is {form.method.upper()}"
     if form.target is None:
         yield "not-http: its action is no web address"
+    signs = _Signs.of(form)
     for field in form.controls:
-        if word := _personal_word(field):
+        if word := _personal_word(field, signs):
             yield f"personal-data: it asks for '{word}'"
-    address = urlsplit(form.target or "")
-    path = unquote_plus(f"{address.path} {address.query}")
-    pressed = next((field.label for field in form.controls if field.kind in _SUBMITS), "")
-    fields = [f"{field.kind} {field.names}" for field in form.controls if field.kind not in _CHOICES]
-    searches = bool(_find(_SEARCHES, [pressed, path, form.names, *fields]))
-    if word := _act_in(form, path, searches=searches):
+    if word := _act_in(form, signs):
         yield f"acts: it says '{word}'"
-    if searches:
-        return
-    boxes = [text for field in form.controls if field.kind == "text" for text in (field.names, field.label)]
-    if word := _find(_PERSONAL_OR_SOUGHT, boxes):
-        yield f"personal-data: it asks for '{word}'"
-    menus = [
-        text for field in form.controls if field.kind in _CHOICES for text in (field.names, *field.values[:1])
-    ]
-    if any(map(str.isalpha, pressed)) and not (
-        _find(_NEUTRAL, [pressed], whole=True) or _find(_LISTS, menus)
-    ):
-        yield f"not-a-search: nothing shows that '{pressed[:40]}' only searches"
+    if not signs.searches and (doubt := _doubt(form, signs)):
+        yield f"not-a-search: {doubt}"
 
 
-def _personal_word(field: Control) -> str | None:
+def _doubt(form: Outline, signs: _Signs) -> str | None:
+    """Of a form that nowhere says that it searches."""
+    if signs.narrows:
+        return None
+    asked = [field for field in form.controls if field.kind not in (*_BUTTONS, "hidden")]
+    groups = {(field.kind, field.names.partition(" ")[0]) for field in asked}
+    if [kind for kind, _ in groups] == ["radio"] and _plain(signs.pressed) not in ("", "go"):
+        return "it asks one question, as a poll does"
+    only_menus = all(field.kind in _CHOICES for field in asked)
+    is_harmless = (
+        not any(map(str.isalpha, signs.pressed))
+        or _find(_NEUTRAL, [signs.pressed], whole=True)
+        or (only_menus and _find(_FETCHES, [_first_word(signs.pressed)]))
+        or (only_menus and len(asked) > 1 and _find("apply", [signs.pressed], whole=True))
+    )
+    return None if is_harmless else f"nothing shows that '{signs.pressed[:40]}' only searches"
+
+
+def _personal_word(field: Control, signs: _Signs) -> str | None:
     """A menu can offer telephones, and a search box can suggest them, without asking for one."""
-    if field.kind in (*_SUBMITS, "button", "reset"):
+    if field.kind in _BUTTONS or (field.kind == "hidden" and signs.declares):
         return None
     if stated := _PERSONAL_AUTOFILL.search(field.autocomplete.lower()):
         return stated[0]
-    if field.kind == "text" and (address := _MAIL_ADDRESS.search(field.label)):
-        return address[0]
     if field.kind in _CHOICES:
         return _find("birth* dob", [field.names])
-    is_prompt = field.kind == "search" or _find(_SEARCHES, [field.label])
-    return _find(
-        _PERSONAL, [field.names] if is_prompt or field.kind == "hidden" else [field.names, field.label]
-    )
+    if field.kind == "hidden":
+        return _find(f"{_PERSONAL} {_FULL_NAMES}", [field.names])
+    said = " ".join([field.label, *field.values])  # a box's first value may be its prompt
+    if field.kind == "text" and (address := _MAIL_ADDRESS.search(said)):
+        return address[0]
+    texts = [field.names] if field.kind == "search" or _find(_SEARCHES, [said]) else [field.names, said]
+    word = _find(_PERSONAL, texts)
+    if word or _find(_SOUGHT, texts):
+        return word
+    may_be_sought = signs.searches or field.kind != "text"
+    return _find(_FULL_NAMES, texts) or _find(_PERSONAL_OR_SOUGHT, [] if may_be_sought else texts)
 
 
-def _act_in(form: Outline, path: str, *, searches: bool) -> str | None:
-    about, deeds = [form.names, form.captions, "" if searches else form.heading], [path]
-    offers: list[str] = []
-    submits = [field.label for field in form.controls if field.kind in _SUBMITS]
-    says_search = _find(_SEARCHES, [*submits, path.rpartition("/")[2]])
+def _act_in(form: Outline, signs: _Signs) -> str | None:
+    about = [form.names, form.captions]
+    before = [] if signs.searches else form.before
+    # A search may stand in a site's section for orders.
+    commands, offers, hidden = [signs.last_step if signs.button_searches else signs.path], [], []
+    deeds: list[str] = []
     for field in form.controls:
-        if field.kind in _SUBMITS or (field.kind == "button" and not says_search):
-            deeds += [field.label, field.names, *field.values]
+        if field.kind in _SUBMITS or (field.kind == "button" and not signs.declares):
+            deeds += [field.label, *field.values, "" if signs.declares else field.names]
         elif field.kind in ("hidden", *_CHOICES):
             is_command = any(_find(_COMMANDS, [name], whole=True) for name in field.names.split())
-            (deeds if is_command else offers).extend([field.label, *field.values])
+            if is_command and (field.kind == "hidden" or not signs.button_searches):
+                commands += [field.label, *field.values]
+            offers += [field.label, *field.values]
+            hidden += [field.names, *field.values] * (field.kind == "hidden")
     names = [field.names for field in form.controls]
     labels = [field.label for field in form.controls if field.kind != "radio"]
+    deeds += commands
+    prose = [] if signs.searches else about + before[: not signs.narrows]
     return (
-        _find(_ACTS, [*about, *deeds, *names, *labels])
-        or _find(_VERBS, deeds if searches else deeds + about)
-        or _find(_VERBS_OR_NOUNS, [] if says_search else deeds)
-        or _find("post put patch", deeds, whole=True)
-        or _find(_DESTROYS, offers)
+        _find(_ACTS, [signs.path, *about, *before, *deeds, *names, *labels])
+        or _find(_RUN_TOGETHER, commands)
+        or _find(_VERBS, deeds + [_SORT_ORDER.sub("", text) for text in prose])
+        or _find(_SENDS, [] if signs.declares else deeds + prose)
+        or _find(_SENDS, [text for text in deeds if " " in _plain(text)])  # as "Send me results"
+        or _find(_VERBS_OR_NOUNS, [] if signs.declares else deeds)
+        or _find(_INVITES, [] if signs.searches else about + before)
+        or _find(_TIDIES, [_first_word(signs.pressed)])
+        or _find("remove cancel", [] if signs.declares else map(_first_word, labels))
+        or _find(f"{_ACTS} {_VERBS}", [] if signs.declares else _without_order(hidden), whole=True)
+        or _find("post put patch", [*commands[1:], signs.pressed], whole=True)
+        or _find(f"{_DESTROYS} subscribe", offers)
         or _find("qty quantity", names)
     )
+
+
+def _without_order(texts: list[str]) -> list[str]:
+    """A hidden `order` sorts."""
+    return [text for text in texts if "order" not in text.lower()]
+
+
+def _first_word(text: str) -> str:
+    return _plain(text).partition(" ")[0]
 
 
 def _find(words: str, texts: Iterable[str], *, whole: bool = False) -> str | None:
@@ -193,13 +273,14 @@ def _find(words: str, texts: Iterable[str], *, whole: bool = False) -> str | Non
 
 
 def _plain(text: str) -> str:
-    return _BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFKC", text)).strip().lower()
+    text = _SPACED_OUT.sub("", unicodedata.normalize("NFKC", text)).translate(_ICONS)
+    return _BETWEEN_WORDS.sub(" ", text).strip().lower()
 
 
 @cache
 def _finder(words: str, whole: bool) -> Callable[[str], re.Match[str] | None]:
     spaced = [
-        word.replace("_", " ?").replace("*", r"\w*") for word in words.split() if word < _FIRST_UNSPACED
+        word.replace("_", " ?").replace("*", r"\w{0,30}") for word in words.split() if word < _FIRST_UNSPACED
     ]
     unspaced = [word for word in words.split() if word >= _FIRST_UNSPACED]
     pattern = re.compile("|".join([rf"(?<!\w)(?:{'|'.join(spaced)})(?!\w)", *unspaced]))

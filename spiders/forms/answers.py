@@ -11,6 +11,8 @@ from scrapy_forager.spiders.forms.templates import Outcome
 
 _NEARLY = 0.9  # an advertisement more or less does not hide that a list is cut off
 _PRESENTS = re.compile(r"sort|order|desc\b|view|layout|display|排序", re.IGNORECASE)
+_LAYS_OUT = re.compile(r"(?<![a-z])(?:view|layout|display|currency|cur$|显示|顯示)", re.IGNORECASE)
+_LAYOUTS = {"list", "grid", "table", "cards", "compact", "brief", "summary", "full", "detailed", "details"}
 _NOTICE_SIZE, _NOTICE_REPEATS = 3, 4
 
 
@@ -38,6 +40,12 @@ def may_present(field: Input) -> bool:
     return field.is_menu and (
         not field.is_filter or bool(_PRESENTS.search(f"{field.name} {field.labels[0]}"))
     )
+
+
+def lays_out(field: Input) -> bool:
+    """Whether its name or its options say so. Such a menu may show other details of the same records."""
+    says_so = bool(_LAYS_OUT.search(field.name)) or _LAYOUTS.issuperset(map(str.casefold, field.labels))
+    return says_so and not field.is_filter
 
 
 class Survey:

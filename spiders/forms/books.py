@@ -129,7 +129,7 @@ class Books:
             reading.awaited.remove(entry.key)
             reading.read.append(entry.key)
             if findings.results:
-                turn = reading.add([record.mark for record in findings.results.records], new)
+                turn = reading.add(findings.results.records, new)
             elif visit.successor:
                 self._follow_redirect(posting, inquiry, reading, entry, posting.entries[visit.successor.key])
             elif entry.state is not State.DEAD and len(reading.read) == 1:  # 404 is one way to say "nothing"

@@ -1,11 +1,11 @@
 """One form's state: its planner, and the queries whose pages are still to come."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scrapy_forager.pages.forms.model import Form, Query
-from scrapy_forager.pages.forms.results import MARKS
+from scrapy_forager.pages.forms.results import MARKS, Record
 from scrapy_forager.spiders.forms.answers import Answer
 from scrapy_forager.spiders.forms.planner import Planner, as_query
 
@@ -13,6 +13,8 @@ from scrapy_forager.spiders.forms.planner import Planner, as_query
 FORMS, FORM, INQUIRY = "forms", "form", "inquiry"
 RUNNING, FINISHED = "running", "finished"
 OVER_BUDGET = "over-budget: FORAGER_FORMS_BUDGET is used up"
+
+_FEATURED = 3
 
 
 class Sheet(NamedTuple):
@@ -39,12 +41,17 @@ class Reading:
     new: int = 0
     failed: bool = False
     same_as: Query | None = None  # the query to whose page it was redirected
+    place: int = 0  # of the links to the records on its first page
 
-    def add(self, marks: Collection[int], new: int) -> bool:
-        """Whether to turn the page. Many a listing repeats its last page for any higher number."""
-        before = len(self.marks)
-        self.marks, self.new = list({*self.marks, *marks}), self.new + new
-        return len(self.marks) > before or len(self.read) == 1
+    def add(self, records: Sequence[Record], new: int) -> bool:
+        """Whether to turn the page. Past its end, many a listing repeats itself or features a few others."""
+        before, self.new = len(self.marks), self.new + new
+        if not before:
+            self.place = records[0].place if records else 0
+        elif self.place and len(records) <= _FEATURED:
+            records = [record for record in records if record.place in (0, self.place)]
+        self.marks = list({*self.marks, *(record.mark for record in records)})
+        return (len(self.marks) > before and (len(records) > 1 or new > 0)) or len(self.read) == 1
 
     @property
     def answer(self) -> Answer:

@@ -7,12 +7,13 @@ queries whose lists were cut off. Text boxes come last, unless the menus find no
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, islice, product, takewhile
+from operator import attrgetter
 from statistics import geometric_mean
 from typing import Any
 from zlib import crc32
 
 from scrapy_forager.pages.forms.model import Input, Query
-from scrapy_forager.spiders.forms.answers import Answer, Survey, inputs_of, is_round, may_present
+from scrapy_forager.spiders.forms.answers import Answer, Survey, inputs_of, is_round, lays_out, may_present
 from scrapy_forager.spiders.forms.templates import SAMPLE, Status, Template
 from scrapy_forager.spiders.forms.words import Vocabulary
 
@@ -62,8 +63,9 @@ class Planner:
         }
         for menu, queries in self._trials.items():
             answers = (self.answers.get(query) for query in queries)
-            signatures = {a and a.signature for a in answers if a is None or a.size is not None}
-            alike = alike | {menu} if len(signatures) == 1 else alike - {menu}
+            same = attrgetter("size" if lays_out(self._inputs[menu]) else "signature")
+            shown = {a and same(a) for a in answers if a is None or a.size is not None}
+            alike = alike | {menu} if len(shown) == 1 else alike - {menu}
         return [menu for menu in self._menus if menu in alike]
 
     def answered(self, query: Query, answer: Answer) -> None:

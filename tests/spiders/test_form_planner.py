@@ -92,6 +92,14 @@ def test_menus(sizes, count, options):
     assert sum(any(menu >= len(sizes) for menu, _ in query) for query in planner.answers) <= 12
 
 
+def test_a_view_that_shows_other_details_is_only_presentation():
+    inputs, ask = table((12, 10), 250, closed=[0, 1])
+    inputs[3] = inputs[3]._replace(name="view")
+    planner, seen = explore(inputs, lambda query: [(n, query.get(3)) for n in ask(query)])
+    assert len({n for n, _ in seen}) >= 0.95 * 250
+    assert sum(3 in dict(query) for query in planner.answers) <= 2
+
+
 def test_restoring_changes_nothing():
     inputs, ask = table((10, 8, 3), 300)
     assert list(explore(inputs, ask, restore=True)[0].answers) == list(explore(inputs, ask)[0].answers)

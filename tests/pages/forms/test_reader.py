@@ -77,7 +77,14 @@ def test_encoding(encoding, attribute, sent):
 
 @pytest.mark.parametrize(
     ("first", "is_filter"),
-    [("value=''>Pick", True), ("value=0>All states", True), ("value=0>不限", True), (">Allentown", False)],
+    [
+        ("value=''>Pick", True),
+        ("value=0>All states", True),
+        ("value=0>不限", True),
+        ("value=0>-- Make --", True),
+        ("value=-1>Select a state", True),
+        (">Allentown", False),
+    ],
 )
 def test_a_default_that_leaves_all_in(first, is_filter):
     assert read(form(f"<select name=k><option {first}<option>b</select>")).inputs[0].is_filter is is_filter
@@ -118,6 +125,13 @@ EXCLUDED = {
         press("Go", "<input name=w placeholder='you@example.com'>"),
         press("Search", "<input name=w autocomplete=cc-number>"),
         press("Submit", "<input name=name><input name=address>"),
+        *(press("Go", f"<input name={name}>") for name in ("useremail", "user", "pw", "msg")),
+        press("Go", "<div><div>Email</div><div><input name=w></div></div>"),
+        press("Go", f"{BOX}<label>Email</label>"),
+        press("Go", "<input name=w value='Enter your email'>"),
+        press("Go", "<input name=w inputmode=email>"),
+        press("提交", f"姓 名{BOX}"),
+        form("<input name=name><input name=message><button>Submit</button>", "action=/list"),
     ],
     "acts": [
         *map(press, ["Buy", "Add to cart", "Book", "Subscribe", "Vote!", "Delete", "Sign in", "Save search"]),
@@ -149,10 +163,21 @@ EXCLUDED = {
         form(f"{MENU}<input type=image alt=Checkout>"),
         form(f"{MENU}<button name=remove><svg></svg></button>"),
         "<h2>Vote for your favourite</h2>" + press("Submit"),
+        "<h2>Newsletter</h2><p>Out each week.</p>" + press("Go", BOX),
+        "<h2>Contact us</h2>" + press("Submit", BOX),
+        *map(press, ["订 阅", "🗑", "<i class='fa fa-trash'></i>", "Clear list", "Send", "Send me results"]),
+        *(form(MENU, f"action=/{path}") for path in ("deleteitem.php", "addcart", "polls/3", "orders/new")),
+        *(press("Go", f"{MENU}<input type=hidden {pair}>") for pair in ("name=remove", "name=a value=buy")),
+        press("Go", f"<label>Remove item {MENU}</label>"),
+        form(MENU, "onsubmit='return confirm(`Sure?`)'"),
+        form(f"{MENU}<button>Search</button>", "action=/order/17"),
     ],
     "not-a-search": [
         press("Apply"),
         press("Poista"),
+        press("Get started", BOX),
+        press("Keep me posted", f"{BOX}<input type=hidden name=list value=news>"),
+        press("Submit", "Which is best? <input type=radio name=a value=1><input type=radio name=a value=2>"),
         press("Search", "<textarea name=sql></textarea>"),
         press("Go", "<input type=hidden name=id value=3>"),
     ],
@@ -174,6 +199,18 @@ SEARCHES = [
     ),
     "<h2>Newsletter</h2><p>Out each week.</p>" + press("Search", BOX),
     form(BOX, "action=/book/search"),
+    *map(press, ["查 询", "提 交", "查看", "Get flights", "Check availability", "See jobs", "Refine"]),
+    form("<input name=q><button>Go</button>", "action=/book"),
+    form(f"{MENU}<button>Search</button>", "action=/order/list"),
+    form(f"{BOX}<button>Senden</button>", "action=/suche"),
+    form("<input name=q><input type=submit id=edit-submit value=Apply>"),
+    form(f"{MENU}<input type=submit name=send value=Search>"),
+    press("Go", f"<p>Order by</p>{MENU}"),
+    press("Go", f"<label>Title or author name {BOX}</label>"),
+    press("检索", f"<label>作者姓名 {BOX}</label>"),
+    press("Search", "<select name=mode><option>buy<option>rent</select>"),
+    press("Search", f"{MENU}<input type=hidden name=mobile value=0>"),
+    "<h2>Buy a used car</h2>" + press("Go", "<select name=k><option>Any<option>b</select>"),
 ]
 
 

@@ -4,6 +4,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.paging import turns_on
 from scrapy_forager.pages.forms.results import frame_of, read_results
+from scrapy_forager.spiders.forms.inquiry import Reading
 
 FRAME = "<div>" + "".join(f'<a href="/{name}">{name}</a> ' for name in ("home", "help", "news")) + "</div>"
 FLIGHTS = [("FL1", "Oslo", "Rome", "9:10", "89"), ("FL2", "Oslo", "Rome", "11:40", "120")]
@@ -49,7 +50,7 @@ def test_a_lone_row_is_news(layout):
 def test_links_are_the_same_whatever_they_carry_along(layout):
     def linked(word):
         rows = [
-            (f'<a href="/job?id={n}&q={word}&pos={n + len(word)}">Job {n}</a>', f"{word} {n}")
+            (f'<a href="/job?id={n}&q={word}&via={word}-&pos={n + len(word)}">Job {n}</a>', f"{word} {n}")
             for n in range(5)
         ]
         return results(
@@ -74,6 +75,38 @@ def test_a_lone_record_is_not_outweighed(layout):
 def test_a_lone_link_is_the_record_that_it_is_in_a_list(layout):
     rows = [(f'<a href="/job/{n}">Job {n}</a>', "Acme", "Rome") for n in range(3)]
     assert marks(results(listing(layout, rows[:1])))[0] in marks(results(listing(layout, rows)))
+
+
+@pytest.mark.parametrize("layout", ["table", "list", "cards", "paragraphs"])
+@pytest.mark.parametrize(("first", "style"), [(1, "{}"), (21, "{}"), (8, "{}.")])
+def test_a_row_is_the_same_in_any_place(layout, first, style):
+    rows = [(style.format(place), *row) for place, row in enumerate(FLIGHTS, first)]
+    assert marks(results(listing(layout, rows))) == marks(results(listing("table", FLIGHTS)))
+
+
+def test_numbers_that_alone_tell_rows_apart_are_kept():
+    assert len(results(listing("table", [(n, "Oslo", "Rome") for n in (1, 2, 3)])).records) == 3
+
+
+def test_terms_and_their_descriptions_are_rows():
+    terms = "".join(f"<dt>{code}<dd>{start} {end}<dd>{at} {fare}" for code, start, end, at, fare in FLIGHTS)
+    assert marks(results(f"<dl>{terms}</dl>")) == marks(results(listing("table", FLIGHTS)))
+
+
+@pytest.mark.parametrize(("title", "word"), [("中国历史研究", "历史"), ("Riverside walks", "River")])
+def test_highlights_alter_no_record(title, word):
+    plain = listing("table", [(title, "1990"), ("Other", "1991")])
+    marked = plain.replace(word, f"<font color=red>{word}</font>")
+    assert results(marked, echoes=[word]).records == results(plain).records
+
+
+def test_a_featured_link_past_the_end_is_none_of_the_list():
+    jobs = listing("list", [(f'<a href="/job/{n}">Job {n}</a>',) for n in range(3)])
+    reading, turns = Reading(()), []
+    for number, rows in enumerate([jobs, ""]):
+        reading.read.append(number)
+        turns.append(reading.add(results(f'{rows}<div><a href="/job/9{number}">Hot</a></div>').records, 1))
+    assert (turns, reading.answer.size) == ([True, False], 3)
 
 
 def test_rows_that_link_to_their_airline_are_still_rows():
