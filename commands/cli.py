@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import re
 import sys
 from importlib import import_module
+from typing import Any
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
@@ -29,6 +31,16 @@ _SEED_ACTIONS = {
     "list": "each seed's URL, priority, scope and login variable",
     "remove": "stop crawling from some seeds",
 }
+_SETTING = re.compile(r"-s[A-Z_]+=")
+
+
+class _Parser(argparse.ArgumentParser):
+    takes_any_words = False
+
+    def _parse_optional(self, arg_string: str) -> Any:
+        """Among words, only an option's very name is that option: `-site` is not `-s ite`."""
+        is_option = arg_string.partition("=")[0] in self._option_string_actions or _SETTING.match(arg_string)
+        return super()._parse_optional(arg_string) if is_option or not self.takes_any_words else None
 
 
 class Command(ScrapyCommand):
@@ -46,7 +58,7 @@ class Command(ScrapyCommand):
             set=[], logfile=None, loglevel=None, nolog=False, pidfile=None, pdb=False, profile=None
         )
         commands = parser.add_subparsers(
-            dest="command", title="commands", prog="scrapy forager", parser_class=argparse.ArgumentParser
+            dest="command", title="commands", prog="scrapy forager", parser_class=_Parser
         )
         for name, summary in _COMMANDS.items():
             command = commands.add_parser(
@@ -74,14 +86,15 @@ class Command(ScrapyCommand):
             if name == "index":
                 command.add_argument("--rebuild", action="store_true", help="start from nothing")
             if name == "search":
+                command.takes_any_words = True
                 command.add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
                 command.add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
                 command.add_argument("--explain", action="store_true", help="show what makes each score")
             _add_shared_options(command, of_a_crawl=name != "demo")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        if opts.command == "search" and not any(word.startswith("--") for word in args):
-            opts.words, args = opts.words + args, []  # words after an option, or with a dash before them
+        if opts.command == "search":
+            opts.words, args = opts.words + args, []  # the words after an option
         if args or not opts.command:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}" if args else "")
         try:

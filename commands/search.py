@@ -1,5 +1,6 @@
 """`scrapy forager search WORDS`."""
 
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -20,10 +21,14 @@ from scrapy_forager.options import Options
 if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
 
+_LIKE_AN_OPTION = re.compile(r"--\w")  # it may be a misspelt one
+
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     if options.limit < 1:
         raise ForagerError(f"--limit must be 1 or more, not {options.limit}.")
+    for word in filter(_LIKE_AN_OPTION.match, options.words):
+        print(f"Searching for {printable(word)} as a word.", file=sys.stderr)
     with opened_index(options, settings) as index:
         results = index.search(" ".join(options.words), options.limit)
     if options.json:

@@ -1,5 +1,6 @@
 """A user's synonyms: on each line, words or phrases that stand for one another. They apply to queries."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,10 @@ Synonyms = Mapping[Stems, Sequence[Stems]]
 
 _COMMENT = re.compile(r"(?:^\"?|\s)#.*")
 _SEPARATOR = re.compile(r"[,;\t|、]")
+# How a header names its columns.
+_TERM = re.compile(r"(?:main |preferred |search )?(?:term|word|keyword)s? ?\d*|词语?|关键词", re.IGNORECASE)
+_SYNONYM = re.compile(r"synonym(?:s|\(s\))? ?\d*|[同近]义词\d*", re.IGNORECASE)
+_REMARK = re.compile(r"(?:remark|note|comment|description)s?|备注|说明", re.IGNORECASE)
 
 
 def read_synonyms(path: Path) -> Synonyms:
@@ -24,12 +29,16 @@ def read_synonyms(path: Path) -> Synonyms:
     except OSError as error:
         raise ForagerError(f"The synonym file {path} cannot be read: {error.strerror}.") from error
     synonyms: dict[Stems, list[Stems]] = defaultdict(list)
-    for number, line in enumerate(text.splitlines(), 1):
+    try:
+        rules = list(_rules(normal(text).splitlines()))
+    except csv.Error:
+        raise ForagerError(f"The synonym file {path} has a quote that does not end its cell.") from None
+    for number, line in rules:
         if "\ufffd" in line or "\0" in line:
             raise ForagerError(
                 f"Line {number} of {path} is not plain text. Save it as text or CSV, in UTF-8."
             )
-        asked, arrow, found = _COMMENT.sub("", normal(line)).partition("=>")
+        asked, arrow, found = _COMMENT.sub("", line).partition("=>")
         sources, targets = _entries(asked), _entries(found if arrow else asked)
         if arrow and not (sources and targets and "=>" not in found):
             raise ForagerError(f"Line {number} of {path} needs words on both sides of one `=>`.")
@@ -42,8 +51,24 @@ def read_synonyms(path: Path) -> Synonyms:
     return dict(synonyms)
 
 
-def _entries(text: str) -> list[Stems]:
+def _rules(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """The lines by number. A sheet loses its header, a title above that, and its columns of remarks."""
+    start = next((at for at, line in enumerate(lines) if len(_entries(_COMMENT.sub("", line))) > 1), 0)
+    first = lines[start] if lines else ""
+    header = [name.strip('" ') for name in _SEPARATOR.split(first)]
+    remarks = {at for at, name in enumerate(header) if _REMARK.fullmatch(name)}
+    is_header = any(map(_SYNONYM.fullmatch, header)) or (remarks and any(map(_TERM.fullmatch, header)))
+    if not (is_header and (separator := _SEPARATOR.search(first))):
+        yield from enumerate(lines, 1)
+        return
+    rows = csv.reader(lines[start + 1 :], delimiter=separator[0], skipinitialspace=True, strict=True)
+    for row in rows:
+        # Cells beyond the header go with its last column.
+        cells = (cell for at, cell in enumerate(row) if min(at, len(header) - 1) not in remarks)
+        yield start + 1 + rows.line_num, ",".join(cells)
 
+
+def _entries(text: str) -> list[Stems]:
     return list(filter(None, map(stems, _SEPARATOR.split(text))))
 
 

@@ -1,5 +1,6 @@
 """Brings an index into line with its store, by comparing the two. A crawl may run meanwhile."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -10,6 +11,7 @@ import tantivy
 from filelock import FileLock, Timeout
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import Guess
 from scrapy_forager.search.catalogue import Catalogue, Listing
 from scrapy_forager.search.entries import anchors_from, dated, entry_for
 from scrapy_forager.search.folder import (
@@ -74,7 +76,8 @@ class _Update:
         """Update the catalogue, and leave pending each page whose words, anchors or tier have changed."""
         catalogue = self._catalogue
         before = catalogue.listings()
-        pages = {entry.key: _listing(entry, before.get(entry.key)) for entry in self._entries(State.STORED)}
+        listed_now = ((e, _listing(e, before.get(e.key))) for e in self._entries(State.STORED))
+        pages = {entry.key: page for entry, page in listed_now if page.quality or not _turned_thin(entry)}
         pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
         moves = {e.key: e.target for state in (State.REDIRECT, State.DUPLICATE) for e in self._entries(state)}
         catalogue.set_moves({key: end for key in moves if (end := _destination(key, moves)) in pages})
@@ -145,6 +148,16 @@ def _listing(entry: Entry, before: Listing | None) -> Listing:
         hits=memo.get("hits", 0),
         tier=before.tier if before else 0,
     )
+
+
+def _turned_thin(entry: Entry) -> bool:
+    """The store keeps such a page's last text, in case it comes back, but a search should not lead there."""
+    for _, state, reason in reversed(json.loads(entry.history or "[]")):
+        if reason.startswith(Guess.THIN):
+            return True
+        if state == State.STORED and not reason.endswith("HTTP 304"):  # the page was read, and not withheld
+            return False
+    return entry.history is not None
 
 
 def _destination(key: int, moves: Mapping[int, int | None]) -> int:

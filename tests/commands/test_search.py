@@ -2,8 +2,10 @@ from contextlib import closing
 from signal import SIGINT
 
 import pytest
+from scrapy.cmdline import ScrapyArgumentParser
 
 from scrapy_forager import search, store
+from scrapy_forager.commands.cli import Command
 from scrapy_forager.options import Options
 from scrapy_forager.spiders.items import PageItem
 from support.searching import without_extra
@@ -17,8 +19,21 @@ def about(name, words="comet", **options):
     return page(name, text=f"{words} {prose(name)}", **options)
 
 
+WORDS = ["-site", "-hot", "--x", "--sto", "--s", "-s and p", "-1", "-", "--=", '"', "a:b", "*", ""]
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_only_an_options_very_name_is_no_word(word):
+    parser = ScrapyArgumentParser()
+    Command().add_options(parser)
+    arguments = ["search", word, "a", "--limit=3", "-sA=1", word, "-s", "B=2", "--json"]
+    options, rest = parser.parse_known_args(arguments)
+    assert options.words + rest == [word, "a", word]
+    assert (options.limit, options.set, options.json) == (3, ["A=1", "B=2"], True)
+
+
 def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
-    leaving = ["/dead", "/copy", "/cheat", "/private"]
+    leaving = ["/dead", "/copy", "/cheat", "/private", "/emptied"]
     site = {path: about(path) for path in leaving} | {
         "/": page("Home", *leaving, "/thin", "/metro", "/hostile", "/edited")
         + '<a href="/moved">Underground news</a>',
@@ -31,25 +46,26 @@ def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
     always_due = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
     project.crawl(seeds=serve(site).url("site.test"), settings=always_due)
     assert {tuple(stored) for stored in project.ask("pages")} == {tuple(PageItem.__annotations__)}
-    assert project.ask("index")[0]["added"] == 8
+    assert project.ask("index")[0]["added"] == 9
 
     [hit] = project.ask("search", "地铁故障")
     assert (hit["title"], paths([hit])) == ("通告", ["/metro"])
     assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["地铁", "故障"]
     assert {"score", "tier", "explanation"} < hit.keys()
-    assert paths(project.ask("search", "-underground")) == ["/metro"]
+    assert paths(project.ask("search", "-site", "--underground")) == ["/metro"]
     shown = project.start("forager", "search", "comet", "--explain").wait().succeeded().out
     assert all(part in shown for part in ("[bold red]Comet[/]", "*comet*", "relevance"))
     assert not {"\x9b", "\u202e"} & set(shown)
 
     del site["/dead"]
+    site["/emptied"] = site["/thin"]
     site["/copy"] = site["/hostile"]
     site["/cheat"] = page("comet", text="cheap comet pills, " * 300)
     site["/private"] = about("/private", head=NOINDEX)
     site["/edited"] = about("Rewritten", "meteor")
     project.crawl(settings=always_due)
     [changes] = project.ask("index")
-    assert (changes["changed"], changes["removed"]) == (1, 4)
+    assert (changes["changed"], changes["removed"]) == (1, 5)
     assert [paths(project.ask("search", word)) for word in ("comet", "meteor")] == [["/hostile"], ["/edited"]]
 
 

@@ -168,6 +168,9 @@ SAVED = {
     "quoted cells and empty ones": b'"Car";"auto";;\n;;;\n',
     "Windows' own encoding": "car, autö\n".encode("cp1252"),
     "a comment": b"car, auto  # not bus, van\n",
+    "a title and a header": b"Our synonyms;\nWord;Synonym\ncar;auto\n",
+    "remarks": b'Term,Notes,Also\ncar,"not bus,\nvan => no",auto\n',
+    "remarks that run on": b"Term, Synonyms, Remarks\ncar, auto, not bus, van\n",
 }
 
 
@@ -177,9 +180,16 @@ def test_synonym_files_as_people_save_them(tmp_path, content):
     assert read_synonyms(tmp_path / "file") == {("car",): [("auto",)], ("auto",): [("car",)]}
 
 
+def test_synonyms_that_could_name_columns_are_no_header(tmp_path):
+    (tmp_path / "file").write_text("note, remark\nword, term\n")
+    assert len(read_synonyms(tmp_path / "file")) == 4
+
+
 REFUSED = {
     "a workbook": (b"PK\x03\x04\x14\0\0", "Line 1 .* not plain text"),
     "half a rule": (b"car =>", "Line 1 .* both sides"),
+    "nothing": (b"", "holds no synonyms"),
+    "a quote left open": (b'Term,Synonym,Notes\ncar,auto,"old\nbus,coach\n', "a quote"),
     "no separators": (b"car auto\n", "holds no synonyms"),
 }
 

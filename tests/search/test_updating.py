@@ -39,6 +39,23 @@ def test_an_open_index_follows_pages_and_their_anchors(collection):
         assert names(index.search("plums")) == ["later"]
 
 
+def test_a_page_that_turns_thin_is_out_until_it_is_read_and_kept_again(collection):
+    collection.put("page", "apples")
+    collection.update()
+    visits = [
+        (State.FAILED, "http-503", {}, ["page"]),
+        (State.SKIPPED, "thin: the page is empty", {"quality": 0.0}, []),
+        (State.STORED, "unchanged: HTTP 304", {}, []),
+        (State.FAILED, "http-503", {}, []),
+        (State.STORED, "unchanged", {"quality": 0.5}, ["page"]),
+        (State.STORED, "fetched", {"quality": 0.0}, ["page"]),  # with the guess turned off
+    ]
+    for state, reason, memo, expected in visits:
+        collection.visit("page", state, reason, **memo)
+        collection.update()
+        assert names(collection.search("apples")) == expected, reason
+
+
 def test_a_new_rank_moves_a_page_between_tiers(collection):
     for number in range(10):
         collection.put(str(number), f"page{number}", rank=10 - number)

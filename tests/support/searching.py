@@ -6,6 +6,8 @@ from contextlib import closing
 from scrapy_forager import search, store
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.scheduler_ext.lifecycle import apply_verdict
+from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.store.records import Batch, Document, Entry, State
 
 
@@ -42,6 +44,12 @@ class Collection:
     def set_rank(self, name, rank):
         [entry] = self.store.entries([url_key(address(name))]).values()
         entry.rank = rank
+        self._batch.entries.append(entry)
+
+    def visit(self, name, state, reason, **memo):
+        [entry] = self.store.entries([url_key(address(name))]).values()
+        apply_verdict(entry, Verdict(state, reason), 0)
+        entry.remember(memo)
         self._batch.entries.append(entry)
 
     def update(self, **options):
