@@ -19,7 +19,7 @@ from scrapy_forager.store.records import HIT, Message
 # The kinds of message, besides HIT and SEEDS. Each has a `url`.
 FETCH, DEAD = "fetch", "dead"
 
-_EVERY = 0.5
+_QUICKEST, _SLOWEST = 0.2, 1.0  # seconds between two rounds
 _MESSAGES_A_READ = 1_000
 _SUBMITTED_PRIORITY = 1
 
@@ -30,6 +30,10 @@ class Errands:
         self._session = session
         self._journal = session.journal
         self._watching = watching
+        # Where all intervals are a few seconds, a whole one would take a visit well past its bound.
+        self._every = (
+            min(max(session.options.revisit_max / 50, _QUICKEST), _SLOWEST) if watching else _SLOWEST
+        )
         self._next_at = 0.0
 
     async def begin(self) -> None:
@@ -54,7 +58,8 @@ class Errands:
                 await self._deliver(messages)
         except ForagerError as error:
             journal.fail(error)
-        self._next_at = time.monotonic() + _EVERY
+        self._next_at = time.monotonic() + self._every / 2
+        journal.commit_within(self._every)
 
     async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
         journal, hits = self._journal, Counter[int]()
