@@ -94,7 +94,8 @@ class Planner:
         size = min(max(SAMPLE, template.queries // 4), _ROUND_OF_WORDS if by_words else _LARGEST_ROUND, room)
         if by_words:
             self._todo = self._next_words(template.inputs[0], survey, size)
-        in_the_dark = not survey.has_found and (by_words or len(template.inputs) > 1)
+        others = (query for query in self.answers if list(inputs_of(query)) != template.inputs)
+        in_the_dark = (by_words or len(template.inputs) > 1) and not any(map(survey.finds, others))
         in_the_dark |= not any(self._inputs[number].is_filter for number in template.inputs)
         template.status = template.judge(
             has_more=bool(self._todo), by_words=by_words, in_the_dark=in_the_dark

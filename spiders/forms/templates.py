@@ -64,5 +64,7 @@ class Template:
             return Status.EMPTY if self.empty >= patience else Status.RUNNING
         # The longer it has run, and the sparser its finds, the less a gap means.
         patience = max(_PATIENCE_FOR_WORDS if by_words and self.records else _PATIENCE, self.queries // 5)
-        sparse = max(_PATIENCE_FOR_EMPTY, patience, 8 * (self.queries - self.empty) // self.filled)
+        # An early find must not make it give up sooner than none would.
+        least = _PATIENCE_IN_THE_DARK if in_the_dark and not by_words else _PATIENCE_FOR_EMPTY
+        sparse = max(least, patience, 8 * (self.queries - self.empty) // self.filled)
         return Status.DRY if self.stale >= patience or self.empty >= sparse else Status.RUNNING

@@ -100,6 +100,12 @@ def test_a_view_that_shows_other_details_is_only_presentation():
     assert sum(3 in dict(query) for query in planner.answers) <= 2
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_lucky_start_does_not_end_a_sparse_template(seed):
+    inputs, ask = table((10, 10), 60, seed, required=[0, 1], cells=6, power=0)
+    assert len(explore(inputs[:2], ask)[1]) == 60
+
+
 def test_restoring_changes_nothing():
     inputs, ask = table((10, 8, 3), 300)
     assert list(explore(inputs, ask, restore=True)[0].answers) == list(explore(inputs, ask)[0].answers)

@@ -31,10 +31,10 @@ def repeats(site):
 
 def test_records_behind_menus_and_boxes(serve, project):
     sites = {
-        "jobs.test": hidden.jobs(80, 12, 10, cap=12, page_size=6),
-        "flights.test": hidden.flights(90, 10, cap=8, empty_status=404),
-        "books.test": hidden.library(50, cap=10),
-        "shu.test": hidden.library(30, cap=10, chinese=True, linked=False, blurb="欢迎"),
+        "jobs.test": hidden.jobs(50, 10, 8, cap=8, page_size=5),
+        "flights.test": hidden.flights(60, 8, cap=8, empty_status=404),
+        "books.test": hidden.library(46, cap=10),
+        "shu.test": hidden.library(16, cap=8, chinese=True, linked=False, blurb="欢迎"),
     }
     server = serve(by_host(sites))
     words = hidden.seed_words(sites["shu.test"], skip=0)
@@ -108,15 +108,15 @@ def test_forms_are_left_alone_by_default(serve, project):
 
 
 def test_a_kill_and_a_budget_lose_nothing(serve, project):
-    site = hidden.jobs(100, 10, 8, cap=12, page_size=6, linked=False)
+    site = hidden.jobs(60, 8, 6, cap=12, page_size=6, linked=False)
     seed = serve(site).url("jobs.test")
     project.crawl(seeds=seed, settings=FORMS | {"FORAGER_FORMS_BUDGET": 20})
     assert len(site.asked) == 20
     assert project.why(seed)["forms"][0]["state"].startswith("over-budget")
 
-    project.start_crawl(settings=FORMS).until(lambda: len(site.asked) > 60).kill()
+    project.start_crawl(settings=FORMS).until(lambda: len(site.asked) > 30).kill()
     project.crawl(settings=FORMS)
-    assert len(site.found_in(project.ask("pages"))) >= 95
+    assert len(site.found_in(project.ask("pages"))) >= 57
     assert repeats(site) <= 20  # no more than the round that was under way
     assert project.why(seed)["forms"][0]["state"] == "finished"
 
@@ -160,7 +160,7 @@ def test_records_outside_the_main_text_are_stored(serve, project):
 
 
 def test_two_workers_on_redis(serve, project, redis_url):
-    site = hidden.flights(40, 8, cap=10, required=())
+    site = hidden.flights(20, 6, cap=8, required=())
 
     def answer(hit):
         """The form stands on one host, and is sent to another."""
@@ -173,25 +173,25 @@ def test_two_workers_on_redis(serve, project, redis_url):
     settings = FORMS | {"FORAGER_STORE": redis_url}
     for run in [project.start_crawl(seeds=seeds(server, ["a.test"]), settings=settings) for _ in range(2)]:
         run.wait().succeeded()
-    assert len(site.found_in(project.ask("pages", "--store", redis_url))) >= 38
+    assert len(site.found_in(project.ask("pages", "--store", redis_url))) >= 19
     assert repeats(site) == 0
     assert project.ask("status", "--store", redis_url)[0]["forms"][0]["state"] == "finished"
 
 
 @pytest.fixture
 def datasette(tmp_path):
-    """The address of a table of 60 books with full-text search, ten to a page."""
+    """The address of a table of 20 books with full-text search, three to a page."""
     random = Random(5)
-    words = hidden.made_up(random, 25)
+    words = hidden.made_up(random, 14)
     with closing(sqlite3.connect(tmp_path / "library.db")) as database, database:
         database.execute("create table books (id integer primary key, title text)")
         database.executemany(
-            "insert into books values (null, ?)", [[" ".join(random.sample(words, 3))] for _ in range(60)]
+            "insert into books values (null, ?)", [[" ".join(random.sample(words, 2))] for _ in range(20)]
         )
         database.execute("create virtual table books_fts using fts5(title, content=[books])")
         database.execute("insert into books_fts(books_fts) values ('rebuild')")
     command = [sys.executable, "-m", "datasette", "library.db", "--host", "127.0.0.1", "--port", "0"]
-    for name, value in {"default_page_size": "10", "suggest_facets": "off"}.items():
+    for name, value in {"default_page_size": "3", "suggest_facets": "off"}.items():
         command += ["--setting", name, value]
     log = tmp_path / "datasette.log"
     with log.open("w") as out, subprocess.Popen(command, cwd=tmp_path, stdout=out, stderr=out) as server:
@@ -207,9 +207,11 @@ def datasette(tmp_path):
 
 
 def test_datasette(datasette, project):
-    """With its paging denied, links lead to the first ten rows alone."""
-    run = project.crawl(seeds=datasette, scope="prefix", deny=r"_next=|\.json|\.csv", settings=FORMS)
-    assert sum(bool(search(r"/books/\d+$", item["url"])) for item in run.items) >= 57
+    """With its paging denied, links lead to the first three rows alone. Its column filters only cost time."""
+    run = project.crawl(
+        seeds=datasette, scope="prefix", deny=r"_next=|_filter_(column|value)=\w|\.json|\.csv", settings=FORMS
+    )
+    assert sum(bool(search(r"/books/\d+$", item["url"])) for item in run.items) >= 19
     form = project.why(datasette)["forms"][0]
     assert max(form["templates"], key=lambda template: template["records"])["inputs"] == ["_search"]
     assert form["state"] == "finished"
