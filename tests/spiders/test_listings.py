@@ -84,7 +84,9 @@ def test_a_sitemap_is_cut_at_the_limit():
     assert (list(listing.dates), listing.cut) == ([A], True)
 
 
-@pytest.mark.parametrize("body", [b"<!doctype html><html><feed>", b"<svg/>", b"", gzip.compress(b"a,b", mtime=0)])
+@pytest.mark.parametrize(
+    "body", [b"<!doctype html><html><feed>", b"<svg/>", b"", gzip.compress(b"a,b", mtime=0)]
+)
 def test_other_files(body):
     assert read_listing(body, BASE, 100) is None
 
