@@ -94,7 +94,8 @@ class WebServer:
     def __exit__(self, *exception: object) -> None:
         self._stopping.set()
         with self._stop_signal:
-            self._stop_signal.send(b".")
+            with suppress(BrokenPipeError):  # a late connection has woken it already
+                self._stop_signal.send(b".")
             self._acceptor.join()
         for connection in self._connections.copy():
             with suppress(OSError):

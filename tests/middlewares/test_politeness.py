@@ -213,8 +213,8 @@ def test_back_off_for_the_whole_host(project, serve, spider):
 
 
 BANDWIDTHS = {
-    "the worker's": ("forager", {"FORAGER_BANDWIDTH": 200_000}),
-    "a site's": ("plain", {"FORAGER_SITES": {"site.test": {"bandwidth": 200_000}}}),
+    "the worker's": ("forager", {"FORAGER_BANDWIDTH": 80_000}),
+    "a site's": ("plain", {"FORAGER_SITES": {"site.test": {"bandwidth": 80_000}}}),
 }
 
 
@@ -229,7 +229,7 @@ def test_bandwidth(project, serve, spider, settings):
 
     log = pages(server, "a.site.test", "b.site.test")
     assert len(log) == 16
-    assert sum(hit.size for hit in log[:-1]) / (log[-1].at - log[0].at) < 220_000
+    assert sum(hit.size for hit in log[:-1]) / (log[-1].at - log[0].at) < 88_000
 
 
 @pytest.mark.parametrize("spider", SPIDERS)
