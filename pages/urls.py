@@ -4,6 +4,7 @@ An address is fetched as it was written. Its key only decides whether two addres
 """
 
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import blake2b
 from ipaddress import ip_address
@@ -14,6 +15,12 @@ from tldextract import TLDExtract
 
 _WEB_SCHEMES = ("http://", "https://")
 _AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]*)")
+# An address that the parser would leave as it is: no IDN or number for a host, no dot segment, no escape.
+_PLAIN = re.compile(
+    r"(?P<origin>https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+(?::(?P<port>[1-9][0-9]{3,4}))?)"
+    r"(?:/(?!\.)[\w.,+~-]*+)++(?:\?[\w.,+~=&/%-]*+)?",
+    re.ASCII,
+)
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _QUERY = re.compile(r"\?[^#]*")
@@ -24,11 +31,28 @@ _LEFT_TO_PARSER = "\t\n\r" + "".join(map(chr, range(0x20, 0x7F)))
 
 def absolute(href: str, base: str | None = None) -> str | None:
     """The http(s) URL that a browser makes of `href`; None for anything else."""
+    # Each call of the parser gives up the GIL, and beside a busy store may wait 5 ms to get it back.
+    if (plain := _PLAIN.fullmatch(_put_together(href, base))) and int(plain["port"] or 0) < 2**16:
+        return plain[0]
     try:
         url: str = normalize_url(href) if base is None else join_url(base, href)
     except ValueError:
         return None
     return url if url.startswith(_WEB_SCHEMES) else None
+
+
+def _put_together(href: str, base: str | None) -> str:
+    """What `href` leads to, provided that the result is plain; empty where that takes the parser."""
+    if base is None:
+        return href
+    directory = _PLAIN.fullmatch(base) if base.endswith("/") and "?" not in base else None
+    if directory is None or int(directory["port"] or 0) >= 2**16:
+        return ""
+    if href.startswith(_WEB_SCHEMES):
+        return href
+    if href.startswith("/"):
+        return "" if href.startswith("//") else directory["origin"] + href
+    return "" if ":" in href else base + href
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
@@ -71,10 +95,10 @@ def host_of(url: str) -> str:
 @lru_cache(maxsize=16384)
 def domain_of(host: str) -> str:
     """The part of a host name that has one owner: `example.co.uk` for `www.example.co.uk`."""
-    try:
-        return str(ip_address(host))
-    except ValueError:
-        return _suffixes()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+    if host[-1:].isdigit() or ":" in host:
+        with suppress(ValueError):
+            return str(ip_address(host))
+    return _suffixes()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
 
 
 def site_of(url: str) -> str:

@@ -1,6 +1,8 @@
 import json
+from random import Random
 
 import pytest
+from ada_url import join_url, normalize_url
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -96,3 +98,62 @@ def test_names(url, origin, host, domain):
 def test_the_key_of_any_address_is_that_of_its_normal_form(rest):
     if url := resolve(f"http://{rest}"):
         assert url_key(normalise(url)) == url_key(url)
+
+
+PIECES = [
+    "a",
+    "b.",
+    "Z",
+    "1",
+    "0x1",
+    "xn--",
+    "-",
+    "_",
+    ".",
+    "..",
+    "/",
+    "//",
+    "\\",
+    "?",
+    "#",
+    "%2e",
+    "%",
+    ":",
+    " ",
+]
+PIECES += [
+    ":80",
+    ":443",
+    ":8000",
+    ":08000",
+    ":99999",
+    "@",
+    "'",
+    "~",
+    "+",
+    ",",
+    "=",
+    "&",
+    "é",
+    "http://",
+    "https:",
+]
+STARTS = ["http://", "https://a.test", "http://a.test/", "http://a.test:8000/b/", "", "/"]
+
+
+def test_the_short_cut_for_plain_addresses_agrees_with_the_parser():
+    random = Random(1)
+
+    def made_up():
+        return random.choice(STARTS) + "".join(random.choices(PIECES, k=random.randrange(5)))
+
+    for _ in range(30_000):
+        href, base = made_up(), random.choice([None, made_up() + "/", *STARTS[2:4]])
+        try:
+            parsed = normalize_url(href) if base is None else join_url(base, href)
+        except ValueError:
+            parsed = ""
+        assert absolute(href, base) == (parsed if parsed.startswith(("http://", "https://")) else None), (
+            href,
+            base,
+        )
