@@ -74,6 +74,8 @@ def fill(location, port, size):
     pages = size // LINKS
     keys = np.fromiter((key_of(url(number).encode()) for number in range(size)), np.int64)
     with closing(open_for_crawl(location, "forager")) as store:
+        for pragma in ("cache_size = -3000000", "journal_mode = OFF"):  # only to fill it sooner
+            store._db.run(f"PRAGMA {pragma}")
         for numbers in np.array_split(keys.argsort(), size // 250_000 + 1):
             store.commit(Batch(list(map(entry, numbers.tolist()))), lambda best, waiting: best)
         for numbers in np.array_split(np.arange(pages), pages // 5_000 + 1):

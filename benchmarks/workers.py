@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -103,8 +104,8 @@ def cpu():
     return scaling("cpu", site, hosts, 2, 1.6, {})
 
 
-def paced(settings, spider, seconds=40):
-    """Pages a second and round trips a page, after the first five seconds."""
+def paced(settings, spider, seconds=80):
+    """Pages a second and round trips a page, after the first five seconds. The rate's course is printed."""
     web = Ring([5000] + [100] * 19, branches=50)
     with stage(settings) as (project, redis), WebServer(web) as server:
         own = {
@@ -121,6 +122,9 @@ def paced(settings, spider, seconds=40):
             time.sleep(wait)
             readings.append((len(server.hits), redis.client.info("stats")["total_writes_processed"]))
         run.kill(signal.SIGKILL)
+        began = server.hits[0].at
+        tens = Counter(int((hit.at - began) // 10) for hit in server.hits)
+        print(f"{spider}, in each ten seconds:", *(tens[at] / 10 for at in range(seconds // 10)))
         fetched, replies = (after - before for before, after in zip(*readings, strict=True))
         return fetched / seconds, replies / fetched, min(min(gaps(hits(server, h)) or [1]) for h in web.hosts)
 

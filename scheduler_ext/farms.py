@@ -32,12 +32,20 @@ def bloated_domains(graph: Graph) -> dict[str, int]:
 
 def _supporters(graph: Graph, count: int) -> NDArray[np.intp]:
     """For each domain, how many others link to it."""
-    pairs = np.zeros(0, np.int64)
+    blocks = [np.zeros(0, np.int64)]
     for sources, destinations in graph.links():
         givers, takers = graph.domains[sources], graph.domains[destinations]
         outward = givers != takers
-        pairs = np.union1d(pairs, takers[outward].astype(np.int64) * count + givers[outward])
-    return np.bincount(pairs // count, minlength=count)
+        blocks.append(_distinct(takers[outward].astype(np.int64) * count + givers[outward]))
+    pairs = np.concatenate(blocks)
+    blocks.clear()
+    return np.diff(_distinct(pairs).searchsorted(np.arange(count + 1) * count))
+
+
+def _distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """It sorts them in place. `np.unique` would build a hash table, many times their size."""
+    values.sort()
+    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
 
 
 def affected_keys(

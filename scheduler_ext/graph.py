@@ -17,7 +17,7 @@ Positions = NDArray[np.int32]
 
 _NODES_A_READ = 10_000
 _PAGES_A_READ = 500
-_LINKS_A_BLOCK = 4_000_000
+_LINKS_A_BLOCK = 2_000_000
 
 _Stretch = TypeVar("_Stretch", Nodes, Edges)
 _Reader = Callable[[int | None, int], _Stretch]
@@ -49,21 +49,22 @@ class Graph:
 
     def _read_nodes(self, read: _Reader[Nodes]) -> NDArray[np.int64]:
         """Fill the arrays for the nodes, and return pairs of a node's key and that of its target."""
-        keys, ranks, waiting, domains, moved = [], [], [], [], []
+        # These grow in place. Joining parts would leave as much memory again in holes.
+        keys, ranks, waiting, domains, moved = (bytearray() for _ in range(5))
         numbers: dict[str, int] = {}
         for nodes in _read_all(read, _NODES_A_READ):
             for host in set(nodes.hosts).difference(numbers):
                 numbers[host] = self.domain_numbers.setdefault(domain_of(host), len(self.domain_numbers))
-            keys.append(nodes.keys)
-            ranks.append(nodes.ranks)
-            waiting.append(nodes.waiting)
-            domains.append(np.fromiter(map(numbers.__getitem__, nodes.hosts), np.int32))
-            moved.append(nodes.moved)
-        self.keys: NDArray[np.int64] = _joined(keys)
-        self.stored_ranks: NDArray[np.float32] = _joined(ranks)
-        self.waiting: NDArray[np.bool_] = _joined(waiting)
-        self.domains: Positions = _joined(domains)
-        return _joined(moved)
+            keys += nodes.keys.tobytes()
+            ranks += nodes.ranks.tobytes()
+            waiting += nodes.waiting.tobytes()
+            domains += np.fromiter(map(numbers.__getitem__, nodes.hosts), np.int32).tobytes()
+            moved += nodes.moved.tobytes()
+        self.keys: NDArray[np.int64] = np.frombuffer(keys, np.int64)
+        self.stored_ranks: NDArray[np.float32] = np.frombuffer(ranks, np.float32)
+        self.waiting: NDArray[np.bool_] = np.frombuffer(waiting, np.bool_)
+        self.domains: Positions = np.frombuffer(domains, np.int32)
+        return np.frombuffer(moved, np.int64).reshape(-1, 2)
 
     def _kept_pages(self, moved: NDArray[np.int64]) -> Positions:
         """For each node, the one at the end of its chain of redirects and duplicates; -1 maps to itself."""
@@ -100,7 +101,8 @@ class Graph:
 
     def _positions(self, wanted: NDArray[np.int64]) -> Positions:
         """Where each wanted key stands among the sorted keys; -1 if it does not."""
-        at = np.minimum(np.searchsorted(self.keys, wanted), self.size - 1)
+        order, at = wanted.argsort(), np.empty(len(wanted), np.intp)  # in order, they stay in the cache
+        at[order] = np.minimum(self.keys.searchsorted(wanted[order]), self.size - 1)
         return np.where(self.keys[at] == wanted, at, -1).astype(np.int32)
 
 
@@ -110,13 +112,3 @@ def _read_all(read: _Reader[_Stretch], size: int) -> Iterator[_Stretch]:
     while len(stretch[0]) == size:
         stretch = read(int(stretch[0][-1]), size)
         yield stretch
-
-
-_Scalar = TypeVar("_Scalar", bound=np.generic)
-
-
-def _joined(parts: list[NDArray[_Scalar]]) -> NDArray[_Scalar]:
-    """Join arrays and let go of the parts."""
-    whole = np.concatenate(parts)
-    parts.clear()
-    return whole
