@@ -58,6 +58,8 @@ class DuplicatePipeline:
         # A form's result page is an item only if it shows a new record, however much else it repeats.
         if output is None or output.visit.is_result or not ItemAdapter.is_item(item):
             return item
+        if self._session.url_spider:
+            await self._session.turnstile.enter()
         values = ItemAdapter(item)
         self._had_items = True
         self._unseen_fields = {field for field in self._unseen_fields if field not in values}

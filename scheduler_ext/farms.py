@@ -45,7 +45,9 @@ def _supporters(graph: Graph, count: int) -> NDArray[np.intp]:
 def _distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
     """It sorts them in place. `np.unique` would build a hash table, many times their size."""
     values.sort()
-    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    is_new = np.ones(len(values), np.bool_)
+    is_new[1:] = values[1:] != values[:-1]
+    return values[is_new]
 
 
 def affected_keys(

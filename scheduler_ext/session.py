@@ -23,6 +23,7 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.teamwork.team import Team
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.scheduler_ext.visits import Dispatcher, Visits, current_output
+from scrapy_forager.scheduler_ext.waiting import Turnstile
 
 __all__ = ["Session", "current_output"]
 
@@ -54,6 +55,7 @@ class Session:
         self.engine = Engine(crawler)
         self.pacer = Pacer(self.options)
         self.visits = Visits(crawler, self.pacer)
+        self.turnstile = Turnstile()  # before each costly step of the `forager` spider's pages
         self.start_hosts: Recent[str] = Recent(_START_HOSTS)
         self._recording: Recording | None = None
         self.team: Team | None = None  # if the store is one that workers share

@@ -1,6 +1,7 @@
 """Waiting that works on any of Scrapy's event loops, with a reactor or without."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Generic, TypeVar
@@ -11,6 +12,8 @@ from twisted.internet.defer import Deferred
 
 _K = TypeVar("_K")
 _T = TypeVar("_T")
+
+_WORK_A_TURN = 0.015
 
 
 async def run_on(executor: Executor, function: Callable[..., _T], *arguments: Any) -> _T:
@@ -53,6 +56,25 @@ class Bell:
         if waiter in self._waiters:
             del self._waiters[waiter]
             waiter.callback(None)
+
+
+class Turnstile:
+    """Spreads a burst of work over several turns of the event loop, so that timers and sockets get theirs."""
+
+    def __init__(self) -> None:
+        self._closes_at: float | None = None
+        self._next_turn = Bell()
+
+    async def enter(self) -> None:
+        while self._closes_at is not None and time.monotonic() > self._closes_at:
+            await self._next_turn.wait()
+        if self._closes_at is None:
+            self._closes_at = time.monotonic() + _WORK_A_TURN
+            call_later(0, self._reopen)
+
+    def _reopen(self) -> None:
+        self._closes_at = None
+        self._next_turn.ring()
 
 
 class Once(Generic[_K, _T]):

@@ -135,6 +135,7 @@ class ForagerSpider(UrlSpider):
         )
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        await self._session.turnstile.enter()
         visit = self._session.visit_for(response)
         if not (visit and visit.entry and visit.verdict):
             return
