@@ -9,7 +9,7 @@ demo: .venv/.base
 	$(BIN)/scrapy forager demo
 
 test: lint programs
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/.dev .build/scrapy_forager
 	$(BIN)/ruff check .
