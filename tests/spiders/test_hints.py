@@ -143,7 +143,8 @@ def test_indexes_that_date_each_other_are_read_once_a_run(project, serve):
 
     def answer(hit):
         dates = dict.fromkeys(("/one", "/two"), f"2024-01-01T00:00:00.{next(readings):06}Z")
-        return Reply(sitemap(dates, "sitemapindex", "sitemap"), headers=XML)
+        # Were the lower one done first, the upper one's new date for it would have it read once more.
+        return Reply(sitemap(dates, "sitemapindex", "sitemap"), headers=XML, delay=hit.path == "/two")
 
     server = serve({"/one": answer, "/two": answer})
     for _ in range(2):
