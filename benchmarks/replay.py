@@ -9,8 +9,8 @@ from scrapy_forager.options import STRATEGIES
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.revisits import planner
 from scrapy_forager.scheduler_ext.revisits.budget import reach_for
-from scrapy_forager.scheduler_ext.revisits.census import Census
 from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
+from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
 
 _PLANS_A_REACH = 400
 _TOLERANCE = 0.005
@@ -71,7 +71,7 @@ class Forager:
         self.tracks = {}
         self._scale, self._budget, self._uses = planner.Scale.of(bounds), budget, uses
         self._clusters = defaultdict(Clusters)
-        self._claims, self._census = {}, Census()
+        self._claims, self._histogram = {}, Histogram()
         self._reach, self._plans = self._scale.reach * stretch, 0
 
     def __call__(self, number, page, now, changed):
@@ -88,11 +88,11 @@ class Forager:
 
     def _share(self, number, claim, end, now):
         if number in self._claims:
-            self._census.remove(self._claims[number][0])
+            self._histogram.remove(self._claims[number][0])
         self._claims[number] = claim, end
-        self._census.add(claim)
+        self._histogram.add(claim)
         if self._plans % _PLANS_A_REACH == 0:
             for ended in [other for other, (_, until) in self._claims.items() if until < now]:
-                self._census.remove(self._claims.pop(ended)[0])
-            self._reach = reach_for(self._budget * len(self._claims), [(self._census, self._scale.bounds)])
+                self._histogram.remove(self._claims.pop(ended)[0])
+            self._reach = reach_for(self._budget * len(self._claims), [(self._histogram, self._scale.bounds)])
         self._plans += 1

@@ -146,7 +146,7 @@ def made_store(count, sites, work):
                 for p in pages
             ]
         with closing(store.open_for_crawl(str(location), "forager")) as opened:
-            batch = Batch(facts={"brief": {}})
+            batch = Batch(facts={"spec": {}})
             for number, (entry, document) in enumerate(made_pages(count, models), 1):
                 batch.entries.append(entry)
                 batch.documents.append(document)

@@ -12,12 +12,11 @@ from scrapy_forager import store as stores
 from scrapy_forager.commands.common import print_json, printable, store_location
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
-from scrapy_forager.spiders.brief import BRIEF, Brief, Standing
-from scrapy_forager.spiders.edits import messages_for, pending_edits
 from scrapy_forager.spiders.logins import lack_in
 from scrapy_forager.spiders.scope import Scope
+from scrapy_forager.spiders.seed_formats import Row, write_table
 from scrapy_forager.spiders.seeds import Seed, read_seed_file, seed_url
-from scrapy_forager.spiders.tables import Row, write_table
+from scrapy_forager.spiders.spec import SPEC, CrawlSpec, SeedRecord, messages_for, pending_edits
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch
 
@@ -30,14 +29,14 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def _import(options: Namespace, settings: BaseSettings) -> None:
     seeds = read_seed_file(Path(options.file).expanduser(), to_store=True)
-    with _opened(options, settings, create=True) as (store, brief):
-        edits = [edit for seed in seeds if (edit := brief.edit_for(seed))]
+    with _opened(options, settings, create=True) as (store, spec):
+        edits = [edit for seed in seeds if (edit := spec.edit_for(seed))]
         store.send(messages_for(edits))
         running = store.in_use()
     for variable, origin in {(seed.login, origin_of(seed.url)): None for seed in seeds if seed.login}:
         caveat = f" Here {lack}; a crawl needs it." if (lack := lack_in(variable)) else ""
         print(f"The login in ${variable} will be sent to {origin}.{caveat}", file=sys.stderr)
-    added = sum(edit.url not in brief.seeds for edit in edits)
+    added = sum(edit.url not in spec.seeds for edit in edits)
     counts = {"added": added, "changed": len(edits) - added, "unchanged": len(seeds) - len(edits)}
     if options.json:
         print_json(counts | {"running": running})
@@ -48,8 +47,8 @@ def _import(options: Namespace, settings: BaseSettings) -> None:
 
 def _export(options: Namespace, settings: BaseSettings) -> None:
     path = Path(options.file).expanduser()
-    with _opened(options, settings) as (_, brief):
-        seeds = _listed(brief)
+    with _opened(options, settings) as (_, spec):
+        seeds = _listed(spec)
     write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
     if options.json:
         print_json({"file": str(path), "seeds": len(seeds)})
@@ -58,8 +57,8 @@ def _export(options: Namespace, settings: BaseSettings) -> None:
 
 
 def _list(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as (_, brief):
-        for seed in _listed(brief):
+    with _opened(options, settings) as (_, spec):
+        for seed in _listed(spec):
             if options.json:
                 print_json(seed._asdict())
             else:
@@ -67,8 +66,8 @@ def _list(options: Namespace, settings: BaseSettings) -> None:
 
 
 def _remove(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as (store, brief):
-        spellings = [(url, normalise(url)) for url in brief.seeds]
+    with _opened(options, settings) as (store, spec):
+        spellings = [(url, normalise(url)) for url in spec.seeds]
         urls: dict[str, None] = {}
         for text in options.urls:
             given = without_credentials(seed_url(text.strip()))
@@ -76,7 +75,7 @@ def _remove(options: Namespace, settings: BaseSettings) -> None:
             if not (found := [url for url, spelling in spellings if spelling in meant]):
                 raise ForagerError(f"{given} is not a seed, so nothing was removed. See `seeds list`.")
             urls.update(dict.fromkeys(found))
-        store.send(messages_for([Standing(url, brief.standing(url).version + 1) for url in urls]))
+        store.send(messages_for([SeedRecord(url, spec.standing(url).version + 1) for url in urls]))
     if options.json:
         for url in urls:
             print_json({"url": url, "removed": True})
@@ -84,10 +83,9 @@ def _remove(options: Namespace, settings: BaseSettings) -> None:
         print(f"Removed: {len(urls):,}. Stored pages stay; what no other seed covers is fetched no more.")
 
 
-def _listed(brief: Brief) -> list[Seed]:
+def _listed(spec: CrawlSpec) -> list[Seed]:
     return [
-        Seed(url, brief.priorities.get(url), scope, brief.logins.get(url))
-        for url, scope in brief.seeds.items()
+        Seed(url, spec.priorities.get(url), scope, spec.logins.get(url)) for url, scope in spec.seeds.items()
     ]
 
 
@@ -101,18 +99,18 @@ def _words(seed: Seed) -> Row:
 @contextmanager
 def _opened(
     options: Namespace, settings: BaseSettings, *, create: bool = False
-) -> Iterator[tuple[Store, Brief]]:
-    """The store, and its brief as it will be once the inbox has been read."""
+) -> Iterator[tuple[Store, CrawlSpec]]:
+    """The store, and its spec as it will be once the inbox has been read."""
     location, spider = store_location(options, settings), options.spider or "forager"
     if create and (stores.is_redis(location) or not stores.exists(location, spider)):
         with closing(stores.open_for_crawl(location, spider, settings)) as store:
             if not store.facts():
-                store.commit(Batch(facts={BRIEF: Brief().as_fact()}), max)
+                store.commit(Batch(facts={SPEC: CrawlSpec().as_fact()}), max)
     with closing(stores.open_for_reading(location, spider, settings)) as store:
-        # The inbox comes first, so that what a crawl takes from it meanwhile is found in the brief.
+        # The inbox comes first, so that what a crawl takes from it meanwhile is found in the spec.
         edits, facts = pending_edits(store), store.facts()
-        if spider != "forager" and BRIEF not in facts:
+        if spider != "forager" and SPEC not in facts:
             raise ForagerError("Only a crawl by the forager spider has seeds.")
-        brief = Brief(**facts.get(BRIEF, {}))
-        brief.take(edits)
-        yield store, brief
+        spec = CrawlSpec(**facts.get(SPEC, {}))
+        spec.take(edits)
+        yield store, spec

@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import print_json
 from scrapy_forager.commands.report.collection import Collection
-from scrapy_forager.commands.report.site import application
+from scrapy_forager.commands.report.webapp import application
 from scrapy_forager.errors import ForagerError
 
 _LONGEST_LINE = 32_768  # a query of 1,000 characters, each escaped

@@ -45,7 +45,7 @@ def summarise(store: Store) -> dict[str, Any]:
         # Hosts that were only linked to would bury those that were crawled.
         if host in memos and counts.keys() - {State.UNKNOWN}:
             site = _site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})}
-            sites.append(site | _upkeep(profiles.Profile.restore(learned.get(host))))
+            sites.append(site | _freshness(profiles.Profile.restore(learned.get(host))))
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
     run = store.facts().get("run", {})
     running = store.in_use()
@@ -76,15 +76,15 @@ def _site(host: str, counts: dict[State, int], memo: dict[str, Any]) -> dict[str
     }
 
 
-def _upkeep(profile: profiles.Profile) -> dict[str, Any]:
+def _freshness(profile: profiles.Profile) -> dict[str, Any]:
     outlook = profile.outlook(time.time())
     return {
         "changes_per_day": outlook and round(outlook.rate * DAY, 3),
         "freshness": outlook and round(outlook.freshness, 3),
         "age": outlook and round(outlook.age, 1),
         "daily_quota": profile.daily_quota,
-        "last_yield": moment(profile.harvest.last_yield or None),
-        "warning": profile.harvest.warning(len(profile.rates)),
+        "last_yield": moment(profile.stalls.last_yield or None),
+        "warning": profile.stalls.warning(len(profile.rates)),
     }
 
 

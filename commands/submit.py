@@ -9,14 +9,14 @@ from w3lib.encoding import html_to_unicode
 from scrapy_forager.commands.common import opened_store, print_json, printable
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import resolve, without_credentials
-from scrapy_forager.spiders.errands import DEAD, FETCH
+from scrapy_forager.spiders.polling import DEAD, FETCH
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     texts = [text for given in options.urls for text in (_piped() if given == "-" else [given])]
     urls = list(dict.fromkeys(map(_url, texts)))
     with opened_store(options, settings) as store:
-        if "brief" not in store.facts():
+        if "spec" not in store.facts():
             raise ForagerError("URLs can be submitted only to a crawl by the forager spider.")
         store.send([{"kind": DEAD if options.dead else FETCH, "url": url} for url in urls])
         running = store.in_use()

@@ -10,7 +10,7 @@ from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
-from scrapy_forager.scheduler_ext.revisits.hints import heed
+from scrapy_forager.scheduler_ext.revisits.lastmod import apply_dates as heed
 from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import Store

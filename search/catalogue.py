@@ -27,7 +27,7 @@ _MOST_REPEATS = 3  # of one anchor
 _MOST_ANCHORS = 200
 
 
-class Listing(NamedTuple):
+class PageRow(NamedTuple):
     version: float  # when its text last changed
     site: str
     rank: float
@@ -36,7 +36,7 @@ class Listing(NamedTuple):
     tier: int = 0
 
 
-class Standing(NamedTuple):
+class Signals(NamedTuple):
     site: str
     rank: float
     quality: float
@@ -64,13 +64,13 @@ class Catalogue:
     def commit(self) -> None:
         self._db.commit()
 
-    def standings(self, keys: Collection[int]) -> dict[int, Standing]:
+    def signals(self, keys: Collection[int]) -> dict[int, Signals]:
         rows = self._db.execute(
-            f"SELECT key, {', '.join(Standing._fields)} FROM pages JOIN sites USING (site)"
+            f"SELECT key, {', '.join(Signals._fields)} FROM pages JOIN sites USING (site)"
             f" WHERE key IN {_GIVEN}",
             [json.dumps(list(keys))],
         )
-        return {row[0]: Standing._make(row[1:]) for row in rows}
+        return {row[0]: Signals._make(row[1:]) for row in rows}
 
     def has(self, url: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM pages WHERE url = ?", [url]).fetchall())
@@ -78,18 +78,18 @@ class Catalogue:
     def has_several_sites(self) -> bool:
         return len(self._db.execute("SELECT 1 FROM sites LIMIT 2").fetchall()) > 1
 
-    def listings(self) -> dict[int, Listing]:
-        rows = self._db.execute(f"SELECT key, {', '.join(Listing._fields)} FROM pages")
-        return {row[0]: Listing._make(row[1:]) for row in rows}
+    def rows(self) -> dict[int, PageRow]:
+        rows = self._db.execute(f"SELECT key, {', '.join(PageRow._fields)} FROM pages")
+        return {row[0]: PageRow._make(row[1:]) for row in rows}
 
-    def put(self, key: int, listing: Listing, dated: float | None, url: str) -> None:
-        self._db.execute("REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (key, *listing, dated, url))
+    def put(self, key: int, row: PageRow, dated: float | None, url: str) -> None:
+        self._db.execute("REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (key, *row, dated, url))
         self.set_pending([key])
 
-    def revise(self, listings: Mapping[int, Listing]) -> None:
+    def revise(self, rows: Mapping[int, PageRow]) -> None:
         self._db.executemany(
             "UPDATE pages SET rank = ?, quality = ?, hits = ?, tier = ? WHERE key = ?",
-            ((page.rank, page.quality, page.hits, page.tier, key) for key, page in listings.items()),
+            ((page.rank, page.quality, page.hits, page.tier, key) for key, page in rows.items()),
         )
 
     def remove(self, key: int) -> None:

@@ -7,10 +7,10 @@ from time import time
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
-from scrapy_forager.search.entries import Shown
+from scrapy_forager.search.candidates import Candidates
+from scrapy_forager.search.documents import Shown
 from scrapy_forager.search.folder import build_of, explained, is_current, open_catalogue, open_words
 from scrapy_forager.search.matching import Matcher
-from scrapy_forager.search.pool import Pool
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import rank
 from scrapy_forager.search.results import Hit, Results
@@ -56,14 +56,14 @@ class Index:
             self._refresh()
             searcher = self._words.searcher()
             matcher = Matcher(query, self._synonyms, searcher)
-            pool = Pool(searcher, self._catalogue, min(end, searcher.num_docs))
+            pool = Candidates(searcher, self._catalogue, min(end, searcher.num_docs))
             relaxed = pool.fill(matcher)
         ranked = rank(pool.candidates, self._weights, time())
         hits, sought = [], matcher.sought
         for score, candidate, parts in ranked[offset:end]:
             with explained(self._folder):
                 page = Shown.unpacked(searcher.doc(pool.addresses[candidate.key])["page"][0])
-            passage, tier = snippet(page.text, sought), candidate.standing.tier
+            passage, tier = snippet(page.text, sought), candidate.signals.tier
             explanation = {name: round(part, 4) for name, part in parts.items()}
             hits.append(Hit(page.url, page.title, passage, page.date, round(score, 4), tier, explanation))
         return Results(hits, relaxed, len(ranked) > end, pool.deepest_tier)

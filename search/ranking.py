@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from scrapy_forager.search.catalogue import Standing
+from scrapy_forager.search.catalogue import Signals
 
 # The values at which a signal is one half.
 _HALF_RANK = 2.0
@@ -18,7 +18,7 @@ _CROWDING = 0.5
 class Candidate(NamedTuple):
     key: int
     relevance: float
-    standing: Standing
+    signals: Signals
 
 
 class Ranked(NamedTuple):
@@ -27,7 +27,7 @@ class Ranked(NamedTuple):
     explanation: dict[str, float]
 
 
-def signals(page: Standing, relevance: float, now: float) -> dict[str, float]:
+def signals(page: Signals, relevance: float, now: float) -> dict[str, float]:
     return {
         "relevance": relevance,
         "authority": page.authority,
@@ -42,11 +42,11 @@ def rank(candidates: list[Candidate], weights: Mapping[str, float], now: float) 
     best = max((candidate.relevance for candidate in candidates), default=0) or 1
     ranked = []
     for candidate in sorted(candidates):
-        values = signals(candidate.standing, candidate.relevance / best, now)
+        values = signals(candidate.signals, candidate.relevance / best, now)
         parts = {name: weights[name] * value for name, value in values.items()}
         ranked.append(Ranked(sum(parts.values()), candidate, parts))
     ranked.sort(key=_best_first)
-    several_sites = len({candidate.standing.site for candidate in candidates}) > 1
+    several_sites = len({candidate.signals.site for candidate in candidates}) > 1
     return sorted(_spread(ranked), key=_best_first) if several_sites else ranked
 
 
@@ -55,8 +55,8 @@ def _spread(ranked: list[Ranked]) -> list[Ranked]:
     seen: Counter[str] = Counter()
     spread = []
     for score, candidate, parts in ranked:
-        seen[candidate.standing.site] += 1
-        crowd = max(seen[candidate.standing.site] - _UNCROWDED, 0)
+        seen[candidate.signals.site] += 1
+        crowd = max(seen[candidate.signals.site] - _UNCROWDED, 0)
         left = score / (1 + _CROWDING * crowd)
         spread.append(Ranked(left, candidate, (parts | {"crowding": left - score}) if crowd else parts))
     return spread

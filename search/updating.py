@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess
-from scrapy_forager.search.catalogue import Catalogue, Listing
-from scrapy_forager.search.entries import anchors_from, dated, entry_for
+from scrapy_forager.search.catalogue import Catalogue, PageRow
+from scrapy_forager.search.documents import anchors_from, dated, document_for
 from scrapy_forager.search.folder import (
     SCHEMA,
     explained,
@@ -23,7 +23,7 @@ from scrapy_forager.search.folder import (
     start_afresh,
 )
 from scrapy_forager.search.results import Changes
-from scrapy_forager.search.standing import TIERS, authorities, site_name, tiers
+from scrapy_forager.search.tiers import TIERS, authorities, site_name, tiers
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
@@ -39,7 +39,7 @@ _MOST_HOPS = 20
 def update(
     folder: Path, store: Store, *, rebuild: bool, on_wait: Callable[[], None], checkpoint: Callable[[], None]
 ) -> Changes:
-    if "brief" not in store.facts():
+    if "spec" not in store.facts():
         raise ForagerError("Only a crawl by the forager spider stores pages to index.")
     with explained(folder), _sole_writer(folder, on_wait):
         if rebuild or not is_current(folder):
@@ -75,8 +75,8 @@ class _Update:
     def compare(self) -> Changes:
         """Update the catalogue, and leave pending each page whose words, anchors or tier have changed."""
         catalogue = self._catalogue
-        before = catalogue.listings()
-        listed_now = ((e, _listing(e, before.get(e.key))) for e in self._entries(State.STORED))
+        before = catalogue.rows()
+        listed_now = ((e, _row(e, before.get(e.key))) for e in self._entries(State.STORED))
         pages = {entry.key: page for entry, page in listed_now if page.quality or not _turned_thin(entry)}
         pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
         moves = {e.key: e.target for state in (State.REDIRECT, State.DUPLICATE) for e in self._entries(state)}
@@ -94,7 +94,7 @@ class _Update:
         sizes, changed = Counter(pages[key].tier for key in listed), len(read & before.keys())
         return Changes(len(listed), len(read) - changed, changed, len(removed), [sizes[t] for t in TIERS])
 
-    def _read(self, keys: Sequence[int], pages: Mapping[int, Listing]) -> set[int]:
+    def _read(self, keys: Sequence[int], pages: Mapping[int, PageRow]) -> set[int]:
         read = set()
         for portion in self._portions(keys, _PAGES_A_READ):
             for key, document in self._store.documents(portion).items():
@@ -123,7 +123,7 @@ class _Update:
         writer.delete_documents_by_query(tantivy.Query.term_set_query(SCHEMA, "key", list(tier_of)))
         for key, tier in tier_of.items():
             if tier and key in documents:
-                writer.add_document(entry_for(key, tier, documents[key].fields, anchors.get(key, ())))
+                writer.add_document(document_for(key, tier, documents[key].fields, anchors.get(key, ())))
 
     def _entries(self, state: State) -> Iterator[Entry]:
         after = None
@@ -138,9 +138,9 @@ class _Update:
             yield items[start : start + size]
 
 
-def _listing(entry: Entry, before: Listing | None) -> Listing:
+def _row(entry: Entry, before: PageRow | None) -> PageRow:
     memo = entry.recall()
-    return Listing(
+    return PageRow(
         version=memo.get("changed", 0),
         site=site_name(entry.url),
         rank=entry.rank,

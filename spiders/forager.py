@@ -24,16 +24,17 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.spiders.brief import Arguments, Patterns, read_watch
-from scrapy_forager.spiders.collector import light_collection
-from scrapy_forager.spiders.errands import Errands
+from scrapy_forager.spiders.arguments import Arguments, Patterns, read_watch
+from scrapy_forager.spiders.changes import change_of, gone, note_news
 from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.forms.explorer import Explorer
-from scrapy_forager.spiders.hints import Hints, may_list
+from scrapy_forager.spiders.gc_tuning import light_collection
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.mission import Mission
-from scrapy_forager.spiders.reports import change_of, gone, note_news
+from scrapy_forager.spiders.polling import Poller as Errands
+from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds as Hints
+from scrapy_forager.spiders.sitemaps import may_list
 from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"

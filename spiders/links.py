@@ -10,9 +10,9 @@ from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
-from scrapy_forager.spiders.brief import Brief
 from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
 from scrapy_forager.spiders.scope import LinkRules, Scope
+from scrapy_forager.spiders.spec import CrawlSpec as Brief
 from scrapy_forager.store.records import Batch, Entry, State, Trust
 
 _PORTION = 2_000

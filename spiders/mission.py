@@ -15,12 +15,15 @@ from scrapy_forager.pages.urls import host_of, without_credentials
 from scrapy_forager.scheduler_ext.outcomes import Lead
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Bell
-from scrapy_forager.spiders.brief import BRIEF, Arguments, Brief, Standing
-from scrapy_forager.spiders.edits import pending_edits
+from scrapy_forager.spiders.arguments import Arguments
 from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seeds import Seed, seed_url
+from scrapy_forager.spiders.spec import SPEC as BRIEF
+from scrapy_forager.spiders.spec import CrawlSpec as Brief
+from scrapy_forager.spiders.spec import SeedRecord as Standing
+from scrapy_forager.spiders.spec import pending_edits
 from scrapy_forager.store.records import Entry, Link, State
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import absolute, host_of, without_credentials
 from scrapy_forager.spiders.scope import Scope
-from scrapy_forager.spiders.tables import Table, read_tables
+from scrapy_forager.spiders.seed_formats import Table, read_tables
 
 logger = logging.getLogger(__name__)
 

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from math import exp
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
-from scrapy_forager.scheduler_ext.revisits.census import Census
+from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
 from scrapy_forager.scheduler_ext.revisits.planner import interval_for
 
 _FASTEST = 1.0  # a watch looks for due pages about this often, whatever the bounds allow
 
 
-def visits_a_day(claims: Census, reach: float, bounds: Intervals) -> float:
+def visits_a_day(claims: Histogram, reach: float, bounds: Intervals) -> float:
     return sum(pages * DAY / max(interval_for(claim, reach, bounds), _FASTEST) for pages, claim, _ in claims)
 
 
-def reach_for(budget: float, sites: Iterable[tuple[Census, Intervals]]) -> float:
+def reach_for(budget: float, sites: Iterable[tuple[Histogram, Intervals]]) -> float:
     """The reach at which these sites' claims come to the budget, or as near as their bounds allow."""
-    merged: dict[Intervals, Census] = defaultdict(Census)
+    merged: dict[Intervals, Histogram] = defaultdict(Histogram)
     for claims, bounds in sites:
         merged[bounds].include(claims)
     low, high = -40.0, 40.0  # of its logarithm

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from scrapy_forager.scheduler_ext.revisits.census import Census
 from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
-from scrapy_forager.scheduler_ext.revisits.harvest import Harvest
+from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
 from scrapy_forager.scheduler_ext.revisits.quota import Quota
 from scrapy_forager.scheduler_ext.revisits.rates import chance_of_change, expected_age
+from scrapy_forager.scheduler_ext.revisits.stalls import StallWatch
 
 KIND = "revisits"
 
@@ -21,10 +21,12 @@ class Outlook(NamedTuple):
 @dataclass(slots=True)
 class Profile:
     clusters: Clusters = field(default_factory=Clusters)
-    rates: Census = field(default_factory=Census)  # the stored pages, with the times of their last visits
-    claims: Census = field(default_factory=Census)  # all that is returned to
+    rates: Histogram = field(
+        default_factory=Histogram
+    )  # the stored pages, with the times of their last visits
+    claims: Histogram = field(default_factory=Histogram)  # all that is returned to
     quota: Quota = field(default_factory=Quota)
-    harvest: Harvest = field(default_factory=Harvest)
+    stalls: StallWatch = field(default_factory=StallWatch)
     returns: int = 0
     daily_quota: int | None = None
 
@@ -53,8 +55,8 @@ class Profile:
 
 _PARTS: dict[str, Any] = {
     "clusters": Clusters,
-    "rates": Census,
-    "claims": Census,
+    "rates": Histogram,
+    "claims": Histogram,
     "quota": Quota,
-    "harvest": Harvest,
+    "stalls": StallWatch,
 }

@@ -10,7 +10,7 @@ from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting
 from scrapy_forager.scheduler_ext.revisits import budget, planner
-from scrapy_forager.scheduler_ext.revisits.hints import await_return
+from scrapy_forager.scheduler_ext.revisits.lastmod import await_return
 from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
 from scrapy_forager.scheduler_ext.revisits.rates import History
@@ -84,7 +84,7 @@ class Schedule:
             return None
         had_page, has_page = before.state is State.STORED, verdict.state is State.STORED
         changed = bool(visit.changed) or (_state_of(before), before.target) != (entry.state, entry.target)
-        profile.harvest.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
+        profile.stalls.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
         quality = visit.reading.quality if visit.reading and changed else None
         profile.quota.observe(failed=verdict.state is State.FAILED, quality=quality)
         if entry.state is State.STORED and not has_page:
@@ -139,7 +139,7 @@ class Schedule:
             return
         claims = {host: Profile.restore(saved).claims for host, saved in self._store.all_lore(KIND)}
         claims.update((host, profile.claims) for host, profile in latest.items())
-        sites = [(census, self._bounds(host)) for host, census in claims.items()]
+        sites = [(histogram, self._bounds(host)) for host, histogram in claims.items()]
         self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)
 
     def _charge(

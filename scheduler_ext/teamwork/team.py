@@ -9,14 +9,14 @@ from scrapy_forager.scheduler_ext.engine import Engine
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.pacing import Pacer
-from scrapy_forager.scheduler_ext.teamwork.meeting import Meeting
-from scrapy_forager.scheduler_ext.teamwork.seating import Seating
+from scrapy_forager.scheduler_ext.teamwork.check_in import CheckIn
+from scrapy_forager.scheduler_ext.teamwork.shared_limits import SharedLimits
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.crew import OPENING, Card, Crew, Roll
 
 logger = logging.getLogger(__name__)
 
-_BETWEEN_MEETINGS, _BETWEEN_MEETINGS_ALONE = 0.2, 0.5
+_BETWEEN_CHECK_INS, _BETWEEN_CHECK_INS_ALONE = 0.2, 0.5
 _SOON = 0.03
 _SAFE_PART_OF_LEASE = 0.9
 _OUTAGE_BORNE_AT_CLOSE = 10.0
@@ -30,7 +30,7 @@ class Team:
         self._engine = engine
         self._pacer = pacer
         self._options = options
-        self._seating = Seating(pacer, options, lambda: journal.commit_within(_SOON))
+        self._limits = SharedLimits(pacer, options, lambda: journal.commit_within(_SOON))
         self._roll: Roll | None = None
         self._name = ""
         self._had_lost_hosts = False
@@ -48,7 +48,7 @@ class Team:
         while (
             first := await journal.call(crew.join, self._options.lease, Card(self._options.region))
         ) is None:
-            await Bell().wait(_BETWEEN_MEETINGS / 2)
+            await Bell().wait(_BETWEEN_CHECK_INS / 2)
         facts = await journal.call(journal.store.facts)
         journal.ledger.take_facts(facts)
         journal.take_facts(facts)
@@ -64,11 +64,11 @@ class Team:
         before = await self._journal.call(self._crew.workers)
         waited = 0.0
         while before:
-            await Bell().wait(_BETWEEN_MEETINGS / 2)
+            await Bell().wait(_BETWEEN_CHECK_INS / 2)
             now = await self._journal.call(self._crew.workers)
             if not now or any(worker not in before for worker in now):
                 return
-            if waited < 2 <= (waited := waited + _BETWEEN_MEETINGS / 2):
+            if waited < 2 <= (waited := waited + _BETWEEN_CHECK_INS / 2):
                 logger.info("The last run's workers are silent. Waiting for FORAGER_LEASE to pass.")
 
     async def admit_others(self) -> None:
@@ -92,19 +92,19 @@ class Team:
             or any(other.is_busy or other.lease_ends <= self._busy_until for other in roll.others)
         )
 
-    def meeting(self) -> Meeting:
+    def meeting(self) -> CheckIn:
         frontier = None if self._engine.closing else self.frontier
         held = defaultdict(list)
         for name in self.frontier.staying() if self.frontier else ():
             address = self._pacer.host(name).address
             held[self._options.region_of(name, address.name if address else None)].append(name)
         card = Card(self._options.region, bool(frontier and frontier.has_room), self._engine.starting)
-        seats, left = self._seating.wishes(time.time())
-        return Meeting(
+        seats, left = self._limits.wishes(time.time())
+        return CheckIn(
             self._crew, self._journal.ledger, card, held, seats, left, takes_hosts=frontier is not None
         )
 
-    def met(self, meeting: Meeting) -> None:
+    def met(self, meeting: CheckIn) -> None:
         journal, pacer, now = self._journal, self._pacer, time.time()
         self._roll = roll = meeting.roll
         journal.take_facts(meeting.facts)
@@ -121,12 +121,12 @@ class Team:
         self._had_lost_hosts = bool(meeting.lost)
         if roll.me.name != self._name:  # it has joined anew
             self._name = roll.me.name
-            self._seating.lose_all()
-        self._seating.take(roll.seats, now)
+            self._limits.lose_all()
+        self._limits.take(roll.seats, now)
         had_run_out = pacer.worker.leased_until <= now
         pacer.worker.leased_until = roll.sure_until - (1 - _SAFE_PART_OF_LEASE) * self._options.lease
         if had_run_out:
             pacer.changed((pacer.worker,))
-        usual = _BETWEEN_MEETINGS if roll.others else _BETWEEN_MEETINGS_ALONE
+        usual = _BETWEEN_CHECK_INS if roll.others else _BETWEEN_CHECK_INS_ALONE
         is_handing_over = self.frontier and self.frontier.has_leavers
         journal.commit_within(_SOON if is_handing_over else min(usual, self._options.lease / 4))

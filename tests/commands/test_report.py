@@ -21,8 +21,8 @@ from scrapy_forager.commands.report.chains import (
     summarise_redirects,
 )
 from scrapy_forager.commands.report.rendering import render
-from scrapy_forager.commands.report.site import LatestReport, is_own_host
 from scrapy_forager.commands.report.survey import survey
+from scrapy_forager.commands.report.webapp import LatestReport, is_own_host
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.scheduler_ext.lifecycle import DAY, note
 from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State

@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 
 from scrapy_forager.commands.cli import Command
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.spiders.tables import write_table
+from scrapy_forager.spiders.seed_formats import write_table
 from support.conditions import set_variable
 from support.crawls import ADDON
 from support.sites import fetched, moved, page

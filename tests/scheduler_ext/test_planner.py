@@ -11,13 +11,13 @@ from scrapy_forager.options import STRATEGIES
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
 from scrapy_forager.scheduler_ext.revisits import planner
 from scrapy_forager.scheduler_ext.revisits.budget import reach_for, visits_a_day
-from scrapy_forager.scheduler_ext.revisits.census import Census
 from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
-from scrapy_forager.scheduler_ext.revisits.harvest import Harvest
+from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
 from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track
 from scrapy_forager.scheduler_ext.revisits.profiles import Profile
 from scrapy_forager.scheduler_ext.revisits.quota import Quota
 from scrapy_forager.scheduler_ext.revisits.rates import History
+from scrapy_forager.scheduler_ext.revisits.stalls import StallWatch
 
 USUAL = Intervals(600, 30 * DAY)
 
@@ -135,19 +135,19 @@ def test_the_sample_thins_out_and_patterns_are_bounded():
     assert clusters.rate("/another", 1) > 2
 
 
-def census_of(*values):
-    census = Census()
+def histogram_of(*values):
+    histogram = Histogram()
     for value in values:
-        census.add(value)
-    return census
+        histogram.add(value)
+    return histogram
 
 
 @pytest.mark.parametrize(("budget", "spent"), [(50, 50), (200, 200), (0.01, 7 / 30), (1e6, 4 * 144 + 3)])
 def test_a_budget_is_spent_as_far_as_the_bounds_allow(budget, spent):
     sites = [
-        (census_of(1, 1, 30), USUAL),
-        (census_of(0.01), USUAL),
-        (census_of(2, 9, 9), Intervals(DAY, 30 * DAY)),
+        (histogram_of(1, 1, 30), USUAL),
+        (histogram_of(0.01), USUAL),
+        (histogram_of(2, 9, 9), Intervals(DAY, 30 * DAY)),
     ]
     reach = reach_for(budget, sites)
     assert sum(visits_a_day(claims, reach, bounds) for claims, bounds in sites) == pytest.approx(
@@ -181,7 +181,7 @@ def test_a_quota_comes_back_over_the_day():
 
 
 # A letter a day: New page, Changed, Unchanged, Lost.
-HARVESTS = {
+STALLS = {
     "a site that never changed": ("NNN" + "U" * 50, None),
     "one that goes on changing": ("N" + "UUC" * 20, None),
     "a pause like earlier ones": ("N" + "UUC" * 6 + "U" * 9, None),
@@ -192,10 +192,10 @@ HARVESTS = {
 }
 
 
-@pytest.mark.parametrize(("days", "warning"), HARVESTS.values(), ids=HARVESTS)
+@pytest.mark.parametrize(("days", "warning"), STALLS.values(), ids=STALLS)
 def test_a_site_that_stopped_yielding(days, warning):
-    harvest = Harvest()
+    stalls = StallWatch()
     for day, kind in enumerate(days, 1):
-        harvest.observe(day * DAY, had_page=kind != "N", has_page=kind != "L", changed=kind in "NC")
-    found = harvest.warning(pages=100)
+        stalls.observe(day * DAY, had_page=kind != "N", has_page=kind != "L", changed=kind in "NC")
+    found = stalls.warning(pages=100)
     assert warning in found if warning else found is None

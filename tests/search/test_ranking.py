@@ -3,8 +3,8 @@ import pytest
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.options.weights import Weights
-from scrapy_forager.search.catalogue import Listing
-from scrapy_forager.search.standing import tiers
+from scrapy_forager.search.catalogue import PageRow
+from scrapy_forager.search.tiers import tiers
 from support.searching import names
 from support.sites import prose
 
@@ -66,7 +66,7 @@ def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_s
 
 
 def test_a_page_near_a_border_keeps_its_tier():
-    pages = {place: Listing(0, "a.test", 100 - place, 1, 0) for place in range(100)}
+    pages = {place: PageRow(0, "a.test", 100 - place, 1, 0) for place in range(100)}
     pages |= {place: pages[place]._replace(tier=1) for place in (11, 20)}
     placed = tiers(pages)
     assert [placed[place] for place in (9, 10, 11, 20, 39, 40)] == [1, 2, 1, 2, 2, 3]

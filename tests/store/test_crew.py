@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies
 
 from scrapy_forager import ForagerError
-from scrapy_forager.scheduler_ext.teamwork.seating import fair_seats
+from scrapy_forager.scheduler_ext.teamwork.shared_limits import fair_seats
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.crew import OPENING, Card, LeaseLostError
 from scrapy_forager.store.records import Batch, Document, Entry, State

@@ -23,7 +23,7 @@ class Collection:
     def __init__(self, directory):
         self.store = store.open_for_crawl(str(directory), "forager")
         self.folder = search.folder_for(str(directory), "forager", Options())
-        self._batch, self._version = Batch(facts={"brief": {}}), 0
+        self._batch, self._version = Batch(facts={"spec": {}}), 0
 
     def put(self, name, text, *, title="Page", rank=1.0, published=None, links=(), memo=(), **outline):
         url, self._version = address(name), self._version + 1

@@ -8,7 +8,7 @@ _BANDS_A_DOUBLING = 2
 
 
 @dataclass(slots=True)
-class Census:
+class Histogram:
     """Pages by some positive value. Each band has their number, and the sums of their values and times."""
 
     bands: dict[str, list[float]] = field(default_factory=dict)
@@ -19,7 +19,7 @@ class Census:
     def remove(self, value: float, at: float = 0.0) -> None:
         self._count(-1, value, at)
 
-    def include(self, other: "Census") -> None:
+    def include(self, other: "Histogram") -> None:
         for band, sums in other.bands.items():
             self.bands[band] = [a + b for a, b in zip(sums, self.bands.get(band, (0, 0, 0)), strict=True)]
 

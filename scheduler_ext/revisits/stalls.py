@@ -10,7 +10,7 @@ _MEMORY = 20  # a long pause is forgotten over this many times its length
 
 
 @dataclass(slots=True)
-class Harvest:
+class StallWatch:
     last_yield: float = 0.0  # when a page was last new or changed
     last_visit: float = 0.0
     changes: int = 0

@@ -70,7 +70,7 @@ def await_return(entry: Entry, now: float, intervals: Intervals) -> None:
         entry.due = now + next_reading(now - news_at, intervals, announced=True)
 
 
-def heed(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+def apply_dates(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
     """It comes before the planner, for which a page with a new link has changed."""
     for entry, visit in visited:
         is_edited = visit.changed

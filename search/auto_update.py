@@ -27,7 +27,7 @@ class _BreakOffError(Exception):
     pass
 
 
-class IndexUpkeep:
+class IndexUpdater:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._options = Options.from_settings(crawler.settings)

@@ -6,7 +6,7 @@ from math import log1p
 from urllib.parse import unquote, urlsplit
 
 from scrapy_forager.pages.urls import host_of, origin_of
-from scrapy_forager.search.catalogue import Listing
+from scrapy_forager.search.catalogue import PageRow
 
 TIERS = (1, 2, 3)
 TIER_ENDS = (0.1, 0.4, 1.0)  # shares of all pages
@@ -30,7 +30,7 @@ def places(url: str) -> set[str]:
     return {domain + folder for domain in domains for folder in folders}
 
 
-def authorities(pages: Iterable[Listing]) -> dict[str, float]:
+def authorities(pages: Iterable[PageRow]) -> dict[str, float]:
     """From 0 to 1 for each site: the rank that its pages hold, against the most that a site does."""
     ranks: dict[str, float] = defaultdict(float)
     for page in pages:
@@ -39,8 +39,8 @@ def authorities(pages: Iterable[Listing]) -> dict[str, float]:
     return {site: round(log1p(rank) / most, 3) for site, rank in ranks.items()}
 
 
-def tiers(pages: Mapping[int, Listing]) -> dict[int, int]:
-    """Each page's tier, by rank times quality. A listing's own tier is the one that it had, or 0."""
+def tiers(pages: Mapping[int, PageRow]) -> dict[int, int]:
+    """Each page's tier, by rank times quality. A row's own tier is the one that it had, or 0."""
     order = sorted(pages, key=lambda key: (-pages[key].rank * pages[key].quality, pages[key].tier or 9, key))
     placed = {}
     for place, key in enumerate(order):

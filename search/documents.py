@@ -9,7 +9,7 @@ import tantivy
 
 from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
-from scrapy_forager.search.standing import places, site_name
+from scrapy_forager.search.tiers import places, site_name
 
 Fields = Mapping[str, Any]
 
@@ -33,7 +33,7 @@ class Shown(NamedTuple):
         return cls(*packed.decode().split("\0"))
 
 
-def entry_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tantivy.Document:
+def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tantivy.Document:
     outline, day = page.get(OUTLINE) or {}, day_of(page)
     entry = tantivy.Document()
     entry.add_integer("key", key)

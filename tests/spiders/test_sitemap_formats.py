@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from scrapy_forager.spiders.listings import (
+from scrapy_forager.spiders.sitemap_formats import (
     MOST_URLS,
     Form,
     UnreadableError,

@@ -44,7 +44,7 @@ class _Part:
         self.lane.concurrency = seats and seats * self.seat_size
 
 
-class Seating:
+class SharedLimits:
     def __init__(self, pacer: Pacer, options: Options, hurry: Callable[[], None]) -> None:
         self._pacer = pacer
         self._address_seats = (1, options.ip_concurrency) if options.ip_delay else (options.ip_concurrency, 1)

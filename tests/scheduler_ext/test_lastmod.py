@@ -1,7 +1,7 @@
 import pytest
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
-from scrapy_forager.scheduler_ext.revisits.hints import Record, believed, is_claim, next_reading
+from scrapy_forager.scheduler_ext.revisits.lastmod import Record, believed, is_claim, next_reading
 
 
 def record_of(outcomes):

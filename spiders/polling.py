@@ -12,8 +12,8 @@ from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lea
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.runs import WATCHING
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.spiders.edits import SEEDS, edits_in
 from scrapy_forager.spiders.mission import Mission
+from scrapy_forager.spiders.spec import SEEDS, edits_in
 from scrapy_forager.store.records import HIT, Message
 
 # The kinds of message, besides HIT and SEEDS. Each has a `url`.
@@ -24,7 +24,7 @@ _MESSAGES_A_READ = 1_000
 _SUBMITTED_PRIORITY = 1
 
 
-class Errands:
+class Poller:
     def __init__(self, session: Session, mission: Mission, *, watching: bool) -> None:
         self._mission = mission
         self._session = session

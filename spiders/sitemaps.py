@@ -24,9 +24,9 @@ from scrapy_forager.scheduler_ext.outcomes import (
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.spiders import listings
+from scrapy_forager.spiders import sitemap_formats
 from scrapy_forager.spiders.links import Follower
-from scrapy_forager.spiders.listings import Form, Listing, UnreadableError
+from scrapy_forager.spiders.sitemap_formats import Form, Listing, UnreadableError
 from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)
@@ -45,11 +45,13 @@ def may_list(entry: Entry) -> bool:
     return entry.depth == 0 or bool(entry.memo and entry.recall().keys() & {_LEVEL, LISTED, SUBMITTED})
 
 
-class Hints:
+class SitemapsAndFeeds:
     def __init__(self, crawler: Crawler, follower: Follower) -> None:
         self._session = Session.of(crawler)
         self._follower = follower
-        self._largest = min(crawler.settings.getint("DOWNLOAD_MAXSIZE") or listings.LARGEST, listings.LARGEST)
+        self._largest = min(
+            crawler.settings.getint("DOWNLOAD_MAXSIZE") or sitemap_formats.LARGEST, sitemap_formats.LARGEST
+        )
         self._feeds: Recent[str] = Recent(_FEEDS_REMEMBERED)
         self._session.journal.after_lapse.append(self._feeds.clear)
         crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
@@ -58,7 +60,7 @@ class Hints:
         visit = self._session.visit_for(request)
         if visit and visit.entry:
             body = getattr(robotparser, "body", b"")[:MAX_SIZE]  # a project's own parser keeps none
-            for url in listings.sitemaps_in(body, f"{origin_of(request.url)}/robots.txt"):
+            for url in sitemap_formats.sitemaps_in(body, f"{origin_of(request.url)}/robots.txt"):
                 self._session.journal.add_lead(self._lead(url, visit.entry, level=1)._replace(via=None))
 
     async def find_feeds(self, visit: Visit, entry: Entry, page: Page) -> None:
@@ -89,7 +91,7 @@ class Hints:
             reason = memo.get(LISTED)
         elif verdict.state is not State.STORED or entry.state is State.STORED:
             return False
-        elif listings.may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
+        elif sitemap_formats.may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
             level = memo.get(_LEVEL, 1)
             try:
                 reason = await self._session.journal.call(self._list, visit, entry, response, level)
@@ -113,7 +115,7 @@ class Hints:
 
     def _list(self, visit: Visit, entry: Entry, response: Response, level: int) -> str | None:
         """It can take a second, so it runs off the event loop."""
-        listing = listings.read_listing(response.body, visit.url, self._largest)
+        listing = sitemap_formats.read_listing(response.body, visit.url, self._largest)
         if listing is None:
             return None
         leads = [

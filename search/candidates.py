@@ -11,7 +11,7 @@ from tantivy import Query as Match
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.matching import Demand, Matcher, any_of, in_tiers, narrowed, without_sites
 from scrapy_forager.search.ranking import Candidate
-from scrapy_forager.search.standing import TIER_ENDS, TIERS
+from scrapy_forager.search.tiers import TIER_ENDS, TIERS
 
 _ENOUGH = 50  # matches, for the other signals to reorder
 _CROWDED = 0.25  # of the candidates, from one site
@@ -19,7 +19,7 @@ _CROWDED = 0.25  # of the candidates, from one site
 Hits = list[tuple[float, DocAddress]]
 
 
-class Pool:
+class Candidates:
     def __init__(self, searcher: Searcher, catalogue: Catalogue, wanted: int) -> None:
         self._searcher = searcher
         self._catalogue = catalogue
@@ -73,7 +73,7 @@ class Pool:
             and not matcher.names_site
             and self._catalogue.has_several_sites()
         ):
-            sites = Counter(candidate.standing.site for candidate in self.candidates)
+            sites = Counter(candidate.signals.site for candidate in self.candidates)
             if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.candidates)]:
                 most = max(
                     self._searcher.num_docs - sum(self._searcher.doc_freq("site", s) for s in crowded), 1
@@ -91,8 +91,8 @@ class Pool:
     def _admit(self, hits: Hits) -> None:
         hits = nlargest(self._size, hits, key=itemgetter(0))
         keys = [int(key or 0) for key in self._searcher.fast_field_values("key", [at for _, at in hits])]
-        standings = self._catalogue.standings(keys)
+        signals = self._catalogue.signals(keys)
         for key, (relevance, address) in zip(keys, hits, strict=True):
-            if key in standings and key not in self.addresses:  # without one, an update is taking it out
-                self.candidates.append(Candidate(key, relevance, standings[key]))
+            if key in signals and key not in self.addresses:  # without one, an update is taking it out
+                self.candidates.append(Candidate(key, relevance, signals[key]))
                 self.addresses[key] = address

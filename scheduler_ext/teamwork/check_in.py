@@ -1,0 +1,67 @@
+"""A worker's check-in with the shared store, and how many hosts it should hold by the roll that it gets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any, NamedTuple
+
+from scrapy_forager.scheduler_ext.ledger import Ledger, Receipt
+from scrapy_forager.store.crew import ANY_NUMBER, Card, Crew, Roll, Worker
+
+
+@dataclass
+class CheckIn:
+    crew: Crew
+    ledger: Ledger
+    card: Card
+    held: Mapping[str, list[str]]  # the worker's hosts by region, with those it would miss least first
+    seats: dict[str, tuple[int, int]]
+    lanes_left: list[str]
+    takes_hosts: bool
+    # What comes of it.
+    roll: Roll = field(init=False)
+    surplus: list[str] = field(default_factory=list)
+    lost: set[str] = field(default_factory=set)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def open(self, receipt: Receipt) -> None:
+        self.roll = self.crew.check_in(self.card, self.seats, self.lanes_left)
+        receipt.hosts |= self.roll.changed
+        self.crew.rooms = []
+        for regions, share in shares(self.roll, self.held):
+            held = [name for region in regions for name in self.held.get(region, ())]
+            room = share * self.takes_hosts - len(held)
+            self.surplus += held[: max(-room, 0)]
+            self.crew.rooms.append((regions, max(room, 0)))
+
+    def close(self) -> None:
+        self.lost, self.facts = set(self.crew.lost), self.crew.changed_facts()
+        self.ledger.take_facts(self.facts)
+
+
+class Share(NamedTuple):
+    regions: list[str]
+    hosts: int
+
+
+def shares(roll: Roll, regions_held: Iterable[str] = ()) -> list[Share]:
+    """Its own region's hosts come first. All workers share those of no region, or of one without a worker."""
+    mine = roll.me.card.region
+    staffed = {worker.card.region for worker in (roll.me, *roll.others)} - {""}
+    known = {"", *roll.ready, *regions_held}
+    colleagues = [worker for worker in roll.others if worker.card.region == mine]
+    return [
+        *([_share(roll, [mine], colleagues)] if mine else []),
+        _share(roll, sorted(known - staffed), roll.others),
+        Share(sorted(staffed - {mine}), 0),
+    ]
+
+
+def _share(roll: Roll, regions: list[str], others: list[Worker]) -> Share:
+    """An equal part, among those who could use more. A worker that has its hands full keeps what it has."""
+    rivals = [worker for worker in others if worker.card.wants_hosts]
+    if not rivals:
+        return Share(regions, ANY_NUMBER)
+    counts = (roll.ready, roll.me.hosts, *(rival.hosts for rival in rivals))
+    total = sum(count.get(region, 0) for count in counts for region in regions)
+    return Share(regions, ceil(total / (1 + len(rivals))))

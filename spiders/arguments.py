@@ -1,0 +1,66 @@
+"""The `forager` spider's arguments, read and checked."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import values
+from scrapy_forager.pages.topic import Topic
+from scrapy_forager.spiders.scope import LinkRules, Scope
+from scrapy_forager.spiders.seeds import Seed, read_seeds
+
+Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """The spider's arguments, checked. None stands for one that was not given."""
+
+    seeds: list[Seed]
+    scope: Scope | None
+    allow: list[str] | None
+    deny: list[str] | None
+    topic: str | None
+
+    @classmethod
+    def read(
+        cls, seeds: object, scope: str | None, allow: Patterns | None, deny: Patterns | None, topic: object
+    ) -> Self:
+        try:
+            chosen = None if scope is None else Scope(values.one_of(scope.strip().lower(), list(Scope)))
+        except ValueError as error:
+            raise ForagerError(f"`scope` {error}") from None
+        parts = seeds if isinstance(seeds, list | tuple | set) else [seeds or ""]
+        given = [seed for part in parts for seed in read_seeds(str(part))]
+        arguments = cls(given, chosen, _texts(allow), _texts(deny), _topic(topic))
+        LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
+        return arguments
+
+
+def read_watch(given: object) -> bool:
+    text = str(given).strip().lower()
+    if text not in ("1", "true", "yes", "on", "0", "false", "no", "off", "none", ""):
+        raise ForagerError(f"`watch` must be 1 or 0, not {given!r}.")
+    return text in ("1", "true", "yes", "on")
+
+
+def _topic(words: object) -> str | None:
+    """An empty topic takes back the one that the store remembers."""
+    if words is None:
+        return None
+    topic = " ".join(map(str, words)) if isinstance(words, list | tuple) else str(words)
+    try:
+        if topic:
+            Topic(topic)
+    except ValueError as error:
+        raise ForagerError(f"`topic` {error}. Give words that the pages you want would use.") from None
+    return " ".join(topic.split())
+
+
+def _texts(patterns: Patterns | None) -> list[str] | None:
+    if patterns is None:
+        return None
+    several = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
+    return [text for pattern in several if (text := pattern if isinstance(pattern, str) else pattern.pattern)]
