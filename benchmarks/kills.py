@@ -83,7 +83,7 @@ def check(project, spider, article_at):
 
     opened = store.open_for_reading(str(project.store), spider)
     urls = [document.fields["url"] for document in opened.all_documents()]
-    dropped = {entry.url for entry in opened.scan(State.DUPLICATE, None, 10**6)}
+    dropped = {entry.url for entry in opened.each(State.DUPLICATE)}
     waiting = sum(host.waiting for host in opened.hosts())
     opened.close()
     stored = Counter(map(article, urls))

@@ -89,10 +89,8 @@ def fill(store, pages):
 
 @light_collection()
 def read_entries(store):
-    for state in State:
-        after = None
-        while entries := store.scan(state, after, PORTION):
-            after = entries[-1].key
+    for _ in store.portions(*State):
+        pass
 
 
 def timed(work, *arguments):

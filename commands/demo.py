@@ -48,7 +48,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         stats = _crawl(web, server, location, arglist_to_dict(options.set), console)
     with closing(stores.open_for_reading(location, ForagerSpider.name)) as store:
         summary = {"spider": ForagerSpider.name, **status.summarise(store)}
-        duplicates = store.scan(State.DUPLICATE, None, 1)
+        duplicates = store.scan([State.DUPLICATE], None, 1)
         folder = tempfile.mkdtemp(prefix="forager-demo-") if stores.is_redis(location) else location
         report = Path(folder, "report.html").expanduser().absolute()
         write_report(store, report)

@@ -13,13 +13,12 @@ from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
 from scrapy_forager.scheduler_ext.revisits.lastmod import apply_dates as heed
 from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
-from scrapy_forager.store.base import Store
+from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.crew import LeaseLostError
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
 
 __all__ = ["Ledger", "Receipt"]
 
-_PORTION = 2_000
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
 _PER_NUMBER = 1e-12
 
@@ -146,7 +145,7 @@ class Ledger:
 
     def wake_due(self, now: float) -> bool:
         """Queue what is due for another visit. True if some queue has changed since the last receipt."""
-        while entries := self.store.due(now, _PORTION):
+        while entries := self.store.due(now, PORTION):
             for entry in entries:
                 enqueue(entry)
             self._commit(Batch(entries))
@@ -163,24 +162,19 @@ class Ledger:
 
     def readmit(self, allows: Callable[[Entry], bool], states: Iterable[State] = (State.SKIPPED,)) -> None:
         """Queue the URLs that changed rules now let in."""
-        for state in states:
-            for entries in self._in_state(state):
-                allowed = [e for e in entries if allows(e) and not 0 < self._depth_limit < e.depth]
-                for entry in allowed:
-                    entry.restore_priority()
-                    enqueue(entry)
-                self._commit(Batch(allowed))
+        for entries in self.store.portions(*states):
+            allowed = [e for e in entries if allows(e) and not 0 < self._depth_limit < e.depth]
+            for entry in allowed:
+                entry.restore_priority()
+                enqueue(entry)
+            self._commit(Batch(allowed))
 
-    def rescore(self) -> None:
-        """Put the queue in the order of a changed policy."""
-        for entries in self._in_state(State.QUEUED):
+    def rescore(self, revise: Callable[[Entry], None] = lambda entry: None) -> None:
+        """Put the queue in the order of a changed policy, or of the signals that `revise` changes."""
+        for entries in self.store.portions(State.QUEUED):
+            for entry in entries:
+                revise(entry)
             self._commit(Batch(entries))
-
-    def _in_state(self, state: State) -> Iterable[list[Entry]]:
-        after = None
-        while entries := self.store.scan(state, after, _PORTION):
-            yield entries
-            after = entries[-1].key
 
     def _commit(self, batch: Batch) -> None:
         hosts = {entry.host for entry in batch.entries}

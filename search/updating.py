@@ -127,7 +127,7 @@ class _Update:
 
     def _entries(self, state: State) -> Iterator[Entry]:
         after = None
-        while entries := self._store.scan(state, after, _ENTRIES_A_READ):
+        while entries := self._store.scan([state], after, _ENTRIES_A_READ):
             self._checkpoint()
             yield from entries
             after = entries[-1].key

@@ -7,15 +7,11 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.pdf import UNREADABLE_PDF
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
 from scrapy_forager.spiders.scope import LinkRules, Scope
 from scrapy_forager.spiders.spec import CrawlSpec as Brief
-from scrapy_forager.store.records import Batch, Entry, State, Trust
-
-_PORTION = 2_000
+from scrapy_forager.store.records import Entry, Trust
 
 
 class Follower:
@@ -68,15 +64,9 @@ class Follower:
             entry.url, linked=entry.depth > 0 and entry.trust != Trust.SURE
         )
 
-    def refocus(self, ledger: Ledger, order: Order) -> None:
-        """Weigh the queue for a changed topic. The store keeps no anchors, so only the URLs can tell."""
-        after = None
-        while entries := ledger.store.scan(State.QUEUED, after, _PORTION):
-            for entry in entries:
-                entry.promise = self._focus.promise_of_url(entry.url) if self._focus else 0.0
-            ledger.store.commit(Batch(entries), order.host_score)
-            after = entries[-1].key
-        ledger.rescore()
+    def refocus(self, entry: Entry) -> None:
+        """Weigh a waiting URL for a changed topic. The store keeps no anchors, so only the URL can tell."""
+        entry.promise = self._focus.promise_of_url(entry.url) if self._focus else 0.0
 
     def _classify_anew(self, url: str) -> tuple[int, str, str | None]:
         return self._page_key(url), host_of(url), self.rules.refusal(url)

@@ -86,7 +86,7 @@ class Mission:
         if brief != last or self._early_edits:
             await journal.call(self._readmit, last, True)
         if brief.topic != last.topic:
-            await journal.call(self.follower.refocus, journal.ledger, self._session.order)
+            await journal.call(journal.ledger.rescore, self.follower.refocus)
         for url in list(brief.seeds):
             seed = brief.standing(url)
             if not self._session.resumed or seed != last.standing(url) or seed in self._early_edits:

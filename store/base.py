@@ -6,6 +6,7 @@ raises ForagerError when the store fails. A crawl makes all its calls from one t
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from scrapy_forager.store.crew import Crew
 from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
+
+PORTION = 2_000  # records in one call, which then keeps nobody else waiting for long
 
 # From the best score among a host's waiting URLs, and their number, to the host's own score.
 HostRater = Callable[[float, int], float]
@@ -126,8 +129,18 @@ class Store(ABC):
         """The duplicates whose target is one of these."""
 
     @abstractmethod
-    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
-        """Entries in a state, in the order of their keys."""
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
+        """Entries in these states, in the order of their keys."""
+
+    def portions(self, *states: State) -> Iterator[list[Entry]]:
+        """All entries in these states, so many at a time that each portion can be one commit."""
+        after = None
+        while entries := self.scan(states, after, PORTION):
+            after = entries[-1].key
+            yield entries
+
+    def each(self, *states: State) -> Iterator[Entry]:
+        return chain.from_iterable(self.portions(*states))
 
     @abstractmethod
     def links(self, keys: Collection[int]) -> dict[int, list[int]]: ...

@@ -35,7 +35,10 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
     if present and present.get(UNFINISHED) != origin:
         raise ForagerError("The target already holds a crawl of this spider. Name an empty one.")
     _commit(target, Batch(facts={UNFINISHED: origin}))
-    urls = sum(_copy_entries(source, target, state) for state in State)
+    urls = 0
+    for entries in source.portions(*State):
+        _commit(target, Batch([replace(entry, as_read=b"") for entry in entries]))
+        urls += len(entries)
     _copy_links(source, target)
     pages = 0
     for documents in _portions(source.all_documents()):
@@ -56,14 +59,6 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
     # Hosts are rated by the crawl's order, so the next run is to apply that anew.
     _commit(target, Batch(facts=facts | {"order": None, UNFINISHED: None}))
     return urls, pages
-
-
-def _copy_entries(source: Store, target: Store, state: State) -> int:
-    count, after = 0, None
-    while entries := source.scan(state, after, _PORTION):
-        _commit(target, Batch([replace(entry, as_read=b"") for entry in entries]))
-        count, after = count + len(entries), entries[-1].key
-    return count
 
 
 def _copy_links(source: Store, target: Store) -> None:

@@ -191,8 +191,9 @@ class SqliteStore(Store):
     def copies_of(self, keys: Collection[int]) -> list[Entry]:
         return self._where(f"state = 'duplicate' AND target IN {_GIVEN}", _listed(keys)) if keys else []
 
-    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
-        return self._where("state = ? AND key > ? ORDER BY key LIMIT ?", state, _cursor(after), limit)
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
+        condition = f"state IN {_GIVEN} AND key > ? ORDER BY key LIMIT ?"
+        return self._where(condition, _listed(states), _cursor(after), limit)
 
     def _where(self, condition: str, *parameters: Any) -> list[Entry]:
         return _entries(self._db.select(_COLUMNS, f"(SELECT * FROM entries WHERE {condition})", *parameters))

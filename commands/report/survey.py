@@ -170,7 +170,7 @@ def _settled(store: Store, counts: dict[State, int]) -> Iterator[Entry]:
     """All entries but the queue, which may be far larger and of which only the size is shown."""
     for state in (state for state, count in counts.items() if count and state is not State.QUEUED):
         after = None
-        while entries := store.scan(state, after, _PORTION):
+        while entries := store.scan([state], after, _PORTION):
             yield from entries
             after = entries[-1].key
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
+from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
 from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
@@ -26,7 +26,6 @@ from scrapy_forager.store.redis.merging import merged
 from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_entries, unpack_key
 
 _TEXT_DIRECTORY = "text_directory"  # a fact
-_PORTION = 2_000  # Redis serves nobody else while it runs a script
 
 
 class RedisStore(Store):
@@ -108,7 +107,7 @@ class RedisStore(Store):
 
     def forget(self) -> None:
         entries = self._entries_after(None)
-        while portion := list(islice(entries, _PORTION)):
+        while portion := list(islice(entries, PORTION)):
             # What was unknown throughout the last run is not coming back.
             deleted = {entry.key for entry in portion if entry.state is State.UNKNOWN}
             for entry in portion:
@@ -188,8 +187,8 @@ class RedisStore(Store):
     def copies_of(self, keys: Collection[int]) -> list[Entry]:
         return list(self.entries(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
 
-    def scan(self, state: State, after: int | None, limit: int) -> list[Entry]:
-        return list(islice((entry for entry in self._entries_after(after) if entry.state is state), limit))
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
+        return list(islice((entry for entry in self._entries_after(after) if entry.state in states), limit))
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
@@ -232,7 +231,7 @@ class RedisStore(Store):
 
     def hosts(self) -> list[HostQueue]:
         hosts, memos = [], self._scan("host_memos")
-        while portion := dict(islice(memos, _PORTION)):
+        while portion := dict(islice(memos, PORTION)):
             for (name, memo), waiting in zip(
                 portion.items(), self._call("waiting_on", list(portion)), strict=True
             ):
@@ -264,9 +263,9 @@ class RedisStore(Store):
         """What a hash holds for the entries' keys, in their order."""
         start = b"-" if after is None else b"(" + pack_key(after)
         while True:
-            keys, values = self._call("stretch", {"name": name, "after": start, "limit": _PORTION})
+            keys, values = self._call("stretch", {"name": name, "after": start, "limit": PORTION})
             yield from (pair for pair in zip(keys, values, strict=True) if pair[1] is not False)
-            if len(keys) < _PORTION:
+            if len(keys) < PORTION:
                 return
             start = b"(" + keys[-1]
 

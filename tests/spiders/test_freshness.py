@@ -18,7 +18,7 @@ def changes(run):
 
 def stored(project):
     store = open_for_reading(str(project.store), None)
-    entries = store.scan(State.STORED, None, 100)
+    entries = list(store.each(State.STORED))
     store.close()
     return {entry.url.split("/", 3)[3]: entry for entry in entries}
 

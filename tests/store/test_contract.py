@@ -119,7 +119,7 @@ def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(s
     assert store.nodes(1, 2).keys.tolist() == [4]
     assert [part.tolist() for part in store.edges(None, 2)] == [[-3, 1], [2, 0], [1, 2]]
     assert [part.tolist() for part in store.edges(4, 2)] == [[], [], []]
-    assert [found.key for found in store.scan(State.SKIPPED, 2, 9)] == [4]
+    assert [found.key for found in store.scan([State.SKIPPED], 2, 9)] == [4]
 
 
 def test_a_request_is_found_by_its_url(store):
