@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Keeps Scrapy's cookie middleware from downloading the public suffix list.
 export TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS :=
 
-.PHONY: demo test lint programs
+.PHONY: demo test lint benchmark programs
 
 demo: .venv/.base
 	$(BIN)/scrapy forager demo
@@ -17,6 +17,9 @@ lint: .venv/.dev .build/scrapy_forager
 	$(BIN)/mypy
 	PYTHONPATH=.build $(BIN)/lint-imports
 
+benchmark: .venv/.benchmarks
+	$(BIN)/python benchmarks/cpu.py
+
 programs:
 	@bash .ci/install-programs
 
@@ -29,6 +32,10 @@ $(BIN)/python:
 
 .venv/.dev: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -qq --editable '.[dev]'
+	touch $@ .venv/.base
+
+.venv/.benchmarks: setup.cfg | $(BIN)/python
+	$(BIN)/pip install -qq --editable '.[benchmarks]'
 	touch $@ .venv/.base
 
 .build/scrapy_forager:

@@ -1,35 +1,52 @@
-"""CPU per page of a whole crawl, beside a stock CrawlSpider and Scrapy's floor.
+"""CPU per page of a whole crawl, beside Scrapy's floor and three other crawlers.
 
-    python benchmarks/cpu.py [--sites pg dj py] [--contenders floor stock forager] [--repeats N]
+    python benchmarks/cpu.py [--sites pg dj py] [--contenders floor stock stack crawlee forager] [--repeats N]
+
+floor    Scrapy fetching known URLs and doing nothing with them
+stock    a CrawlSpider that yields url, title and text
+stack    that spider with trafilatura and datasketch
+crawlee  Crawlee's ParselCrawler, with the stock spider's output
 
 Each crawls a Debian manual on loopback with eight concurrent requests, no delay and a jl feed; forager
 also writes its store. metered.py says what is counted. The exit status is 1 if a goal is missed.
 """
 
 import argparse
+from importlib.util import find_spec
 from statistics import median
 
 import manuals
-from crawls import concurrency, crawl
+from crawls import concurrency, crawl, crawl_with_crawlee
 
-# How many times less CPU than the stock spider forager is to use.
-GOALS = {"pg": 1.5, "dj": 3, "py": 7}
-CONTENDERS = ("floor", "stock", "forager")
+# How many times less CPU than each other crawler forager is to use.
+GOALS = {
+    "pg": {"stock": 2, "stack": 10, "crawlee": 1},
+    "dj": {"stock": 4, "stack": 10, "crawlee": 1},
+    "py": {"stock": 10, "stack": 10, "crawlee": 1},
+}
+CONTENDERS = ("floor", "stock", "stack", "crawlee", "forager")
+LIBRARIES = {"stack": "trafilatura", "crawlee": "crawlee"}
 
 
 def measure(site, contender):
     """Milliseconds a page, and the number of pages that the server gave."""
-    with manuals.serve(site) as server:
-        seeds = server.url(manuals.HOST, "/index.html")
-        if contender == "floor":
-            seeds = [server.url(manuals.HOST, path) for path in manuals.paths(site)]
-        with crawl(contender, seeds, concurrency(8)) as run:
-            pages = len(manuals.pages_served(server))
-            return 1000 * run.cpu / pages, pages
+    with manuals.serve(site) as server, _crawl(site, contender, server) as run:
+        pages = len(manuals.pages_served(server))
+        return 1000 * run.cpu / pages, pages
+
+
+def _crawl(site, contender, server):
+    if contender == "crawlee":
+        return crawl_with_crawlee(server.url("127.0.0.1", "/index.html"))
+    if contender == "floor":
+        return crawl(
+            "floor", [server.url(manuals.HOST, path) for path in manuals.paths(site)], concurrency(8)
+        )
+    return crawl(contender, server.url(manuals.HOST, "/index.html"), concurrency(8))
 
 
 def compare(site, contenders, repeats):
-    """Print a site's figures, and return whether its goal was missed."""
+    """Print a site's figures, and return whether a goal was missed."""
     # Taking turns spreads a change in the machine's load over all contenders.
     rounds = [{contender: measure(site, contender) for contender in contenders} for _ in range(repeats)]
     medians = {}
@@ -41,14 +58,17 @@ def compare(site, contenders, repeats):
             f"  ({min(costs):.2f} to {max(costs):.2f})",
             flush=True,
         )
-    if {"floor", "forager"} <= medians.keys():
-        print(f"{site}  forager / floor: {medians['forager'] / medians['floor']:.2f}")
-    if not {"stock", "forager"} <= medians.keys():
+    if "forager" not in medians:
         return False
-    ratio = medians["stock"] / medians["forager"]
-    missed = ratio < GOALS[site]
-    print(f"{site}  stock / forager: {ratio:.2f}, goal {GOALS[site]}: {'MISSED' if missed else 'met'}")
-    return missed
+    if "floor" in medians:
+        print(f"{site}  forager / floor: {medians['forager'] / medians['floor']:.2f}")
+    goals = {other: goal for other, goal in GOALS[site].items() if other in medians}
+    ratios = {other: medians[other] / medians["forager"] for other in goals}
+    missed = [other for other, goal in goals.items() if ratios[other] < goal]
+    for other, goal in goals.items():
+        verdict = "MISSED" if other in missed else "met"
+        print(f"{site}  {other} / forager: {ratios[other]:.2f}, goal {goal}: {verdict}", flush=True)
+    return bool(missed)
 
 
 def main():
@@ -59,6 +79,9 @@ def main():
     options = parser.parse_args()
     if options.repeats < 1:
         parser.error("--repeats must be 1 or more")
+    for contender, library in LIBRARIES.items():
+        if contender in options.contenders and not find_spec(library):
+            parser.error(f"{contender} needs {library}: pip install '.[benchmarks]'")
     manuals.require(options.sites)
     missed = [compare(site, options.contenders, options.repeats) for site in options.sites]
     return int(any(missed))

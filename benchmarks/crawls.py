@@ -58,13 +58,23 @@ def crawl(spider, seeds, settings=None, **arguments):
         command = [sys.executable, HERE / "metered.py", "crawl", spider, "-o", "items.jl"]
         for argument, value in {"seeds": seeds, **arguments}.items():
             command += ["-a", f"{argument}={value}"]
-        run = subprocess.run(
-            command, cwd=folder, env=_environment(folder), capture_output=True, text=True, check=False
-        )
-        if run.returncode or "Traceback" in run.stderr:
-            around = max(run.stderr.find("Traceback") - 500, 0)
-            raise SystemExit(f"The crawl with {spider} failed:\n{run.stderr[around:][:8000]}")
-        yield Crawl(folder)
+        yield _run(spider, command, folder)
+
+
+@contextmanager
+def crawl_with_crawlee(seed):
+    with TemporaryDirectory(prefix="forager-benchmark-") as name:
+        yield _run("Crawlee", [sys.executable, HERE / "crawlee_baseline.py", seed], Path(name))
+
+
+def _run(crawler, command, folder):
+    run = subprocess.run(
+        command, cwd=folder, env=_environment(folder), capture_output=True, text=True, check=False
+    )
+    if run.returncode or "Traceback" in run.stderr:
+        around = max(run.stderr.find("Traceback") - 500, 0)
+        raise SystemExit(f"The crawl with {crawler} failed:\n{run.stderr[around:][:8000]}")
+    return Crawl(folder)
 
 
 def _environment(folder):

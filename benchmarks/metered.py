@@ -20,16 +20,16 @@ class Meter:
         self._importing = set()
 
     def from_crawler(self, crawler):
-        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self.start, signals.spider_opened)
         return self
 
-    def read(self):
-        return process_time() - self._started - self._imports
-
-    def _start(self):
+    def start(self):
         self._started = process_time()
         # Both `import` and `import_module` pass through here, and only for a module that is not loaded yet.
         self._load, _bootstrap._find_and_load = _bootstrap._find_and_load, self._timed_load
+
+    def save(self):
+        Path("cpu").write_text(str(process_time() - self._started - self._imports))
 
     def _timed_load(self, *arguments):
         thread = threading.get_ident()
@@ -57,4 +57,4 @@ if __name__ == "__main__":
     except SystemExit as ending:
         if ending.code:
             raise
-    Path("cpu").write_text(str(METER.read()))
+    METER.save()
