@@ -1,9 +1,9 @@
 """Every `FORAGER_*` setting, declared once with its reader and its default."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
@@ -11,7 +11,6 @@ from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.regions import Regions
 from scrapy_forager.options.sites import Sites
 from scrapy_forager.options.values import Network
-from scrapy_forager.options.weights import Weights, read_weights
 
 __all__ = ["Guess", "Options", "values"]
 
@@ -19,14 +18,22 @@ PREFIX = "FORAGER_"
 STRATEGIES = ("history", "cluster", "impact")
 
 
+class SearchWeights(NamedTuple):
+    relevance: float = 1.0
+    authority: float = 0.05
+    freshness: float = 0.1
+    importance: float = 0.25
+    richness: float = 0.1
+    popularity: float = 0.15
+
+
+def _search_weights(value: Any) -> SearchWeights:
+    """Those that are not named keep their defaults."""
+    return SearchWeights(**values.record(value, dict.fromkeys(SearchWeights._fields, values.number(0, 1e6))))
+
+
 def _strategies(value: Any) -> frozenset[str]:
     return frozenset(values.one_of(name, STRATEGIES) for name in values.names(value))
-
-
-def _location(value: Any) -> str | None:
-    if not isinstance(value, str | os.PathLike):
-        raise ValueError(f"must be a path, not {value!r}")
-    return os.fspath(value) or None
 
 
 def _setting(default: Any, read: Callable[[Any], Any]) -> Any:
@@ -35,9 +42,9 @@ def _setting(default: Any, read: Callable[[Any], Any]) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    store: str | None = _setting(None, _location)
+    store: str | None = _setting(None, values.path)
     order: Any = _setting("blend", lambda value: value)  # read by the module that knows the orders
-    shares: str | None = _setting(None, _location)
+    shares: str | None = _setting(None, values.path)
     topic_hops: int | None = _setting(None, values.whole_number())
     forms: bool = _setting(False, values.switch)
     forms_budget: int = _setting(5000, values.whole_number(1))
@@ -55,19 +62,24 @@ class Options:
     revisit_min: float = _setting(600.0, values.number())
     revisit_max: float = _setting(30 * 86400.0, values.number())
     revisit_strategies: frozenset[str] = _setting(frozenset(STRATEGIES), _strategies)
+    revisit_budget: float | None = _setting(None, values.number(above=True))
     lease: float = _setting(60.0, values.number(above=True))
     region: str = _setting("", values.word)
     regions: Regions = _setting(Regions(), Regions)
-    text_dir: str | None = _setting(None, _location)
-    revisit_budget: float | None = _setting(None, values.number(above=True))
-    warc_dir: str | None = _setting(None, _location)
-    search_dir: str | None = _setting(None, _location)
-    search_synonyms: str | None = _setting(None, _location)
-    search_weights: Weights = _setting(Weights(), read_weights)
+    text_dir: str | None = _setting(None, values.path)
+    warc_dir: str | None = _setting(None, values.path)
+    search_dir: str | None = _setting(None, values.path)
+    search_synonyms: str | None = _setting(None, values.path)
+    search_weights: SearchWeights = _setting(SearchWeights(), _search_weights)
 
     def guesses_for(self, host: str) -> frozenset[Guess]:
         """The guesses that act on a host."""
-        return self.guesses - self.sites.rule_for(host).no_guesses
+        turned_off = self.sites.rule_for(host).no_guesses
+        return self.guesses - turned_off if turned_off else self.guesses
+
+    @cached_property
+    def has_regions(self) -> bool:
+        return bool(self.regions) or any(rule.region for rule in self.sites)
 
     def region_of(self, host: str, address: str | None) -> str:
         """Whose workers should fetch a host; empty if anyone's."""

@@ -17,6 +17,9 @@ class Regions:
                 self._add(rule, values.word(region))
         self._ranges.sort(key=lambda pair: -pair[0].prefixlen)
 
+    def __bool__(self) -> bool:
+        return bool(self._suffixes or self._ranges)
+
     def _add(self, rule: str, region: str) -> None:
         try:
             self._ranges.append((ip_network(rule, strict=False), region))

@@ -1,7 +1,7 @@
 """`FORAGER_SITES`: what the owner of the crawl has laid down for a host or a domain."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
@@ -32,7 +32,7 @@ class SiteRule:
     bandwidth: float | None = None
     daily_quota: int | None = None
     revisit_min: float | None = None
-    weight: float = 1.0
+    revisit_weight: float = 1.0
     region: str = ""
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
@@ -83,6 +83,9 @@ class Sites:
             if self._rules.setdefault(rule.name, rule) is not rule:
                 raise ValueError(f"has two keys for {rule.name}; a scheme or a port makes no difference")
 
+    def __iter__(self) -> Iterator[SiteRule]:
+        return iter(self._rules.values())
+
     def rule_for(self, host: str) -> SiteRule:
         """The rule for the host itself, or else for the nearest domain above it."""
         host = host.removesuffix(".")
@@ -94,7 +97,7 @@ class Sites:
 
     def exceptions(self) -> dict[str, list[str]]:
         """The guesses that each rule turns off."""
-        return {name: sorted(rule.no_guesses) for name, rule in self._rules.items() if rule.no_guesses}
+        return {rule.name: sorted(rule.no_guesses) for rule in self if rule.no_guesses}
 
 
 def _rule(name: str, entry: Any) -> SiteRule:
@@ -102,26 +105,14 @@ def _rule(name: str, entry: Any) -> SiteRule:
     if url is None or url != f"{origin_of(url)}/" or "*" in url:
         raise ValueError(f"has the key {name!r}, which is not a host or a domain")
     try:
-        return SiteRule(host_of(url).removesuffix("."), **_read(entry, _RULE_READERS))
+        return SiteRule(host_of(url).removesuffix("."), **values.record(entry, _RULE_READERS))
     except ValueError as error:
         raise ValueError(f"for {name}: {error}") from None
 
 
-def _read(entry: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
-    result = {}
-    for key, value in values.mapping(entry).items():
-        if key not in readers:
-            raise ValueError(f"there is no key {key!r}. {values.suggestion(key, readers)}")
-        try:
-            result[key] = readers[key](value)
-        except ValueError as error:
-            raise ValueError(f"{key} {error}") from None
-    return result
-
-
 def _hours(value: Any) -> tuple[Window, ...]:
     spans = value if isinstance(value, Mapping) else {span: {} for span in values.names(value)}
-    return tuple(_window(str(span), _read(limits, _LIMIT_READERS)) for span, limits in spans.items())
+    return tuple(_window(str(span), values.record(limits, _LIMIT_READERS)) for span, limits in spans.items())
 
 
 def _window(span: str, limits: Mapping[str, Any]) -> Window:
@@ -148,7 +139,7 @@ _LIMIT_READERS: dict[str, Callable[[Any], Any]] = {
 _RULE_READERS = _LIMIT_READERS | {
     "daily_quota": values.whole_number(),
     "revisit_min": values.number(),
-    "weight": values.number(above=True),
+    "revisit_weight": values.number(above=True),
     "region": values.word,
     "hours": _hours,
     "timezone": _timezone,

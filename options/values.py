@@ -5,6 +5,7 @@ Each raises ValueError with the rest of a sentence whose subject is the setting'
 
 import json
 import math
+import os
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -44,6 +45,12 @@ def word(value: Any) -> str:
     return value.strip().lower()
 
 
+def path(value: Any) -> str | None:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"must be a path, not {value!r}")
+    return os.fspath(value) or None
+
+
 def switch(value: Any) -> bool:
     text = str(value).strip().lower()
     if text not in ("1", "true", "0", "false"):
@@ -72,6 +79,19 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError(f"must be a dict, not {value!r}")
     return {str(key): item for key, item in value.items()}
+
+
+def record(value: Any, readers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
+    """A dict of known keys, each with its own reader."""
+    result = {}
+    for key, item in mapping(value).items():
+        if key not in readers:
+            raise ValueError(f"has no key {key!r}. {suggestion(key, readers)}")
+        try:
+            result[key] = readers[key](item)
+        except ValueError as error:
+            raise ValueError(f"{key} {error}") from None
+    return result
 
 
 def _from_json(text: str) -> Any:

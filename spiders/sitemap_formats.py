@@ -29,19 +29,19 @@ _ROOT = re.compile(
 )
 
 
-class Form(StrEnum):
+class Kind(StrEnum):
     SITEMAP = "sitemap"
     INDEX = "sitemap-index"
     FEED = "feed"
 
 
-_FORMS = {b"urlset": Form.SITEMAP, b"sitemapindex": Form.INDEX} | dict.fromkeys(
-    (b"rss", b"feed", b"RDF"), Form.FEED
+_KINDS = {b"urlset": Kind.SITEMAP, b"sitemapindex": Kind.INDEX} | dict.fromkeys(
+    (b"rss", b"feed", b"RDF"), Kind.FEED
 )
 
 
 class Listing(NamedTuple):
-    form: Form
+    kind: Kind
     dates: dict[str, float | None]  # by URL
     unusable: int  # addresses that are not http(s)
     cut: bool  # whether it goes on beyond the limits
@@ -58,7 +58,7 @@ def sitemaps_in(robots: bytes, url: str) -> list[str]:
 
 def may_be_listing(body: bytes, *, expected: bool) -> bool:
     """Servers give these files any type, so only the start of the body tells. It takes no time."""
-    return body.startswith(_GZIP) or _form_of(body) is not None or (expected and _is_url_list(body))
+    return body.startswith(_GZIP) or _kind_of(body) is not None or (expected and _is_url_list(body))
 
 
 def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
@@ -69,41 +69,41 @@ def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
         except ValueError:
             raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes") from None
         except (OSError, EOFError, zlib.error):
-            raise UnreadableError("bad-listing: it is not a whole gzip file") from None
-    form = _form_of(body)
-    if form is None:
+            raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
+    kind = _kind_of(body)
+    if kind is None:
         lines = body.decode("utf-8-sig", errors="replace").split() if _is_url_list(body) else None
-        return _listing(Form.SITEMAP, ((line, None) for line in lines), url) if lines else None
+        return _listing(Kind.SITEMAP, ((line, None) for line in lines), url) if lines else None
     if b"<!ENTITY" in body.replace(b"\0", b""):
-        raise UnreadableError("bad-listing: it declares XML entities, which could expand without end")
+        raise UnreadableError("bad-sitemap-or-feed: it declares XML entities, which could expand without end")
     if b"\0" not in body[:_HEAD]:
         body = body[body.index(b"<") :]  # templates leave blank lines before the declaration
-    if form is Form.FEED:
-        listing = _listing(form, _feed_entries(body[:_LARGEST_FEED], url), url)
+    if kind is Kind.FEED:
+        listing = _listing(kind, _feed_entries(body[:_LARGEST_FEED], url), url)
         return listing._replace(cut=len(body) > _LARGEST_FEED)
     try:
-        return _listing(form, ((row["loc"], _time(row.get("lastmod", ""))) for row in Sitemap(body)), url)
+        return _listing(kind, ((row["loc"], _time(row.get("lastmod", ""))) for row in Sitemap(body)), url)
     except (SyntaxError, StopIteration, ValueError):
-        raise UnreadableError("bad-listing: it is not well-formed XML") from None
+        raise UnreadableError("bad-sitemap-or-feed: it is not well-formed XML") from None
 
 
-def _form_of(body: bytes) -> Form | None:
+def _kind_of(body: bytes) -> Kind | None:
     root = _ROOT.match(body[:_HEAD].replace(b"\0", b""))
-    return _FORMS.get(root[1]) if root else None
+    return _KINDS.get(root[1]) if root else None
 
 
 def _is_url_list(body: bytes) -> bool:
     return body[:200].lstrip(b"\xef\xbb\xbf \r\n").startswith((b"http://", b"https://"))
 
 
-def _listing(form: Form, rows: Iterable[tuple[str, float | None]], base: str) -> Listing:
+def _listing(kind: Kind, rows: Iterable[tuple[str, float | None]], base: str) -> Listing:
     dates, unusable, rows = {}, 0, iter(rows)
     for href, when in islice(rows, MOST_URLS):
         if href and (url := resolve(href, base)):
             dates[url] = when
         else:
             unusable += 1
-    return Listing(form, dates, unusable, cut=next(rows, None) is not None)
+    return Listing(kind, dates, unusable, cut=next(rows, None) is not None)
 
 
 def _feed_entries(body: bytes, url: str) -> Iterator[tuple[str, float | None]]:
@@ -118,7 +118,9 @@ def _feed_entries(body: bytes, url: str) -> Iterator[tuple[str, float | None]]:
             sanitize_html=False,
         )
     except Exception as error:  # its lenient parser fails in many ways
-        raise UnreadableError(f"bad-listing: it cannot be read as a feed ({type(error).__name__})") from None
+        raise UnreadableError(
+            f"bad-sitemap-or-feed: it cannot be read as a feed ({type(error).__name__})"
+        ) from None
     for entry in map(dict, feed.entries):
         stated = entry.get("updated_parsed") or entry.get("published_parsed")
         yield entry.get("link", ""), timegm(stated) if stated and stated.tm_year > 0 else None

@@ -26,7 +26,7 @@ from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders import sitemap_formats
 from scrapy_forager.spiders.links import Follower
-from scrapy_forager.spiders.sitemap_formats import Form, Listing, UnreadableError
+from scrapy_forager.spiders.sitemap_formats import Kind, Listing, UnreadableError
 from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)
@@ -35,9 +35,9 @@ _LEVEL = "hint_level"  # in the memo of a sitemap or feed: 1, and 1 more for eac
 _DEEPEST = 4
 _FEEDS_A_HOST = 20
 _FEEDS_REMEMBERED = 10_000
-_TOO_NESTED = f"too-nested: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
-_REPLACED = "bad-listing: something else has taken its place"
-_TOO_MANY = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
+_TOO_MANY_INDEXES = f"too-many-indexes: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
+_REPLACED = "bad-sitemap-or-feed: something else has taken its place"
+_TOO_MANY_FEEDS = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
 
 
 def may_list(entry: Entry) -> bool:
@@ -74,14 +74,14 @@ class SitemapsAndFeeds:
             if not lead.refusal:
                 known = await journal.lore(name := f"feeds {entry.host}") or []
                 if lead.key not in known and len(known) >= _FEEDS_A_HOST:
-                    lead = lead._replace(refusal=_TOO_MANY)
+                    lead = lead._replace(refusal=_TOO_MANY_FEEDS)
                 elif lead.key not in known:
                     journal.set_lore(name, [*known, lead.key])
             visit.leads.append(lead)
 
     def _lead(self, url: str, source: Entry, level: int) -> Lead:
         lead = self._follower.listed(url, source, linked=False)
-        refusal = lead.refusal or (_TOO_NESTED if level > _DEEPEST else None)
+        refusal = lead.refusal or (_TOO_MANY_INDEXES if level > _DEEPEST else None)
         return lead._replace(refusal=refusal, priority=int(level == 1), sure=True, memo={_LEVEL: level})
 
     async def read(self, visit: Visit, entry: Entry, verdict: Verdict, response: Response) -> bool:
@@ -120,17 +120,17 @@ class SitemapsAndFeeds:
             return None
         leads = [
             self._lead(url, entry, level + 1)
-            if listing.form is Form.INDEX
+            if listing.kind is Kind.INDEX
             else self._follower.listed(url, entry)
             for url in listing.dates
         ]
         visit.leads += leads
         visit.news = [lead.key for lead in leads if not lead.refusal]
-        if listing.form is not Form.SITEMAP:  # a list of all pages favours none
+        if listing.kind is not Kind.SITEMAP:  # a list of all pages favours none
             visit.links = visit.news
         dates = zip(leads, listing.dates.values(), strict=True)
         stated = {lead.key: when for lead, when in dates if when and not lead.refusal}
-        visit.claims = Claims(listing.form, stated, *self._bounds(entry))
+        visit.claims = Claims(listing.kind, stated, *self._bounds(entry))
         return _reason(listing)
 
     def _bounds(self, entry: Entry) -> tuple[float, float]:
@@ -143,4 +143,4 @@ def _reason(listing: Listing) -> str:
         f"not http or https: {listing.unusable:,}" if listing.unusable else "",
         "the rest is beyond the limits" if listing.cut else "",
     ]
-    return f"{listing.form}: {'; '.join(filter(None, notes))}"
+    return f"{listing.kind}: {'; '.join(filter(None, notes))}"

@@ -43,7 +43,7 @@ _OF_STATE = {state: Outcome(state.value) for state in State if state.value in se
 _JUNK = {Guess.THIN, Guess.CHEATING, Guess.TRAP}
 _CODES = {
     "alias": "Another address of a known page",
-    "bad-listing": "A sitemap or feed that could not be read",
+    "bad-sitemap-or-feed": "A sitemap or feed that could not be read",
     "beyond-topic-hops": "Too far from the topic",
     "cheating": "Hidden text, stuffed keywords or a link farm",
     "connection": "No connection",
@@ -91,7 +91,7 @@ _CODES = {
     "too-deeply-nested": "Its markup is nested too deeply",
     "too-large": "Too large to download",
     "too-many-feeds": "Its site has too many feeds",
-    "too-nested": "Too deep within lists of sitemaps",
+    "too-many-indexes": "Too deep within lists of sitemaps",
     "too-slow": "It came too slowly",
     "trap": "One of endless addresses with nothing new",
     "unreadable-pdf": "A PDF whose text could not be read",

@@ -10,7 +10,7 @@ _ONE_SAMPLE_IN = 64
 _WHOLE_SITE = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Clusters:
     # By pattern, the latest used last: the changes seen, the seconds watched, and the pages met.
     tallies: dict[str, list[float]] = field(default_factory=dict)

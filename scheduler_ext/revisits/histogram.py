@@ -7,17 +7,22 @@ from math import log2
 _BANDS_A_DOUBLING = 2
 
 
-@dataclass(slots=True)
+@dataclass
 class Histogram:
     """Pages by some positive value. Each band has their number, and the sums of their values and times."""
 
     bands: dict[str, list[float]] = field(default_factory=dict)
 
-    def add(self, value: float, at: float = 0.0) -> None:
-        self._count(1, value, at)
+    def add(self, value: float, at: float = 0.0, count: int = 1) -> None:
+        band = str(round(_BANDS_A_DOUBLING * log2(value)))
+        pages, values, times = self.bands.get(band, (0, 0.0, 0.0))
+        if pages + count > 0:
+            self.bands[band] = [pages + count, values + count * value, times + count * at]
+        else:
+            self.bands.pop(band, None)
 
     def remove(self, value: float, at: float = 0.0) -> None:
-        self._count(-1, value, at)
+        self.add(value, at, -1)
 
     def include(self, other: "Histogram") -> None:
         for band, sums in other.bands.items():
@@ -29,11 +34,3 @@ class Histogram:
 
     def __len__(self) -> int:
         return int(sum(pages for pages, _, _ in self.bands.values()))
-
-    def _count(self, sign: int, value: float, at: float) -> None:
-        band = str(round(_BANDS_A_DOUBLING * log2(value)))
-        pages, values, times = self.bands.get(band, (0, 0.0, 0.0))
-        if pages + sign > 0:
-            self.bands[band] = [pages + sign, values + sign * value, times + sign * at]
-        else:
-            self.bands.pop(band, None)

@@ -6,6 +6,7 @@ whether that was true, and each host's record decides how many of its claims are
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit
@@ -26,14 +27,14 @@ _AHEAD = 2 * DAY  # the end of today anywhere on earth
 _LONGEST_WAIT = DAY / 2  # so that a nightly run always finds it due
 
 
-class Record(NamedTuple):
+class TrackRecord(NamedTuple):
     """How often a host's claims were right and wrong, with old ones fading."""
 
     right: float = 0.0
     wrong: float = 0.0
 
-    def after(self, *, right: bool) -> "Record":
-        return Record(self.right * _FADING + right, self.wrong * _FADING + (not right))
+    def after(self, *, right: bool) -> "TrackRecord":
+        return TrackRecord(self.right * _FADING + right, self.wrong * _FADING + (not right))
 
     @property
     def is_proven(self) -> bool:
@@ -44,7 +45,7 @@ class Record(NamedTuple):
         return self.is_proven and self.wrong > self.right
 
 
-def believed(record: Record, moved: int, dated: int) -> int:
+def believed(record: TrackRecord, moved: int, dated: int) -> int:
     """How many claims to act on, when `moved` of the `dated` pages in a listing are said to have changed."""
     if record.is_refuted:
         return min(moved, _RETRIAL)
@@ -86,14 +87,15 @@ def apply_dates(store: Store, posting: Posting, visited: Sequence[tuple[Entry, V
                 posting.receipt.stats[f"hints/date_{'right' if is_edited else 'wrong'}"] += 1
 
 
-def _record(store: Store, posting: Posting, name: str) -> Record:
-    return Record(*(posting.batch.lore.get(name) or store.lore([name]).get(name, ())))
+def _record(store: Store, posting: Posting, name: str) -> TrackRecord:
+    return TrackRecord(*(posting.batch.lore.get(name) or store.lore([name]).get(name, ())))
 
 
 def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Claims) -> bool:
     """Act on a listing's dates and plan its next reading. True if it had news."""
     last_read = last_visit(visit.entry) if visit.entry else 0.0
     moved, has_news = _moved(posting, entry, claims, visit.at, last_read), bool(visit.changed)
+    run_began = store.facts().get("run", {}).get("started", inf) if moved else inf
     for host, pages in moved.items():
         name = f"dates {host} {claims.form}"
         record = _record(store, posting, name)
@@ -103,7 +105,7 @@ def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Cl
         for page in pages[:count]:
             # The date may tell of a change that a visit has seen already, and is then not false.
             page.remember({_CLAIMED: None if _has_changed_since(page, last_read) else name} | NO_VALIDATORS)
-            _bring_forward(posting, page, last_visit(page) + claims.shortest, visit.at)
+            _bring_forward(posting, page, claims.shortest, visit.at, run_began)
         # Claims that await the outcome of a trial are met again at the next reading.
         for page in pages if record.is_refuted else pages[:count]:
             _note(posting, page, claims.dates[page.key])
@@ -153,9 +155,11 @@ def _note(posting: Posting, page: Entry, stated: float) -> None:
     posting.changed[page.key] = page
 
 
-def _bring_forward(posting: Posting, page: Entry, soonest: float, now: float) -> None:
+def _bring_forward(posting: Posting, page: Entry, shortest: float, now: float, run_began: float) -> None:
+    """A run fetches each URL once. What it has fetched falls due, for a watch or the next run to take up."""
     posting.receipt.stats["hints/brought_forward"] += 1
-    if soonest <= now:
+    visited = last_visit(page)
+    if visited + shortest <= now and visited < run_began:
         posting.requeue(page)
     else:
-        page.due = min(page.due or soonest, soonest)
+        page.due = min(page.due or inf, visited + shortest)

@@ -37,9 +37,8 @@ class Profile:
         return cls(**saved | {name: part(*saved[name]) for name, part in _PARTS.items()})
 
     def saved(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in _PARTS}
-        values = {name: [getattr(part, slot) for slot in part.__slots__] for name, part in parts.items()}
-        return values | {"returns": self.returns, "daily_quota": self.daily_quota}
+        parts = {name: list(vars(getattr(self, name)).values()) for name in _PARTS}
+        return parts | {"returns": self.returns, "daily_quota": self.daily_quota}
 
     def outlook(self, now: float) -> Outlook | None:
         """None until the crawl has returned to a page: before that, there is only the prior."""

@@ -9,7 +9,7 @@ _REST = 3600.0
 _MEMORY = 50  # about how many visits a mean goes by
 
 
-@dataclass(slots=True)
+@dataclass
 class Quota:
     """It comes back evenly over the day, so a nightly job has all of it and a watch never waits for long."""
 

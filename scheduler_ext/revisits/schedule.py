@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from scrapy_forager.options import Options
@@ -20,6 +21,7 @@ from scrapy_forager.store.records import Entry, State
 _PLAN = "plan"  # in a page's memo
 _WITHOUT_PAGE = 1 / 8  # the weight of a duplicate, a passing redirect or a skipped page
 _PATTERN_LENGTH = 80
+_ANSWERS = (State.STORED, State.DUPLICATE, State.REDIRECT)
 
 
 class Plan(NamedTuple):
@@ -33,8 +35,21 @@ class Plan(NamedTuple):
     def of(cls, memo: Mapping[str, Any]) -> "Plan | None":
         if _PLAN not in memo:
             return None
-        (at, rate, history, *rest), claim, is_stored = memo[_PLAN]
-        return cls(Track(at, rate, History(*history), *rest), claim, is_stored)
+        at, rate, is_sample, claim, is_stored, interval, *history = memo[_PLAN]
+        return cls(Track(at, rate, History(*history), interval, is_sample), claim, is_stored)
+
+    def saved(self) -> tuple[Any, ...]:
+        """Most pages have had one visit, and then no history is written."""
+        at, rate, history, interval, is_sample = self.track
+        return (
+            at,
+            rate,
+            is_sample,
+            self.claim,
+            self.is_stored,
+            interval,
+            *(history if history.returns else ()),
+        )
 
 
 class Schedule:
@@ -53,12 +68,8 @@ class Schedule:
         # Profiles are not cached: another worker may have held a host since its last batch here.
         saved = self._store.lore([f"{KIND} {host}" for host in by_host])
         profiles = {host: Profile.restore(saved.get(f"{KIND} {host}")) for host in by_host}
-        scales = {host: Scale.of(self._bounds(host)) for host in by_host}
-        plans = [
-            (entry, self._learn(entry, visit, profiles[host], scales[host]))
-            for host, visits in by_host.items()
-            for entry, visit in visits
-        ]
+        scales = {host: self._scale(host) for host in by_host}
+        plans = [(e, self._learn(e, visit, profiles[e.host], scales[e.host])) for e, visit in visited]
         self._share_budget(profiles, len(plans))
         for entry, plan in plans:
             if plan:
@@ -73,9 +84,7 @@ class Schedule:
         if entry.due is not None and not entry.failures and (plan := Plan.of(memo)):
             self._share_budget({}, 0)
             claim = self._claim(entry, plan.track, memo)
-            entry.due = min(
-                entry.due, plan.track.at + self._interval(claim, Scale.of(self._bounds(entry.host)))
-            )
+            entry.due = min(entry.due, plan.track.at + self._interval(claim, self._scale(entry.host)))
 
     def _learn(self, entry: Entry, visit: Visit, profile: Profile, scale: Scale) -> Plan | None:
         """Give the page's new plan, or None where the verdict's own due time stands."""
@@ -83,7 +92,7 @@ class Schedule:
         if not (before and verdict):
             return None
         had_page, has_page = before.state is State.STORED, verdict.state is State.STORED
-        changed = bool(visit.changed) or (_state_of(before), before.target) != (entry.state, entry.target)
+        changed = not before.history or bool(visit.changed) or _has_turned(before, entry)
         profile.stalls.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
         quality = visit.reading.quality if visit.reading and changed else None
         profile.quota.observe(failed=verdict.state is State.FAILED, quality=quality)
@@ -113,8 +122,8 @@ class Schedule:
         profile.claims.add(plan.claim)
         if plan.is_stored:
             profile.rates.add(track.rate, track.at)
-        times = {"checked": visit.at} | ({} if visit.changed is False else {"changed": visit.at})
-        entry.remember({_PLAN: plan} | (times if has_page else {}))
+        is_new_text = has_page and visit.changed is not False
+        entry.remember({_PLAN: plan.saved(), "changed": visit.at} if is_new_text else {_PLAN: plan.saved()})
         return plan
 
     def _claim(self, entry: Entry, track: Track, memo: Mapping[str, Any]) -> float:
@@ -122,12 +131,12 @@ class Schedule:
         weight = 1.0 if entry.state is State.STORED else _WITHOUT_PAGE
         if "impact" in options.revisit_strategies:
             weight *= planner.impact(
-                entry.rank, memo.get("hits", 0), options.sites.rule_for(entry.host).weight
+                entry.rank, memo.get("hits", 0), options.sites.rule_for(entry.host).revisit_weight
             )
         return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
 
-    def _bounds(self, host: str) -> Intervals:
-        return Intervals(*self._options.revisit_bounds(host))
+    def _scale(self, host: str) -> Scale:
+        return _scale_of(*self._options.revisit_bounds(host))
 
     def _interval(self, claim: float, scale: Scale) -> float:
         return planner.interval_for(claim, self._reach or scale.reach, scale.bounds)
@@ -139,7 +148,7 @@ class Schedule:
             return
         claims = {host: Profile.restore(saved).claims for host, saved in self._store.all_lore(KIND)}
         claims.update((host, profile.claims) for host, profile in latest.items())
-        sites = [(histogram, self._bounds(host)) for host, histogram in claims.items()]
+        sites = [(histogram, self._scale(host).bounds) for host, histogram in claims.items()]
         self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)
 
     def _charge(
@@ -171,17 +180,22 @@ class Schedule:
         return any(entry.state is State.QUEUED and entry.host == host for entry in entries)
 
 
-def _state_of(entry: Entry) -> str:
-    """A page that was skipped waits for its next visit as `queued`."""
-    return history(entry)[-1][1] if entry.state is State.QUEUED and entry.history else entry.state
+@cache
+def _scale_of(shortest: float, longest: float) -> Scale:
+    return Scale.of(Intervals(shortest, longest))
+
+
+def _has_turned(before: Entry, entry: Entry) -> bool:
+    """Whether it has another state or target now. A page that was skipped waits for its visit as `queued`."""
+    state = history(before)[-1][1] if before.state is State.QUEUED else before.state
+    return (state, before.target) != (entry.state, entry.target)
 
 
 def _may_change(verdict: Verdict) -> bool:
     """Whether returns follow a rate. Failures, removals and permanent moves have their own rules."""
     if verdict.state is State.SKIPPED:
         return verdict.due is not None  # else a rule refused it
-    is_answer = verdict.state in (State.STORED, State.DUPLICATE, State.REDIRECT)
-    return is_answer and code_of(verdict.reason) != "permanent"
+    return verdict.state in _ANSWERS and not verdict.reason.startswith("permanent")
 
 
 def _draws_on_quota(entry: Entry, visit: Visit) -> bool:

@@ -25,7 +25,7 @@ def fair_seats(limit: int, place: int, sharers: int, turn: int) -> int:
 
 
 @dataclass(slots=True)
-class _Part:
+class _SharedLane:
     lane: Lane
     limit: int
     seat_size: float  # requests at once
@@ -49,7 +49,7 @@ class SharedLimits:
         self._pacer = pacer
         self._address_seats = (1, options.ip_concurrency) if options.ip_delay else (options.ip_concurrency, 1)
         self._hurry = hurry
-        self._parts: dict[str, _Part] = {}
+        self._lanes: dict[str, _SharedLane] = {}
         self._unsettled: set[str] = set()  # the lanes where its seats are not simply all of them
         self._sweep_at = 0.0
         pacer.ask_for_seats = self._note_use
@@ -61,52 +61,52 @@ class SharedLimits:
             self._use(f"site {host.site.rule.name}", host.site, 1, inf, host, now)
 
     def _use(self, name: str, lane: Lane, limit: int, seat_size: float, host: HostLane, now: float) -> None:
-        part = self._parts.get(name)
-        if part is None or part.lane is not lane:
-            part = self._parts[name] = _Part(lane, limit, seat_size)
+        shared = self._lanes.get(name)
+        if shared is None or shared.lane is not lane:
+            shared = self._lanes[name] = _SharedLane(lane, limit, seat_size)
             lane.concurrency = 0
             self._unsettled.add(name)
             self._hurry()
-        part.hosts.add(host)
-        part.used_at = now
+        shared.hosts.add(host)
+        shared.used_at = now
 
     def wishes(self, now: float) -> tuple[dict[str, tuple[int, int]], list[str]]:
         """The seats to ask for, out of each lane's limit, and the lanes to leave."""
         left = self._unused(now) if now >= self._sweep_at else []
         asks = {}
         for name in self._unsettled:
-            part = self._parts[name]
-            part.allow(now)
+            shared = self._lanes[name]
+            shared.allow(now)
             # A seat is given back only when its request has ended.
-            occupied = min(part.lane.active, part.seats.granted)
-            if (wanted := max(part.fair(now), occupied)) != part.seats.granted or not wanted:
-                asks[name] = wanted, part.limit
+            occupied = min(shared.lane.active, shared.seats.granted)
+            if (wanted := max(shared.fair(now), occupied)) != shared.seats.granted or not wanted:
+                asks[name] = wanted, shared.limit
         return asks, left
 
     def _unused(self, now: float) -> list[str]:
         self._sweep_at, unused = now + _KEPT_UNUSED / 2, []
-        for name, part in self._parts.items():
-            part.hosts &= self._pacer.worker.hosts
-            if not (part.hosts or part.lane.active) and now > part.used_at + _KEPT_UNUSED:
+        for name, shared in self._lanes.items():
+            shared.hosts &= self._pacer.worker.hosts
+            if not (shared.hosts or shared.lane.active) and now > shared.used_at + _KEPT_UNUSED:
                 unused.append(name)
         for name in unused:
-            del self._parts[name]
+            del self._lanes[name]
             self._unsettled.discard(name)
         return unused
 
     def take(self, news: Mapping[str, Seats], now: float) -> None:
         for name, seats in news.items():
-            if part := self._parts.get(name):
-                part.seats = seats
-                part.allow(now)
+            if shared := self._lanes.get(name):
+                shared.seats = seats
+                shared.allow(now)
                 self._unsettled.add(name)
-                if seats.sharers == 1 and seats.granted == part.limit:
+                if seats.sharers == 1 and seats.granted == shared.limit:
                     self._unsettled.remove(name)
-                elif seats.granted > part.fair(now):
+                elif seats.granted > shared.fair(now):
                     self._hurry()
-                self._pacer.changed((part.lane,))
+                self._pacer.changed((shared.lane,))
 
     def lose_all(self) -> None:
-        for part in self._parts.values():
-            part.seats, part.lane.concurrency = Seats(0, 0, 1), 0
-        self._unsettled = set(self._parts)
+        for shared in self._lanes.values():
+            shared.seats, shared.lane.concurrency = Seats(0, 0, 1), 0
+        self._unsettled = set(self._lanes)

@@ -10,6 +10,7 @@ from typing import Any
 
 from redis.exceptions import RedisError
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 _EVERY = 0.4
 _A_READ = 500
 
+Command = tuple[str | int, ...]
+
 
 class StartUrls:
     def __init__(self, crawler: Crawler, client: Any, key: str, take: Callable[[bytes], None]) -> None:
@@ -28,8 +31,7 @@ class StartUrls:
         self._client = client
         self._key = key
         self._take = take
-        self._is_set = crawler.settings.getbool("REDIS_START_URLS_AS_SET")
-        self._is_sorted = not self._is_set and crawler.settings.getbool("REDIS_START_URLS_AS_ZSET")
+        self._peek_command, self._remove_command = _commands(key, crawler.settings)
         self._complaint = ""
         self.drained = False
 
@@ -78,20 +80,19 @@ class StartUrls:
         return [pushed for pushed, removed in zip(found, self._remove(found), strict=True) if removed]
 
     def _peek(self) -> list[bytes]:
-        if self._is_set:
-            return list(self._client.srandmember(self._key, _A_READ))
-        read = self._client.zrevrange if self._is_sorted else self._client.lrange
-        return list(read(self._key, 0, _A_READ - 1))
+        return list(self._client.execute_command(*self._peek_command))
 
     def _remove(self, found: list[bytes]) -> list[int]:
-        command = (
-            ("SREM", self._key)
-            if self._is_set
-            else ("ZREM", self._key)
-            if self._is_sorted
-            else ("LREM", self._key, 1)
-        )
         with self._client.pipeline() as pipeline:
             for pushed in found:
-                pipeline.execute_command(*command, pushed)
+                pipeline.execute_command(*self._remove_command, pushed)
             return list(pipeline.execute())
+
+
+def _commands(key: str, settings: BaseSettings) -> tuple[Command, Command]:
+    """How to read some of the key's entries, and how to remove one."""
+    if settings.getbool("REDIS_START_URLS_AS_SET"):
+        return ("SRANDMEMBER", key, _A_READ), ("SREM", key)
+    if settings.getbool("REDIS_START_URLS_AS_ZSET"):
+        return ("ZREVRANGE", key, 0, _A_READ - 1), ("ZREM", key)
+    return ("LRANGE", key, 0, _A_READ - 1), ("LREM", key, 1)

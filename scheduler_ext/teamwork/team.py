@@ -94,10 +94,7 @@ class Team:
 
     def meeting(self) -> CheckIn:
         frontier = None if self._engine.closing else self.frontier
-        held = defaultdict(list)
-        for name in self.frontier.staying() if self.frontier else ():
-            address = self._pacer.host(name).address
-            held[self._options.region_of(name, address.name if address else None)].append(name)
+        held = self._by_region(self.frontier.staying() if self.frontier else [])
         card = Card(self._options.region, bool(frontier and frontier.has_room), self._engine.starting)
         seats, left = self._limits.wishes(time.time())
         return CheckIn(
@@ -130,3 +127,12 @@ class Team:
         usual = _BETWEEN_CHECK_INS if roll.others else _BETWEEN_CHECK_INS_ALONE
         is_handing_over = self.frontier and self.frontier.has_leavers
         journal.commit_within(_SOON if is_handing_over else min(usual, self._options.lease / 4))
+
+    def _by_region(self, hosts: list[str]) -> dict[str, list[str]]:
+        if not self._options.has_regions:
+            return {"": hosts}
+        regions = defaultdict(list)
+        for name in hosts:
+            address = self._pacer.host(name).address
+            regions[self._options.region_of(name, address.name if address else None)].append(name)
+        return regions

@@ -1,11 +1,11 @@
 import pytest
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
-from scrapy_forager.scheduler_ext.revisits.lastmod import Record, believed, is_claim, next_reading
+from scrapy_forager.scheduler_ext.revisits.lastmod import TrackRecord, believed, is_claim, next_reading
 
 
 def record_of(outcomes):
-    record = Record()
+    record = TrackRecord()
     for outcome in outcomes:
         record = record.after(right=outcome == "+")
     return record

@@ -13,7 +13,7 @@ from scrapy_forager.scheduler_ext.outcomes import Claims, Lead, Verdict, Visit
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store import open_for_crawl
-from scrapy_forager.store.records import State
+from scrapy_forager.store.records import Batch, State
 
 PAGE = Verdict(State.STORED, "fetched")
 MISSING = Verdict(State.DEAD, "http-404", due=99 * DAY)
@@ -110,7 +110,22 @@ def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
     assert receipt.stats["hints/date_wrong"] == 1
 
 
-def test_a_failure_teaches_no_rate_and_a_dead_page_leaves_the_census(crawl):
+@pytest.mark.parametrize(("run_began", "is_queued"), [(DAY, False), (2 * DAY, True)])
+def test_a_new_date_brings_no_second_fetch_within_a_run(crawl, run_began, is_queued):
+    def read(day):
+        claims = Claims("sitemap", {2: day * DAY}, 0, 30 * DAY)
+        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, "sitemap"), claims=claims, links=[2])
+
+    crawl.find([1, 2])
+    read(0.5)
+    crawl.visit([2], 1.5 * DAY)
+    crawl.ledger.record(batch=Batch(facts={"run": {"started": run_began}}))
+    read(2.5)
+    assert crawl.store.entries([2])[2].waiting == is_queued
+    assert is_queued or crawl.due(2) < 2.5 * DAY
+
+
+def test_a_failure_teaches_no_rate_and_a_dead_page_leaves_the_counts(crawl):
     crawl.visit(crawl.find([1, 2]), 0)
     before = crawl.profile()
     crawl.visit([1], DAY, Verdict(State.FAILED, "http-503", due=DAY + 600, failures=1))
@@ -121,7 +136,7 @@ def test_a_failure_teaches_no_rate_and_a_dead_page_leaves_the_census(crawl):
 
 @pytest.mark.parametrize("strategies", ["history,impact", "history"])
 def test_rank_hits_and_a_site_s_weight_bring_visits_forward(crawl_with, strategies):
-    crawl = crawl_with(revisit_strategies=strategies, sites={"b.test": {"weight": 4}})
+    crawl = crawl_with(revisit_strategies=strategies, sites={"b.test": {"revisit_weight": 4}})
     plain, ranked, hit, weighty = keys = crawl.find([1, 2, 3]) + crawl.find([4], "b.test")
     crawl.ledger.set_ranks({ranked: 50})
     crawl.visit(keys, 0)

@@ -1,8 +1,7 @@
 import pytest
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.options import Options
-from scrapy_forager.options.weights import Weights
+from scrapy_forager.options import Options, SearchWeights
 from scrapy_forager.search.catalogue import PageRow
 from scrapy_forager.search.tiers import tiers
 from support.searching import names
@@ -19,8 +18,10 @@ def test_each_signal_can_decide(collection):
     collection.put("http://big.test/authority", "A comet.", **usual)
     collection.put("http://big.test/", "Home", rank=100)
     collection.update()
-    for signal in Weights._fields:
-        [best] = collection.search("comet", 1, weights=dict.fromkeys(Weights._fields, 0) | {signal: 2}).hits
+    for signal in SearchWeights._fields:
+        [best] = collection.search(
+            "comet", 1, weights=dict.fromkeys(SearchWeights._fields, 0) | {signal: 2}
+        ).hits
         assert best.url.endswith(signal)
         assert {name for name, part in best.explanation.items() if part} == {signal}
 
@@ -36,7 +37,7 @@ def test_a_title_or_a_heading_beats_mentions(collection):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [({"freshnes": 1}, "Did you mean freshness"), ('{"richness": -1}', "weight for richness that must be")],
+    [({"freshnes": 1}, "Did you mean freshness"), ('{"richness": -1}', "richness must be")],
 )
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(ForagerError, match=f"FORAGER_SEARCH_WEIGHTS .*{message}"):

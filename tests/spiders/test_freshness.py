@@ -5,6 +5,7 @@ from itertools import count
 
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.scheduler_ext.revisits.schedule import Plan
 from scrapy_forager.store import open_for_reading
 from scrapy_forager.store.records import State
 from support.sites import fetched, moved, page, prose
@@ -133,7 +134,7 @@ def test_conditional_requests(project, serve):
         "/edited": 200,
     }
     old, new = before["tagged"].recall(), stored(project)["tagged"].recall()
-    assert (new["checked"] > old["checked"], new["changed"]) == (True, old["changed"])
+    assert (Plan.of(new).track.at > Plan.of(old).track.at, new["changed"]) == (True, old["changed"])
 
 
 def test_submissions_before_a_run_and_into_a_watch(project, serve):

@@ -5,7 +5,7 @@ import pytest
 
 from scrapy_forager.spiders.sitemap_formats import (
     MOST_URLS,
-    Form,
+    Kind,
     UnreadableError,
     may_be_listing,
     read_listing,
@@ -41,10 +41,10 @@ SPELLINGS = {
     "cut short": lambda text: text.encode()[:-5],
 }
 FILES = {
-    "sitemap": (SITEMAP, Form.SITEMAP),
-    "index": (f"<sitemapindex><sitemap>{ROW}</sitemap></sitemapindex>", Form.INDEX),
-    "rss": (RSS, Form.FEED),
-    "atom": (ATOM, Form.FEED),
+    "sitemap": (SITEMAP, Kind.SITEMAP),
+    "index": (f"<sitemapindex><sitemap>{ROW}</sitemap></sitemapindex>", Kind.INDEX),
+    "rss": (RSS, Kind.FEED),
+    "atom": (ATOM, Kind.FEED),
 }
 
 
@@ -93,8 +93,8 @@ def test_other_files(body):
 
 UNREADABLE = {
     "a bomb": (gzip.compress(b"<urlset>" + b" " * 100_000), "too-large"),
-    "broken gzip": (b"\x1f\x8b\x08" + b"\xff" * 40, "bad-listing"),
-    "entities": (b'<!DOCTYPE rss [<!ENTITY a "aaaa">]><rss>&a;&a;</rss>', "bad-listing"),
+    "broken gzip": (b"\x1f\x8b\x08" + b"\xff" * 40, "bad-sitemap-or-feed"),
+    "entities": (b'<!DOCTYPE rss [<!ENTITY a "aaaa">]><rss>&a;&a;</rss>', "bad-sitemap-or-feed"),
 }
 
 

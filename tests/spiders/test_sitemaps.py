@@ -59,7 +59,7 @@ def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
     assert paths(run.items) == ["/", "/fed", "/mapped", "/mislabelled", "/post", "/seeded"]
     assert len(fetched(server)) == len(set(fetched(server)))
     assert not {"/sitemap.xml", "/post/comments", "/private", "/outside", "/foreign"} & set(fetched(server))
-    reasons = ("sitemap", "sitemap-index", "feed", "too-large", "too-nested", "out-of-scope")
+    reasons = ("sitemap", "sitemap-index", "feed", "too-large", "too-many-indexes", "out-of-scope")
     assert [run.stats[f"forager/skipped/{reason}"] for reason in reasons] == [2, 4, 2, 1, 1, 2]
     why = project.why(server.url("a.test", "/map.xml.gz"))
     assert why["reason"] == "sitemap: URLs listed: 3; not http or https: 1"
@@ -135,7 +135,7 @@ def test_what_is_denied_for_a_while_is_left_alone_and_then_taken_up_again(projec
     site["/story"], site["/map"] = page("story", text=prose("corrected")), page("no longer a map")
     site["/news.rss"], site["/late"] = Reply(atom({"/late": ""}), headers=XML), page("late")
     assert paths(project.crawl(**always).items) == ["/late", "/story"]
-    assert project.why(server.url("a.test", "/map"))["reason"].startswith("bad-listing")
+    assert project.why(server.url("a.test", "/map"))["reason"].startswith("bad-sitemap-or-feed")
 
 
 def test_indexes_that_date_each_other_are_read_once_a_run(project, serve):
@@ -143,8 +143,9 @@ def test_indexes_that_date_each_other_are_read_once_a_run(project, serve):
 
     def answer(hit):
         dates = dict.fromkeys(("/one", "/two"), f"2024-01-01T00:00:00.{next(readings):06}Z")
-        # Were the lower one done first, the upper one's new date for it would have it read once more.
-        return Reply(sitemap(dates, "sitemapindex", "sitemap"), headers=XML, delay=hit.path == "/two")
+        # The lower one is done first, and the upper one's new date for it comes after that.
+        delay = 0.3 * (hit.path == "/one")
+        return Reply(sitemap(dates, "sitemapindex", "sitemap"), headers=XML, delay=delay)
 
     server = serve({"/one": answer, "/two": answer})
     for _ in range(2):
