@@ -35,7 +35,7 @@ from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.search.auto_update import IndexUpdater as IndexUpkeep
+from scrapy_forager.search.auto_update import IndexUpdater
 from scrapy_forager.spiders.forager import ForagerSpider
 from scrapy_forager.spiders.logins import LoginMiddleware
 from scrapy_forager.spiders.mission import NO_SEEDS
@@ -90,7 +90,7 @@ class Addon:
                 session.open_store()
                 spider.prepare()
             if spider.watching:
-                settings.setdefault_in_component_priority_dict("EXTENSIONS", IndexUpkeep, 9000)
+                settings.setdefault_in_component_priority_dict("EXTENSIONS", IndexUpdater, 9000)
         elif schedules:
             session.open_store()
 

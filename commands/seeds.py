@@ -75,7 +75,7 @@ def _remove(options: Namespace, settings: BaseSettings) -> None:
             if not (found := [url for url, spelling in spellings if spelling in meant]):
                 raise ForagerError(f"{given} is not a seed, so nothing was removed. See `seeds list`.")
             urls.update(dict.fromkeys(found))
-        store.send(messages_for([SeedRecord(url, spec.standing(url).version + 1) for url in urls]))
+        store.send(messages_for([SeedRecord(url, spec.record(url).version + 1) for url in urls]))
     if options.json:
         for url in urls:
             print_json({"url": url, "removed": True})

@@ -35,7 +35,7 @@ class LocalFeed:
             if options.get("overwrite"):
                 if resumed:
                     logger.warning(
-                        "This run resumes an interrupted one but overwrites %s, so the items exported"
+                        "This run continues an unfinished one but overwrites %s, so the items exported"
                         " before will be missing from it. To keep them, append with -o instead of -O.",
                         path,
                     )

@@ -12,9 +12,9 @@ from scrapy.dupefilters import RFPDupeFilter
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import judge_successor
-from scrapy_forager.scheduler_ext.ledger import Receipt
 from scrapy_forager.scheduler_ext.opening import HIGHEST_PRIORITY, Child, Opening
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.posting import Receipt
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.shelf import Shelf

@@ -12,8 +12,9 @@ from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.scheduler_ext.ledger import Ledger, Receipt
+from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.posting import Receipt
 from scrapy_forager.scheduler_ext.supply import Supply, Wants, supply
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
 from scrapy_forager.store.records import Batch
@@ -33,7 +34,7 @@ class Reader(Protocol):
     def supplied(self, supply: Supply, visits: list[Visit]) -> None: ...
 
 
-class Meeting(Protocol):
+class CheckIn(Protocol):
     """Deals with the other workers in the same trip as a commit."""
 
     def open(self, receipt: Receipt) -> None:
@@ -44,16 +45,16 @@ class Meeting(Protocol):
 
 
 class Teammate(Protocol):
-    def meeting(self) -> Meeting: ...
+    def check_in(self) -> CheckIn: ...
 
-    def met(self, meeting: Any) -> None: ...
+    def checked_in(self, check_in: Any) -> None: ...
 
 
 class Journal:
-    def __init__(self, ledger: Ledger, failed: Callable[[Exception], None]) -> None:
+    def __init__(self, ledger: Ledger, facts: dict[str, Any], failed: Callable[[Exception], None]) -> None:
         self.ledger = ledger
         self.store = ledger.store
-        self.facts = self.store.facts()
+        self.facts = facts
         self.reader: Reader | None = None
         self.teammate: Teammate | None = None
         self.fact_listeners: list[Callable[[dict[str, Any]], None]] = []  # told what other workers wrote
@@ -165,20 +166,20 @@ class Journal:
         leads, visits, batch = self._leads, self._take_visits(), self._batch
         self._leads, self._batch = [], Batch()
         wants = self.reader.wants() if self.reader else None
-        meeting = self.teammate and self.teammate.meeting()
+        check_in = self.teammate and self.teammate.check_in()
 
         def exchange() -> tuple[Receipt, Supply | None]:
             receipt = self.ledger.record(leads, visits, wants.notes if wants else (), batch)
-            if meeting:
-                meeting.open(receipt)
+            if check_in:
+                check_in.open(receipt)
             supplied = supply(self.store, wants, receipt.hosts, self.ledger.sift) if wants else None
-            if meeting:
-                meeting.close()
+            if check_in:
+                check_in.close()
             return receipt, supplied
 
         receipt, supplied = await self.call(exchange)
-        if self.teammate and meeting:
-            self.teammate.met(meeting)
+        if self.teammate and check_in:
+            self.teammate.checked_in(check_in)
         for listener in self.after_commit:
             listener(visits, receipt)
         if self.reader and supplied:

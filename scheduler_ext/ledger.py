@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from scrapy_forager.pages.urls import domain_of
@@ -10,14 +11,12 @@ from scrapy_forager.scheduler_ext.junk.guard import Guard
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
-from scrapy_forager.scheduler_ext.revisits.lastmod import apply_dates as heed
+from scrapy_forager.scheduler_ext.revisits.lastmod import apply_dates
 from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.crew import LeaseLostError
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
-
-__all__ = ["Ledger", "Receipt"]
 
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
 _PER_NUMBER = 1e-12
@@ -40,10 +39,16 @@ class Ledger:
         self._guard = guard
         self._schedule = schedule
         # Each adds to a batch what follows from its visits.
-        self.keepers: list[Callable[[Posting, Sequence[tuple[Entry, Visit]]], None]] = []
+        self.steps: list[Callable[[Posting, Sequence[tuple[Entry, Visit]]], None]] = []
+        if schedule:
+            self.steps += [
+                partial(apply_dates, store),
+                schedule.plan,
+                Posting.free_copies,
+                partial(trace_moves, store),
+            ]
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
-        self.take_facts(store.facts())
         self._lapses = self._takeovers = 0  # as the guard knows them
         # Since the last receipt.
         self._changed_hosts: set[str] = set()
@@ -92,18 +97,12 @@ class Ledger:
         self, posting: Posting, leads: Sequence[Lead], visits: Sequence[Visit]
     ) -> Callable[[Entry], bool] | None:
         """Commit, and give what `Guard.learn` does."""
-        batch, visited = posting.batch, posting.post(leads, visits)
-        if self._schedule:
-            heed(self.store, posting, visited)
-            self._schedule.plan(posting, visited)
-            posting.free_copies(visited)
-            trace_moves(self.store, posting, visited)
-        for keep in self.keepers:
-            keep(posting, visited)
+        visited = posting.post(leads, visits)
+        for step in self.steps:
+            step(posting, visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None
-        batch.tallies = {"found": posting.found - self.found, "visited": len(visited)}
-        batch.entries = list(posting.changed.values())
-        self._commit(batch)
+        posting.batch.tallies = {"found": posting.found - self.found, "visited": len(visited)}
+        self._commit(posting.finished_batch())
         self.found, self.visited = posting.found, self.visited + len(visited)
         return is_cleared
 
@@ -133,7 +132,7 @@ class Ledger:
         entries = self.store.entries(ranks)
         for key, entry in entries.items():
             entry.rank = ranks[key]
-        self._commit(Batch(list(entries.values())))
+        self._commit(Batch(list(entries.values()), rescored=entries))
 
     def set_bloat(self, bloat: Mapping[str, int]) -> None:
         """From now on, score URLs by this. Those that wait already need `rescore_keys`."""
@@ -141,7 +140,8 @@ class Ledger:
         self._commit(Batch(facts={"bloat": bloat}))
 
     def rescore_keys(self, keys: Collection[int]) -> None:
-        self._commit(Batch(list(self.store.entries(keys).values())))
+        entries = self.store.entries(keys)
+        self._commit(Batch(list(entries.values()), rescored=entries))
 
     def wake_due(self, now: float) -> bool:
         """Queue what is due for another visit. True if some queue has changed since the last receipt."""

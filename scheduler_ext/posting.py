@@ -34,6 +34,7 @@ class Posting:
         self.receipt = Receipt()
         self.entries: dict[int, Entry] = {}  # all that were read
         self.changed: dict[int, Entry] = {}
+        self._credited: dict[int, Entry] = {}  # whose signals have changed, if nothing else
         self.introduced: set[int] = set()  # the keys of the URLs that are new to the crawl
 
     def post(self, leads: Sequence[Lead], visits: Sequence[Visit]) -> list[tuple[Entry, Visit]]:
@@ -54,6 +55,11 @@ class Posting:
                 self._shorten_paths(entry, visit.links)
         self.batch.documents = [document for visit in visits for document in visit.documents]
         return visited
+
+    def finished_batch(self) -> Batch:
+        self.batch.entries = list((self._credited | self.changed).values())
+        self.batch.rescored = self._credited.keys() - self.changed.keys()
+        return self.batch
 
     def add(self, lead: Lead) -> Entry:
         """Take in a lead that the visits themselves have given rise to."""
@@ -158,7 +164,7 @@ class Posting:
         vote = signals.vote_of(len(links), new_links=[link.via for link in queued].count(page.key))
         for link in queued:
             signals.credit(link, page, len(links), vote)
-            self.changed[link.key] = link
+            self._credited[link.key] = link
 
     def _shorten_paths(self, page: Entry, links: Sequence[int]) -> None:
         """Keep depths true. Best-first order can reach a page the long way round before the short."""

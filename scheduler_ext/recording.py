@@ -39,18 +39,21 @@ class Recording:
         self._error: ForagerError | None = None
         self.begun = False
         self.resumed = False
+        self._joined = False  # a run that other workers have under way
         self.temporary: TemporaryDirectory[str] | None = None
         location = None if engine.is_trial else store.locate(options.store, crawler.settings["JOBDIR"])
         if location is None:
             self.temporary = TemporaryDirectory(prefix="forager-")
             location = self.temporary.name
         opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name, crawler.settings)
-        refuse_unfinished(opened)
+        facts = opened.facts()
+        refuse_unfinished(facts)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         guard = Guard(opened, options.guesses_for)
         schedule = Schedule(opened, options) if cumulative else None
         ledger = Ledger(opened, order, depth_limit, guard=guard, schedule=schedule)
-        self.journal = Journal(ledger, self._break_off)
+        ledger.take_facts(facts)
+        self.journal = Journal(ledger, facts, self._break_off)
 
     async def begin(self, team: Team | None) -> None:
         self.begun = True
@@ -68,6 +71,8 @@ class Recording:
                 if not run or run == run_at_launch or run["reason"] != "finished":
                     await self._open_run()
                 await team.admit_others()
+            else:
+                self._joined = True
         except ForagerError as error:
             self.journal.fail(error)
 
@@ -78,7 +83,7 @@ class Recording:
     def _prepare_feed(self, path: Path, options: dict[str, Any]) -> feeds.Opener:
         feed = feeds.LocalFeed(path, options, self.journal.fail)
         if self._after_interruption:
-            feed.recover(resumed=self.resumed)
+            feed.recover(resumed=self.resumed or self._joined)
         return feed.open
 
     async def _end(self, reason: str) -> None:

@@ -12,11 +12,11 @@ from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.scheduler_ext.engine import Engine, Result
 from scrapy_forager.scheduler_ext.journal import Journal
-from scrapy_forager.scheduler_ext.ledger import Receipt
 from scrapy_forager.scheduler_ext.lifecycle import Intervals
 from scrapy_forager.scheduler_ext.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit
 from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.posting import Receipt
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.recording import Recording
 from scrapy_forager.scheduler_ext.reporting import reported

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Generic, TypeVar
 
-from scrapy.utils.asyncio import call_later, is_asyncio_available
+from scrapy.utils.asyncio import call_later, is_asyncio_available, sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 
-_WORK_A_TURN = 0.015
+_WORK_A_TURN = 0.04
 
 
 async def run_on(executor: Executor, function: Callable[..., _T], *arguments: Any) -> _T:
@@ -63,18 +63,16 @@ class Turnstile:
 
     def __init__(self) -> None:
         self._closes_at: float | None = None
-        self._next_turn = Bell()
 
     async def enter(self) -> None:
         while self._closes_at is not None and time.monotonic() > self._closes_at:
-            await self._next_turn.wait()
+            await sleep(0)
         if self._closes_at is None:
             self._closes_at = time.monotonic() + _WORK_A_TURN
             call_later(0, self._reopen)
 
     def _reopen(self) -> None:
         self._closes_at = None
-        self._next_turn.ring()
 
 
 class Once(Generic[_K, _T]):

@@ -32,9 +32,8 @@ from scrapy_forager.spiders.gc_tuning import light_collection
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.mission import Mission
-from scrapy_forager.spiders.polling import Poller as Errands
-from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds as Hints
-from scrapy_forager.spiders.sitemaps import may_list
+from scrapy_forager.spiders.polling import Poller
+from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
 from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"
@@ -94,7 +93,7 @@ class ForagerSpider(UrlSpider):
         self._mission = Mission(self.crawler, self._arguments, self.logins)
         self._follower = self._mission.follower
         self._outliner = Outliner(self._session.page_key)
-        self._hints = Hints(self.crawler, self._follower)
+        self._sitemaps = SitemapsAndFeeds(self.crawler, self._follower)
         self._forms = Explorer(self._session, self._follower) if self._session.options.forms else None
 
     @property
@@ -108,7 +107,7 @@ class ForagerSpider(UrlSpider):
         await self._mission.begin()
         if self._forms:
             await self._forms.begin()
-        await Errands(self._session, self._mission, watching=self.watching).begin()
+        await Poller(self._session, self._mission, watching=self.watching).begin()
         if self._session.team:
             await self._mission.listen_for_seeds()
         await journal.commit()
@@ -140,7 +139,7 @@ class ForagerSpider(UrlSpider):
         visit = self._session.visit_for(response)
         if not (visit and visit.entry and visit.verdict):
             return
-        if await self._hints.read(visit, visit.entry, visit.verdict, response):
+        if await self._sitemaps.read(visit, visit.entry, visit.verdict, response):
             return
         if visit.memo.get(NOT_MODIFIED):
             due = visit.at + self._session.intervals(visit.entry.host).within(DAY)
@@ -157,7 +156,7 @@ class ForagerSpider(UrlSpider):
         if page and visit.entry.history and visit.entry.state is not State.STORED:
             note_news(self._session, visit, page)  # a listing that is not kept still leads to pages
         if page and not nofollow:
-            await self._hints.find_feeds(visit, visit.entry, page)
+            await self._sitemaps.find_feeds(visit, visit.entry, page)
         if page and self._forms:
             fault = await self._forms.read(visit, visit.entry, page, nofollow=nofollow) or fault
         if page is None or "noindex" in directives or fault:

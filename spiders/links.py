@@ -1,4 +1,4 @@
-"""Turns a page's links into leads, by a crawl's brief."""
+"""Turns a page's links into leads, by a crawl's spec."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,19 +10,19 @@ from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.outcomes import NOFOLLOW, TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.spiders.focus import BEYOND_HOPS, OFF_TOPIC, Focus
 from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.spiders.spec import CrawlSpec as Brief
+from scrapy_forager.spiders.spec import CrawlSpec
 from scrapy_forager.store.records import Entry, Trust
 
 
 class Follower:
-    def __init__(self, brief: Brief, page_key: Callable[[str], int]) -> None:
+    def __init__(self, spec: CrawlSpec, page_key: Callable[[str], int]) -> None:
         self._page_key = page_key
-        self.rebrief(brief)
+        self.use_spec(spec)
 
-    def rebrief(self, brief: Brief) -> None:
-        self._brief = brief
-        self.rules = brief.rules()
-        self._focus = Focus(Topic(brief.topic), brief.topic_hops) if brief.topic else None
+    def use_spec(self, spec: CrawlSpec) -> None:
+        self._spec = spec
+        self.rules = spec.rules()
+        self._focus = Focus(Topic(spec.topic), spec.topic_hops) if spec.topic else None
         self._classify = lru_cache(maxsize=16384)(self._classify_anew)
 
     def widen(self, url: str, scope: Scope) -> None:
@@ -50,13 +50,13 @@ class Follower:
         lead = Lead(self._page_key(url), url, host_of(url), source.depth + 1, source.key, refusal)
         return self._focus.weigh_listed(lead, source) if self._focus else lead
 
-    def now_allows(self, last: Brief, entry: Entry) -> bool:
-        """Whether to take up a URL that was skipped under the last brief."""
-        code, brief = code_of(entry.reason), self._brief
+    def now_allows(self, last: CrawlSpec, entry: Entry) -> bool:
+        """Whether to take up a URL that was skipped under the last spec."""
+        code, spec = code_of(entry.reason), self._spec
         if code == OFF_TOPIC:
-            lifted = brief.topic_hops is None or brief.topic != last.topic
+            lifted = spec.topic_hops is None or spec.topic != last.topic
         elif code == UNREADABLE_PDF:
-            lifted = brief.reads_pdfs and not last.reads_pdfs
+            lifted = spec.reads_pdfs and not last.reads_pdfs
         else:
             in_reach = self._focus is None or self._focus.reaches(entry.detours)
             lifted = in_reach and code in (*LinkRules.CODES, TOO_DEEP, BEYOND_HOPS)

@@ -1,4 +1,4 @@
-"""A run's brief at work: sowing its seeds, and taking in what commands, redirects and others change."""
+"""A run's spec at work: sowing its seeds, and taking in what commands, redirects and others change."""
 
 import json
 import logging
@@ -20,10 +20,7 @@ from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seeds import Seed, seed_url
-from scrapy_forager.spiders.spec import SPEC as BRIEF
-from scrapy_forager.spiders.spec import CrawlSpec as Brief
-from scrapy_forager.spiders.spec import SeedRecord as Standing
-from scrapy_forager.spiders.spec import pending_edits
+from scrapy_forager.spiders.spec import SPEC, CrawlSpec, SeedRecord, pending_edits
 from scrapy_forager.store.records import Entry, Link, State
 
 logger = logging.getLogger(__name__)
@@ -41,35 +38,35 @@ class Mission:
         self._session = session = Session.of(crawler)
         self._journal = session.journal
         self._arguments = arguments
-        self._grown = False  # since the brief was last given to the journal
+        self._grown = False  # since the spec was last given to the journal
         self._logins = logins
         # They were made before this run's arguments were given, so they come first.
         self._early_edits = dict.fromkeys(pending_edits(self._journal.store))
-        self._read_brief()
-        if not (self._brief.seeds or self._journal.store.crew):
+        self._read_spec()
+        if not (self._spec.seeds or self._journal.store.crew):
             raise ForagerError(NO_SEEDS)
-        if self._brief.topic_hops is not None and self._brief.seeds and not self._brief.topic:
+        if self._spec.topic_hops is not None and self._spec.seeds and not self._spec.topic:
             raise ForagerError(NO_TOPIC)
-        for url, variable in self._brief.logins.items():
+        for url, variable in self._spec.logins.items():
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
-        self.follower = Follower(self._brief, session.page_key)
+        self.follower = Follower(self._spec, session.page_key)
         self._journal.fact_listeners.append(self._take_in_others)  # it may get hosts before `begin`
 
-    def _read_brief(self) -> None:
+    def _read_spec(self) -> None:
         settings = self._crawler.settings
         limits = [settings.getint("DEPTH_LIMIT"), settings.getint("URLLENGTH_LIMIT")]
-        self._last = Brief(**self._journal.facts.get(BRIEF, {}))
-        self._brief = self._last.amended(
+        self._last = CrawlSpec(**self._journal.facts.get(SPEC, {}))
+        self._spec = self._last.amended(
             self._early_edits, self._arguments, limits, self._session.options.topic_hops
         )
         self._index_seeds()
 
     def _index_seeds(self) -> None:
-        brief = self._brief
-        self.seed_hosts = {host_of(url) for url in brief.seeds}
-        self._doubtful_hosts = {host_of(url) for url in (*brief.versions, *brief.moved)}
-        self._logins.use(brief.logins)
+        spec = self._spec
+        self.seed_hosts = {host_of(url) for url in spec.seeds}
+        self._doubtful_hosts = {host_of(url) for url in (*spec.versions, *spec.moved)}
+        self._logins.use(spec.logins)
 
     def has_dropped(self, url: str) -> bool:
         """Whether a seed, or an address that one led to, has been removed and no other covers it."""
@@ -79,22 +76,22 @@ class Mission:
         journal = self._journal
         journal.before_commit.append(self._note_growth)
         if self._session.team:
-            self._read_brief()  # another worker may have opened the run meanwhile
-            self.follower.rebrief(self._brief)
-        brief, last = self._brief, self._last
+            self._read_spec()  # another worker may have opened the run meanwhile
+            self.follower.use_spec(self._spec)
+        spec, last = self._spec, self._last
         self._warn_of_unused_hints()
-        if brief != last or self._early_edits:
+        if spec != last or self._early_edits:
             await journal.call(self._readmit, last, True)
-        if brief.topic != last.topic:
+        if spec.topic != last.topic:
             await journal.call(journal.ledger.rescore, self.follower.refocus)
-        for url in list(brief.seeds):
-            seed = brief.standing(url)
-            if not self._session.resumed or seed != last.standing(url) or seed in self._early_edits:
+        for url in list(spec.seeds):
+            seed = spec.record(url)
+            if not self._session.resumed or seed != last.record(url) or seed in self._early_edits:
                 self._sow(url, seed.priority)
                 await journal.keep_up()
-        self._grown = bool(brief.seeds or brief.versions)
+        self._grown = bool(spec.seeds or spec.versions)
 
-    def _readmit(self, last: Brief, stored_too: bool) -> None:
+    def _readmit(self, last: CrawlSpec, stored_too: bool) -> None:
         ledger, follower = self._journal.ledger, self.follower
 
         def has_lapsed(entry: Entry) -> bool:
@@ -106,7 +103,7 @@ class Mission:
         if stored_too:
             ledger.readmit(has_lapsed, _VISITED)
 
-    async def edit(self, edits: Sequence[Standing]) -> None:
+    async def edit(self, edits: Sequence[SeedRecord]) -> None:
         """Carry out what `scrapy forager seeds` has sent. After a crash, it is done again."""
         journal, engine = self._journal, self._session.engine
         if not (edits := [edit for edit in edits if edit not in self._early_edits]):
@@ -115,17 +112,17 @@ class Mission:
         self._grown = True
         await journal.commit()  # so that other workers know a seed before they get to fetch it
         if not engine.closing:
-            await journal.call(self._readmit, self._brief, any(edit.version and edit.scope for edit in edits))
+            await journal.call(self._readmit, self._spec, any(edit.version and edit.scope for edit in edits))
         for edit in edits:
-            if edit.scope and edit == self._brief.standing(edit.url) and not engine.closing:
+            if edit.scope and edit == self._spec.record(edit.url) and not engine.closing:
                 self._sow(edit.url, edit.priority)
                 await journal.keep_up()
 
-    def _take(self, edits: Sequence[Standing]) -> None:
-        news = self._brief.take(edits)
+    def _take(self, edits: Sequence[SeedRecord]) -> None:
+        news = self._spec.take(edits)
         if any(edit.version or edit.login for edit in news):
             self._index_seeds()
-            self.follower.rebrief(self._brief)
+            self.follower.use_spec(self._spec)
         for edit in news:
             if edit.scope:
                 self.seed_hosts.add(host_of(edit.url))
@@ -142,7 +139,7 @@ class Mission:
     def _note_growth(self) -> None:
         if self._grown:
             self._grown = False
-            self._journal.set_fact(BRIEF, self._brief.as_fact())
+            self._journal.set_fact(SPEC, self._spec.as_fact())
 
     async def listen_for_seeds(self) -> None:
         """Read scrapy-redis's key from now on, and wait for a first seed, from there or elsewhere."""
@@ -158,12 +155,12 @@ class Mission:
         start_urls.begin()
         patience = settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE") or float("inf")
         give_up_at = time.monotonic() + patience
-        if not self._brief.seeds:
+        if not self._spec.seeds:
             logger.info(
                 "There are no seeds yet. Waiting for an import, another worker's, or URLs in the key %s.", key
             )
         while not (engine.closing or self._journal.broken):
-            if start_urls.drained and (self._brief.seeds or time.monotonic() > give_up_at):
+            if start_urls.drained and (self._spec.seeds or time.monotonic() > give_up_at):
                 return
             await Bell().wait(_BETWEEN_LOOKS)
 
@@ -172,49 +169,49 @@ class Mission:
         url = without_credentials(
             seed_url(str(json.loads(text).get("url")) if text.startswith("{") else text)
         )
-        scope = self._brief.seeds.get(url) or (self._arguments.scope or Scope.SITE).value
-        if edit := self._brief.edit_for(Seed(url, scope=scope)):
+        scope = self._spec.seeds.get(url) or (self._arguments.scope or Scope.SITE).value
+        if edit := self._spec.edit_for(Seed(url, scope=scope)):
             self._take([edit])
-        self._sow(url, self._brief.priorities.get(url, 0))
+        self._sow(url, self._spec.priorities.get(url, 0))
         self._grown = True
 
     def _take_in_others(self, facts: dict[str, Any]) -> None:
-        """Where two workers wrote the brief at once, the one that lost writes it again."""
-        if BRIEF not in facts:
+        """Where two workers wrote the spec at once, the one that lost writes it again."""
+        if SPEC not in facts:
             return
-        mine, theirs = self._brief, Brief(**facts[BRIEF])
+        mine, theirs = self._spec, CrawlSpec(**facts[SPEC])
         if not (mine.seeds or mine.versions):
-            self._read_brief()
-            self.follower.rebrief(self._brief)
+            self._read_spec()
+            self.follower.use_spec(self._spec)
             return
-        self._take(theirs.standings())
+        self._take(theirs.records())
         for url in theirs.moved.keys() - mine.moved.keys():
             self._add_move(theirs.moved_from.get(url, url), url, theirs.moved[url])
-        self._grown |= set(mine.standings()) != set(theirs.standings()) or len(mine.moved) > len(theirs.moved)
+        self._grown |= set(mine.records()) != set(theirs.records()) or len(mine.moved) > len(theirs.moved)
 
     def seed_moved(self, seed: str, target: str) -> None:
         if target not in self.follower.rules.territory and not self.has_dropped(seed):
-            brief = self._brief
-            usual = self._arguments.scope or Scope(next(reversed(brief.seeds.values()), Scope.SITE))
+            spec = self._spec
+            usual = self._arguments.scope or Scope(next(reversed(spec.seeds.values()), Scope.SITE))
             logger.info("The seed %s has moved to %s, which joins the scope.", seed, target)
-            self._add_move(seed, target, brief.seeds.get(seed) or brief.moved.get(seed) or usual.value)
+            self._add_move(seed, target, spec.seeds.get(seed) or spec.moved.get(seed) or usual.value)
             self._grown = True
 
     def _add_move(self, source: str, target: str, scope: str) -> None:
-        self._brief.moved[target] = scope
+        self._spec.moved[target] = scope
         if source != target:
-            self._brief.moved_from[target] = source
+            self._spec.moved_from[target] = source
         if not self.has_dropped(source):
             self.follower.widen(target, Scope(scope))
 
     def _warn_of_unused_hints(self) -> None:
         """An order can be the user's own, so it is asked by trying it."""
-        brief, score = self._brief, self._session.order.score
-        seed = next(iter(brief.seeds), "")
+        spec, score = self._spec, self._session.order.score
+        seed = next(iter(spec.seeds), "")
         plain = Link(seed, host_of(seed), rank=1.0, cash=1.0)
         hints = {
-            "The topic has": seed and brief.topic and replace(plain, promise=1.0),
-            "Seed priorities have": brief.priorities and replace(plain, seed_priority=10),
+            "The topic has": seed and spec.topic and replace(plain, promise=1.0),
+            "Seed priorities have": spec.priorities and replace(plain, seed_priority=10),
         }
         for subject, hinted in hints.items():
             if isinstance(hinted, Link) and score(hinted) == score(plain):

@@ -62,7 +62,7 @@ class CrawlSpec:
         spec.limits, spec.topic_hops, spec.reads_pdfs = limits, topic_hops, can_read_pdfs()
         return spec
 
-    def standing(self, url: str) -> SeedRecord:
+    def record(self, url: str) -> SeedRecord:
         return SeedRecord(
             url,
             self.versions.get(url, 0),
@@ -71,12 +71,12 @@ class CrawlSpec:
             self.logins.get(url, ""),
         )
 
-    def standings(self) -> list[SeedRecord]:
-        return [self.standing(url) for url in self.seeds | self.versions]
+    def records(self) -> list[SeedRecord]:
+        return [self.record(url) for url in self.seeds | self.versions]
 
     def edit_for(self, seed: Seed) -> SeedRecord | None:
         """None if the spec has the seed as it is."""
-        old = self.standing(seed.url)
+        old = self.record(seed.url)
         new = old._replace(
             scope=(old.scope if seed.scope is None else seed.scope) or Scope.SITE.value,
             priority=old.priority if seed.priority is None else seed.priority,
@@ -88,7 +88,7 @@ class CrawlSpec:
         """Gives those that were news."""
         news = []
         for edit in edits:
-            if edit > self.standing(edit.url):
+            if edit > self.record(edit.url):
                 news.append(edit)
                 tables: list[dict[str, Any]] = [self.versions, self.seeds, self.priorities, self.logins]
                 for table, value in zip(tables, edit[1:], strict=True):

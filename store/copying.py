@@ -1,9 +1,9 @@
 """Copying one store into another, of either kind, through the contract alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,11 +20,11 @@ _PORTION = 500
 def check(source: Store) -> None:
     if source.in_use():
         raise ForagerError("A crawl is running on the store. Stop it first: it resumes on either copy.")
-    refuse_unfinished(source)
+    refuse_unfinished(source.facts())
 
 
-def refuse_unfinished(store: Store) -> None:
-    if store.facts().get(UNFINISHED):
+def refuse_unfinished(facts: Mapping[str, Any]) -> None:
+    if facts.get(UNFINISHED):
         raise ForagerError("The store is a copy that was not finished. Run `scrapy forager copy` again.")
 
 

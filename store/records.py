@@ -1,7 +1,7 @@
 """What a store holds. Times are Unix seconds; keys are signed 64-bit numbers."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
@@ -99,6 +99,7 @@ class Entry(Link):
 
 
 ENTRY_FIELDS = [part.name for part in fields(Entry) if part.compare]  # as they are stored
+SIGNAL_FIELDS = ["rank", "cash", "backlinks", "votes", "bloat", "shares", "seed_priority", "score"]
 
 
 @dataclass(slots=True)
@@ -132,6 +133,8 @@ class Batch:
     """Changes that are kept together or not at all."""
 
     entries: list[Entry] = field(default_factory=list)
+    # The keys of those entries in which only SIGNAL_FIELDS have changed, and which so cost less to write.
+    rescored: Collection[int] = ()
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)

@@ -61,7 +61,7 @@ CREATE INDEX best_hosts ON hosts (priority DESC, score DESC) WHERE waiting > 0;
 CREATE TRIGGER count_new AFTER INSERT ON entries WHEN new.waiting BEGIN
     INSERT INTO hosts (name, waiting) VALUES (new.host, 1) ON CONFLICT DO UPDATE SET waiting = waiting + 1;
 END;
-CREATE TRIGGER count_changed AFTER UPDATE ON entries
+CREATE TRIGGER count_changed AFTER UPDATE OF waiting, host ON entries
 WHEN new.waiting != old.waiting OR new.host != old.host BEGIN
     UPDATE hosts SET waiting = waiting - old.waiting WHERE name = old.host;
     INSERT INTO hosts (name, waiting) VALUES (new.host, new.waiting)
@@ -71,7 +71,7 @@ END;
 -- targets: the keys that the page links to, eight bytes each, little-endian
 CREATE TABLE links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 
--- bands and fields: JSON
+-- bands: JSON; fields: MessagePack
 CREATE TABLE documents (
     key INTEGER PRIMARY KEY, source INTEGER NOT NULL, bands TEXT NOT NULL, fields BLOB NOT NULL
 );

@@ -13,7 +13,17 @@ import numpy as np
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.database import Database
 from scrapy_forager.store.directory import is_locked, lock
-from scrapy_forager.store.records import ENTRY_FIELDS, Batch, Document, Entry, HostQueue, Message, State
+from scrapy_forager.store.packing import pack, unpack
+from scrapy_forager.store.records import (
+    ENTRY_FIELDS,
+    SIGNAL_FIELDS,
+    Batch,
+    Document,
+    Entry,
+    HostQueue,
+    Message,
+    State,
+)
 
 _COLUMNS = ", ".join(ENTRY_FIELDS)
 _STATE_AT = ENTRY_FIELDS.index("state")
@@ -22,6 +32,12 @@ _as_row = attrgetter(*ENTRY_FIELDS)
 _SAVE_ENTRIES = (
     f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_FIELDS if name != 'key')}"
+)
+_as_signals = attrgetter("key", *SIGNAL_FIELDS)
+_SAVE_SIGNALS = (
+    "UPDATE OR ROLLBACK entries SET "
+    + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNAL_FIELDS, 2))
+    + " FROM ({}) WHERE key = column1"
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
@@ -63,7 +79,8 @@ class SqliteStore(Store):
         hosts = {entry.host for entry in batch.entries}
         replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
-            db.write(_SAVE_ENTRIES, [_as_row(entry) for entry in batch.entries])
+            db.write(_SAVE_ENTRIES, [_as_row(e) for e in batch.entries if e.key not in batch.rescored])
+            db.write(_SAVE_SIGNALS, [_as_signals(e) for e in batch.entries if e.key in batch.rescored])
             db.write(
                 "REPLACE INTO links {}",
                 [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
@@ -280,9 +297,8 @@ def _entries(rows: list[Any]) -> list[Entry]:
 
 
 def _packed(document: Document) -> tuple[int, int, str, bytes]:
-    text = json.dumps(document.fields, ensure_ascii=False)
-    return document.key, document.source, _listed(document.bands), text.encode(errors="surrogatepass")
+    return document.key, document.source, _listed(document.bands), pack(document.fields)
 
 
 def _unpacked(key: int, source: int, bands: str, packed: bytes) -> Document:
-    return Document(key, source, tuple(json.loads(bands)), json.loads(packed))
+    return Document(key, source, tuple(json.loads(bands)), unpack(packed))

@@ -92,7 +92,7 @@ class Team:
             or any(other.is_busy or other.lease_ends <= self._busy_until for other in roll.others)
         )
 
-    def meeting(self) -> CheckIn:
+    def check_in(self) -> CheckIn:
         frontier = None if self._engine.closing else self.frontier
         held = self._by_region(self.frontier.staying() if self.frontier else [])
         card = Card(self._options.region, bool(frontier and frontier.has_room), self._engine.starting)
@@ -101,21 +101,21 @@ class Team:
             self._crew, self._journal.ledger, card, held, seats, left, takes_hosts=frontier is not None
         )
 
-    def met(self, meeting: CheckIn) -> None:
+    def checked_in(self, check_in: CheckIn) -> None:
         journal, pacer, now = self._journal, self._pacer, time.time()
-        self._roll = roll = meeting.roll
-        journal.take_facts(meeting.facts)
-        for name in meeting.lost:
+        self._roll = roll = check_in.roll
+        journal.take_facts(check_in.facts)
+        for name in check_in.lost:
             pacer.host(name).lost = True
-        if self.frontier and (meeting.lost or meeting.surplus):
-            self.frontier.give_up([*meeting.lost, *meeting.surplus])
+        if self.frontier and (check_in.lost or check_in.surplus):
+            self.frontier.give_up([*check_in.lost, *check_in.surplus])
         if any(roll.ready.values()) or any(worker.is_busy for worker in (roll.me, *roll.others)):
             self._busy_until = roll.me.lease_ends
         # Visits to lost hosts go on ending until those are released.
-        if meeting.lost or self._had_lost_hosts or self._name not in ("", roll.me.name):
+        if check_in.lost or self._had_lost_hosts or self._name not in ("", roll.me.name):
             for listener in journal.after_lapse:
                 listener()
-        self._had_lost_hosts = bool(meeting.lost)
+        self._had_lost_hosts = bool(check_in.lost)
         if roll.me.name != self._name:  # it has joined anew
             self._name = roll.me.name
             self._limits.lose_all()

@@ -30,7 +30,7 @@ class Explorer:
         self._books = Books(journal.store, session.options, session.page_key, self._refusal)
         self._met: Recent[Identity] = Recent(_FORMS_REMEMBERED)
         journal.after_lapse.append(self._met.clear)
-        journal.ledger.keepers.append(self._books.keep)
+        journal.ledger.steps.append(self._books.keep)
 
     async def begin(self) -> None:
         for lead in await self._journal.call(self._books.stalled):

@@ -1,6 +1,5 @@
 """A document's fields, compressed: in Redis, or in a directory with only the file's name in Redis."""
 
-import json
 import os
 import zlib
 from collections.abc import Iterable
@@ -8,18 +7,18 @@ from hashlib import blake2b
 from pathlib import Path
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.packing import pack, unpack
 from scrapy_forager.store.records import Document
 
 _IN_A_FILE = b"@"  # no zlib stream starts so
 
 
 def plain(document: Document) -> bytes:
-    text = json.dumps([document.key, document.source, document.bands, document.fields], ensure_ascii=False)
-    return text.encode(errors="surrogatepass")
+    return pack([document.key, document.source, document.bands, document.fields])
 
 
 def from_plain(body: bytes) -> Document:
-    key, source, bands, fields = json.loads(body)
+    key, source, bands, fields = unpack(body)
     return Document(key, source, tuple(bands), fields)
 
 

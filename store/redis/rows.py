@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
-import msgpack
-
+from scrapy_forager.store.packing import pack, unpack
 from scrapy_forager.store.records import ENTRY_FIELDS, Entry, State
 
 VERSION_SIZE = 4
@@ -39,7 +38,7 @@ def unpack_score(packed: bytes) -> float:
 
 
 def unpack_entry(row: bytes) -> Entry:
-    entry = Entry(*msgpack.unpackb(row[VERSION_SIZE:], unicode_errors="surrogatepass"))
+    entry = Entry(*unpack(row[VERSION_SIZE:]))
     entry.state, entry.as_read = _STATES[entry.state], row
     return entry
 
@@ -51,8 +50,7 @@ def unpack_entries(rows: Iterable[bytes]) -> list[Entry]:
 def pack_entry(entry: Entry) -> bytes:
     """Its next row, with a version one above that which was read."""
     version: int = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
-    body: bytes = msgpack.packb(_as_list(entry), unicode_errors="surrogatepass")
-    return version.to_bytes(VERSION_SIZE) + body
+    return version.to_bytes(VERSION_SIZE) + pack(_as_list(entry))
 
 
 class Writes:
