@@ -12,6 +12,8 @@ from support.sites import answering
 
 # Scrapy's cookie middleware would download the suffix list; crawls in subprocesses inherit this.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+# Without cached bytecode, each of those would compile the whole package.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")])
 )

@@ -13,9 +13,7 @@ from signal import SIGKILL
 from scrapy.statscollectors import MemoryStatsCollector
 
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(
-    ["support.crawls", "scrapy.cmdline", "scrapy.crawler", "scrapy_forager.addon", "datasketch", "aiohttp"]
-)
+_processes.set_forkserver_preload(["support.preloaded"])
 
 # No name resolves beyond loopback, and no proxy of the machine is used.
 SAFE = {
@@ -34,6 +32,8 @@ class SavedStats(MemoryStatsCollector):
 
 def _run_scrapy(arguments, directory, prefix, prepare):
     from scrapy.cmdline import execute
+
+    import support.preloaded  # noqa: F401  The fork server would keep quiet if this import failed.
 
     os.chdir(directory)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
