@@ -15,15 +15,13 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from difflib import SequenceMatcher
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from scrapy_forager.pages import incidentals
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import Kind, fold
+from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import resolve, site_of
-
-if TYPE_CHECKING:
-    from turbohtml import Element
 
 _LONGEST_INSERT = 400  # characters
 _LONGEST_COUNTER = 60
@@ -47,6 +45,7 @@ _COUNTER = re.compile(
 )
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MONEY = re.compile(r"[$¢-¥\u20a0-\u20cf￥元円]")
+_UNREAD_COUNT = re.compile(r"^\(\d{1,3}\+?\) ")
 _NUMBER = re.compile(r"\d+")
 _SPACE_BESIDE_NO_WORD = re.compile(r" (?![^\W\u3040-\u9fff])|(?<![^\W\u3040-\u9fff]) ")
 
@@ -102,6 +101,14 @@ def has_changed(before: str, page: Page, today: date) -> bool:
     )
 
 
+def is_retitled(before: str, page: Page, today: date) -> bool:
+    """Compare a page with the title that it had. A title too may hold a counter or the day's date."""
+    if before == page.title or _is_todays_date(before, page.title, today):
+        return False
+    old, new = (incidentals.steady(_UNREAD_COUNT.sub("", title)) for title in (before, page.title))
+    return _run_on([old]) != _run_on([new])
+
+
 def incidental_links(page: Page) -> set[str]:
     """The addresses that a page's advertisements and lists of related pages lead to."""
     return {
@@ -125,7 +132,7 @@ def _run_on(lines: list[str]) -> str:
     return _SPACE_BESIDE_NO_WORD.sub("", " ".join(" ".join(lines).split()))
 
 
-def _named(page: Page) -> Iterator[tuple["Element", str]]:
+def _named(page: Page) -> Iterator[tuple[Element, str]]:
     """The parts of a page that have a name, with its words. One around the headline is no mere part."""
     for element in page.select(_NAMED):
         names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
@@ -174,12 +181,12 @@ def _is_todays_date(old: str, new: str, today: date) -> bool:
 def _slots(page: Page) -> dict[str, bool]:
     """The lines whose place a site may fill anew at each visit, and whether each is mostly a link."""
     body, layout = page.body, page.body.layout
-    numbers = body.kept.nonzero()[0].tolist()
+    numbers = list(body.kept.numbers())
     lines = dict(zip(numbers, body.lines, strict=True))
-    links = {at for at in numbers if layout.linked[at] * 2 > layout.sizes[at]}
+    links = set(filter(layout.is_mostly_link, numbers))
     site = site_of(page.url)
     outside = tuple(text for url, text in page.anchors.items() if site_of(url) != site)
-    outward = {at for at in numbers if layout.linked[at] and lines[at].rstrip(".!»→ ").endswith(outside)}
+    outward = {at for at in numbers if layout.has_link(at) and lines[at].rstrip(".!»→ ").endswith(outside)}
     slots = {
         at for box in layout.boxes[Kind.ASIDE] for at in range(*box) if len(range(*box)) * 2 < len(lines)
     }

@@ -5,12 +5,13 @@ read.
 """
 
 from collections.abc import Iterable
-from itertools import compress
 
 from scrapy_forager.pages.concealment import camouflaged, concealed
-from scrapy_forager.pages.document import MAX_ANCHOR_LENGTH, Page
+from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
 from scrapy_forager.pages.layout import Kind, fold
+from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
+from scrapy_forager.pages.masks import Mask
 from scrapy_forager.pages.urls import domain_of, host_of
 
 # In characters. A line runs on if it is no label and has hardly a full stop.
@@ -30,7 +31,7 @@ _MOST_SUSPECTS = 3  # lines
 _FARM_HOSTS, _HIDDEN_FARM_HOSTS = 50, 20
 _MOST_LINKS = 100
 _PLAIN_LABELS = 3
-_FARM_LINKED = 0.8  # of the page's characters
+_FARM_UNLINKED = 0.2  # of the page's characters
 
 
 def cheat_in(page: Page) -> str | None:
@@ -39,15 +40,17 @@ def cheat_in(page: Page) -> str | None:
 
 def _stuffing(page: Page) -> str | None:
     layout = page.body.layout
-    is_long = (layout.sizes >= _RUN_ON_LENGTH) & (layout.linked * 2 < layout.sizes)
-    for first, stop in layout.boxes[Kind.CODE]:
-        is_long[first:stop] = False
-    long = [layout.lines[at] for at in is_long.nonzero()[0].tolist()]
-    run_on = set(filter(_runs_on, long))
+    in_code = Mask.of(layout.boxes[Kind.CODE], len(layout.lines))
+    long = {
+        at: layout.lines[at]
+        for at, size in enumerate(layout.sizes)
+        if size >= _RUN_ON_LENGTH and layout.unlinked[at] * 2 > size and not in_code[at]
+    }
+    run_on = set(filter(_runs_on, long.values()))
     if found := _concealed_keywords(page, run_on):
         return f"hidden text: out of sight, {found}"
     # A spammer's comment must not cost the page that it was left on.
-    own = list(compress(long, page.body.kept[is_long].tolist()))
+    own = [line for at, line in long.items() if page.body.kept[at]]
     if found := _keywords_alone(page, [line for line in own if line in run_on]) or _larded(page, own):
         return f"keyword stuffing: {found}"
     return None
@@ -55,7 +58,7 @@ def _stuffing(page: Page) -> str | None:
 
 def _concealed_keywords(page: Page, run_on: set[str]) -> Repetition | None:
     for line in sorted(run_on, key=lambda line: (len(line), line))[-_MOST_SUSPECTS:]:
-        if (found := _repeats(line, *_STUFFED_OUT_OF_SIGHT)) and not is_enumeration(line):
+        if (found := repetition(line, *_STUFFED_OUT_OF_SIGHT)) and not is_enumeration(line):
             # An inline box shares its line with what stands before and after it.
             middle = "".join(line[len(line) // 2 :][:_RUN_ON_LENGTH].split())
             if any(middle in "".join(box.text[:SAMPLE].split()) for box in concealed(page)):
@@ -65,7 +68,7 @@ def _concealed_keywords(page: Page, run_on: set[str]) -> Repetition | None:
 
 def _keywords_alone(page: Page, run_on: list[str]) -> Repetition | None:
     text = ", ".join(run_on)
-    found = _repeats(text, *_STUFFED) if len(text) * 2 > len(page.text) else None
+    found = repetition(text, *_STUFFED) if len(text) * 2 > len(page.text) else None
     return found if found and not is_enumeration(text) else None
 
 
@@ -84,13 +87,6 @@ def _larded(page: Page, lines: list[str]) -> Repetition | None:
 def _runs_on(line: str) -> bool:
     allowed = len(line) // _LONGEST_SENTENCE
     return line.count(".", 0, -1) <= allowed and sum(map(line[:-1].count, _FULL_STOPS)) <= allowed
-
-
-def _repeats(text: str, words: int, keywords: int, share: float) -> Repetition | None:
-    if len(text) < (4 if text.isascii() else 2) * words:  # too short for so many keywords
-        return None
-    found = repetition(text, keywords)
-    return found if found.words >= words and found.share >= share else None
 
 
 def _camouflage(page: Page) -> str | None:
@@ -112,7 +108,7 @@ def _link_farm(page: Page) -> str | None:
     if len(foreign) < _HIDDEN_FARM_HOSTS or (hosts := _count_hosts(foreign)) < _HIDDEN_FARM_HOSTS:
         return None
     layout = page.body.layout
-    if hosts >= _FARM_HOSTS and layout.linked.sum() >= _FARM_LINKED * layout.sizes.sum():
+    if hosts >= _FARM_HOSTS and sum(layout.unlinked) <= _FARM_UNLINKED * sum(layout.sizes):
         labels = [label for link in foreign if (label := page.anchors.get(link))]
         if found := _farm_labels(labels):
             return f"link farm: links to {hosts:,} other hosts, in which {found}"
@@ -134,6 +130,6 @@ def _count_hosts(links: Iterable[str]) -> int:
 
 def _farm_labels(labels: list[str]) -> Repetition | None:
     """An honest directory names each site, or gives each the same plain label, such as "Visit website"."""
-    found = _repeats(" ".join(labels), *_FARM_LABELS)
+    found = repetition(" ".join(labels), *_FARM_LABELS)
     is_plain = len(set(labels)) <= _PLAIN_LABELS
     return found if found and found.words >= 2 * len(labels) and not is_plain else None

@@ -1,15 +1,10 @@
 """The elements that a page's own styles keep from the eye. Linked style sheets are not fetched."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from turbohtml import Element
-
-    from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.parsing import Element
 
 # Each element that is looked at may hold the whole page.
 _MOST_ELEMENTS = 20

@@ -19,7 +19,7 @@ _LONGEST_ENTRY = 8  # words, on average
 _NEARLY_ALL = 0.8
 _ENTRY_END = re.compile(r"[,;|、\uff0c\uff1b·•]")
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2,}")
-_SEPARATORS = re.compile(r"[\s,;|!、\uff0c\uff1b\uff01·•]+")
+_SEPARATORS = ",;|!、\uff0c\uff1b\uff01·•"
 _NO_WORD = re.compile(r"[\d\x21-\x26\x28-\x2c\x2e-\x40\x5b-\x60\x7b-\x7e]")
 
 
@@ -32,35 +32,41 @@ class Repetition(NamedTuple):
         return f'a few terms such as "{self.commonest}" make {self.share:.0%} of {self.words:,} words'
 
 
-def repetition(text: str, keywords: int) -> Repetition:
-    """How much of the start of `text` its commonest `keywords` words make."""
+def repetition(text: str, words: int, keywords: int, share: float) -> Repetition | None:
+    """Whether the start of `text` has so many words, of which so few keywords make such a share."""
+    if len(text) < (4 if text.isascii() else 2) * words:  # too short for so many
+        return None
     text = text[:SAMPLE].casefold()
     runs = [] if text.isascii() else _UNSPACED.findall(text)
     if sum(map(len, runs)) * 2 > len(text):
         pairs = Counter(run[at : at + 2] for run in runs for at in range(len(run) - 1))
         commonest = pairs.most_common(min(keywords * _TERMS_A_WORD, _MOST_PAIRS))
-        return _of(commonest, pairs.total(), pairs.total() // 2)
-    words = Counter(filter(None, _SEPARATORS.split(text)))
-    repeated = [
-        (word, count) for word, count in words.most_common(4 * keywords) if count > 1 and _is_keyword(word)
-    ]
-    return _of(repeated[:keywords], words.total(), words.total())
+        found = _of(commonest, pairs.total(), pairs.total() // 2)
+    else:
+        terms = _words(text)
+        if len(terms) < words or len(set(terms)) > keywords + (1 - share) * len(terms):
+            return None
+        counts = Counter(terms).most_common(4 * keywords)
+        repeated = [(word, count) for word, count in counts if count > 1 and _is_keyword(word)]
+        found = _of(repeated[:keywords], len(terms), len(terms))
+    return found if found.words >= words and found.share >= share else None
 
 
 def has_refrain(line: str) -> bool:
     """A quick look at whether `refrain` is worth asking."""
     words = line[:_GLANCE].split()
-    return max(Counter(words).values(), default=0) >= max(_REFRAIN_SHARE * len(words), _LEAST_REPEATS)
+    least = max(_REFRAIN_SHARE * len(words), _LEAST_REPEATS)
+    return len(words) - len(set(words)) + 1 >= least and max(Counter(words).values()) >= least
 
 
 def refrain(text: str) -> tuple[Repetition, int]:
     """How much of the start of `text` its commonest keyword or pair of them makes, and how often it comes."""
-    words = [word.rstrip(".") for word in _SEPARATORS.split(text[:SAMPLE].casefold())]
+    words = [word.rstrip(".") for word in _words(text[:SAMPLE].casefold())]
     phrases = Counter([*((word,) for word in words), *pairwise(words)])
     counts = {phrase: count for phrase, count in phrases.most_common(10) if all(map(_is_keyword, phrase))}
     best = max(counts, key=lambda phrase: counts[phrase] * len(phrase), default=())
     times = counts.get(best, 0)
-    return Repetition(len(words), min(times * len(best) / len(words), 1), " ".join(best)[:40]), times
+    return Repetition(len(words), min(times * len(best) / max(len(words), 1), 1), " ".join(best)[:40]), times
 
 
 def is_enumeration(text: str) -> bool:
@@ -70,6 +76,12 @@ def is_enumeration(text: str) -> bool:
     named = sum(any(words[word] < _LEAST_REPEATS for word in entry.split()) for entry in entries)
     is_brief = words.total() <= _LONGEST_ENTRY * len(entries)
     return len(entries) >= _LEAST_ENTRIES and is_brief and named >= _NEARLY_ALL * len(entries)
+
+
+def _words(text: str) -> list[str]:
+    for separator in _SEPARATORS:
+        text = text.replace(separator, " ")
+    return text.split()
 
 
 def _is_keyword(word: str) -> bool:

@@ -3,24 +3,17 @@
 The parser renders the text and reports where each element lies in it, so Python never visits a text node.
 """
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left, bisect_right
 from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import islice, repeat
-from typing import TYPE_CHECKING, cast
+from itertools import accumulate, compress, count, islice
+from operator import add
 
-import numpy as np
-from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from turbohtml import Element
+from scrapy_forager.pages.masks import Box
+from scrapy_forager.pages.parsing import Element
 
 
 class Kind(StrEnum):
@@ -39,22 +32,35 @@ class Kind(StrEnum):
 
 TERM = "dt"  # such a box is found only for the page's outline, and has no say in what is kept
 
-Box = tuple[int, int]  # a range of lines, the end excluded
+_Span = tuple[int, int, str]  # a range of characters, and its kind
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    text: str  # as rendered, with empty lines
     lines: list[str]
-    sizes: NDArray[np.int64]  # of each line, in characters
-    linked: NDArray[np.int64]  # how many of those are in links
-    boxes: dict[str, list[Box]]  # by kind
-    starts: list[int]  # of each line in `in_link`
-    in_link: bytearray  # 1 for each character of a link
+    sizes: list[int]  # of each line, in characters
+    starts: list[int]  # of each line in the text
+    without_links: list[str]  # what is left of each line
+    unlinked: list[int]  # the size of that
+    boxes: dict[str, list[Box]]  # by kind, less the plain ones
+    plain_spans: list[_Span]
 
-    def without_links(self, at: int) -> str:
-        line, start = self.lines[at], self.starts[at]
-        gaps = _OUTSIDE_LINKS.finditer(self.in_link, start, start + len(line))
-        return fold(" ".join([line[gap.start() - start : gap.end() - start] for gap in gaps]))
+    def plain_boxes(self, least: float) -> list[Box]:
+        """Those of at least so many characters. Most are small, and their lines are never looked up."""
+        return [self.box_of(start, end) for start, end, _ in self.plain_spans if end - start >= least]
+
+    def box_of(self, start: int, end: int) -> Box:
+        first = bisect_right(self.starts, start)
+        if first and start < self.starts[first - 1] + self.sizes[first - 1]:
+            first -= 1
+        return first, bisect_left(self.starts, end)
+
+    def is_mostly_link(self, at: int) -> bool:
+        return self.unlinked[at] * 2 < self.sizes[at]
+
+    def has_link(self, at: int) -> bool:
+        return self.unlinked[at] < self.sizes[at]
 
 
 _UNREAD = (
@@ -106,13 +112,14 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
 _KINDS = tuple(kind.value for kind in Kind)
-_BLOCKS = (*_KINDS, "p", "li", "dd", "dt", "body")
-_BLOCK_IN_INLINE = ":not({0}) > :is({0})".format(", ".join(_BLOCKS))
+_BLOCKS = frozenset({*_KINDS, "p", "li", "dd", "dt", "body"})
+_VISITED = (*_UNREAD, *_TAGS, "h1", "pre", "li", "dd", "dt")
 _CERTAIN = frozenset({Kind.MAIN, Kind.HEADING, Kind.CODE, Kind.APPENDAGE})
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADING_LINKS = 10
 _LINK = "a"
-_OUTSIDE_LINKS = re.compile(b"\0+")
+_LONGEST_NAMES = 300  # the cut bounds the caches
+_LABELS = (*_KINDS, TERM, _LINK)
 _SPANS = {"#href": [_LINK], "button": [_LINK], TERM: [TERM], **{kind: [kind] for kind in _KINDS}}
 
 
@@ -127,43 +134,52 @@ def printable(text: str) -> str:
 
 def lay_out(body: Element) -> Layout:
     body = copy(body)
-    for element in list(body.iter_elements((*_UNREAD, *_TAGS))):
+    for element in list(body.iter_elements(_VISITED)):
         tag = element.tag
-        if by_tag := _TAGS.get(tag):
-            kind = _kind_of(element, by_tag) if element.attrs else by_tag
+        if kind := _TAGS.get(tag):
+            if attributes := len(element.attrs):
+                classes = (element.attr("class") or "")[:_LONGEST_NAMES]
+                is_simple = classes and attributes == 1
+                kind = (_by_class(kind, classes) or kind) if is_simple else _kind_of(element, kind, classes)
             # Renaming also keeps the renderer from drawing bullets, indents and grids.
-            if kind is not Kind.PLAIN or tag not in ("p", "div"):
+            if tag != "p" or kind != "div":
                 element.tag = kind
-        else:
+        elif tag not in _BLOCKS:
             element.extract()
-    _keep_lines_apart(body)
+            continue
+        if element.parent.tag not in _BLOCKS:  # type: ignore[union-attr]
+            _make_blocks_around(element)
+    for line in body.select("pre br, pre div"):  # the renderer ignores these breaks
+        line.insert_adjacent_html("afterend", "\n")
     return _by_line(*body.to_annotated_text(_SPANS))
 
 
-def _keep_lines_apart(body: Element) -> None:
-    """The renderer would run blocks together inside an inline element, and ignore breaks inside <pre>."""
-    for block in body.select(_BLOCK_IN_INLINE):
-        for ancestor in cast("Iterator[Element]", block.ancestors):
-            if ancestor.tag in _BLOCKS:
-                break
-            ancestor.tag = Kind.PLAIN
-    for line in body.select("pre br, pre div"):
-        line.insert_adjacent_html("afterend", "\n")
+def _make_blocks_around(block: Element) -> None:
+    """The renderer would run blocks together inside an inline element."""
+    for ancestor in block.ancestors:
+        if not isinstance(ancestor, Element) or ancestor.tag in _BLOCKS:
+            break
+        ancestor.tag = Kind.PLAIN
 
 
-def _kind_of(element: Element, by_tag: Kind) -> Kind:
+def _kind_of(element: Element, by_tag: Kind, classes: str) -> Kind:
     if by_tag in _CERTAIN:
         return by_tag
     if by_role := _ROLES.get(element.attr("role") or ""):
         return by_role
     if element.attr("hidden") == "" or ((style := element.attr("style")) and _HIDDEN.search(style)):
         return Kind.EXTRA
-    if by_tag is Kind.EXTRA and element.has_class("contents"):
-        return Kind.SECTION
-    kind = (classes := element.attr("class")) and _named(classes)
+    kind = _by_class(by_tag, classes)
     if not kind and (name := element.attr("id")):
-        kind = Kind.SECTION if _has_permalink(element, name) else _named(name)
+        kind = Kind.SECTION if _has_permalink(element, name) else _named(name[:_LONGEST_NAMES])
     return kind or by_tag
+
+
+@lru_cache(maxsize=8192)
+def _by_class(by_tag: Kind, classes: str) -> Kind | None:
+    if by_tag in _CERTAIN:
+        return by_tag
+    return Kind.SECTION if by_tag is Kind.EXTRA and "contents" in classes.split() else _named(classes)
 
 
 def _has_permalink(element: Element, name: str) -> bool:
@@ -173,29 +189,43 @@ def _has_permalink(element: Element, name: str) -> bool:
     return any(link.attr("href") == f"#{name}" for link in links)
 
 
-def _named(names: str) -> Kind | None:
-    return _named_briefly(names[:300])  # the cut bounds the cache
-
-
 @lru_cache(maxsize=8192)
-def _named_briefly(names: str) -> Kind | None:
+def _named(names: str) -> Kind | None:
     words = " ".join(_WORD.findall(_DESCRIPTION.sub("", names))).lower()
     return next((kind for kind, pattern in _NAME_PATTERNS.items() if pattern.search(words)), None)
 
 
-def _by_line(text: str, spans: list[tuple[int, int, str]]) -> Layout:
+def _by_line(text: str, spans: list[_Span]) -> Layout:
     """Turn spans of characters into ranges of the lines that are not empty."""
+    by_kind: dict[str, list[_Span]] = {kind: [] for kind in _LABELS}
+    for span in spans:
+        by_kind[span[2]].append(span)
     rendered = text.split("\n")
-    sizes = np.fromiter(map(len, rendered), np.int64, len(rendered))
-    filled = sizes.nonzero()
-    sizes, breaks = sizes[filled], ((sizes + 1).cumsum() - 1)[filled]
-    starts, ends = (breaks - sizes).tolist(), breaks.tolist()
-    boxes: dict[str, list[Box]] = {kind: [] for kind in (*_KINDS, TERM)}
-    in_link = bytearray(len(text))
-    for start, end, label in spans:
-        if label == _LINK:
-            in_link[start:end] = b"\1" * (end - start)
-        elif (first := bisect_right(ends, start)) < (stop := bisect_left(starts, end)):
-            boxes[label].append((first, stop))
-    linked = np.fromiter(map(in_link.count, repeat(1), starts, ends), np.int64, len(starts))
-    return Layout(list(filter(None, rendered)), sizes, linked, boxes, starts, in_link)
+    sizes = list(map(len, rendered))
+    starts = map(add, accumulate(sizes, initial=0), count())
+    without_links = list(compress(_cut_out(text, by_kind.pop(_LINK)).split("\n"), sizes))
+    layout = Layout(
+        text=text,
+        lines=list(filter(None, rendered)),
+        sizes=list(filter(None, sizes)),
+        starts=list(compress(starts, sizes)),
+        without_links=without_links,
+        unlinked=list(map(len, without_links)),
+        boxes={},
+        plain_spans=by_kind.pop(Kind.PLAIN),
+    )
+    for kind, found in by_kind.items():
+        boxes = [layout.box_of(start, end) for start, end, _ in found]
+        layout.boxes[kind] = [box for box in boxes if box[0] < box[1]]
+    return layout
+
+
+def _cut_out(text: str, spans: list[_Span]) -> str:
+    """The text without these spans, but with all its lines."""
+    pieces: list[str] = []
+    done = 0
+    for start, end, _ in sorted(spans):
+        if end > done:  # or else it lies within another
+            pieces += text[done:start], "\n" * text.count("\n", start if start > done else done, end)
+            done = end
+    return "".join([*pieces, text[done:]])

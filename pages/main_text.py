@@ -10,12 +10,11 @@ Two steps narrow it, and each keeps what it is unsure of:
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
+from itertools import accumulate, compress
+from operator import mul
 
-import numpy as np
-from numpy.typing import NDArray
-
-from scrapy_forager.pages.layout import Box, Kind, Layout, fold, printable
+from scrapy_forager.pages.layout import Kind, Layout, fold, printable
+from scrapy_forager.pages.masks import Box, Mask, Totals
 
 # In characters. Only what a line has beyond the length of a label counts fully as prose.
 _LABEL = 30
@@ -37,15 +36,14 @@ _MOST = 0.5
 _NEARLY_ALL = 0.8
 
 _FRAME = (Kind.ASIDE, Kind.EXTRA, Kind.APPENDAGE)
-_CONTAINERS = (Kind.PLAIN, Kind.MAIN, Kind.SECTION, *_FRAME)
+_CONTAINERS = (Kind.MAIN, Kind.SECTION, *_FRAME)
 _COPYRIGHT = re.compile(r"^(copyright\W+\d|©|\(c\) ?\d)|© ?\d{4}|all rights reserved|版权所有", re.IGNORECASE)
 _COOKIE_NOTICE = re.compile(
     r"\b(we|(this|our) (web ?)?site)\b[^.]{0,40}\buses? [^.]{0,20}cookies", re.IGNORECASE
 )
 _ABOUT_COOKIES = re.compile(r"cookie|privacy", re.IGNORECASE)
 _PRICE = re.compile(r"(?:[$€£¥￥₽₹]|USD|EUR|GBP) ?\d|\d ?(?:[$€£₽元円]|USD|EUR|GBP|руб)")
-
-Mask = NDArray[np.bool_]
+_CURRENCY = re.compile(r"\$|€|£|¥|￥|₽|₹|元|円|USD|EUR|GBP|руб")  # far quicker to look for
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,34 +59,30 @@ class MainText:
 
     @property
     def prose(self) -> list[str]:
-        layout, lines = self.layout, self.lines.copy()
-        numbers = self.kept.nonzero()[0]
-        linked = layout.linked[numbers]
-        is_link = linked == layout.sizes[numbers]
-        mixed = ((linked > 0) & ~is_link).nonzero()[0]
-        for index, at in zip(mixed.tolist(), numbers[mixed].tolist(), strict=True):
-            lines[index] = layout.without_links(at)
-        return list(filter(None, compress(lines, (~is_link).tolist())))
+        """The lines without the words of links."""
+        layout, kept = self.layout, self.kept
+        versions = zip(
+            self.lines, compress(layout.sizes, kept), compress(layout.without_links, kept), strict=True
+        )
+        return list(
+            filter(
+                None,
+                [line if len(rest) == size else rest and _close_gaps(rest) for line, size, rest in versions],
+            )
+        )
+
+
+def _close_gaps(line: str) -> str:
+    return line.replace("  ", " ").strip() if line.isprintable() else fold(line)
 
 
 def main_text(layout: Layout, title: str) -> MainText:
     if not layout.lines:
-        return MainText(layout, np.zeros(0, np.bool_), [])
+        return MainText(layout, Mask(), [])
     selection = _Selection(layout, title)
     selection.drop_frame()
     selection.drop_surroundings()
     return selection.result()
-
-
-class _Totals:
-    """Sums of one number a line over any box, in constant time."""
-
-    def __init__(self, by_line: NDArray[np.int64]) -> None:
-        self._before: list[int] = [0, *by_line.cumsum().tolist()]
-        self.total = self._before[-1]
-
-    def __call__(self, box: Box) -> int:
-        return self._before[box[1]] - self._before[box[0]]
 
 
 class _Selection:
@@ -98,9 +92,18 @@ class _Selection:
         self._layout = layout
         self._lines, self._sizes, self._boxes = layout.lines, layout.sizes, layout.boxes
         self._page = (0, len(layout.lines))
-        self._is_link = (layout.linked * 2 > layout.sizes) & (layout.sizes - layout.linked < _PARAGRAPH)
-        self._unlinked = (layout.sizes - layout.linked) * ~self._is_link
-        self._prose = np.maximum(self._unlinked - _LABEL, self._unlinked // 5)
+        self._is_link = Mask(
+            [
+                rest + rest < size and rest < _PARAGRAPH
+                for rest, size in zip(layout.unlinked, layout.sizes, strict=True)
+            ]
+        )
+        self._kept = self._mask([self._page])
+        self._is_text = self._kept - self._is_link
+        self._unlinked = list(map(mul, layout.unlinked, self._is_text))
+        self._prose = [size - _LABEL if size - _LABEL > size // 5 else size // 5 for size in self._unlinked]
+        # Prose weighs most, but a listing has only its links to show.
+        self._weights = [prose + size // 10 for prose, size in zip(self._prose, layout.sizes, strict=True)]
         self._in_section = self._mask(self._boxes[Kind.SECTION])
         self._in_frame = self._mask(self._of(*_FRAME))
         self._in_code = self._mask(self._boxes[Kind.CODE])
@@ -108,21 +111,17 @@ class _Selection:
         self._headline = self._find_headline()
         self._prices = self._find_prices()
         self._has_landmark = False
-        self._kept = np.ones(len(layout.lines), np.bool_)
 
     def result(self) -> MainText:
         # A page that is all frame has nothing better to offer.
-        kept = self._kept if self._kept.any() else ~self._kept
-        lines = compress(self._lines, kept.tolist())
+        kept = self._kept if any(self._kept) else self._mask([self._page])
         # The renderer has folded plain spaces. Any other space, like a stray control, is not printable.
         tidied = [
-            line if line.isprintable() else printable(line) if is_code else fold(line)
-            for line, is_code in zip(lines, self._in_code[kept].tolist(), strict=True)
+            line.rstrip() if line.isprintable() else printable(line).rstrip() if is_code else fold(line)
+            for line, is_code in compress(zip(self._lines, self._in_code, strict=True), kept)
         ]
-        own = self._kept & ~(self._in_frame & self._is_link)
-        for first, stop in self._boxes[Kind.APPENDAGE]:
-            own[first:stop] = False
-        return MainText(self._layout, kept, list(map(str.rstrip, tidied)), only_frame=not own.any())
+        own = self._kept - (self._in_frame & self._is_link) - self._mask(self._boxes[Kind.APPENDAGE])
+        return MainText(self._layout, kept, tidied, only_frame=not any(own))
 
     def drop_frame(self) -> None:
         self._drop_small_print()
@@ -131,33 +130,36 @@ class _Selection:
         if self._has_text_besides_appendages():
             self._drop_unless_wrappers(set(self._of(Kind.APPENDAGE)) - cards, majority_wraps=False)
         self._drop_unless_wrappers(set(self._of(*_FRAME)) - cards, majority_wraps=True)
-        if self._headline is not None and self._kept.any():
+        if self._headline is not None and any(self._kept):
             self._kept[self._headline] = True
 
     def drop_surroundings(self) -> None:
         start = self._headline or 0
-        prose = _Totals(self._prose * self._kept)
+        prose = Totals(self._prose, self._kept)
         content, core = self._find_content(prose)
         own = core if self._headline is None else content
         self._restore_insets(content, core)
-        links = self._is_link & self._kept & ~self._in_section
-        self._kept[:start] &= ~links[:start]
+        links = (self._is_link & self._kept) - self._in_section
+        self._kept -= links & self._mask([(0, start)])
         if self._is_listing(own, links):
             return
         if prose(own) < _ARTICLE or any(self._kept[at] for at in self._prices):
-            self._kept &= ~links | self._mask([own])
+            self._kept -= links - self._mask([own])
             # A product's own price comes first, often in a box beside the description.
-            self._kept[self._prices[:1]] = True
+            if self._prices:
+                self._kept[self._prices[0]] = True
             return
-        self._kept &= (self._mask([content]) | self._in_section) & (~links | self._mask([core]))
+        self._kept &= self._mask([content]) | self._in_section
+        self._kept -= links - self._mask([core])
         if prose((content[0], start)) < _LITTLE * prose(content):
-            self._kept[:start] = False
+            self._kept.drop(0, start)
         self._drop_trailing_links(links)
 
-    def _find_content(self, prose: _Totals) -> tuple[Box, Box]:
+    def _find_content(self, prose: Totals) -> tuple[Box, Box]:
         """The box of the headline and most of the prose, and the box of nearly all the prose in that."""
         least = _MOST * _NEARLY_ALL * prose.total
-        boxes = [box for box in (self._page, *self._of(*_CONTAINERS)) if prose(box) >= least]
+        boxes = [self._page, *self._layout.plain_boxes(least), *self._of(*_CONTAINERS)]
+        boxes = [box for box in boxes if box[0] < box[1] and prose(box) >= least]
         # What stands beside the headline's box in <main> is seldom frame.
         enough = (_NEARLY_ALL if self._has_landmark else _MOST) * prose.total
         headed = [box for box in boxes if self._has_headline(box) and prose(box) >= enough]
@@ -167,16 +169,19 @@ class _Selection:
 
     def _is_listing(self, own: Box, links: Mask) -> bool:
         """Whether links outweigh the text. A site's menus can outweigh a whole article, but not in <main>."""
-        text = (self._sizes * (self._kept & ~links))[slice(*own)]
-        if not self._has_landmark and np.count_nonzero(text >= _PARAGRAPH) >= _SEVERAL:
+        text = list(compress(self._sizes, (self._kept - links) & self._mask([own])))
+        if (links & self._kept).total(self._sizes) <= sum(text):
             return False
-        return bool(self._sizes @ (links & self._kept) > text.sum())
+        return self._has_landmark or sum(size >= _PARAGRAPH for size in text) < _SEVERAL
 
     def _find_prices(self) -> list[int]:
         """The short lines from the headline on that name a sum of money."""
-        labels = (self._sizes <= _LABEL) & ~self._in_section & ~self._in_code
-        labels[: self._headline or 0] = False
-        return [at for at in labels.nonzero()[0].tolist() if _PRICE.search(self._lines[at])]
+        lines, sizes = self._lines, self._sizes
+        places = self._mask([(self._headline or 0, len(lines))]) - self._in_section - self._in_code
+        labels = [at for at in places.numbers() if sizes[at] <= _LABEL]
+        if not _CURRENCY.search("\n".join(map(lines.__getitem__, labels))):
+            return []
+        return [at for at in labels if _PRICE.search(lines[at])]
 
     def _card_parts(self) -> set[Box]:
         """The headers, captions and footers of a listing's entries, which hold their names and prices."""
@@ -212,8 +217,10 @@ class _Selection:
         others = [at for at in h1s if not self._is_link[at] and not is_site_name(at)]
         if all(len(self._lines[at]) * 2 < len(title) for at in matches or others):
             # Old pages set their headline in bold type.
-            fits = (self._unlinked * 2 >= len(title)) & (self._sizes <= len(title)) & ~self._in_frame
-            matches += filter(repeats_title, fits.nonzero()[0].tolist())
+            longest, sizes, unlinked = len(title), self._sizes, self._unlinked
+            unframed = (self._kept - self._in_frame).numbers()
+            fits = [at for at in unframed if sizes[at] <= longest <= unlinked[at] * 2]
+            matches += filter(repeats_title, fits)
         if matches:
             return max(matches, key=lambda at: (len(words(at)), not self._is_link[at], at in h1s, -at))
         return min(others, key=lambda at: (self._in_frame[at], at), default=None)
@@ -223,27 +230,27 @@ class _Selection:
         lines = self._lines
         last = range(len(lines))[-_SMALL_PRINT_LINES:]
         found = [at for at in last if len(lines[at]) < _SMALL_PRINT_LENGTH and _COPYRIGHT.search(lines[at])]
-        if not _ABOUT_COOKIES.search(self._title):
+        if "ookies" in self._layout.text and not _ABOUT_COOKIES.search(self._title):
             found += [at for at, line in enumerate(lines) if "ookies" in line and _COOKIE_NOTICE.search(line)]
         for at in found:
             self._kept[at] = self._in_section[at] or self._in_code[at]
 
     def _has_text_besides_appendages(self) -> bool:
-        rest = self._kept & ~self._mask(self._of(Kind.EXTRA, Kind.APPENDAGE))
+        rest = self._kept - self._mask(self._of(Kind.EXTRA, Kind.APPENDAGE))
         if self._headline is None:
-            rest &= ~self._is_link | (self._sizes > _LABEL)
+            rest -= self._is_link & Mask([size <= _LABEL for size in self._sizes])
         else:
-            rest[: self._headline + 1] = False
-        return bool(self._sizes @ rest >= _FEW_WORDS)
+            rest.drop(0, self._headline + 1)
+        return rest.total(self._sizes) >= _FEW_WORDS
 
     def _narrow_to_landmark(self) -> None:
         """Believe <main> if it has some text, and the headline or most of the prose."""
         if not self._boxes[Kind.MAIN]:
             return
-        own = self._kept & ~self._in_frame
+        own = self._kept - self._in_frame
         if self._headline is not None:
             own[self._headline] = False
-        size, prose = _Totals(self._sizes * own), _Totals(self._prose * own)
+        size, prose = Totals(self._sizes, own), Totals(self._prose, own)
         believed = [
             box
             for box in self._boxes[Kind.MAIN]
@@ -256,8 +263,7 @@ class _Selection:
     def _drop_unless_wrappers(self, boxes: set[Box], *, majority_wraps: bool) -> None:
         if not boxes:
             return
-        # Prose weighs most, but a listing has only its links to show.
-        weight = _Totals((self._prose + self._sizes // 10) * self._kept)
+        weight = Totals(self._weights, self._kept)
         landmarks = self._boxes[Kind.MAIN][:1]
         for box in boxes:
             if self._has_headline(box) or any(_within(main, box) for main in landmarks):
@@ -265,7 +271,7 @@ class _Selection:
             else:
                 wraps = majority_wraps and weight(box) > _MOST * weight.total
             if not wraps:
-                self._kept[slice(*box)] = False
+                self._kept.drop(*box)
 
     def _restore_insets(self, content: Box, core: Box) -> None:
         """Asides amid the content and captions in a manual belong to it, unless they are mostly links."""
@@ -273,18 +279,22 @@ class _Selection:
         asides += [box for box in self._of(Kind.ASIDE, Kind.EXTRA) if self._in_section[box[0]]]
         if not asides:
             return
-        unlinked, size = _Totals(self._unlinked), _Totals(self._sizes)
+        unlinked, size = Totals(self._unlinked, self._is_text), Totals(self._sizes, self._mask([self._page]))
         insets = {box for box in asides if _within(box, content) and unlinked(box) > _MOST * size(box)}
         others = [box for box in self._of(*_FRAME) if box not in insets and not _within(core, box)]
-        self._kept |= self._mask(insets) & ~self._mask(others)
+        self._kept |= self._mask(insets) - self._mask(others)
 
     def _drop_trailing_links(self, links: Mask) -> None:
         """Cut where links begin to outweigh prose for good, unless that is most of the page."""
-        gain = np.where(links, -self._sizes, self._sizes) * self._kept
-        end = len(gain) - gain.cumsum()[::-1].argmax()
-        sizes = self._sizes * self._kept
-        if sizes[end:].sum() < sizes[:end].sum():
-            self._kept[end:] = False
+        if True not in links & self._kept:
+            return
+        sizes = list(map(mul, self._sizes, self._kept))
+        gains = list(
+            accumulate([-size if is_link else size for size, is_link in zip(sizes, links, strict=True)])
+        )
+        end = len(gains) - gains[::-1].index(max(gains))
+        if sum(sizes[end:]) < sum(sizes[:end]):
+            self._kept.drop(end, len(gains))
 
     def _has_headline(self, box: Box) -> bool:
         return self._headline is not None and box[0] <= self._headline < box[1]
@@ -293,10 +303,7 @@ class _Selection:
         return [box for kind in kinds for box in self._boxes[kind]]
 
     def _mask(self, boxes: Iterable[Box]) -> Mask:
-        mask = np.zeros(len(self._lines), np.bool_)
-        for first, stop in boxes:
-            mask[first:stop] = True
-        return mask
+        return Mask.of(boxes, len(self._lines))
 
 
 def _within(inner: Box, outer: Box) -> bool:

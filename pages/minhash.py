@@ -7,16 +7,17 @@ Stores keep bands, so a change to any number that is made here needs a new store
 """
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from scrapy_forager.pages.urls import key_of
 
 Hashes = NDArray[np.uint64]
 
@@ -31,6 +32,9 @@ _SHINGLES_AT_ONCE = 1024
 _MANY_MARKS = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){32}")
 
 _BASE = 0x9E3779B97F4A7C15
+_SHINGLE_WEIGHTS = np.full(SHINGLE_SIZE, _BASE, np.uint64).cumprod()
+# Each band has its own, so that the same rows in two bands make two keys.
+_ROW_WEIGHTS = np.full(_BANDS * _ROWS, _BASE, np.uint64).cumprod().view(np.int64).reshape(_BANDS, _ROWS)
 _GAP, _NUMBER_MARK, _ALONE, _LETTER, _DIGIT = range(5)
 _UNSPACED_SCRIPTS = (
     (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
@@ -56,7 +60,9 @@ class Tokens:
 
 
 def tokenise(text: str) -> Tokens:
-    pieces = [_tokenise_piece(piece) for piece in _pieces(_fold(text))]
+    pieces = list(map(_tokenise_piece, _pieces(_fold(text))))
+    if len(pieces) == 1:
+        return pieces[0]
     return Tokens(
         np.concatenate([piece.hashes for piece in pieces]), np.concatenate([piece.alone for piece in pieces])
     )
@@ -64,23 +70,20 @@ def tokenise(text: str) -> Tokens:
 
 def shingle(tokens: Tokens) -> Hashes:
     """A hash for each run of five tokens, repeats included."""
-    count = max(len(tokens.hashes) - SHINGLE_SIZE + 1, 0)
-    shingles = tokens.hashes[:count].copy()
-    for offset in range(1, SHINGLE_SIZE):
-        shingles *= np.uint64(_BASE)
-        shingles += tokens.hashes[offset : offset + count]
-    return shingles
+    if len(tokens.hashes) < SHINGLE_SIZE:
+        return tokens.hashes[:0]
+    return np.correlate(tokens.hashes, _SHINGLE_WEIGHTS)
 
 
 def bands_of(shingles: Hashes) -> tuple[int, ...]:
     """Keys of which two texts share one with a chance of 95% at a similarity of 0.8, and 6% at 0.5."""
-    sketch = _blank_sketch().copy()
-    values = (shingles >> np.uint64(32)).astype(np.uint32)
+    sketch = copy(_blank_sketch())  # its own `copy` checks the permutations anew
+    sketch.clear()
+    values = (shingles >> 32).astype(np.uint32)
     for start in range(0, len(values), _SHINGLES_AT_ONCE):
         # datasketch flattens what its hash function returns: one array saves a call for each shingle.
         sketch.update_batch([values[start : start + _SHINGLES_AT_ONCE]])
-    bands = sketch.hashvalues.astype("<u4").reshape(_BANDS, _ROWS)
-    return tuple(key_of(bytes([number]) + band.tobytes()) for number, band in enumerate(bands))
+    return tuple(np.vecdot(sketch.hashvalues.reshape(_BANDS, _ROWS), _ROW_WEIGHTS).tolist())
 
 
 def warm_up() -> None:
@@ -90,10 +93,24 @@ def warm_up() -> None:
 
 @cache
 def _blank_sketch() -> Any:
-    # The import takes half a second, which commands that compare no texts should not pay.
-    from datasketch import MinHash
+    _put_off_import("datasketch")  # whose other modules load half of scipy, for 35 MB and half a second
+    from datasketch.minhash import MinHash
 
     return MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=np.asarray)
+
+
+def _put_off_import(name: str) -> None:
+    """Let a package's modules be imported singly. Its `__init__` runs once someone asks for a name in it."""
+    if name in sys.modules or not (spec := find_spec(name)) or not (loader := spec.loader):
+        return
+    package = sys.modules[name] = module_from_spec(spec)
+
+    def finish(attribute: str) -> Any:
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = finish
 
 
 def _fold(text: str) -> str:

@@ -7,16 +7,16 @@ import os
 import re
 import subprocess
 import sys
-from functools import cache, cached_property
+from functools import cache
 from html import escape
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import fold, lay_out
+from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.main_text import MainText
+from scrapy_forager.pages.masks import Mask
 
 UNREADABLE_PDF = "unreadable-pdf"  # the code of a reason
 NEEDS_EXTRA = "PDFs are read only with the extra `pdf`: pip install 'scrapy-forager[pdf]'"
@@ -33,10 +33,10 @@ class UnreadablePdfError(ValueError):
 class PdfPage(Page):
     """A PDF has no menus or advertisements to tell from its text, so all its lines are its own."""
 
-    @cached_property
+    @lazy
     def body(self) -> MainText:
-        layout = lay_out(self._elements["body"][0])
-        return MainText(layout, np.ones(len(layout.lines), np.bool_), list(layout.lines))
+        layout = lay_out(self._tree.by_tag["body"][0])
+        return MainText(layout, Mask([True] * len(layout.lines)), list(layout.lines))
 
 
 @cache

@@ -7,10 +7,10 @@ must not be the page's name, subject or price. Where that is unsure, the page is
 
 import re
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 
+from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.minhash import SHINGLE_SIZE, Hashes, Tokens, bands_of, shingle, tokenise
 
 # A shorter text is a stock phrase ("Out of stock") as often as it is a page's content.
@@ -40,16 +40,20 @@ class Content:
         self.title = title
         self.text = text
 
-    @cached_property
+    @lazy
     def bands(self) -> tuple[int, ...]:
         """Signed 64-bit keys, of which near-duplicates share at least one. A very short text has none."""
-        return bands_of(shingle(self.tokens)) if self.tokens.words >= _MIN_WORDS else ()
+        if self.tokens.words < _MIN_WORDS:
+            return ()
+        shingles = shingle(self.tokens)
+        # On a site with a heavy template every band is crowded, and an exact copy must still be found.
+        return int(shingles.view(np.int64).sum()), *bands_of(shingles)
 
-    @cached_property
+    @lazy
     def tokens(self) -> Tokens:
         return tokenise(self.text)
 
-    @cached_property
+    @lazy
     def shingles(self) -> Hashes:
         """Each shingle once."""
         # Asked for counts, numpy sorts, which is several times faster than the hash table it uses otherwise.

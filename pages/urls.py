@@ -15,12 +15,22 @@ from tldextract import TLDExtract
 
 _WEB_SCHEMES = ("http://", "https://")
 _AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]*)")
-# An address that the parser would leave as it is: no IDN or number for a host, no dot segment, no escape.
-_PLAIN = re.compile(
-    r"(?P<origin>https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+(?::(?P<port>[1-9][0-9]{3,4}))?)"
-    r"(?:/(?!\.)[\w.,+~-]*+)++(?:\?[\w.,+~=&/%-]*+)?",
-    re.ASCII,
+# What the parser would leave as it is: no IDN or number for a host, no dot segment, nothing to escape.
+# Such addresses are put together here, since a call of the parser costs more and gives up the GIL.
+_ORIGIN = (
+    r"https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+"
+    r"(?::(?:[1-9]\d{3}|[1-5]\d{4}|6[0-4]\d{3}))?"
 )
+_SEGMENT = r"(?!\.|%2[Ee])[\w.,+~%=()!-]*+"
+_PATH = rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.,+~%=()!&/:;-]*+)?"
+_PLAIN = re.compile(f"{_ORIGIN}/{_PATH}", re.ASCII)
+_PLAIN_REFERENCE = re.compile(
+    rf"(?:(?P<steps>(?:\.\./)++)|(?P<origin>{_ORIGIN}/)|(?P<root>/)|(?=[^?]))(?!/){_PATH}", re.ASCII
+)
+_DIRECTORY = re.compile(r"(https?://[^/?#\\]+)/(?:[^?#]*/)?")
+# Any other reference (empty, a bare query, `http:?page=2`) may depend on the page's own file name.
+_HAS_PATH = re.compile(r"https?://|//\w|[\w./%~-]+(?:\?|$)")
+_MAX_CACHED_LENGTH = 500
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _QUERY = re.compile(r"\?[^#]*")
@@ -31,28 +41,13 @@ _LEFT_TO_PARSER = "\t\n\r" + "".join(map(chr, range(0x20, 0x7F)))
 
 def absolute(href: str, base: str | None = None) -> str | None:
     """The http(s) URL that a browser makes of `href`; None for anything else."""
-    # Each call of the parser gives up the GIL, and beside a busy store may wait 5 ms to get it back.
-    if (plain := _PLAIN.fullmatch(_put_together(href, base))) and int(plain["port"] or 0) < 2**16:
-        return plain[0]
+    if base is None and _PLAIN.fullmatch(href):
+        return href
     try:
         url: str = normalize_url(href) if base is None else join_url(base, href)
     except ValueError:
         return None
     return url if url.startswith(_WEB_SCHEMES) else None
-
-
-def _put_together(href: str, base: str | None) -> str:
-    """What `href` leads to, provided that the result is plain; empty where that takes the parser."""
-    if base is None:
-        return href
-    directory = _PLAIN.fullmatch(base) if base.endswith("/") and "?" not in base else None
-    if directory is None or int(directory["port"] or 0) >= 2**16:
-        return ""
-    if href.startswith(_WEB_SCHEMES):
-        return href
-    if href.startswith("/"):
-        return "" if href.startswith("//") else directory["origin"] + href
-    return "" if ":" in href else base + href
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
@@ -61,6 +56,45 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     # The mark keeps a space before it from being trimmed.
     url = absolute(as_sent(href, encoding) + mark, base)
     return url and without_credentials(url.removesuffix("#"))
+
+
+class Resolver:
+    """`resolve` for the many links of one page."""
+
+    def __init__(self, base: str, encoding: str) -> None:
+        self._base, self._encoding = base, encoding
+        self._address = resolve(base)
+        directory = _DIRECTORY.match(self._address or "")
+        self._directory, self._origin = (directory[0], directory[1]) if directory else ("", "")
+
+    def resolve(self, href: str) -> str | None:
+        if not (directory := self._directory):
+            return _resolve_leniently(href, self._base, self._encoding)
+        if plain := _PLAIN_REFERENCE.fullmatch(href):
+            start = plain.lastgroup
+            if start is None:
+                return directory + href
+            if start == "steps":
+                length, origin = plain.end(start), self._origin
+                above = directory[len(origin) :].rsplit("/", length // 3 + 1)[0]
+                return f"{origin}{above}/{href[length:]}"
+            return self._origin + href if start == "root" else href
+        if not href:
+            return self._address
+        # The pages of one directory share most of their links, and so their entries in the cache.
+        if len(href) + len(directory) <= _MAX_CACHED_LENGTH and _HAS_PATH.match(href):
+            return _resolve_cached(href, directory, self._encoding)
+        return _resolve_leniently(href, self._base, self._encoding)
+
+
+def _resolve_leniently(href: str, base: str, encoding: str) -> str | None:
+    try:
+        return resolve(href, base, encoding)
+    except (LookupError, UnicodeError):
+        return resolve(href, base)
+
+
+_resolve_cached = lru_cache(maxsize=4096)(_resolve_leniently)
 
 
 def as_sent(href: str, encoding: str) -> str:
@@ -114,9 +148,12 @@ def _suffixes() -> TLDExtract:
 
 def normalise(url: str) -> str:
     """One spelling for all the ways of writing an address that mean the same to any server."""
-    url = resolve(url) or url
+    if not _PLAIN.fullmatch(url):
+        url = resolve(url) or url
     if "%" in url:
         url = _ESCAPE.sub(_normalise_escape, url)
+    if "?" not in url:
+        return url
     path, _, query = url.partition("?")
     # Sorting by name alone keeps the order of a repeated parameter, which can matter.
     parameters = sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0])

@@ -39,12 +39,10 @@ class Comparison:
 
     def bands(self, item: Mapping[str, Any], content: Content) -> tuple[int, ...]:
         """Lookup keys that only items with equal key fields can share."""
-        if not content.bands:
-            return ()
+        if not self.key_fields:
+            return content.bands
         group = key_of(ascii([_text(item.get(name)) for name in self.key_fields]).encode())
-        # On a site with a heavy template every band is crowded, and an exact copy must still be found.
-        exact = key_of(content.text.encode(errors="surrogatepass"))
-        return tuple(band ^ group for band in (exact, *content.bands))
+        return tuple(band ^ group for band in content.bands)
 
     def match(self, new: Document, content: Content, kept: Document) -> Match | None:
         score = duplicate_score(

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from scrapy_forager.pages.changes import has_changed, incidental_links
+from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
 from scrapy_forager.pages.document import Page
 from support.sites import prose
 
@@ -164,3 +164,21 @@ def test_incidental_links():
         '<ul id=related-posts><li><a href="/other">x</a></ul>'
     )
     assert incidental_links(page) == {f"https://news.test/{path}" for path in ("paid", "click?1", "other")}
+
+
+TITLES = {
+    "the same": ("Ferry returns", "Ferry returns", False),
+    "a word": ("Ferry returns", "Ferry sinks", True),
+    "a figure": ("3 hurt on the ferry", "4 hurt on the ferry", True),
+    "a first title": ("", "Ferry returns", True),
+    "a counter": ("Ferry returns | 12 comments", "Ferry returns | 13 comments", False),
+    "unread messages": ("Ferry forum", "(3) Ferry forum", False),
+    "the day's date": ("Tides, 2 May 2026", "Tides, 9 May 2026", False),
+    "another date": ("Tides, 2 May 2026", "Tides, 20 May 2026", True),
+}
+
+
+@pytest.mark.parametrize(("before", "after", "expected"), TITLES.values(), ids=TITLES)
+def test_an_edit_to_the_title_alone(before, after, expected):
+    page = Page(f"<title>{after}</title>", "http://site.test/")
+    assert is_retitled(before, page, date(2026, 5, 9)) is expected

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scrapy_forager.pages.document import MAX_ANCHOR_LENGTH, Page
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import resolve
 

@@ -1,12 +1,22 @@
 import json
+from contextlib import suppress
 from random import Random
 
 import pytest
-from ada_url import join_url, normalize_url
+from ada_url import normalize_url
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scrapy_forager.pages.urls import absolute, domain_of, host_of, normalise, origin_of, resolve, url_key
+from scrapy_forager.pages.urls import (
+    Resolver,
+    absolute,
+    domain_of,
+    host_of,
+    normalise,
+    origin_of,
+    resolve,
+    url_key,
+)
 
 SITE = "http://site.test"
 
@@ -137,8 +147,13 @@ PIECES += [
     "é",
     "http://",
     "https:",
+    "../",
+    "%2E",
+    "%",
+    "(!;",
+    ":65536",
 ]
-STARTS = ["http://", "https://a.test", "http://a.test/", "http://a.test:8000/b/", "", "/"]
+STARTS = ["http://", "https://a.test", "http://a.test/", "http://a.test:8000/b/c/d?e/f", "", "/", "../"]
 
 
 def test_the_short_cut_for_plain_addresses_agrees_with_the_parser():
@@ -147,13 +162,11 @@ def test_the_short_cut_for_plain_addresses_agrees_with_the_parser():
     def made_up():
         return random.choice(STARTS) + "".join(random.choices(PIECES, k=random.randrange(5)))
 
+    def parsed(href):
+        with suppress(ValueError):
+            return url if (url := normalize_url(href)).startswith(("http://", "https://")) else None
+
     for _ in range(30_000):
-        href, base = made_up(), random.choice([None, made_up() + "/", *STARTS[2:4]])
-        try:
-            parsed = normalize_url(href) if base is None else join_url(base, href)
-        except ValueError:
-            parsed = ""
-        assert absolute(href, base) == (parsed if parsed.startswith(("http://", "https://")) else None), (
-            href,
-            base,
-        )
+        href, base = made_up(), random.choice([made_up(), *STARTS[2:4]])
+        assert absolute(href) == parsed(href), href
+        assert Resolver(base, "utf-8").resolve(href) == resolve(href, base), (href, base)

@@ -1,0 +1,109 @@
+"""A page's links: where they lead, and under what words."""
+
+import re
+from collections import defaultdict
+from copy import copy
+from functools import lru_cache
+from itertools import islice
+
+from scrapy_forager.pages.layout import fold
+from scrapy_forager.pages.parsing import Element, Node, parse_part
+from scrapy_forager.pages.urls import Resolver
+
+MAX_ANCHOR_LENGTH = 200
+
+# The parser copies an unclosed link, however long, into each later paragraph.
+_MAX_REFERENCE_CHARACTERS = 2**25
+_MAX_LABEL_CHARACTERS = 2**20
+_MAX_LABELS = 50  # for one address
+_MAX_NOSCRIPT_PARSES = 200
+_ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src"}
+_LINK_TAG = re.compile(r"<(?:a|link|iframe)", re.IGNORECASE)
+_NOT_WORDS = ("script", "style", "noscript")
+_SEQUENCE = frozenset({"next", "prev", "previous"})
+
+_Reference = tuple[Element, str, bool]  # a link, its target less the fragment, and whether to follow it
+
+
+class Links:
+    def __init__(self, root: Node, resolver: Resolver) -> None:
+        self._references = _references_in(root)
+        self._addresses: dict[str, str | None] = {}
+        self.followable: dict[str, bool] = {}
+        addresses, followable, resolve = self._addresses, self.followable, resolver.resolve
+        for _, href, follow in self._references:
+            if href not in addresses:
+                address = addresses[href] = resolve(href)
+                if address and (follow or address not in followable):
+                    followable[address] = follow
+            elif follow and (address := addresses[href]):
+                followable[address] = True
+
+    def anchors(self) -> dict[str, str]:
+        labels: defaultdict[str, str] = defaultdict(str)
+        seen: defaultdict[str, int] = defaultdict(int)
+        for link, href, _ in self._references:
+            seen[href] += 1
+            if seen[href] > _MAX_LABELS:
+                continue
+            if (address := self._addresses[href]) and len(labels[address]) < MAX_ANCHOR_LENGTH:
+                label = _label(link)
+                if f" {label} " not in f"{labels[address]} ":
+                    labels[address] += f" {label}"
+        return {
+            address: text
+            for address, label in labels.items()
+            if (text := label.strip()[:MAX_ANCHOR_LENGTH].rstrip())
+        }
+
+    def labels(self) -> list[tuple[str, str]]:
+        labels: dict[tuple[str, str], None] = {}
+        characters, addresses = 0, self._addresses
+        for link, href, follow in self._references:
+            if href and follow and (address := addresses[href]):
+                text = link.text
+                size = len(text)
+                if (characters := characters + size) > _MAX_LABEL_CHARACTERS:
+                    break
+                # Most links hold a few plain words, and need no second look.
+                if not (0 < size <= MAX_ANCHOR_LENGTH and text.isprintable()) or "{" in text:
+                    text = _label(link)[:MAX_ANCHOR_LENGTH]
+                if text:
+                    labels[address, text] = None
+        return list(labels)
+
+
+@lru_cache(maxsize=64)
+def relations(rel: str) -> frozenset[str]:
+    return frozenset(rel.lower().replace(",", " ").split())
+
+
+def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]:
+    references: list[_Reference] = []
+    fallbacks, characters = [], 0
+    for element in root.iter_elements((*_ATTRIBUTES, "noscript")):
+        tag = element.tag
+        if tag == "noscript":
+            if not in_noscript and _LINK_TAG.search(markup := element.text):
+                fallbacks.append(markup)
+                if len(fallbacks) <= _MAX_NOSCRIPT_PARSES:
+                    references += _references_in(parse_part(markup), in_noscript=True)
+        elif (href := element.attr(_ATTRIBUTES[tag])) is not None:
+            rel = element.attr("rel")
+            characters += len(href) + len(rel) if rel else len(href)
+            if characters > _MAX_REFERENCE_CHARACTERS:
+                break
+            if tag != "link" or (rel and not _SEQUENCE.isdisjoint(relations(rel))):
+                target = href.partition("#")[0] if "#" in href else href
+                references.append((element, target, not rel or "nofollow" not in relations(rel)))
+    # A parse holds 10 kB however short its markup, so the rest share one and lose their place in the order.
+    if rest := fallbacks[_MAX_NOSCRIPT_PARSES:]:
+        references += _references_in(parse_part("".join(rest)), in_noscript=True)
+    return references
+
+
+def _label(link: Element) -> str:
+    if next(link.iter_elements(_NOT_WORDS), None):
+        link = copy(link).remove(", ".join(_NOT_WORDS))
+    text = "" if link.tag == "iframe" else fold(" ".join(islice(link.strings, MAX_ANCHOR_LENGTH)))
+    return text or fold((link.select_one("img[alt]") or link).attr("alt") or link.attr("title") or "")
