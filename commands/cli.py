@@ -60,37 +60,7 @@ class Command(ScrapyCommand):
         commands = parser.add_subparsers(
             dest="command", title="commands", prog="scrapy forager", parser_class=_Parser
         )
-        for name, summary in _COMMANDS.items():
-            command = commands.add_parser(
-                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-            )
-            if name == "seeds":
-                _add_seed_actions(command)
-                continue
-            if name == "why":
-                command.add_argument("url", metavar="URL")
-            if name == "copy":
-                command.add_argument("target", metavar="TARGET", help="a new directory, or a redis:// URL")
-            if name == "submit":
-                command.add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
-                command.add_argument("--dead", action="store_true", help="the pages have been removed")
-            if name == "report":
-                command.add_argument(
-                    "-o", "--output", required=True, metavar="FILE", help="the page to write"
-                )
-            if name == "serve":
-                command.add_argument("--host", default="127.0.0.1", help="(default: this machine alone)")
-                command.add_argument(
-                    "--port", type=int, default=8377, help="(default: 8377; 0: any free one)"
-                )
-            if name == "index":
-                command.add_argument("--rebuild", action="store_true", help="start from nothing")
-            if name == "search":
-                command.takes_any_words = True
-                command.add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
-                command.add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
-                command.add_argument("--explain", action="store_true", help="show what makes each score")
-            _add_shared_options(command, of_a_crawl=name != "demo")
+        _add_commands(commands)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if opts.command == "search":
@@ -107,22 +77,34 @@ class Command(ScrapyCommand):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _add_seed_actions(command: argparse.ArgumentParser) -> None:
-    actions = command.add_subparsers(dest="action", title="actions", required=True)
-    for name, summary in _SEED_ACTIONS.items():
-        action = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if name == "remove":
-            action.add_argument("urls", metavar="URL", nargs="+")
-        elif name != "list":
-            action.add_argument("file", metavar="FILE")
-        _add_shared_options(action)
+def _add_commands(commands: Any) -> None:
+    of = {name: _add_parser(commands, name, summary) for name, summary in _COMMANDS.items()}
+    actions = of.pop("seeds").add_subparsers(dest="action", title="actions", required=True)
+    of |= {name: _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
+    of["why"].add_argument("url", metavar="URL")
+    of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
+    of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")
+    of["import"].add_argument("file", metavar="FILE")
+    of["export"].add_argument("file", metavar="FILE")
+    of["remove"].add_argument("urls", metavar="URL", nargs="+")
+    of["index"].add_argument("--rebuild", action="store_true", help="start from nothing")
+    of["search"].takes_any_words = True
+    of["search"].add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
+    of["search"].add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
+    of["search"].add_argument("--explain", action="store_true", help="show what makes each score")
+    of["report"].add_argument("-o", "--output", required=True, metavar="FILE", help="the page to write")
+    of["serve"].add_argument("--host", default="127.0.0.1", help="(default: this machine alone)")
+    of["serve"].add_argument("--port", type=int, default=8377, help="(default: 8377; 0: any free one)")
+    of["copy"].add_argument("target", metavar="TARGET", help="a new directory, or a redis:// URL")
+    for name, command in of.items():
+        command.add_argument("--store", help="a directory or a redis:// URL (default: FORAGER_STORE)")
+        command.add_argument("--json", action="store_true", help="print one JSON object a line")
+        if name != "demo":
+            command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")
+        command.add_argument(
+            "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
+        )
 
 
-def _add_shared_options(command: argparse.ArgumentParser, *, of_a_crawl: bool = True) -> None:
-    command.add_argument("--store", help="a directory or a redis:// URL (default: FORAGER_STORE)")
-    command.add_argument("--json", action="store_true", help="print one JSON object a line")
-    if of_a_crawl:
-        command.add_argument("--spider", metavar="NAME", help="whose crawl, if the store has several")
-    command.add_argument(
-        "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
-    )
+def _add_parser(group: Any, name: str, summary: str) -> Any:
+    return group.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")

@@ -33,6 +33,18 @@ def opened_store(options: Namespace, settings: BaseSettings) -> Iterator[Store]:
         yield opened
 
 
+def each_store(options: Namespace, settings: BaseSettings) -> Iterator[tuple[str, Store]]:
+    """The chosen spider's, or else every spider's, with its name."""
+    location = store_location(options, settings)
+    for spider in [options.spider] if options.spider else store.spiders_in(location, settings):
+        with closing(store.open_for_reading(location, spider, settings)) as opened:
+            yield spider, opened
+
+
+def when_taken_up(*, running: bool) -> str:
+    return "The running crawl takes them up at once." if running else "The next run will take them up."
+
+
 def printable(text: object) -> str:
     return _UNSAFE.sub(" ", str(text))
 

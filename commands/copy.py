@@ -6,17 +6,15 @@ from contextlib import closing
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.common import print_json, printable, store_location
+from scrapy_forager.commands.common import each_store, print_json, printable
 from scrapy_forager.store.copying import check, copy
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    location = store_location(options, settings)
-    for spider in [options.spider] if options.spider else stores.spiders_in(location, settings):
-        with closing(stores.open_for_reading(location, spider, settings)) as source:
-            check(source)
-            with closing(stores.open_for_crawl(options.target, spider, settings)) as target:
-                urls, pages = copy(source, target)
+    for spider, source in each_store(options, settings):
+        check(source)
+        with closing(stores.open_for_crawl(options.target, spider, settings)) as target:
+            urls, pages = copy(source, target)
         if options.json:
             print_json({"spider": spider, "urls": urls, "pages": pages})
         else:

@@ -9,22 +9,22 @@ from pathlib import Path
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.common import print_json, printable, store_location
+from scrapy_forager.commands.common import print_json, printable, store_location, when_taken_up
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
 from scrapy_forager.spiders.logins import lack_in
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seed_formats import Row, write_table
-from scrapy_forager.spiders.seeds import Seed, read_seed_file, seed_url
+from scrapy_forager.spiders.seed_lists import read_seed_file
+from scrapy_forager.spiders.seeds import Seed, seed_url
 from scrapy_forager.spiders.spec import SPEC, CrawlSpec, SeedRecord, messages_for, pending_edits
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    {"import": _import, "export": _export, "list": _list, "remove": _remove}[options.action](
-        options, settings
-    )
+    actions = {"import": _import, "export": _export, "list": _list, "remove": _remove}
+    actions[options.action](options, settings)
 
 
 def _import(options: Namespace, settings: BaseSettings) -> None:
@@ -41,8 +41,8 @@ def _import(options: Namespace, settings: BaseSettings) -> None:
     if options.json:
         print_json(counts | {"running": running})
     else:
-        taker = " The running crawl takes them up at once." if running else " The next run will take them up."
-        print(f"Seeds: {', '.join(f'{n:,} {name}' for name, n in counts.items())}.{taker if edits else ''}")
+        summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+        print(f"Seeds: {summary}. {when_taken_up(running=running) if edits else ''}".rstrip())
 
 
 def _export(options: Namespace, settings: BaseSettings) -> None:

@@ -10,7 +10,7 @@ from aiohttp import web
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import print_json
-from scrapy_forager.commands.report.collection import Collection
+from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.webapp import application
 from scrapy_forager.errors import ForagerError
 
@@ -19,7 +19,7 @@ _LONGEST_LINE = 32_768  # a query of 1,000 characters, each escaped
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     with (
-        closing(Collection(options, settings)) as collection,
+        closing(LiveStore(options, settings)) as store,
         _listen(options.host, options.port) as listener,
     ):
         address, port = listener.getsockname()[:2]
@@ -38,7 +38,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
             sys.stdout.flush()
 
         web.run_app(
-            application(collection, names),
+            application(store, names),
             sock=listener,
             print=announce,
             access_log=None,

@@ -3,7 +3,6 @@
 import time
 from argparse import Namespace
 from collections import Counter
-from contextlib import closing
 from typing import Any
 
 from rich import box
@@ -11,8 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
-from scrapy_forager import store as stores
-from scrapy_forager.commands.common import moment, print_json, printable, span, store_location
+from scrapy_forager.commands.common import each_store, moment, print_json, printable, span
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.revisits import profiles
 from scrapy_forager.spiders.forms.summary import all_forms, lines_about
@@ -24,10 +22,8 @@ _SITES_SHOWN = 30
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    location = store_location(options, settings)
-    for spider in [options.spider] if options.spider else stores.spiders_in(location, settings):
-        with closing(stores.open_for_reading(location, spider, settings)) as store:
-            status = {"spider": spider, **summarise(store)}
+    for spider, store in each_store(options, settings):
+        status = {"spider": spider, **summarise(store)}
         if options.json:
             print_json(status)
         else:
@@ -55,7 +51,7 @@ def summarise(store: Store) -> dict[str, Any]:
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
         "workers": len(crew) or int(running),
-        "crew": [
+        "redis_workers": [
             {"name": worker.name, "region": worker.card.region or None, "hosts": sum(worker.hosts.values())}
             for worker in crew
         ],
@@ -81,9 +77,9 @@ def _freshness(profile: profiles.Profile) -> dict[str, Any]:
     return {
         "changes_per_day": outlook and round(outlook.rate * DAY, 3),
         "freshness": outlook and round(outlook.freshness, 3),
-        "age": outlook and round(outlook.age, 1),
+        "mean_age": outlook and round(outlook.age, 1),
         "daily_quota": profile.daily_quota,
-        "last_yield": moment(profile.stalls.last_yield or None),
+        "last_change": moment(profile.stalls.last_yield or None),
         "warning": profile.stalls.warning(len(profile.rates)),
     }
 
@@ -95,7 +91,7 @@ def show(status: dict[str, Any]) -> None:
         + (f", started {status['started']}" if status["started"] else ""),
         style="bold",
     )
-    for worker in status["crew"]:
+    for worker in status["redis_workers"]:
         region = f" in {worker['region']}" if worker["region"] else ""
         console.print(printable(f"worker {worker['name']}{region}: {worker['hosts']:,} hosts"))
     used = [state for state in _STATES if status["counts"][state] or state in (State.QUEUED, State.STORED)]
@@ -125,7 +121,7 @@ def _freshness_table(sites: list[dict[str, Any]]) -> Table:
     for heading in ("changes a day", "fresh", "mean age"):
         table.add_column(heading, justify="right", no_wrap=True)
     for site in sites:
-        figures = f"{site['changes_per_day']:,.2f}", f"{site['freshness']:.0%}", span(site["age"])
+        figures = f"{site['changes_per_day']:,.2f}", f"{site['freshness']:.0%}", span(site["mean_age"])
         table.add_row(printable(site["host"]), *figures)
     return table
 

@@ -6,17 +6,18 @@ from argparse import Namespace
 from scrapy.settings import BaseSettings
 from w3lib.encoding import html_to_unicode
 
-from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.commands.common import opened_store, print_json, printable, when_taken_up
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.spiders.polling import DEAD, FETCH
+from scrapy_forager.spiders.spec import SPEC
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     texts = [text for given in options.urls for text in (_piped() if given == "-" else [given])]
     urls = list(dict.fromkeys(map(_url, texts)))
     with opened_store(options, settings) as store:
-        if "spec" not in store.facts():
+        if SPEC not in store.facts():
             raise ForagerError("URLs can be submitted only to a crawl by the forager spider.")
         store.send([{"kind": DEAD if options.dead else FETCH, "url": url} for url in urls])
         running = store.in_use()
@@ -24,8 +25,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         for url in urls:
             print_json({"url": url, "dead": options.dead, "running": running})
     else:
-        taker = "The running crawl takes them up at once" if running else "The next run will take them up"
-        print(f"Submitted: {len(urls):,}. {taker}.")
+        print(f"Submitted: {len(urls):,}. {when_taken_up(running=running)}")
 
 
 def _piped() -> list[str]:

@@ -25,11 +25,11 @@ class Candidates:
         self._catalogue = catalogue
         # In whole steps, so that neighbouring pages of results are cut from one order.
         self._size = (wanted // _ENOUGH + 1) * _ENOUGH
-        self.candidates: list[Candidate] = []
+        self.pages: list[Candidate] = []
         self.addresses: dict[int, DocAddress] = {}
         self.deepest_tier = 0
 
-    def fill(self, matcher: Matcher) -> bool:
+    def gather(self, matcher: Matcher) -> bool:
         """Whether the query had to be relaxed."""
         if (strict := matcher.strict()) is None:
             return False
@@ -68,13 +68,9 @@ class Candidates:
         return self._best(narrowed(match, in_tiers(lower), exact))
 
     def _add_other_sites(self, match: Match, matcher: Matcher) -> None:
-        if (
-            len(self.candidates) >= self._size
-            and not matcher.names_site
-            and self._catalogue.has_several_sites()
-        ):
-            sites = Counter(candidate.signals.site for candidate in self.candidates)
-            if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.candidates)]:
+        if len(self.pages) >= self._size and not matcher.names_site and self._catalogue.has_several_sites():
+            sites = Counter(candidate.signals.site for candidate in self.pages)
+            if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.pages)]:
                 most = max(
                     self._searcher.num_docs - sum(self._searcher.doc_freq("site", s) for s in crowded), 1
                 )
@@ -94,5 +90,5 @@ class Candidates:
         signals = self._catalogue.signals(keys)
         for key, (relevance, address) in zip(keys, hits, strict=True):
             if key in signals and key not in self.addresses:  # without one, an update is taking it out
-                self.candidates.append(Candidate(key, relevance, signals[key]))
+                self.pages.append(Candidate(key, relevance, signals[key]))
                 self.addresses[key] = address

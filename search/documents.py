@@ -9,7 +9,7 @@ import tantivy
 
 from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
-from scrapy_forager.search.tiers import places, site_name
+from scrapy_forager.search.sites import places, site_name
 
 Fields = Mapping[str, Any]
 
@@ -35,14 +35,14 @@ class Shown(NamedTuple):
 
 def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tantivy.Document:
     outline, day = page.get(OUTLINE) or {}, day_of(page)
-    entry = tantivy.Document()
-    entry.add_integer("key", key)
-    entry.add_integer("tier", tier)
-    entry.add_integer("day", day.toordinal())
-    entry.add_bytes("page", Shown(page["url"], page["title"], day.isoformat(), page["text"]).packed())
-    entry.add_text("site", site_name(page["url"]))
+    document = tantivy.Document()
+    document.add_integer("key", key)
+    document.add_integer("tier", tier)
+    document.add_integer("day", day.toordinal())
+    document.add_bytes("page", Shown(page["url"], page["title"], day.isoformat(), page["text"]).packed())
+    document.add_text("site", site_name(page["url"]))
     for place in places(page["url"]):
-        entry.add_text("within", place)
+        document.add_text("within", place)
     short = {
         "title": [page["title"]],
         "headings": outline.get("headings", []),
@@ -51,18 +51,18 @@ def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> t
     }
     for field, texts in short.items():
         for text in map(normal, texts):
-            entry.add_text(field, by_character(text))
-            entry.add_text("names", by_word(text))
-            entry.add_text("labels", label(text))
+            document.add_text(field, by_character(text))
+            document.add_text("names", by_word(text))
+            document.add_text("labels", label(text))
     text = normal(page["text"])
     # The long fields hold the short ones too, so that one look-up tells whether a page has a word.
     others = dict.fromkeys(normal(other) for texts in short.values() for other in texts)
     lines = set(text.split("\n"))
     for part in (text, *(other for other in others if other not in lines)):
-        entry.add_text("text", by_character(part))
-        entry.add_text("words", by_word(part))
-    entry.add_text("leads", " ".join(_LEAD.findall(text)))
-    return entry
+        document.add_text("text", by_character(part))
+        document.add_text("words", by_word(part))
+    document.add_text("leads", " ".join(_LEAD.findall(text)))
+    return document
 
 
 def anchors_from(page: Fields) -> set[tuple[int, str]]:

@@ -56,17 +56,17 @@ class Index:
             self._refresh()
             searcher = self._words.searcher()
             matcher = Matcher(query, self._synonyms, searcher)
-            pool = Candidates(searcher, self._catalogue, min(end, searcher.num_docs))
-            relaxed = pool.fill(matcher)
-        ranked = rank(pool.candidates, self._weights, time())
+            found = Candidates(searcher, self._catalogue, min(end, searcher.num_docs))
+            relaxed = found.gather(matcher)
+        ranked = rank(found.pages, self._weights, time())
         hits, sought = [], matcher.sought
         for score, candidate, parts in ranked[offset:end]:
             with explained(self._folder):
-                page = Shown.unpacked(searcher.doc(pool.addresses[candidate.key])["page"][0])
+                page = Shown.unpacked(searcher.doc(found.addresses[candidate.key])["page"][0])
             passage, tier = snippet(page.text, sought), candidate.signals.tier
             explanation = {name: round(part, 4) for name, part in parts.items()}
             hits.append(Hit(page.url, page.title, passage, page.date, round(score, 4), tier, explanation))
-        return Results(hits, relaxed, len(ranked) > end, pool.deepest_tier)
+        return Results(hits, relaxed, len(ranked) > end, found.deepest_tier)
 
     def count_hit(self, url: str) -> bool:
         """Tell the crawl that a result was chosen. False, with nothing counted, if the URL is none."""

@@ -27,7 +27,7 @@ class Ranked(NamedTuple):
     explanation: dict[str, float]
 
 
-def signals(page: Signals, relevance: float, now: float) -> dict[str, float]:
+def _scaled(page: Signals, relevance: float, now: float) -> dict[str, float]:
     return {
         "relevance": relevance,
         "authority": page.authority,
@@ -42,7 +42,7 @@ def rank(candidates: list[Candidate], weights: Mapping[str, float], now: float) 
     best = max((candidate.relevance for candidate in candidates), default=0) or 1
     ranked = []
     for candidate in sorted(candidates):
-        values = signals(candidate.signals, candidate.relevance / best, now)
+        values = _scaled(candidate.signals, candidate.relevance / best, now)
         parts = {name: weights[name] * value for name, value in values.items()}
         ranked.append(Ranked(sum(parts.values()), candidate, parts))
     ranked.sort(key=_best_first)

@@ -40,4 +40,3 @@ class Changes(NamedTuple):
     added: int
     changed: int
     removed: int
-    tiers: list[int]  # the pages in each

@@ -1,7 +1,6 @@
 """Brings an index into line with its store, by comparing the two. A crawl may run meanwhile."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,13 +22,13 @@ from scrapy_forager.search.folder import (
     start_afresh,
 )
 from scrapy_forager.search.results import Changes
-from scrapy_forager.search.tiers import TIERS, authorities, site_name, tiers
+from scrapy_forager.search.sites import authorities, site_name
+from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 
 _T = TypeVar("_T")
 
-_ENTRIES_A_READ = 1_000
 _PAGES_A_READ = 200
 _PAGES_A_COMMIT = 20_000
 _WRITER_MEMORY = 100_000_000
@@ -79,7 +78,7 @@ class _Update:
         listed_now = ((e, _row(e, before.get(e.key))) for e in self._entries(State.STORED))
         pages = {entry.key: page for entry, page in listed_now if page.quality or not _turned_thin(entry)}
         pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
-        moves = {e.key: e.target for state in (State.REDIRECT, State.DUPLICATE) for e in self._entries(state)}
+        moves = {e.key: e.target for e in self._entries(State.REDIRECT, State.DUPLICATE)}
         catalogue.set_moves({key: end for key in moves if (end := _destination(key, moves)) in pages})
         catalogue.set_authorities(authorities(pages.values()))
         removed = before.keys() - pages.keys()
@@ -90,9 +89,9 @@ class _Update:
         catalogue.set_pending(key for key in kept if pages[key].tier != before[key].tier)
         catalogue.commit()
         read = self._read(sorted(pages.keys() - kept), pages)
-        listed = read | (before.keys() - removed)
-        sizes, changed = Counter(pages[key].tier for key in listed), len(read & before.keys())
-        return Changes(len(listed), len(read) - changed, changed, len(removed), [sizes[t] for t in TIERS])
+        changed = len(read & before.keys())
+        added = len(read) - changed
+        return Changes(len(before) + added - len(removed), added, changed, len(removed))
 
     def _read(self, keys: Sequence[int], pages: Mapping[int, PageRow]) -> set[int]:
         read = set()
@@ -125,12 +124,10 @@ class _Update:
             if tier and key in documents:
                 writer.add_document(document_for(key, tier, documents[key].fields, anchors.get(key, ())))
 
-    def _entries(self, state: State) -> Iterator[Entry]:
-        after = None
-        while entries := self._store.scan([state], after, _ENTRIES_A_READ):
+    def _entries(self, *states: State) -> Iterator[Entry]:
+        for entries in self._store.portions(*states):
             self._checkpoint()
             yield from entries
-            after = entries[-1].key
 
     def _portions(self, items: Sequence[_T], size: int) -> Iterator[Sequence[_T]]:
         for start in range(0, len(items), size):

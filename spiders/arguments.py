@@ -2,16 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.spiders.scope import LinkRules, Scope
-from scrapy_forager.spiders.seeds import Seed, read_seeds
+from scrapy_forager.spiders.seed_lists import read_seed_file
+from scrapy_forager.spiders.seeds import Seed, seed_url
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+
+_FILE_NAME = re.compile(r"[./~]|.*\.(txt|csv|tsv|xls[xm]?|ods|list)$", re.IGNORECASE)
+# Within a path or a query, a comma starts another seed only if what follows looks like one.
+_SEPARATOR = re.compile(r",\s+|,(?=[a-z]+://|$)|\n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,21 @@ class Arguments:
         arguments = cls(given, chosen, _texts(allow), _texts(deny), _topic(topic))
         LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
         return arguments
+
+
+def read_seeds(argument: str) -> list[Seed]:
+    """URLs separated by commas, or the name of a file."""
+    argument = argument.strip()
+    if "://" not in argument and (_FILE_NAME.match(argument) or _is_file(argument)):
+        return read_seed_file(Path(argument).expanduser())
+    texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
+    return list({Seed(seed_url(text.strip())): None for text in texts if text.strip()})
+
+
+def _is_file(argument: str) -> bool:
+    with suppress(OSError):  # a list of hosts can be longer than a file name may be
+        return Path(argument).is_file()
+    return False
 
 
 def read_watch(given: object) -> bool:

@@ -2,11 +2,13 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from w3lib.encoding import html_to_unicode
 
@@ -19,9 +21,11 @@ _DELIMITERS = {".csv": ";\t,", ".tsv": "\t"}  # of a file without a header; the 
 _ANY_DELIMITER = "\t;,|"
 _ROWS_TO_HEADER = 50
 _SEPARATOR_LINE = re.compile(r"\Asep=.")  # a hint to Excel
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+# What starts with `#`, unless it is a spreadsheet's error, which stands where a value was meant to.
+COMMENT = re.compile(r"(?:^|\s)#(?!(?:[A-Z]{3,}[!?]|DIV/0!|N/A)(?:\s|$)).*")
 # A URL can hold a comma, so outside a table only a space or a closing quote ends it.
 _WORD = re.compile(r"""(["'])(?P<quoted>.*?)\1(?![^\s,;])[,;]?|(?P<bare>\S+?)(?:[,;]?\s|$)""")
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s[^<>]*\bt=)"e"')
 _UNSEEN = re.compile("[\u200b-\u200f\u2060\ufeff]")
 
 
@@ -57,19 +61,31 @@ def _sheets(path: Path, content: bytes) -> list[Table]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        book = CalamineWorkbook.from_filelike(BytesIO(content))
+        book = CalamineWorkbook.from_filelike(_with_errors_as_text(content))
         sheets = {
             sheet.name: _numbered(book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, zlib.error) as error:
         raise ForagerError(f"The seed file {path} cannot be read as a workbook: {error}.") from None
     return [
         Table(f"the sheet {name!r} of {path}" if len(sheets) > 1 else str(path), rows)
         for name, rows in sheets.items()
         if rows
     ]
+
+
+def _with_errors_as_text(content: bytes) -> BytesIO:
+    """Calamine reads a cell with an error such as `#REF!` as empty, so in an xlsx it is retyped as text."""
+    if not content.startswith(b"PK"):
+        return BytesIO(content)
+    with ZipFile(BytesIO(content)) as book, ZipFile(retyped := BytesIO(), "w") as copy:
+        for name in book.namelist():
+            part = book.read(name)
+            copy.writestr(name, _ERROR_CELL.sub(rb'\1"str"', part) if "worksheets/" in name else part)
+    retyped.seek(0)
+    return retyped
 
 
 def _delimiter(text: str, suffix: str, is_header: Callable[[list[str]], bool]) -> str | None:
@@ -100,7 +116,7 @@ def _records(text: str, delimiter: str, path: Path) -> list[list[str]]:
 
 
 def _words(line: str) -> list[str]:
-    words = _WORD.finditer(_COMMENT.sub("", line).strip())
+    words = _WORD.finditer(COMMENT.sub("", line).strip())
     return [word["bare"] or word["quoted"] for word in words]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
-from scrapy_forager.commands.report.survey import survey
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.spiders.gc_tuning import light_collection
 from scrapy_forager.store.base import Store
@@ -26,7 +26,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def write_report(store: Store, file: Path) -> None:
     with light_collection():
-        page = render("report.html", report=survey(store, time.time()))
+        page = render("report.html", report=gather(store, time.time()))
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(page, encoding="utf-8")

@@ -10,9 +10,9 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from scrapy_forager.commands.report.collection import Collection
+from scrapy_forager.commands.report.contents import Report
+from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.rendering import content_policy, render
-from scrapy_forager.commands.report.survey import Report
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of, resolve
 from scrapy_forager.search import Results
@@ -24,7 +24,7 @@ _REST = 4  # times as long as a report took, before another is made
 _PATIENCE = 1.0  # for a newer report, when there is an older one to show
 _SIGNALS = {
     "relevance": "how well the words match",
-    "authority": "the standing of its site",
+    "authority": "how strong its site is",
     "freshness": "how recent it is",
     "importance": "the links that lead to it",
     "richness": "how much it has to say",
@@ -33,9 +33,9 @@ _SIGNALS = {
 }
 
 
-def application(collection: Collection, names: Container[str]) -> web.Application:
+def application(store: LiveStore, names: Container[str]) -> web.Application:
     """`names` are the host names that it answers to, beside any IP address."""
-    site = _Site(collection)
+    routes = _Routes(store)
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -50,8 +50,10 @@ def application(collection: Collection, names: Container[str]) -> web.Applicatio
 
     app = web.Application(middlewares=[guard])
     app.on_response_prepare.append(_add_headers)
-    app.add_routes([web.get("/", site.report), web.get("/search", site.search), web.get("/why", site.why)])
-    app.router.add_get("/go", site.go, allow_head=False)
+    app.add_routes(
+        [web.get("/", routes.report), web.get("/search", routes.search), web.get("/why", routes.why)]
+    )
+    app.router.add_get("/go", routes.go, allow_head=False)
     return app
 
 
@@ -93,10 +95,10 @@ class LatestReport:
         return report
 
 
-class _Site:
-    def __init__(self, collection: Collection) -> None:
-        self._collection = collection
-        self._latest = LatestReport(collection.report)
+class _Routes:
+    def __init__(self, store: LiveStore) -> None:
+        self._store = store
+        self._latest = LatestReport(store.report)
 
     async def report(self, request: web.Request) -> web.Response:
         report, outdated = await self._latest.get()
@@ -108,7 +110,7 @@ class _Site:
             page = min(max(int(request.query.get("page", "")), 1), _LAST_PAGE)
         offset, results, problem = (page - 1) * _HITS_A_PAGE, Results([]), None
         try:
-            results = await asyncio.to_thread(self._collection.search, query, _HITS_A_PAGE, offset)
+            results = await asyncio.to_thread(self._store.search, query, _HITS_A_PAGE, offset)
         except ForagerError as error:
             problem = str(error)
         paging = {"page": page, "offset": offset, "more": results.more and page < _LAST_PAGE}
@@ -117,7 +119,7 @@ class _Site:
     async def why(self, request: web.Request) -> web.Response:
         url, answer, problem = request.query.get("url", "").strip(), None, None
         try:
-            answer = await asyncio.to_thread(self._collection.why, url) if url else None
+            answer = await asyncio.to_thread(self._store.why, url) if url else None
         except ForagerError as error:
             problem = str(error)
         return _page("why.html", url=url, answer=answer, problem=problem)
@@ -128,7 +130,7 @@ class _Site:
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             return _problem(403, "Not followed", "This link works only from the search results.")
         try:
-            is_result = await asyncio.to_thread(self._collection.count_hit, url)
+            is_result = await asyncio.to_thread(self._store.count_hit, url)
         except ForagerError as error:
             return _problem(503, "The hit was not counted", str(error), onward=url)
         if is_result and (address := resolve(url)):

@@ -205,9 +205,7 @@ class GeneratedWeb:
 
     def _oddity(self, site: _Site, number: int, part: str) -> Address:
         if part == _REPRINT:
-            return self._reprinter(
-                site, number
-            ).frame.host, f"/{part}/{number * len(self._sites) + site.index}"
+            site, number = self._reprinter(site, number), number * len(self._sites) + site.index
         return site.frame.host, f"/{part}/{number}"
 
     def _reprinter(self, site: _Site, number: int) -> _Site:

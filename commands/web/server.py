@@ -175,7 +175,8 @@ def _read_request(stream: BufferedReader) -> tuple[Hit, bool]:
         authority, path = target[1], "/" + target[2].removeprefix("/")
     host = _PORT.sub("", authority).strip("[]").lower()
     keep_alive = version == "HTTP/1.1" and headers.get("Connection", "").lower() != "close"
-    return Hit(host, path, method, headers, _read_body(stream, headers), at), keep_alive
+    body = stream.read(int(headers.get("Content-Length", 0)))
+    return Hit(host, path, method, headers, body, at), keep_alive
 
 
 def _read_line(stream: BufferedReader) -> str:
@@ -191,17 +192,6 @@ def _read_fields(stream: BufferedReader) -> list[tuple[str, str]]:
         name, _, value = line.partition(":")
         fields.append((name, value.strip(" \t")))
     return fields
-
-
-def _read_body(stream: BufferedReader, headers: Headers) -> bytes:
-    if headers.get("Transfer-Encoding", "").lower() != "chunked":
-        return stream.read(int(headers.get("Content-Length", 0)))
-    chunks = []
-    while size := int(_read_line(stream).partition(";")[0], 16):
-        chunks.append(stream.read(size))
-        _read_line(stream)
-    _read_fields(stream)
-    return b"".join(chunks)
 
 
 def _encode(reply: Reply, method: str) -> tuple[bytes, bytes]:

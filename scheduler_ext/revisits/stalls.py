@@ -28,11 +28,8 @@ class StallWatch:
         if pause > 0:
             faded = self.longest_pause * exp(-pause / (_MEMORY * max(self.longest_pause, pause)))
             self.longest_pause = max(pause, faded)
-        self.last_yield, self.empty_visits, self.changes = (
-            max(self.last_yield, now),
-            0,
-            self.changes + had_page,
-        )
+        self.last_yield, self.empty_visits = max(self.last_yield, now), 0
+        self.changes += had_page
 
     def warning(self, pages: int) -> str | None:
         """Silence is measured up to the last visit: a crawl that is not running says nothing of a site."""

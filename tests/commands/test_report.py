@@ -20,8 +20,8 @@ from scrapy_forager.commands.report.chains import (
     chains_in,
     summarise_redirects,
 )
+from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
-from scrapy_forager.commands.report.survey import survey
 from scrapy_forager.commands.report.webapp import LatestReport, is_own_host
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.scheduler_ext.lifecycle import DAY, note
@@ -139,7 +139,7 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     hosts = [HostNote(host, 0, {"faults": faults.get(host, {})}) for host in {e.host for e in entries}]
     store.commit(Batch(entries, hosts=hosts, documents=[Document(1, 1, (), {"title": "One"})]), max)
 
-    report = survey(store, NOW)
+    report = gather(store, NOW)
 
     assert report.outcomes == {
         "stored": 2,

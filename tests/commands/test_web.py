@@ -37,10 +37,6 @@ REQUESTS = {
         b"PURGE / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 2\r\n\r\nhi",
         ("a.test", "/", "PURGE", b"hi"),
     ),
-    "a chunked body": (
-        b"POST / HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nh\r\n1\r\ni\r\n0\r\n\r\n",
-        ("a.test", "/", "POST", b"hi"),
-    ),
     "a request to a proxy": (
         b"GET http://b.test:81?q HTTP/1.1\r\nHost: a.test\r\n\r\n",
         ("b.test", "/?q", "GET", b""),

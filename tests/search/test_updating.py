@@ -15,18 +15,18 @@ def test_an_open_index_follows_pages_and_their_anchors(collection):
     collection.put("home", "Welcome", links={"old": "rocket"})
     collection.put("old", "apples")
     collection.put("new", "pears")
-    assert collection.update()[:4] == (3, 3, 0, 0)
-    assert collection.update()[:4] == (3, 0, 0, 0)
+    assert collection.update() == (3, 3, 0, 0)
+    assert collection.update() == (3, 0, 0, 0)
     with collection.open() as index:
         assert names(index.search("rocket")) == ["old"]
 
         collection.drop("old", State.REDIRECT, target="hop")
         collection.drop("hop", State.DUPLICATE, target="new")
-        assert collection.update()[:4] == (2, 0, 0, 1)
+        assert collection.update() == (2, 0, 0, 1)
         assert (names(index.search("rocket")), names(index.search("apples"))) == (["new"], [])
 
         collection.put("home", "Greetings", links={"old": "glider"})
-        assert collection.update()[:4] == (2, 0, 1, 0)
+        assert collection.update() == (2, 0, 1, 0)
         found = [names(index.search(word)) for word in ("rocket", "glider", "welcome", "greetings")]
         assert found == [[], ["new"], [], ["home"]]
 
@@ -35,7 +35,7 @@ def test_an_open_index_follows_pages_and_their_anchors(collection):
         assert names(index.search("glider")) == []
 
         collection.put("later", "plums")
-        assert collection.update(rebuild=True)[:4] == (2, 2, 0, 0)
+        assert collection.update(rebuild=True) == (2, 2, 0, 0)
         assert names(index.search("plums")) == ["later"]
 
 
@@ -62,7 +62,7 @@ def test_a_new_rank_moves_a_page_between_tiers(collection):
     collection.update()
     assert collection.search("page9").hits[0].tier == 3
     collection.set_rank("9", 50)
-    assert collection.update()[:4] == (10, 0, 0, 0)
+    assert collection.update() == (10, 0, 0, 0)
     assert [hit.tier for hit in collection.search("page9").hits] == [1]
 
 

@@ -33,7 +33,7 @@ def test_a_watch_returns_most_to_what_changes_and_says_so(project, serve):
     assert busy["changes_per_day"] > 3 * calm["changes_per_day"] > 0
     assert status["changes_per_day"] > busy["changes_per_day"]
     assert 0 < status["freshness"] < 1
-    assert status["age"] > 0
+    assert status["mean_age"] > 0
     assert (status["warning"], status["daily_quota"]) == (None, None)
     assert "changes a day" in table
     assert "about every" in why

@@ -3,7 +3,9 @@ import pytest
 import xlwt
 
 from scrapy_forager import ForagerError
-from scrapy_forager.spiders.seeds import Seed, read_seed_file, read_seeds
+from scrapy_forager.spiders.arguments import read_seeds
+from scrapy_forager.spiders.seed_lists import read_seed_file
+from scrapy_forager.spiders.seeds import Seed
 
 A, B = "https://a.test/", "http://b.test/x"
 
@@ -149,6 +151,14 @@ def test_workbook(tmp_path, kind, caplog):
         read_seeds(str(path))
 
 
+@pytest.mark.parametrize("row", [["#REF!"], [B, "#DIV/0!"], [B, 1, "#N/A"], [B, 1, "host", "#NAME?"]])
+def test_a_cell_with_an_error_is_not_taken_for_an_empty_one(tmp_path, row):
+    rows = [[*HEADER, "notes"], [A, None, None, None, "#REF!"]]
+    assert priorities(workbook(tmp_path / "seeds.xlsx", {"List": rows})) == {A: 0}
+    with pytest.raises(ForagerError, match="Row 3 of"):
+        read_seeds(workbook(tmp_path / "seeds.xlsx", {"List": [*rows, row]}))
+
+
 WITHOUT_HEADER = {
     "words": ("txt", f"{A} 7 host $A_LOGIN\n{B} $B_LOGIN"),
     "cells": ("csv", f"{A};7;host;A_LOGIN\n{B};;;B_LOGIN"),
@@ -166,6 +176,7 @@ BAD_ROWS = {
     "two URLs": (f"{A} {B}", "is not an http"),
     "a mail address": ("info@a.test", "is not an http"),
     "a date": ("01.12.2024", "is not an http"),
+    "a formula's error": ("#REF!,5", "'#REF!', is not an http"),
     "a formula": ("=1+2", "is not an http"),
     "a priority": (f"{A},high", "'high' as its priority"),
     "a scope": (f"{A},,world", "'world' as its scope"),

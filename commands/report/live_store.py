@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store
-from scrapy_forager.commands.report.survey import Report, survey
+from scrapy_forager.commands.report.contents import Report, gather
 from scrapy_forager.commands.search import opened_index
 from scrapy_forager.commands.why import explain
 from scrapy_forager.search import Results
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
 
 
-class Collection:
+class LiveStore:
     def __init__(self, options: Namespace, settings: BaseSettings) -> None:
         self._arguments = options, settings
         self._open = ExitStack()
@@ -32,7 +32,7 @@ class Collection:
 
     def report(self) -> Report:
         with opened_store(*self._arguments) as store:
-            return survey(store, time.time())
+            return gather(store, time.time())
 
     def why(self, url: str) -> dict[str, Any]:
         with opened_store(*self._arguments) as store:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, MutableSequence
+from collections.abc import Collection, MutableSequence
 from dataclasses import dataclass, field
 from heapq import heappush, heappushpop, nsmallest
 from typing import Any, NamedTuple
@@ -13,10 +13,9 @@ from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
 from scrapy_forager.commands.status import summarise
 from scrapy_forager.scheduler_ext.lifecycle import first_visit, history
 from scrapy_forager.scheduler_ext.outcomes import code_of
-from scrapy_forager.store.base import Store
+from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.records import Entry, State
 
-_PORTION = 2_000
 _SITES = 50
 _ROWS = 20
 _LEADING = 10
@@ -71,9 +70,10 @@ class Report:
     leading: list[Page]
 
 
-def survey(store: Store, now: float) -> Report:
+def gather(store: Store, now: float) -> Report:
     status, tally = summarise(store), _Tally(now)
-    for entry in _settled(store, status["counts"]):
+    # The queue may be far larger than the rest, and only its size is shown.
+    for entry in store.each(*(set(State) - {State.QUEUED, State.UNKNOWN})):
         tally.add(entry)
     groups = nsmallest(_ROWS, tally.groups.items(), key=lambda pair: -pair[1].size)
     leading = [key for _, _, key in sorted(tally.leading, reverse=True)]
@@ -166,21 +166,12 @@ class _Tally:
         return {"outcomes": outcomes, "pace": charts.pace(self._visits[host])}
 
 
-def _settled(store: Store, counts: dict[State, int]) -> Iterator[Entry]:
-    """All entries but the queue, which may be far larger and of which only the size is shown."""
-    for state in (state for state, count in counts.items() if count and state is not State.QUEUED):
-        after = None
-        while entries := store.scan([state], after, _PORTION):
-            yield from entries
-            after = entries[-1].key
-
-
 def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
     keys = list({hop.target for hop in hops.values()} - hops.keys())
     return {
         key: End(entry.url, entry.state, entry.reason)
-        for at in range(0, len(keys), _PORTION)
-        for key, entry in store.entries(keys[at : at + _PORTION]).items()
+        for at in range(0, len(keys), PORTION)
+        for key, entry in store.entries(keys[at : at + PORTION]).items()
     }
 
 

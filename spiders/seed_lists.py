@@ -1,0 +1,177 @@
+"""The seeds in a file: finding its header and its columns, and reading each row."""
+
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from unicodedata import normalize
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.spiders.scope import Scope
+from scrapy_forager.spiders.seed_formats import COMMENT, Table, read_tables
+from scrapy_forager.spiders.seeds import Seed, as_url, seed_url, shown
+
+logger = logging.getLogger(__name__)
+
+_NUMBER = re.compile(r"\+?\d+(?:[.,]\d{1,2})?(?:e[+-]?\d+)?", re.IGNORECASE)  # 1,000 is not 1
+_VARIABLE = re.compile(r"\$?\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_NOT_IN_A_NAME = re.compile(r"\(.*\)|[\W_]")
+# How a header names each column, without case, spaces or remarks in brackets. The first to match counts.
+_NAMES = [
+    ("url", re.compile(r"(?:seed|start|site|web|website|page|home)?ur[li]s?|网址")),
+    ("url", re.compile(r"(?:seed|web)?(?:address(?:es)?|links?)|链接")),
+    ("url", re.compile(r"seeds?|(?:web)?sites?|homepages?|domains?|hosts?|种子")),
+    ("priority", re.compile(r"(?:seed|crawl)?prio.*|优先级")),
+    ("scope", re.compile(r"(?:seed|crawl)?scope|范围")),
+    ("login", re.compile(r"(?:http)?(?:login|auth|credentials?)(?:env)?(?:var|variable)?|登录")),
+]
+
+Columns = dict[str, int]
+
+
+def read_seed_file(path: Path, *, to_store: bool = False) -> list[Seed]:
+    """With `to_store`, a login within a URL is refused, since the store would forget it."""
+    seeds: dict[str, Seed] = {}
+    for table in _lists_among(read_tables(path, _is_wide_header)):
+        for where, seed in _seeds_in(table):
+            if to_store and seed.url != without_credentials(seed.url):
+                raise ForagerError(
+                    f"{where} has a login in its URL, and no store keeps one. Put NAME:PASSWORD into an"
+                    " environment variable, and the variable's name into the `login` column."
+                )
+            earlier = seeds.get(seed.url, seed)
+            seeds[seed.url] = Seed._make(new or old for new, old in zip(seed, earlier, strict=True))
+    if not seeds:
+        raise ForagerError(f"The seed file {path} holds no URLs.")
+    return list(seeds.values())
+
+
+def _lists_among(tables: list[Table]) -> list[Table]:
+    """A workbook may have sheets of notes beside its lists."""
+    lists = (
+        [table for table in tables if _header_of(table)]
+        or [table for table in tables if any(as_url(_first(cells)) for cells in table.rows.values())]
+        or tables[:1]
+    )
+    for table in tables:
+        if table not in lists:
+            logger.warning("Passing over %s, which has no URL column.", table.name)
+    return lists
+
+
+def _columns_in(cells: list[str]) -> Columns:
+    """Empty unless the row is a header."""
+    names = [_NOT_IN_A_NAME.sub("", normalize("NFKC", cell).casefold()) for cell in cells]
+    columns: Columns = {}
+    for column, pattern in _NAMES:
+        for at, name in enumerate(names):
+            if pattern.fullmatch(name):
+                columns.setdefault(column, at)
+    return columns if "url" in columns and not any(map(as_url, cells)) else {}
+
+
+def _is_wide_header(cells: list[str]) -> bool:
+    return len(cells) > 1 and bool(_columns_in(cells))
+
+
+def _header_of(table: Table) -> tuple[int, Columns] | None:
+    """Its number and columns. It is the fullest before the first seed, since a title may say "Seeds"."""
+    header: tuple[int, Columns] | None = None
+    for number, cells in table.rows.items():
+        if as_url(_first(cells)) or (header and as_url(_cell(cells, header[1]["url"]))):
+            break
+        if (columns := _columns_in(cells)) and (not header or len(columns) >= len(header[1])):
+            header = number, columns
+    return header
+
+
+def _seeds_in(table: Table) -> Iterator[tuple[str, Seed]]:
+    start, columns = _header_of(table) or (0, {})
+    header = table.rows.get(start, [])
+    is_named = table.has_columns and len(list(filter(None, header))) > 1
+    if is_named and (
+        others := [name for at, name in enumerate(header) if name and at not in columns.values()]
+    ):
+        logger.warning("Passing over the columns %s in %s.", ", ".join(map(repr, others)), table.name)
+    for number, cells in table.rows.items():
+        is_comment = COMMENT.match(_first(cells)) and not as_url(_cell(cells, columns.get("url", 0)))
+        if number > start and cells != header and not is_comment:
+            where = table.place(number)
+            if not start and number == next(iter(table.rows)) and not as_url(first := _first(cells)):
+                raise ForagerError(
+                    f"{where}, {shown(first)!r}, is not an http or https URL, and no header row has a column"
+                    " called URL."
+                )
+            if table.is_delimited and not start:  # typed by hand, a row may end with another separator
+                cells[0] = cells[0].rstrip(",;") or cells[0]
+            if table.is_delimited and start and any(cells[len(header) :]):
+                raise ForagerError(
+                    f"{where} has more cells than the header. Quote a cell that holds the separator."
+                )
+            yield where, _by_name(cells, columns, where) if is_named else _by_order(cells, where)
+
+
+def _by_name(cells: list[str], columns: Columns, where: str) -> Seed:
+    texts = {column: _cell(cells, at) for column, at in columns.items()}
+    if not texts["url"]:
+        raise ForagerError(f"{where} has no URL.")
+    url, (priority, scope, login) = seed_url(texts["url"], where), map(texts.get, Seed._fields[1:])
+    if priority and not _priority(priority):
+        raise ForagerError(f"{where} has {shown(priority)!r} as its priority, which runs from 1 to 10.")
+    if scope and not _scope(scope):
+        raise ForagerError(f"{where} has {shown(scope)!r} as its scope, which is one of {', '.join(Scope)}.")
+    return Seed(
+        url,
+        None if priority is None else _priority(priority),
+        scope and _scope(scope),
+        login and _variable(login, where),
+    )
+
+
+def _by_order(cells: list[str], where: str) -> Seed:
+    """Without a header: the URL, then its priority, its scope and its login, each if it has one."""
+    first, *texts = filter(None, cells)
+    seed, rest = Seed(seed_url(first, where)), texts
+    if rest and _priority(rest[0]):
+        seed, rest = seed._replace(priority=_priority(rest[0])), rest[1:]
+    if rest and _scope(rest[0]):
+        seed, rest = seed._replace(scope=_scope(rest[0])), rest[1:]
+    # Any slip could pass for the name of a variable, so it has to be marked or in its own place.
+    if len(rest) == 1 and (rest[0].startswith("$") or rest[0] == _cell(cells, cells.index(first) + 3)):
+        seed, rest = seed._replace(login=_variable(rest[0], where)), []
+    if rest:
+        raise ForagerError(
+            f"{where} has {shown(' '.join(texts))!r} after its URL, where only a priority from 1 to 10, a"
+            " scope and a $LOGIN_VARIABLE may stand. Other columns need a header row."
+        )
+    return seed
+
+
+def _priority(text: str) -> int:
+    # A spreadsheet may write 7 as 7.0 or 7,0, and an input method as a full-width digit.
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else 0
+    return int(number) if number in range(1, 11) else 0
+
+
+def _scope(text: str) -> str:
+    name = normalize("NFKC", text).lower()
+    return name if name in list(Scope) else ""
+
+
+def _variable(text: str, where: str) -> str:
+    if name := _VARIABLE.fullmatch(text):
+        return name[1]
+    # It is not repeated, since it may be a password.
+    raise ForagerError(
+        f"{where} has a login that is not the name of an environment variable. Put NAME:PASSWORD into a"
+        " variable, and give that variable's name."
+    )
+
+
+def _first(cells: list[str]) -> str:
+    return next(filter(None, cells))
+
+
+def _cell(cells: list[str], at: int) -> str:
+    return cells[at] if at < len(cells) else ""
