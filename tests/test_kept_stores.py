@@ -1,0 +1,87 @@
+"""A store of any released format opens whole. keep_store.py makes the folder for a new format."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from scrapy_forager.store import schema
+from scrapy_forager.store.redis import connection
+from support import kept
+
+VERSIONS = sorted(folder.name for folder in kept.FOLDER.glob("[0-9]*"))
+
+
+@pytest.fixture(params=[f"{version}-{kind}" for version in VERSIONS for kind in ("sqlite", "redis")])
+def store(request, tmp_path):
+    """A copy of a kept store, with its site and what was read from it when it was made."""
+    version, kind = request.param.split("-")
+
+    def read(name):
+        return json.loads((kept.FOLDER / version / f"{name}.json").read_text())
+
+    if kind == "sqlite":
+        location = str(shutil.copytree(kept.FOLDER / version / "sqlite", tmp_path / "kept"))
+    else:
+        redis = request.getfixturevalue("redis_server")
+        kept.load_redis(redis.client, read("redis"))
+        location = redis.url
+    return SimpleNamespace(location=location, site=read("site"), **read(f"expected-{kind}"))
+
+
+def as_far_as(expected, found):
+    """`found`, less the fields that later releases have added."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return {name: as_far_as(expected[name], found[name]) for name in expected if name in found}
+    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
+        return list(map(as_far_as, expected, found))
+    return found
+
+
+def test_the_present_format_has_a_kept_store():
+    assert schema.VERSION == connection.VERSION
+    assert str(schema.VERSION) in VERSIONS
+
+
+def test_every_record_reads_back_and_the_commands_answer(store, project):
+    def ask(*arguments):
+        return project.ask(*arguments, "--store", store.location)
+
+    status, orders = ask("status")
+
+    assert as_far_as(store.records, kept.records(store.location)) == store.records
+    assert as_far_as(store.pages, {page["url"]: page for page in ask("pages")}) == store.pages
+    assert as_far_as(store.seeds, ask("seeds", "list")) == store.seeds
+    assert status.keys() >= store.status.keys()
+    assert (status["counts"], orders["counts"]["queued"]) == (store.status["counts"], 1)
+    for url, answer in store.why.items():
+        assert as_far_as(answer, ask("why", url)[0]) == answer
+    ask("index", "-s", "FORAGER_SEARCH_DIR=index")
+    assert [hit["title"] for hit in ask("search", "新闻", "-s", "FORAGER_SEARCH_DIR=index")] == ["New 新闻"]
+    ask("report", "-o", "report.html")
+    assert "news.test/story" in (project.directory / "report.html").read_text()
+
+
+def test_the_crawls_resume_and_finish(store, project, serve):
+    # The original is not sent again, so it is the kept text that catches the reprint.
+    server = serve(kept.answering(store.site | {"news.test/story": {"status": 304}}))
+    options = {"settings": kept.SETTINGS | {"FORAGER_STORE": store.location}, "prepare": kept.through(server)}
+    entries = store.records["forager"]["entries"].values()
+    unvisited = [entry["url"] for entry in entries if entry["state"] == "queued" and not entry["history"]]
+
+    pages = project.crawl(**options)
+    conditions = [hit.headers.get("If-None-Match") for hit in server.hits if hit.path == "/story"]
+    orders = project.crawl("orders", **options)
+
+    assert [run.stats["finish_reason"] for run in (pages, orders)] == ["finished", "finished"]
+    assert sorted((item["url"], item["change"]) for item in pages.items) == [
+        (url, "new") for url in sorted([*unvisited, "http://news.test/submitted"])
+    ]
+    assert unvisited
+    assert conditions == ['"1"']
+    [reprint] = project.ask("why", "http://news.test/reprint", "--store", store.location)
+    assert (reprint["state"], reprint["target"]) == ("duplicate", "http://news.test/story")
+    [post] = [hit for hit in server.hits if hit.method == "POST"]
+    assert (post.path, post.body, post.headers["X-Shop"]) == ("/order", b"item=7", "kept")
+    assert orders.items == [{"intact": True, "note": "kept"}]
