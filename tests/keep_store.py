@@ -23,7 +23,18 @@ from support.sites import moved, page, prose
 LATER = [f"/later/{number}" for number in range(6)]
 SUBMITTED = "http://news.test/submitted"
 SEEDS = "http://news.test/ 9 site\nhttp://soft.test/ host\n"
-LINKS = ["/story", "/copy", "/old", "/script", "/gone", "/private", "/broken", "/draft", "/edited", "/library"]
+LINKS = [
+    "/story",
+    "/copy",
+    "/old",
+    "/script",
+    "/gone",
+    "/private",
+    "/broken",
+    "/draft",
+    "/edited",
+    "/library",
+]
 FORM = """<form action="/search"><select name="kind"><option>maps<option>books</select>
 <button>Search</button></form>"""
 SITEMAP = """<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
@@ -86,7 +97,9 @@ def make(project, location):
     project.ask("submit", SUBMITTED, *store)
     records = kept.records(location)
     by_state = {entry["state"]: entry["url"] for entry in records["forager"]["entries"].values()}
-    missing = {"queued", "stored", "duplicate", "redirect", "dead", "blocked", "skipped", "failed"} - {*by_state}
+    missing = {"queued", "stored", "duplicate", "redirect", "dead", "blocked", "skipped", "failed"} - {
+        *by_state
+    }
     if missing or not records["forager"]["lore"]:
         raise SystemExit(f"The crawls left no {', '.join(missing) or 'lore'} in the store.")
     return {
