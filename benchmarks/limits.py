@@ -17,7 +17,7 @@ from hostile_pages import LEAVE, SENTENCE, SHAPES, each, script
 
 from scrapy_forager.pages import limits
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
+from scrapy_forager.pages.javascript.triage import MAX_SOURCE
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.redirects import may_redirect, page_redirect

@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_forager.pages.notices import BRIEF, Answer
 from scrapy_forager.pages.redirects import page_redirect
+from scrapy_forager.pages.soft404.notices import BRIEF, Answer
 from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
 from scrapy_forager.scheduler_ext.session import Session
@@ -27,20 +27,21 @@ def http_target(response: Response) -> str | None:
     return resolve(location[0], response.url) if location else None
 
 
-def answer_of(response: Response, *, with_links: bool = True) -> Answer:
+def answer_of(response: Response) -> Answer:
     url, page = without_credentials(response.url), page_of(response)
     if response.status != 200 or page is None:
         return Answer(url, response.status, target=http_target(response))
-    is_brief, header = len(page.text) <= BRIEF, next(iter(header_values(response, "Refresh")), None)
-    redirect = page_redirect(url, header, page) if is_brief else None
+    if len(page.text) > BRIEF:
+        return Answer(url, title=page.title, text=page.text, links=page.links)
+    redirect = page_redirect(url, next(iter(header_values(response, "Refresh")), None), page)
     return Answer(
         url,
         title=page.title,
         text=page.text,
-        links=list(page.links) if with_links else (),
+        links=page.links,
         target=resolve(redirect.url) if redirect else None,
-        asks_password=is_brief and b"type=password" in response.body.lower().translate(None, b"\"'"),
-        scripted=is_brief and b"<script" in response.body,
+        asks_password=b"type=password" in response.body.lower().translate(None, b"\"'"),
+        scripted=b"<script" in response.body,
     )
 
 

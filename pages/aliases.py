@@ -4,7 +4,8 @@ Only names that mean nothing else are listed. `sid` or `ref` may be either, so t
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from scrapy_forager.pages.urls import normalise
 
@@ -20,7 +21,7 @@ _IN_PATH = re.compile(
     r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)", re.IGNORECASE
 )
 
-Parameters = dict[str, str]
+Parameters = Mapping[str, str]  # by name, each with its name as written: `page=2`
 
 
 def without_tracking(url: str) -> str:
@@ -31,10 +32,11 @@ def without_tracking(url: str) -> str:
     return _IN_PATH.sub("", path) + (f"?{'&'.join(kept)}" if any(kept) else "")
 
 
+@lru_cache(maxsize=8192)
 def split(url: str) -> tuple[str, Parameters]:
     """A page's normalised address up to the query, and each parameter as written. Tracking is left out."""
     base, _, query = normalise(without_tracking(url)).partition("?")
-    parameters: Parameters = {}
+    parameters: dict[str, str] = {}
     for pair in filter(None, query.split("&")):
         name = pair.partition("=")[0]
         parameters[name] = f"{parameters[name]}&{pair}" if name in parameters else pair
@@ -42,5 +44,7 @@ def split(url: str) -> tuple[str, Parameters]:
 
 
 def join(base: str, parameters: Parameters, without: Collection[str] = ()) -> str:
+    if not parameters:
+        return base
     query = "&".join(pair for name, pair in parameters.items() if name not in without)
     return f"{base}?{query}" if query else base

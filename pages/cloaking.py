@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from scrapy_forager.pages.minhash import tokenise
-from scrapy_forager.pages.notices import Answer
+from scrapy_forager.pages.soft404.notices import Answer
 
 # Less than this share of two texts may differ by their ads and teasers.
 _OTHER_TEXT = 0.4

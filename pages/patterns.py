@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from scrapy_forager.pages.aliases import split
+from scrapy_forager.pages.aliases import Parameters, split
 from scrapy_forager.pages.urls import domain_of, host_of, origin_of, site_of
 
 _NUMBER = re.compile(r"\d+")
@@ -39,22 +39,38 @@ class Pattern(NamedTuple):
 @lru_cache(maxsize=8192)
 def pattern_of(url: str) -> Pattern:
     base, parameters = split(url)
-    host = host_of(url)
-    *folders, last = base[len(origin_of(base)) + 1 :].removesuffix("/").split("/")[:_SEGMENTS]
-    path = "".join(f"/{_shape(name, named=at < _NAMED_FOLDERS)}" for at, name in enumerate(folders))
+    origin = origin_of(base)
+    site, host, hosts = _names_of(origin)
+    *folders, last = base[len(origin) + 1 :].removesuffix("/").split("/")[:_SEGMENTS]
+    path = _folder_shape(*folders)
     shape = f"{path}/{_shape(last, named=bool(_SCRIPT.fullmatch(last)))}"
     script = last if _WORD.fullmatch(last) else ""
+    query, is_faceted = _query_shape(parameters) if parameters else ("", False)
+    name = hosts + (f"{path}/{script}" if query and script else shape) + query
+    is_dated = bool(_DATED.search(url, len(origin)))
+    is_open_ended = is_dated or bool(query) or (hosts.startswith("*") and shape == "/")
+    return Pattern(site, name, host + shape, script, "#" in name and not is_faceted, is_dated, is_open_ended)
+
+
+@lru_cache(maxsize=1024)
+def _names_of(origin: str) -> tuple[str, str, str]:
+    """Its site, its host, and the hosts that share its patterns."""
+    host = host_of(origin)
+    domain = domain_of(host)
+    return site_of(origin), host, domain if host.removeprefix("www.") == domain else f"*.{domain}"
+
+
+@lru_cache(maxsize=1024)
+def _folder_shape(*folders: str) -> str:
+    return "".join(f"/{_shape(name, named=at < _NAMED_FOLDERS)}" for at, name in enumerate(folders))
+
+
+def _query_shape(parameters: Parameters) -> tuple[str, bool]:
+    """And whether it has several facets. Those combine in more ways than could be judged one by one."""
     numeric = [_NUMBER.sub("#", pair)[:32] for pair in parameters.values() if _NUMERIC_PAIR.fullmatch(pair)]
     others = [f"{name[:24]}=*" for name, pair in parameters.items() if not _NUMERIC_PAIR.fullmatch(pair)]
-    # Facets combine in more ways than could be judged one by one.
-    query = "&".join(numeric[:4] + (others if len(others) < 2 else ["*"]))
-    name = f"{path}/{script}" if query and script else shape
-    domain = domain_of(host)
-    name = f"{'' if host.removeprefix('www.') == domain else '*.'}{domain}{name}{query and '?'}{query}"
-    is_dated = bool(_DATED.search(url, len(origin_of(url))))
-    is_open_ended = is_dated or bool(query) or name.endswith(f"*.{domain}/")
-    is_paged = "#" in name and len(others) < 2
-    return Pattern(site_of(url), name, host + shape, script, is_paged, is_dated, is_open_ended)
+    is_faceted = len(others) > 1
+    return "?" + "&".join(numeric[:4] + (["*"] if is_faceted else others)), is_faceted
 
 
 def _shape(segment: str, *, named: bool) -> str:
@@ -114,10 +130,16 @@ class Repeats(NamedTuple):
     loose: int  # those, or a parameter's name
 
 
+_NO_REPEATS = Repeats(1, 1)
+
+
 @lru_cache(maxsize=8192)
 def repeats_in(url: str) -> Repeats:
     path, _, query = url[len(origin_of(url)) :].partition("?")
-    segments = [segment for segment in path.split("/") if not segment.isdigit() and len(segment) > 1]
+    segments = path.split("/")
+    if not query and len(set(segments[1:])) == len(segments) - 1 and "//" not in path:
+        return _NO_REPEATS
+    segments = [segment for segment in segments if not segment.isdigit() and len(segment) > 1]
     pairs = list(filter(None, query.split("&")))
     exact = max(_most(segments), _most(pairs), len(max(re.findall("/+", path), default="", key=len)))
     return Repeats(exact, max(exact, _most([pair.partition("=")[0] for pair in pairs])))

@@ -5,11 +5,15 @@ and `certainty` as its state and `library` to compute. `browser` and `location` 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from scrapy_forager.pages.javascript.browser import Browser, Navigation
-from scrapy_forager.pages.javascript.interpreter import OverBudgetError
 from scrapy_forager.pages.javascript.triage import worth_reading
 from scrapy_forager.pages.urls import absolute
+
+
+class Navigation(NamedTuple):
+    url: str
+    delay: float  # seconds
 
 
 def navigation_at_load(
@@ -24,7 +28,7 @@ def navigation_at_load(
     chosen = worth_reading(scripts, load_handlers)
     if chosen is None or absolute(url) is None:
         return None
-    try:
-        return Browser(url, base_url, encoding).load(chosen, load_handlers, patience)
-    except (OverBudgetError, RecursionError):
-        return None
+    from scrapy_forager.pages.javascript.browser import Browser  # it loads tree-sitter
+
+    found = Browser(url, base_url, encoding).load(chosen, load_handlers, patience)
+    return found and Navigation(*found)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from scrapy_forager.pages.javascript import library
 from scrapy_forager.pages.javascript.certainty import Certainty
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
 MAX_TIMERS = 200
-
-
-class Navigation(NamedTuple):
-    url: str
-    delay: float  # seconds
 
 
 @dataclass(slots=True)
@@ -167,14 +162,16 @@ class Browser:
 
     def load(
         self, scripts: Sequence[str], load_handlers: Sequence[str], patience: float
-    ) -> Navigation | None:
-        for tasks in self._turns(scripts, load_handlers, patience):
-            for task in tasks:
-                with nullcontext() if task.sure else self._certainty.conditional():
-                    self._interpreter.run(task.code, task.arguments)
-            if self._location.leaving:
-                destination = self._location.destination
-                return Navigation(destination, self._timers.now) if destination else None
+    ) -> tuple[str, float] | None:
+        """Where the window goes, and after how many seconds."""
+        with suppress(OverBudgetError, RecursionError):
+            for tasks in self._turns(scripts, load_handlers, patience):
+                for task in tasks:
+                    with nullcontext() if task.sure else self._certainty.conditional():
+                        self._interpreter.run(task.code, task.arguments)
+                if self._location.leaving:
+                    destination = self._location.destination
+                    return (destination, self._timers.now) if destination else None
         return None
 
     def _turns(

@@ -15,6 +15,7 @@ from scrapy_forager.pages.javascript import library, syntax
 from scrapy_forager.pages.javascript.certainty import Certainty, Doubt
 from scrapy_forager.pages.javascript.scopes import Scope
 from scrapy_forager.pages.javascript.syntax import children, field, names_in, text
+from scrapy_forager.pages.javascript.triage import MAX_SOURCE
 from scrapy_forager.pages.javascript.values import (
     NULL,
     UNDEFINED,
@@ -52,7 +53,7 @@ class Interpreter:
         self._certainty = certainty
         self._top_level = Scope(None, window, window).inner()
         self._default_this: Value = window
-        self._source_left = syntax.MAX_SOURCE
+        self._source_left = MAX_SOURCE
         self._steps_left = MAX_STEPS
         self._depth = 0
         self._open_try_blocks = 0

@@ -8,7 +8,6 @@ import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser, Point
 
 _JAVASCRIPT = Language(tree_sitter_javascript.language())
-MAX_SOURCE = 100_000  # characters a page
 MAX_DEPTH = 150
 
 _CHUNK = 1024  # bytes

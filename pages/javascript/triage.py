@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from scrapy_forager.pages.javascript import syntax
-
+MAX_SOURCE = 100_000  # characters a page
 # Characters. Longer scripts are mostly libraries and data: unless they navigate, they are passed over as
 # external ones are.
 SHORT_SCRIPT = 2_000
@@ -42,7 +41,7 @@ def worth_reading(scripts: Sequence[str], load_handlers: Sequence[str]) -> list[
     """The scripts that may navigate, with the short ones that may prepare it. None if nothing navigates."""
     chosen = []
     navigates = any(map(may_navigate, load_handlers))
-    source_left = syntax.MAX_SOURCE
+    source_left = MAX_SOURCE
     for script in scripts:
         mentions = list(islice(_mentions(script), _MAX_MENTIONS)) if len(script) <= source_left else []
         if mentions:
@@ -61,6 +60,8 @@ def _mentions(script: str) -> Iterator[int]:
 
 
 def _any_unconditional(script: str, positions: Sequence[int]) -> bool:
+    from scrapy_forager.pages.javascript import syntax  # it loads tree-sitter
+
     program = syntax.parse(script)
     offsets = (len(script[:position].encode(errors="replace")) for position in positions)
     return program is not None and not all(syntax.is_conditional(program, offset) for offset in offsets)

@@ -33,22 +33,27 @@ class Guard:
         self, posting: Posting, visited: Sequence[tuple[Entry, Visit]]
     ) -> Callable[[Entry], bool] | None:
         """Where that withdraws a guess, give a test for the URLs that had been dropped on it."""
-        pages = [(entry, visit) for entry, visit in visited if visit.entry and visit.entry.history is None]
-        pages = [(entry, visit) for entry, visit in pages if not visit.is_result]
+        pages = [
+            (e, visit) for e, visit in visited if visit.entry and not (visit.entry.history or visit.is_result)
+        ]
         entries = posting.entries
         related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
-        entries.update(self._store.entries(related - entries.keys()))
+        entries.update(self._store.entries(related.difference(entries)))
         self._knowledge.load(pattern_of(page.url).site for page, _ in pages)
         withdrawn: set[tuple[str, str]] = set()
         for page, visit in pages:
-            posting.receipt.stats.update(f"{NOTICED}{guess}" for guess in self.screen.unheeded(page))
-            links = [entries[key] for key in visit.links or () if key in entries]
+            for guess in self.screen.unheeded(page):
+                posting.receipt.stats[f"{NOTICED}{guess}"] += 1
+            links = list(filter(None, map(entries.get, visit.links or ())))
             if finding := self._survey.learn(
                 page, visit.reading, links, entries, partial(self._links_of, posting)
             ):
                 withdrawn.update(finding.withdrawn)
                 posting.batch.lore.update(finding.lore)
-                _vouch(posting, page, links, fruitful=finding.fruitful or page.via is None)
+                if finding.fruitful or page.via is None:
+                    _vouch_for(posting, links)
+                else:
+                    _doubt(posting, [link for link in links if link.via == page.key])
         posting.batch.lore.update(self._knowledge.changes())
         if not withdrawn:
             return None
@@ -62,17 +67,20 @@ class Guard:
         return [link.url for key in keys if (link := posting.entries.get(key) or unread.get(key))]
 
 
-def _vouch(posting: Posting, page: Entry, links: Sequence[Entry], *, fruitful: bool) -> None:
+def _vouch_for(posting: Posting, links: Sequence[Entry]) -> None:
     """A URL is doubtful for as long as only barren pages link to it."""
+    doubtful = Trust.DOUBTFUL
     for link in links:
-        if fruitful and link.trust == Trust.DOUBTFUL and link.history is None:
+        if link.trust == doubtful and link.history is None:
             link.trust = Trust.USUAL
             link.restore_priority()
             posting.changed[link.key] = link
             if link.waiting or code_of(link.reason) == Guess.TRAP:
                 posting.requeue(link)
-        elif (
-            not fruitful and link.via == page.key and (link.trust, link.state) == (Trust.USUAL, State.QUEUED)
-        ):
+
+
+def _doubt(posting: Posting, links: Sequence[Entry]) -> None:
+    for link in links:
+        if link.trust == Trust.USUAL and link.state is State.QUEUED:
             link.trust = Trust.DOUBTFUL
             posting.changed[link.key] = link

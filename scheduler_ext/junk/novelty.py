@@ -3,25 +3,26 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import filterfalse, repeat
 from urllib.parse import unquote_plus
-
-from scrapy_forager.scheduler_ext.recent import Recent
 
 _LINES_REMEMBERED = 50_000
 _LINES_READ = 300
 _LONGEST_LINE = 400
 _RICH_LETTERS = 50
 _TABLE_OF_NUMBERS = 8
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[^\W\d_]+")
-_DIGITS = re.compile(r"\d")
+_WORD, _DIGIT = re.compile(r"[^\W\d_]+"), re.compile(r"\d")
+_NUMBER = re.compile(r"(?=\d)0*(\d+(?:[.,]\d+)?)")  # without leading zeros
 # Times, how long a page took to make, and dates with a year, in figures or around the name of a month.
+_MONTH = r"\b(?:jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\w*\.?\s(?:\d\d?,?\s)?\d{1,4}"
 _MOMENT = re.compile(
     r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}\s?[年년-]\s?\d\d?(?:\s?[月월]\s?\d*)?"
-    r"|(?:\d\d?\.?\s)?\b(?:jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\w*\.?\s(?:\d\d?,?\s)?\d{1,4}"
-    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b\d[.,]\d{3,}\s?(?:s|secs?|se[ck]\w+)\b|\b[\d.]{1,9}\s?ms\b"
+    rf"|(?:\d\d?\.?\s)?{_MONTH}|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+    r"|\b\d[.,]\d{3,}\s?(?:s|secs?|se[ck]\w+)\b|\b[\d.]{1,9}\s?ms\b"
 )
 # In any language, a year and the day that goes with it. The word between them is left, and may be news.
 _YEAR = re.compile(r"(?:\b\d\d?\.?\s)?([^\W\d]{2,12}\.?,?\s(?:de\s)?)(?:\d\d?,\s)?(?:19|2[01])\d\d\b")
+_FOUR_DIGITS = re.compile(r"\d{4}")  # far quicker to rule out
 _TIME_OF_DAY = re.compile(r"(?<![\d:])\d\d?:\d\d(?![\d:])")
 _DAYS_OF_A_MONTH = re.compile(r"(?:\d\d?\s*)+")
 
@@ -34,44 +35,54 @@ class Grade(IntEnum):
 
 
 class Novelty:
+    """It remembers hashes of the latest lines, for all sites together."""
+
     def __init__(self) -> None:
-        self._seen: Recent[int] = Recent(_LINES_REMEMBERED)
+        self._newer: set[int] = set()
+        self._older: set[int] = set()
 
     def grade(self, site: str, url: str, lines: Sequence[str]) -> Grade:
         """Grade a page by its lines, and remember them. Dates and echoes of its address are no news."""
-        echoes = frozenset(token.lstrip("0") for token in _TOKEN.findall(unquote_plus(url).lower()))
+        if len(self._newer) >= _LINES_REMEMBERED:
+            self._newer, self._older = set(), self._newer
+        address = unquote_plus(url).lower()
+        echoes = {*_WORD.findall(address), *_NUMBER.findall(address)}.__contains__
         numbers = letters = 0
         times: list[str] = []
-        for line in lines[:_LINES_READ]:
-            if not self.is_new(site, line) or letters >= _RICH_LETTERS:
+        unread = iter(lines[:_LINES_READ])
+        for line in unread:
+            if not self.is_new(site, line):
                 continue
-            text = line[:_LONGEST_LINE].lower()
-            if _DIGITS.search(text):
+            text, figures = line[:_LONGEST_LINE].lower(), []
+            if _DIGIT.search(text):
                 times += _TIME_OF_DAY.findall(text)
                 text = _without_moments(text)
-            tokens = tuple(token for token in _TOKEN.findall(text) if token.lstrip("0") not in echoes)
-            words = "".join(token for token in tokens if not token[0].isdigit())
-            if tokens and self.is_new(site, tokens):
-                numbers += max(sum(token[0].isdigit() for token in tokens), 1)
+                figures = list(filterfalse(echoes, _NUMBER.findall(text)))
+            words = "".join(filterfalse(echoes, _WORD.findall(text)))
+            if (words or figures) and self.is_new(site, ("figures", words, *figures)):
+                numbers += max(len(figures), 1)
                 if self.is_new(site, ("words", words)):
                     letters += len(words.encode())  # a Chinese character says as much as three letters
-        if letters >= _RICH_LETTERS:
-            return Grade.RICH
+            if letters >= _RICH_LETTERS:
+                self._newer.update(map(hash, zip(repeat(site), unread)))
+                return Grade.RICH
         if len(set(times)) > 1:  # a timetable, where a clock would show one time
             numbers += self.is_new(site, ("times", *times))
         return Grade.WORDS if letters or numbers >= _TABLE_OF_NUMBERS else Grade(bool(numbers))
 
     def is_new(self, where: str, what: object) -> bool:
         mark = hash((where, what))
-        new = mark not in self._seen
-        self._seen.add(mark)
-        return new
+        if mark in self._newer:
+            return False
+        self._newer.add(mark)
+        return mark not in self._older
 
 
 def _without_moments(text: str) -> str:
     if _DAYS_OF_A_MONTH.fullmatch(text) and _counts_up(text):
         return ""
-    return _YEAR.sub(r"\1", _MOMENT.sub("", text))
+    text = _MOMENT.sub("", text)
+    return _YEAR.sub(r"\1", text) if _FOUR_DIGITS.search(text) else text
 
 
 def _counts_up(text: str) -> bool:

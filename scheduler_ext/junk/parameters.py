@@ -1,11 +1,12 @@
 """Learns which query parameters leave a site's pages unchanged, from pages that were fetched anyway."""
 
 import re
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import filterfalse
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache
 
 from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
@@ -37,20 +38,17 @@ class Sightings:
     """The latest pages, to be found by their content, and by their address with a parameter left out."""
 
     def __init__(self) -> None:
-        self._pages: OrderedDict[int, Sighting] = OrderedDict()
+        self._pages: LRUCache[int, Sighting] = LRUCache(_PAGES_REMEMBERED)
 
     def meet(self, page: Sighting, idle: Collection[str]) -> list[Sighting]:
         """Remember a page, and give the earlier ones that it says something about."""
-        base = page.base
-        left_out = [(), idle, *([name] for name in list(page.parameters)[:_MOST_TRIED])]
-        marks = {hash((base, page.digest)), *(hash(join(base, page.parameters, some)) for some in left_out)}
-        earlier = [self._pages[mark] for mark in marks if mark in self._pages]
-        for mark in marks:
-            self._pages.setdefault(mark, page)
-            self._pages.move_to_end(mark)
-        while len(self._pages) > _PAGES_REMEMBERED:
-            self._pages.popitem(last=False)
-        return earlier
+        base, parameters = page.base, page.parameters
+        marks = {hash((base, page.digest)), hash(join(base, parameters))}
+        if parameters:
+            left_out = [idle, *([name] for name in list(parameters)[:_MOST_TRIED])]
+            marks.update(hash(join(base, parameters, some)) for some in left_out)
+        firsts = [self._pages.setdefault(mark, page) for mark in marks]
+        return [first for first in firsts if first is not page]
 
     def living(self, shape: str) -> list[Sighting]:
         return [page for page in self._pages.values() if page.shape == shape and page.digest is not None]

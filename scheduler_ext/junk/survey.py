@@ -8,7 +8,7 @@ from scrapy.linkextractors import IGNORED_EXTENSIONS
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
 from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
-from scrapy_forager.pages.siblings import without_query
+from scrapy_forager.pages.soft404.addresses import without_query
 from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty

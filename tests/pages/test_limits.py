@@ -1,7 +1,7 @@
 import pytest
 
 from scrapy_forager.pages.document import MAX_BASE_LENGTH, Page
-from scrapy_forager.pages.javascript.syntax import MAX_SOURCE
+from scrapy_forager.pages.javascript.triage import MAX_SOURCE
 from scrapy_forager.pages.limits import MAX_LINKS, MAX_NESTING, MAX_TAGS
 from scrapy_forager.pages.redirects import page_redirect
 

@@ -1,6 +1,6 @@
-from scrapy_forager.pages.notices import Answer
-from scrapy_forager.pages.probing import Seen, Site
-from scrapy_forager.pages.siblings import has_neighbour
+from scrapy_forager.pages.soft404.addresses import has_neighbour
+from scrapy_forager.pages.soft404.notices import Answer
+from scrapy_forager.pages.soft404.sites import Seen, Site
 
 
 def test_a_series_may_pad_its_numbers():

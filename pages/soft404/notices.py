@@ -5,16 +5,16 @@ differ from the answers to made-up addresses only where those differ among thems
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from urllib.parse import unquote, unquote_plus, urlsplit
 
-from scrapy_forager.pages import siblings
 from scrapy_forager.pages.minhash import tokenise
+from scrapy_forager.pages.soft404 import addresses
+from scrapy_forager.pages.soft404.wording import says_back_soon, says_missing, says_sign_in
 from scrapy_forager.pages.urls import origin_of
-from scrapy_forager.pages.wording import says_back_soon, says_missing, says_sign_in
 
 # Sizes are in UTF-8 bytes, which weigh a Chinese character about as much as it says.
 TINY, BRIEF, SHORT, LONGEST = 200, 450, 700, 6000
@@ -34,7 +34,7 @@ class Answer:
     status: int = 200
     title: str = ""
     text: str = ""
-    links: Sequence[str] = ()
+    links: Collection[str] = ()
     target: str | None = None  # where it redirects
     asks_password: bool = False
     scripted: bool = False
@@ -49,11 +49,11 @@ class Answer:
 
     @cached_property
     def says_missing(self) -> bool:
-        return bool(says_missing(self._message))
+        return says_missing(self._message)
 
     @cached_property
     def says_back_soon(self) -> bool:
-        return bool(says_back_soon(self._message)) and not self.says_missing
+        return says_back_soon(self._message) and not self.says_missing
 
     @cached_property
     def may_echo(self) -> bool:
@@ -72,6 +72,11 @@ class Answer:
     @property
     def is_page(self) -> bool:
         return self.status == 200 and self.target is None
+
+    @property
+    def is_shell(self) -> bool:
+        """A frame for scripts to fill is the same at every address, the real ones too."""
+        return self.scripted and not (self.links or self.says_missing)
 
 
 def is_like(page: Answer, made_up: Sequence[Answer]) -> bool:
@@ -113,7 +118,7 @@ def may_rotate(page: Answer, made_up: Sequence[Answer]) -> bool:
 def is_same_notice(a: Answer, b: Answer) -> bool:
     """Whether two answers give one message. Their titles may still be those of the pages that they hide."""
     if a.target or b.target:
-        return siblings.without_query(a.target or "") == siblings.without_query(b.target or "")
+        return addresses.without_query(a.target or "") == addresses.without_query(b.target or "")
     echo = _echo(a, b)
     ours, theirs = _sentences(a.text, echo), _sentences(b.text, echo)
     return _length(ours & theirs) >= 0.6 * max(_length(ours), _length(theirs))
@@ -135,16 +140,18 @@ def shows_site_is_up(witness: Answer, earlier: Answer | None, notice: Answer, *,
 
 def may_be_the_original(page: Answer, made_up: Answer) -> bool:
     """Whether a page that a made-up address gives as well shows signs of being real all the same."""
-    if siblings.is_home(page.url) or siblings.stands_above(page.url, made_up.url):
+    if addresses.is_home(page.url) or addresses.stands_above(page.url, made_up.url):
         return True
     if page.says_missing:
         return False
-    name = _words(unquote_plus(siblings.without_query(page.url)).rstrip("/").rpartition("/")[2].split(".")[0])
+    name = _words(
+        unquote_plus(addresses.without_query(page.url)).rstrip("/").rpartition("/")[2].split(".")[0]
+    )
     own, theirs = set(page.links) - set(made_up.links), set(made_up.links) - set(page.links)
     return (
         bool(name and name <= _words(made_up.title) - _words(made_up.url))
         or len(own) > 2 * len(theirs)  # a listing says little, and its links are its content
-        or siblings.has_neighbour(page.url, list(page.links))
+        or addresses.has_neighbour(page.url, page.links)
     )
 
 
@@ -179,7 +186,7 @@ def _turned_away(earlier: Answer, page: Answer) -> bool:
 
 
 def _is_worded_as_notice(page: Answer) -> bool:
-    return page.says_missing or bool(says_sign_in(page.text[:BRIEF]))
+    return page.says_missing or says_sign_in(page.text[:BRIEF])
 
 
 def _echo(*answers: Answer) -> frozenset[int]:

@@ -1,13 +1,15 @@
-"""Addresses that cannot exist, made up to learn what a site says when it has no page."""
+"""Made-up addresses, which show what a site says when it has no page, and what real ones hint at."""
 
 import re
+from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 
 from scrapy_forager.pages.urls import host_of, key_of, origin_of
 
 _WORD, _NUMBER = "\0", "\1"
-_DIGIT = re.compile(r"\d")
+_DIGITS = re.compile(r"\d{1,9}")
 _EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)$")
 _INDEX = re.compile(r"(?<=/)(?:index|default|home)(?:\.\w+)?/?$", re.IGNORECASE)
 _ERROR_PAGE = re.compile(
@@ -25,20 +27,21 @@ class Sibling(NamedTuple):
 
 def sibling_of(url: str) -> Sibling:
     """Replace the name, or else the query's values, and whatever in the path may be an id."""
-    parts, origin = urlsplit(url), origin_of(url)
-    *folders, name = parts.path.strip("/").split("/")
+    origin = origin_of(url)
+    written, _, query = url[len(origin) :].partition("#")[0].partition("?")
+    *folders, name = written.strip("/").split("/")
     extension = found[0] if (found := _EXTENSION.search(name)) else ""
     name = name.removesuffix(extension)
-    path = [_blank(folder) if _DIGIT.search(folder) else folder for folder in folders]
-    path.append(name if parts.query and not _DIGIT.search(name) else _blank(name))
-    shape = "/" + "/".join(path) + extension + "/" * bool(name and parts.path.endswith("/"))
-    if parts.query:
-        pairs = (pair.partition("=") for pair in parts.query.split("&"))
+    path = [_blank(folder) if _DIGITS.search(folder) else folder for folder in folders]
+    path.append(name if query and not _DIGITS.search(name) else _blank(name))
+    shape = "/" + "/".join(path) + extension + "/" * bool(name and written.endswith("/"))
+    if query:
+        pairs = (pair.partition("=") for pair in query.split("&"))
         shape += "?" + "&".join(
             sorted(f"{key}={_blank(value)}" if mark else _blank(key) for key, mark, value in pairs)
         )
-    has_id = path != [*folders, name] if parts.query else path[:-1] != folders
-    return Sibling(_fill(origin + shape), not has_id and (bool(parts.query) or len(folders) > 1))
+    has_id = path != [*folders, name] if query else path[:-1] != folders
+    return Sibling(_fill(origin + shape), not has_id and (bool(query) or len(folders) > 1))
 
 
 def another(made_up: str, number: int) -> str:
@@ -56,6 +59,7 @@ def _blank(part: str) -> str:
     return _NUMBER if part.isdigit() else _WORD
 
 
+@lru_cache(maxsize=1024)
 def _fill(shape: str) -> str:
     word, number = _fillers(shape, 0)
     return shape.replace(_WORD, word).replace(_NUMBER, number)
@@ -79,14 +83,21 @@ def stands_above(url: str, other: str) -> bool:
     return not parts.query and re.match(rf"{re.escape(section)}(?:[/.]|$)", below.path) is not None
 
 
-def has_neighbour(url: str, links: list[str]) -> bool:
+def has_neighbour(url: str, links: Collection[str]) -> bool:
     """Whether a link leads to the next or the last page in a numbered series."""
     return any(
         f"{url[: number.start()]}{int(number[0]) + step:0{width}}{url[number.end() :]}" in links
-        for number in re.compile(r"\d{1,9}").finditer(url, len(origin_of(url)))
+        for number in _DIGITS.finditer(url, len(origin_of(url)))
         for step in (-1, 1)
         for width in {1, len(number[0])}
     )
+
+
+def may_be_dead_end(url: str, target: str) -> bool:
+    """Not a redirect from a home page, to another site, or to another spelling of the address."""
+    hosts = {host_of(address).removeprefix("www.") for address in (url, target)}
+    paths = {urlsplit(address).path.strip("/") for address in (url, target)}
+    return len(hosts) == 1 and len(paths) > 1 and not is_home(url)
 
 
 def without_query(url: str) -> str:

@@ -1,12 +1,21 @@
 """What a site has answered to made-up addresses, and whether it is worth another."""
 
-from collections import OrderedDict
 from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum
+from itertools import islice
 from typing import Any, NamedTuple
 
-from scrapy_forager.pages import siblings
-from scrapy_forager.pages.notices import LONGEST, SHORT, Answer, is_like, may_be_the_original
+from cachetools import LRUCache
+
+from scrapy_forager.pages.soft404 import addresses
+from scrapy_forager.pages.soft404.notices import (
+    LONGEST,
+    SHORT,
+    Answer,
+    is_like,
+    is_same_notice,
+    may_be_the_original,
+)
 from scrapy_forager.pages.urls import host_of
 
 _GOOD_FOR = 7 * 86400.0
@@ -51,26 +60,30 @@ class Seen:
     """Hashes of what the latest pages said, for all hosts together."""
 
     def __init__(self) -> None:
-        self._first: OrderedDict[int, int | None] = OrderedDict()
+        self._first: LRUCache[int, int | None] = LRUCache(_REMEMBERED)
 
     def repeats(self, url: str, content: str) -> bool:
         """Note a page's text or a redirect's target. True if another address of its host had it first."""
         return self._differs(hash((host_of(url), content)), hash(url))
 
-    def note_name(self, made_up: str, page: Answer) -> None:
-        if self._differs(hash(made_up), hash((page.title, page.heading))):
-            self._first[hash(made_up)] = None
+    def note(self, page: Answer) -> Cause:
+        """Remember a page, and say what cause it gives to probe its site."""
+        url, is_short = page.url, page.size <= SHORT
+        # A long page that comes again under another query is an alias.
+        repeats = self.repeats(url if is_short else addresses.without_query(url), page.text)
+        cause = Cause.STRONG if page.says_missing else Cause((is_short or page.says_back_soon) + repeats)
+        if "?" in url or url.count("/") > 4:  # no other address has a sibling that may be real
+            made_up = hash(addresses.sibling_of(url).url)
+            if self._differs(made_up, hash((page.title, page.heading))):
+                self._first[made_up] = None
+        return cause
 
     def has_varied_pages(self, made_up: str) -> bool:
         """Whether the part of an address that is made up has been seen to choose among pages."""
         return self._first.get(hash(made_up), 0) is None
 
     def _differs(self, key: int, value: int) -> bool:
-        first = self._first.setdefault(key, value)
-        self._first.move_to_end(key)
-        if len(self._first) > _REMEMBERED:
-            self._first.popitem(last=False)
-        return first != value
+        return self._first.setdefault(key, value) != value
 
 
 @dataclass(slots=True)
@@ -80,14 +93,12 @@ class Site:
     probes: int = 0
     alive_at: float = 0.0  # when the latest request left that gave a page too long to be a notice
     checks: list[Check] = field(default_factory=list)
-    size: int = 0  # of the answers, in characters
 
-    def __post_init__(self) -> None:
-        self._measure()
-
-    def _measure(self) -> None:
+    @property
+    def size(self) -> int:
+        """Of its answers, in characters."""
         answers = (answer for place in self.places.values() for answer in place.answers)
-        self.size = sum(len(answer.text) + sum(map(len, answer.links)) for answer in answers)
+        return sum(len(answer.text) + sum(map(len, answer.links)) for answer in answers)
 
     @classmethod
     def from_lore(cls, lore: dict[str, Any] | None, now: float) -> "Site":
@@ -102,6 +113,18 @@ class Site:
     def as_lore(self) -> dict[str, Any]:
         return {url: asdict(place) for url, place in self.places.items()}
 
+    def may_hide(self, cause: Cause) -> bool:
+        """Whether a page that gives this cause could turn out to be one of the site's error pages."""
+        places = self.places.values()
+        if cause is Cause.WEAK:
+            return len(places) < _HONEST_PLACES or not all(place.is_honest for place in places)
+        return cause is Cause.STRONG or any(place.trusted for place in places)
+
+    def is_up_beside(self, notice: Answer, *, strict: bool, now: float) -> bool | None:
+        """What a recent check has shown of the rest of the site. None if there was none."""
+        recent = (check for check in self.checks if check.strict == strict and now < check.until)
+        return next((check.up for check in recent if is_same_notice(notice, check.notice)), None)
+
     def is_worth_a_probe(self, cause: Cause) -> bool:
         if cause is Cause.NONE or self.probes >= _FIRST_PROBES + self.pages // _PAGES_A_PROBE:
             return False
@@ -110,12 +133,11 @@ class Site:
 
     def learn(self, made_up: str, answer: Answer, now: float) -> None:
         text = answer.text if answer.is_page and answer.size <= LONGEST else ""
-        links = answer.links[:_MOST_LINKS] if text and made_up not in self.places else ()
+        links = list(islice(answer.links, _MOST_LINKS)) if text and made_up not in self.places else ()
         kept = replace(answer, title=answer.title[:SHORT], text=text, links=links)
         self.places.setdefault(made_up, Place(now, [])).answers.append(kept)
         if len(self.places) > _MOST_PLACES:
             del self.places[min(self.places, key=lambda url: (self.places[url].trusted, self.places[url].at))]
-        self._measure()
 
     def knows_as_notice(self, page: Answer) -> bool:
         return any(
@@ -127,24 +149,19 @@ class Site:
         """Whether made-up addresses redirect to this one, and not for being other spellings of it."""
         return any(
             _leads_to(place.answers[0], url)
-            and (siblings.is_home(url) or not siblings.sibling_of(made_up).may_be_real)
+            and (addresses.is_home(url) or not addresses.sibling_of(made_up).may_be_real)
             for made_up, place in self.places.items()
         )
 
     def shows_errors_at(self, url: str) -> bool:
         """A home page or a section's index may take in the lost, and is a page all the same."""
         return self.sends_lost_to(url) and not any(
-            siblings.stands_above(url, made_up) for made_up in self.places
+            addresses.stands_above(url, made_up) for made_up in self.places
         )
 
 
 def _leads_to(made_up: Answer, target: str) -> bool:
     """A query that names the address that was asked for makes no other target."""
-    if made_up.target and siblings.returns_to(made_up.target, made_up.url):
-        return siblings.without_query(made_up.target) == siblings.without_query(target)
+    if made_up.target and addresses.returns_to(made_up.target, made_up.url):
+        return addresses.without_query(made_up.target) == addresses.without_query(target)
     return made_up.target == target
-
-
-def cause_to_probe(page: Answer, *, repeats: bool) -> Cause:
-    looks_like_one = page.size <= SHORT or page.says_back_soon
-    return Cause.STRONG if page.says_missing else Cause(looks_like_one + repeats)

@@ -1,0 +1,131 @@
+"""Pages with status 200 that only say "not found", "removed" or "sign in"."""
+
+import re
+from collections.abc import Collection
+from functools import partial
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from scrapy_forager.middlewares.probes import answer_of
+from scrapy_forager.middlewares.soft404.outages import refuse_as_dead, refuse_if_down
+from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
+from scrapy_forager.middlewares.soft404.redirects import judge_redirect
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.soft404 import addresses, notices
+from scrapy_forager.pages.soft404.sites import Cause
+from scrapy_forager.pages.soft404.wording import says_missing
+from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.store.records import Entry, State
+
+_MOST_ANSWERS = 3  # for one place, to tell what rotates
+_LATENESS = 0.05  # seconds that a busy process may take to notice an answer
+_TITLE = re.compile(rb"<title[^>]{0,100}>([^<]{1,200})", re.IGNORECASE)
+_LIKE_MADE_UP = "soft-404: a made-up address on the site gets the same answer"
+_ERROR_PAGE = "soft-404: it is the page that made-up addresses redirect to"
+_TURNED = "soft-404: a notice has taken the place of its text"
+
+
+class Soft404Middleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._prober = Prober.of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        prober = self._prober
+        if not (response.status == 200 and isinstance(response, HtmlResponse) and prober.judges(request)):
+            return response
+        if not prober.session.acts_on(Guess.SOFT_404, host_of(request.url)):
+            title = _TITLE.search(response.body, 0, 4096)
+            if title and says_missing(title[1].decode(errors="replace")):
+                prober.advise()
+            return response
+        page = answer_of(response)
+        if page.target:
+            await judge_redirect(prober, request, page, page.target)
+        elif page.text:  # an empty page is thin, and tells nothing
+            fetch = await prober.fetch_of(request, page)
+            site, cause = fetch.site, prober.seen.note(page)
+            site.pages += 1
+            if cause is Cause.NONE:
+                sent = fetch.at - request.meta.get("download_latency", fetch.at) - _LATENESS
+                site.alive_at = max(site.alive_at, sent)
+            is_return = bool(fetch.entry and fetch.entry.history)
+            if site.may_hide(cause) or (cause and is_return):
+                await self._judge(fetch, cause, response)
+        return response
+
+    async def _judge(self, fetch: Fetch, cause: Cause, response: Response) -> None:
+        prober, page, strong = self._prober, fetch.answer, cause is Cause.STRONG
+        is_home = any(map(addresses.is_home, (page.url, *fetch.request.meta.get("redirect_urls", ()))))
+        earlier = await prober.earlier(fetch)
+        if earlier and earlier.text == page.text and not page.says_missing:
+            return
+        if earlier and notices.lost_its_text(earlier, page):
+            if (strong or notices.reads_as_notice(page, earlier)) and not (is_home or page.says_back_soon):
+                await refuse_as_dead(prober, fetch, _TURNED)
+            await refuse_if_down(prober, fetch)
+        elif earlier and (strong or page.says_back_soon) and not notices.is_same_notice(earlier, page):
+            await refuse_if_down(prober, fetch)
+        if is_home or page.is_shell:
+            return
+        if fetch.entry and fetch.entry.reason == _TURNED and (strong or notices.reads_as_notice(page)):
+            raise Refusal(State.DEAD, _TURNED)
+        # What one page's probes show often settles the next without any.
+        is_like_made_up = await prober.in_turn(fetch, partial(self._is_like_made_up, fetch, cause))
+        if is_like_made_up and not await self._ends_series(fetch):
+            # Unless it says so, this may be a listing that has only its links to tell it apart.
+            await refuse_as_dead(prober, fetch, _LIKE_MADE_UP, None if page.says_missing else response)
+        if fetch.site.shows_errors_at(page.url) and await self._is_error_page(fetch):
+            raise Refusal(State.DEAD, _ERROR_PAGE)
+
+    async def _is_like_made_up(self, fetch: Fetch, cause: Cause) -> bool:
+        prober, page = self._prober, fetch.answer
+        if fetch.site.knows_as_notice(page):
+            # The first long page that a site serves for any address may be the real one.
+            return cause is not Cause.NONE
+        if not cause or (not page.says_missing and addresses.has_neighbour(page.url, page.links)):
+            return False  # it would be kept whatever a probe showed
+        sibling = addresses.sibling_of(page.url)
+        place = await prober.place(fetch, sibling.url, cause)
+        if not (place and notices.resembles(page, place.answers[0])):
+            return False
+        if notices.may_be_the_original(page, place.answers[0]):
+            return False
+        for answers in range(2, _MOST_ANSWERS + 1):
+            if not notices.is_like(page, place.answers) and notices.may_rotate(page, place.answers):
+                await prober.place(fetch, sibling.url, Cause.STRONG, answers)
+        if not notices.is_like(page, place.answers):
+            return False
+        if sibling.may_be_real and not (page.says_missing or prober.seen.has_varied_pages(sibling.url)):
+            top = await prober.place(fetch, addresses.top_sibling(page.url), cause)
+            if not (top and notices.resembles(page, top.answers[0])):
+                return False
+        place.trusted = True
+        prober.save(fetch)
+        return True
+
+    async def _ends_series(self, fetch: Fetch) -> bool:
+        """Many a listing gives its last page for any higher number."""
+        if fetch.answer.says_missing or not (fetch.entry and fetch.entry.via):
+            return False
+        finders = await self._entries([fetch.entry.via])
+        return addresses.has_neighbour(fetch.answer.url, [finder.url for finder in finders])
+
+    async def _is_error_page(self, fetch: Fetch) -> bool:
+        """Unless it says so: it is brief, a redirect led to it, and it leads nowhere new."""
+        page, redirected = fetch.answer, fetch.entry and fetch.request.meta.get("redirect_urls")
+        if page.says_missing or not redirected or page.size > notices.BRIEF:
+            return page.says_missing
+        links = set(map(url_key, page.links))
+        return len(await self._entries(links)) == len(links)
+
+    async def _entries(self, keys: Collection[int]) -> Collection[Entry]:
+        journal = self._prober.session.journal
+        return (await journal.call(journal.store.entries, keys)).values()

@@ -1,0 +1,127 @@
+"""Asks sites for made-up addresses, and remembers what they said."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from cachetools import LRUCache
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from scrapy_forager.middlewares.probes import ask, is_page_request
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.soft404 import addresses
+from scrapy_forager.pages.soft404.notices import Answer
+from scrapy_forager.pages.soft404.sites import Cause, Place, Seen, Site
+from scrapy_forager.pages.urls import host_of
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.store.records import Entry, State
+
+_CHARACTERS_IN_MEMORY, _CHARACTERS_A_SITE = 8_000_000, 4_000  # the least that a site counts for
+_PASSING_STATUSES = (429, 502, 503, 504)
+_ADVICE = (
+    "%d answers looked like error pages without an error status."
+    " To check and withhold such answers, add 'soft-404' to FORAGER_GUESSES."
+)
+
+
+class Fetch(NamedTuple):
+    """An answer that is to be judged."""
+
+    request: Request
+    answer: Answer
+    at: float
+    site: Site
+    entry: Entry | None  # for the `forager` spider alone, since no other keeps pages
+
+    @property
+    def is_stored(self) -> bool:
+        return self.entry is not None and self.entry.state is State.STORED
+
+
+class Prober:
+    """The two middlewares of a crawler share one."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self.session = Session.of(crawler)
+        self.seen = Seen()
+        self.once: Once[str, None] = Once()
+        self._sites: LRUCache[str, Site] = LRUCache(_CHARACTERS_IN_MEMORY, _weight)
+
+    @staticmethod
+    def of(crawler: Crawler) -> "Prober":
+        prober: Prober = vars(crawler).setdefault("forager_prober", Prober(crawler))
+        return prober
+
+    def judges(self, request: Request) -> bool:
+        return is_page_request(request) and not self.session.is_result(request)
+
+    def advise(self) -> None:
+        self.session.advise(Guess.SOFT_404, _ADVICE)
+
+    async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
+        session, host, now = self.session, host_of(request.url), time.time()
+        if (site := self._sites.get(host)) is None:
+            lore = await session.journal.lore(f"soft-404 {host}") if session.dispatcher else None
+            site = self._sites.setdefault(host, Site.from_lore(lore, now))
+        visit = session.visit_for(request)
+        return Fetch(request, answer, now, site, visit.entry if visit and session.url_spider else None)
+
+    def save(self, fetch: Fetch) -> None:
+        host = host_of(fetch.request.url)
+        self._sites[host] = fetch.site  # which weighs it anew
+        if self.session.dispatcher:
+            self.session.journal.set_lore(f"soft-404 {host}", fetch.site.as_lore())
+
+    async def place(self, fetch: Fetch, made_up: str, cause: Cause, answers: int = 1) -> Place | None:
+        """What is known of a made-up address, after one more probe if it has fewer than `answers`."""
+        site = fetch.site
+        known = len(site.places[made_up].answers) if made_up in site.places else 0
+        url = addresses.another(made_up, known)
+
+        async def probe() -> None:
+            if site.is_worth_a_probe(cause):
+                site.probes += 1
+                answer = await self.ask(fetch, url, "probes")
+                if answer and answer.status not in _PASSING_STATUSES:
+                    site.learn(made_up, answer, time.time())
+                    self.save(fetch)
+
+        if known < answers and self.may_fetch(url):
+            await self.once.run(url, probe)
+        return site.places.get(made_up)
+
+    async def in_turn(self, fetch: Fetch, work: Callable[[], Awaitable[bool]]) -> bool:
+        """Do the work once that for its host's earlier pages has ended."""
+        results: list[bool] = []
+
+        async def own() -> None:
+            results.append(await work())
+
+        while not results:
+            await self.once.run(f"turn {host_of(fetch.request.url)}", own)
+        return results[0]
+
+    def may_fetch(self, url: str) -> bool:
+        spider = self.session.url_spider
+        return not (spider and spider.refusal(url, linked=False))
+
+    async def ask(self, fetch: Fetch, url: str, stat: str) -> Answer | None:
+        self.session.count(f"soft-404/{stat}")
+        return await ask(self._crawler, fetch.request, url)
+
+    async def stored(self, keys: list[int]) -> dict[str, Answer]:
+        """These pages as they are stored, by their addresses."""
+        journal = self.session.journal
+        pages = [page.fields for page in (await journal.call(journal.store.documents, keys)).values()]
+        return {page["url"]: Answer(page["url"], title=page["title"], text=page["text"]) for page in pages}
+
+    async def earlier(self, fetch: Fetch) -> Answer | None:
+        entry = fetch.entry
+        return (await self.stored([entry.key])).get(entry.url) if entry and fetch.is_stored else None
+
+
+def _weight(site: Site) -> int:
+    return min(_CHARACTERS_A_SITE + site.size, _CHARACTERS_IN_MEMORY)

@@ -1,0 +1,97 @@
+"""Redirects that stand for "not found": to the home page, to an error page, or to a notice."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from scrapy_forager.middlewares.probes import answer_of, http_target
+from scrapy_forager.middlewares.soft404.outages import refuse_as_dead
+from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.soft404 import addresses, notices
+from scrapy_forager.pages.soft404.notices import Answer
+from scrapy_forager.pages.soft404.sites import Cause
+from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.scheduler_ext.outcomes import Lead
+from scrapy_forager.scheduler_ext.session import Session
+
+
+class DeadRedirectMiddleware:
+    """It sees a 30x before that is followed: a target that is already known is not fetched again."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        if not crawler.settings.getbool("REDIRECT_ENABLED"):
+            raise NotConfigured
+        self._crawler = crawler
+        self._prober = Prober.of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if not ((target := http_target(response)) and self._prober.judges(request)):
+            return response
+        meta, spider = request.meta, self._crawler.spider
+        handled = [*meta.get("handle_httpstatus_list", ()), *getattr(spider, "handle_httpstatus_list", ())]
+        if meta.get("handle_httpstatus_all") or response.status in handled:
+            return response
+        if self._prober.session.acts_on(Guess.SOFT_404, host_of(request.url)):
+            await judge_redirect(self._prober, request, answer_of(response), target)
+        elif addresses.names_error(target):
+            self._prober.advise()
+        return response
+
+
+async def judge_redirect(prober: Prober, request: Request, answer: Answer, target: str) -> None:
+    # A gate that has set its cookie leads back to where it was met.
+    leads_back = url_key(target) in map(url_key, request.meta.get("redirect_urls", ()))
+    if leads_back or request.meta.get("dont_redirect") or not addresses.may_be_dead_end(answer.url, target):
+        return
+    fetch = await prober.fetch_of(request, answer)
+    if await _is_dead_end(prober, fetch, target):
+        _follow_up(prober.session, request, target)
+        await refuse_as_dead(
+            prober, fetch, f"soft-404: it redirects to {addresses.without_query(target)[:200]}"
+        )
+
+
+async def _is_dead_end(prober: Prober, fetch: Fetch, target: str) -> bool:
+    url, is_home = fetch.answer.url, addresses.is_home(target)
+    is_shared = prober.seen.repeats(url, addresses.without_query(target))
+    is_gate = addresses.names_sign_in(target) or addresses.returns_to(target, url)
+    if addresses.names_error(target) or (is_home and (fetch.is_stored or addresses.names_content(url))):
+        return True
+    if (is_gate or is_shared) and await _ends_at_notice(prober, fetch, target):
+        return True
+    if is_gate:  # one that sets a cookie and leads back takes made-up addresses too
+        return False
+    if not fetch.site.sends_lost_to(target):
+        await prober.place(
+            fetch, addresses.sibling_of(url).url, Cause.STRONG if is_home else Cause(is_shared)
+        )
+    return fetch.site.sends_lost_to(target)
+
+
+async def _ends_at_notice(prober: Prober, fetch: Fetch, target: str) -> bool:
+    """Whether a notice at the target has taken the place of a stored page."""
+    earlier = await prober.earlier(fetch)
+    if not (earlier and origin_of(target) == origin_of(fetch.request.url) and prober.may_fetch(target)):
+        return False
+    end = await prober.ask(fetch, target, "probes")
+    if not (end and end.is_page) or end.says_back_soon:
+        return False
+    is_notice = end.asks_password or end.says_missing or addresses.names_sign_in(target)
+    return is_notice and notices.lost_its_text(earlier, end)
+
+
+def _follow_up(session: Session, request: Request, target: str) -> None:
+    """The target may be a real page that nothing else leads to, as when a whole section has moved."""
+    visit, spider = session.visit_for(request), session.url_spider
+    is_notice = addresses.names_error(target) or addresses.returns_to(target, request.url)
+    if visit and visit.entry and spider and not is_notice:
+        depth, via, refusal = visit.entry.depth or 1, visit.entry.key, spider.refusal(target, linked=False)
+        visit.leads.append(Lead(session.page_key(target), target, host_of(target), depth, via, refusal))
