@@ -14,37 +14,23 @@ from scrapy.utils.python import global_object_name
 
 from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.middlewares.addresses import AddressMiddleware
-from scrapy_forager.middlewares.canonical import CanonicalMiddleware
-from scrapy_forager.middlewares.cloaking import CloakingMiddleware
-from scrapy_forager.middlewares.content import ContentMiddleware
-from scrapy_forager.middlewares.gate import GateMiddleware
-from scrapy_forager.middlewares.limits import LimitsMiddleware
-from scrapy_forager.middlewares.pdf import PdfMiddleware
 from scrapy_forager.middlewares.redirects import (
     HttpRedirectMiddleware,
     PageRedirectMiddleware,
     RedirectMiddleware,
 )
-from scrapy_forager.middlewares.revisits import RevisitMiddleware
 from scrapy_forager.middlewares.robots import RobotsMiddleware
-from scrapy_forager.middlewares.soft404 import DeadRedirectMiddleware, Soft404Middleware
-from scrapy_forager.middlewares.turnstile import TurnstileMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
 from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.search.auto_update import IndexUpdater
 from scrapy_forager.spiders.forager import ForagerSpider
-from scrapy_forager.spiders.logins import LoginMiddleware
 from scrapy_forager.spiders.mission import NO_SEEDS
 
 logger = logging.getLogger(__name__)
 
 _MIDDLEWARES = "DOWNLOADER_MIDDLEWARES"
-# Scrapy's own defaults suit a spider that knows its sites.
-_OPEN_WEB_LIMITS = {"DOWNLOAD_MAXSIZE": 16 * 2**20, "DOWNLOAD_TIMEOUT": 60}
 
 
 class Addon:
@@ -61,38 +47,30 @@ class Addon:
 
     def update_settings(self, settings: Settings) -> None:
         session = Session.of(self._crawler)
-        is_forager = isinstance(session.url_spider, ForagerSpider)
-        schedules = not session.engine.is_trial and _wire_scheduler(settings, needed=is_forager)
-        _wire_middlewares(settings)
-        if schedules:
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ContentMiddleware, 560)
-        if schedules and is_forager:
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, RevisitMiddleware, 950)
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, PdfMiddleware, 562)
-        if is_forager:
-            settings.setdict(_OPEN_WEB_LIMITS, priority="addon")
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LimitsMiddleware, 610)
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, TurnstileMiddleware, 608)
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, LoginMiddleware, 960)
-        if session.options.warc_dir:
-            from scrapy_forager.middlewares.archive import ArchiveMiddleware  # only who archives pays for it
-
-            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, ArchiveMiddleware, 8999)
-        _wire_pipelines(settings, session, schedules=schedules, is_forager=is_forager)
+        forager = session.url_spider if isinstance(session.url_spider, ForagerSpider) else None
+        schedules = not session.engine.is_trial and _wire_scheduler(settings, needed=bool(forager))
+        _replace_stock_middlewares(settings)
+        _add_middlewares(settings, session, schedules=schedules, is_forager=bool(forager))
+        _wire_pipelines(settings, session, schedules=schedules, is_forager=bool(forager))
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
-        if isinstance(spider := session.url_spider, ForagerSpider):
-            with reported(settings):
-                location = store.locate(session.options.store, settings["JOBDIR"])
-                may_get_seeds = store.is_redis(location) or (location and store.exists(location, spider.name))
-                if not (spider.has_own_seeds or may_get_seeds):
-                    raise ForagerError(NO_SEEDS)
-                session.open_store()
-                spider.prepare()
-            if spider.watching:
-                settings.setdefault_in_component_priority_dict("EXTENSIONS", IndexUpdater, 9000)
+        if forager:
+            _prepare_forager(settings, session, forager)
         elif schedules:
             session.open_store()
+
+
+def _prepare_forager(settings: Settings, session: Session, spider: ForagerSpider) -> None:
+    with reported(settings):
+        location = store.locate(session.options.store, settings["JOBDIR"])
+        may_get_seeds = store.is_redis(location) or (location and store.exists(location, spider.name))
+        if not (spider.has_own_seeds or may_get_seeds):
+            raise ForagerError(NO_SEEDS)
+        session.open_store()
+        spider.prepare()
+    if spider.watching:
+        updater = load_object("scrapy_forager.search.auto_update.IndexUpdater")
+        settings.setdefault_in_component_priority_dict("EXTENSIONS", updater, 9000)
 
 
 def _wire_scheduler(settings: Settings, *, needed: bool) -> bool:
@@ -118,7 +96,7 @@ def _wire_scheduler(settings: Settings, *, needed: bool) -> bool:
     return True
 
 
-def _wire_middlewares(settings: Settings) -> None:
+def _replace_stock_middlewares(settings: Settings) -> None:
     listed = _components(settings, _MIDDLEWARES)
     replacements: dict[type, type] = {
         redirect.RedirectMiddleware: HttpRedirectMiddleware,
@@ -143,17 +121,29 @@ def _wire_middlewares(settings: Settings) -> None:
         logger.warning(
             "The project's own %s stays in charge, and forager's counterpart is off.", " and ".join(kept)
         )
-    # Canonical links come after the other redirects, and each kind of redirect after the check that it is
-    # no dead end. Addresses and pacing come after the HTTP cache.
-    for middleware, priority in (
-        (CloakingMiddleware, 565),
-        (CanonicalMiddleware, 570),
-        (Soft404Middleware, 585),
-        (DeadRedirectMiddleware, 605),
-        (AddressMiddleware, 9000),
-        (GateMiddleware, 9001),
+
+
+def _add_middlewares(settings: Settings, session: Session, *, schedules: bool, is_forager: bool) -> None:
+    """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
+    for priority, name, is_wanted in (
+        (560, "middlewares.content.ContentMiddleware", schedules),
+        (562, "middlewares.pdf.PdfMiddleware", is_forager),
+        (565, "middlewares.cloaking.CloakingMiddleware", True),
+        (570, "middlewares.canonical.CanonicalMiddleware", True),
+        # Each kind of redirect comes after the check that it is no dead end.
+        (585, "middlewares.soft404.Soft404Middleware", True),
+        (605, "middlewares.soft404.DeadRedirectMiddleware", True),
+        (608, "middlewares.turnstile.TurnstileMiddleware", is_forager),
+        (610, "middlewares.limits.LimitsMiddleware", is_forager),
+        (950, "middlewares.revisits.RevisitMiddleware", is_forager),
+        (960, "spiders.logins.LoginMiddleware", is_forager),
+        (8999, "middlewares.archive.ArchiveMiddleware", session.options.warc_dir),
+        (9000, "middlewares.addresses.AddressMiddleware", True),
+        (9001, "middlewares.gate.GateMiddleware", True),
     ):
-        settings.setdefault_in_component_priority_dict(_MIDDLEWARES, middleware, priority)
+        if is_wanted:
+            middleware = load_object(f"scrapy_forager.{name}")
+            settings.setdefault_in_component_priority_dict(_MIDDLEWARES, middleware, priority)
 
 
 def _wire_pipelines(settings: Settings, session: Session, *, schedules: bool, is_forager: bool) -> None:

@@ -19,7 +19,7 @@ from scrapy_forager.commands.report import write_report
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.lifecycle import DAY, note
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
-from scrapy_forager.spiders.gc_tuning import light_collection
+from scrapy_forager.spiders.tuning import light_collection
 from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 GOAL = 10.0

@@ -121,6 +121,7 @@ def origin_of(url: str) -> str:
     return (match[1] + match[2]).lower() if match else ""
 
 
+@lru_cache(maxsize=256)  # every middleware asks
 def host_of(url: str) -> str:
     match = _AUTHORITY.match(url)
     return match[3].strip("[]").removesuffix(".").lower() if match else ""

@@ -35,9 +35,7 @@ class DuplicatePipeline:
         self._originals = Originals(session)
         self._had_items = False
         self._unseen_fields = {*(options.dedupe_fields or ()), *options.dedupe_key}
-        crawler.signals.connect(self._kept, signals.item_scraped)
-        crawler.signals.connect(self._lost, signals.item_dropped)
-        crawler.signals.connect(self._lost, signals.item_error)
+        session.visits.document_listeners.append(self._originals.decide)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -81,14 +79,6 @@ class DuplicatePipeline:
             return item
         visit.duplicates.append(verdict)
         raise DropItem(reason, log_level="DEBUG")
-
-    def _kept(self) -> None:
-        if (output := current_output.get()) and output.document:
-            self._originals.decide(output.document, kept=True)
-
-    def _lost(self) -> None:
-        if (output := current_output.get()) and output.document:
-            self._originals.decide(output.document, kept=False)
 
 
 class DuplicateCounter:

@@ -12,8 +12,9 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage
 from scrapy.http import Response
 from scrapy.resolver import dnscache
+from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.asyncio import call_later
-from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.defer import aiter_errback, deferred_from_coro
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 from twisted.web.client import HTTPConnectionPool
@@ -111,6 +112,18 @@ class Engine:
 
         scraper._process_spidermw_output_async = process_within
         scraper._start_itemproc_nowait_async = process_start_item_within
+
+    def take_outputs_in_turn(self) -> None:
+        """Under CONCURRENT_ITEMS = 1, spare each response a queue and two tasks that do nothing at once."""
+        scraper = self._engine.scraper
+
+        async def handle(outputs: Any, request: Request, source: Result) -> None:
+            guarded = aiter_errback(as_async_generator(outputs), scraper.handle_spider_error, request, source)
+            async for output in guarded:
+                await scraper._process_spidermw_output_async(output, source)
+
+        if scraper.concurrent_items == 1:
+            scraper.handle_spider_output_async = handle
 
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
         self._engine._start = wrap(self._engine._start)

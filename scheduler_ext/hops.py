@@ -23,11 +23,13 @@ class Hop(TypedDict):
 
 def hops_of(request: Request) -> list[Hop]:
     meta = request.meta
+    if "redirect_urls" not in meta:
+        return []
     return [
         Hop(
             url=without_credentials(url),
             kind=_KINDS.get(reason, Kind.HTTP).value,
             permanent=reason in (301, 308, REASONS[Kind.CANONICAL]) or url in meta.get(LEFT_AT_ONCE, ()),
         )
-        for url, reason in zip(meta.get("redirect_urls", ()), meta.get("redirect_reasons", ()), strict=False)
+        for url, reason in zip(meta["redirect_urls"], meta.get("redirect_reasons", ()), strict=False)
     ]

@@ -13,9 +13,10 @@ _pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
 
 def page_of(response: Response) -> Page | None:
     """None for a response that is not HTML, unless it has been given a page."""
-    if isinstance(response, HtmlResponse) and response not in _pages:
-        _pages[response] = Page(response.text, response.url, response.encoding)
-    return _pages.get(response)
+    page = _pages.get(response)
+    if page is None and isinstance(response, HtmlResponse):
+        page = _pages[response] = Page(response.text, response.url, response.encoding)
+    return page
 
 
 def set_page(response: Response, page: Page) -> None:
@@ -23,7 +24,8 @@ def set_page(response: Response, page: Page) -> None:
 
 
 def header_values(response: Response, name: str) -> list[str]:
-    return [value.decode(errors="replace") for value in response.headers.getlist(name)]
+    headers = response.headers
+    return [value.decode(errors="replace") for value in headers.getlist(name)] if name in headers else []
 
 
 def own_token(settings: BaseSettings) -> str:

@@ -30,6 +30,7 @@ class Output:
     value: Any
     number: int  # its place among the visit's outputs
     document: Document | None = None  # stored if the item passes every pipeline
+    lost: bool = False  # a pipeline has dropped the item, or failed on it
 
 
 class Dispatcher(Protocol):
@@ -46,6 +47,7 @@ current_output: ContextVar[Output | None] = ContextVar("current_output", default
 class Visits:
     def __init__(self, crawler: Crawler, pacer: Pacer) -> None:
         self.dispatcher: Dispatcher | None = None
+        self.document_listeners: list[Callable[..., None]] = []  # told whether a document's item is `kept`
         self._crawler = crawler
         self._pacer = pacer
         # By the identity of the request, and then of its result too: spiders copy `meta`.
@@ -58,7 +60,10 @@ class Visits:
         self._record, self._by_url = record, by_url
         engine.follow_requests(self._downloaded, self._done)
         engine.follow_outputs(self._around_output, self._around_start_item)
-        self._crawler.signals.connect(self._item_kept, signals.item_scraped)
+        if by_url:
+            engine.take_outputs_in_turn()
+        self._crawler.signals.connect(self._item_lost, signals.item_dropped)
+        self._crawler.signals.connect(self._item_lost, signals.item_error)
 
     def get(self, request_or_result: Request | Result) -> Visit | None:
         return self._open.get(id(request_or_result))
@@ -100,30 +105,43 @@ class Visits:
         self._record(visit)
 
     def _around_output(self, value: Any, source: Result) -> AbstractContextManager[None]:
-        return _dealing_with(value, self.get(source))
+        return self._dealing_with(value, self.get(source))
 
     @contextmanager
     def _around_start_item(self, item: Any) -> Iterator[None]:
         """Such an item has no page. Its place in `start` tells it from its copies, after a crash too."""
         visit = Visit(None, time.time(), source=key_of(b"start item %d" % next(self._start_items)))
-        with _dealing_with(item, visit):
+        with self._dealing_with(item, visit):
             yield
         if visit.documents:
             self._record(visit)
 
-    def _item_kept(self) -> None:
+    @contextmanager
+    def _dealing_with(self, value: Any, visit: Visit | None) -> Iterator[None]:
+        output = Output(visit, value, visit.outputs) if visit else None
+        if visit:
+            visit.outputs += 1
+        token = current_output.set(output)
+        try:
+            yield
+        finally:
+            current_output.reset(token)
+        # A receiver of `item_scraped` would cost a task for every item.
+        if output and not (output.lost or value is None or isinstance(value, Request)):
+            self._item_kept(output)
+
+    def _item_kept(self, output: Output) -> None:
+        output.visit.kept_items += 1
+        if output.document:
+            output.visit.documents.append(output.document)
+            self._tell_listeners(output.document, kept=True)
+
+    def _item_lost(self) -> None:
         if output := current_output.get():
-            output.visit.kept_items += 1
+            output.lost = True
             if output.document:
-                output.visit.documents.append(output.document)
+                self._tell_listeners(output.document, kept=False)
 
-
-@contextmanager
-def _dealing_with(value: Any, visit: Visit | None) -> Iterator[None]:
-    token = current_output.set(Output(visit, value, visit.outputs) if visit else None)
-    if visit:
-        visit.outputs += 1
-    try:
-        yield
-    finally:
-        current_output.reset(token)
+    def _tell_listeners(self, document: Document, *, kept: bool) -> None:
+        for listener in self.document_listeners:
+            listener(document, kept=kept)

@@ -24,16 +24,17 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
+from scrapy_forager.settings import DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT
 from scrapy_forager.spiders.arguments import Arguments, Patterns, read_watch
 from scrapy_forager.spiders.changes import change_of, gone, note_news
 from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.forms.explorer import Explorer
-from scrapy_forager.spiders.gc_tuning import light_collection
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.mission import Mission
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
+from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 from scrapy_forager.store.records import Entry, State
 
 _NOT_HTML = "not-html: it is another kind of file"
@@ -73,7 +74,15 @@ class ForagerSpider(UrlSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         # Below a project's priority, so that its own values stand.
-        defaults = {"FORAGER_DEDUPE_FIELDS": ["text"], "FORAGER_GUESSES": list(Guess), "CONCURRENT_ITEMS": 1}
+        defaults = {
+            "FORAGER_DEDUPE_FIELDS": ["text"],
+            "FORAGER_GUESSES": list(Guess),
+            "CONCURRENT_ITEMS": 1,
+            "LOG_FORMATTER": ThriftyLogFormatter,
+            # Scrapy's own limits suit a spider that knows its sites.
+            "DOWNLOAD_MAXSIZE": DOWNLOAD_MAXSIZE,
+            "DOWNLOAD_TIMEOUT": DOWNLOAD_TIMEOUT,
+        }
         settings.setdict(defaults, priority="addon")
         super().update_settings(settings)
 

@@ -10,7 +10,7 @@ from scrapy_forager.commands.common import opened_store, print_json, printable
 from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.spiders.gc_tuning import light_collection
+from scrapy_forager.spiders.tuning import light_collection
 from scrapy_forager.store.base import Store
 
 
