@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from scrapy.http import Response
 
-from scrapy_forager.pages.changes import has_changed, incidental_links
+from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
 from scrapy_forager.pages.document import Page
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
@@ -26,7 +26,9 @@ def _compare(session: Session, visit: Visit, entry: Entry, page: Page) -> bool:
     store = session.journal.store
     earlier = store.documents([entry.key]).get(entry.key)
     today = datetime.fromtimestamp(visit.at, UTC).date()
-    if earlier is None or has_changed(earlier.fields["text"], page, today):
+    if earlier is None or is_retitled(earlier.fields["title"], page, today):
+        return True
+    if has_changed(earlier.fields["text"], page, today):
         return True
     note_news(session, visit, page, *store.links([entry.key]).values())
     return False

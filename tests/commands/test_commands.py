@@ -1,6 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.store import open_for_reading
+from scrapy_forager.store.records import State
 from support.sites import page
 
 HOSTILE = "[bold]\x1b[2J\x9b31m\u202eevil"
@@ -10,7 +14,8 @@ def test_commands_answer_while_a_crawl_runs_and_keep_crawled_text_harmless(proje
     server = serve({"/": page(HOSTILE, "/slow", "/dead", "http://b.test/"), "/slow": Reply(delay=80)})
     crawl = project.start_crawl(seeds=server.url("a.test"))
     crawl.until(lambda: len(server.hits) == 4)
-    crawl.until(lambda: project.ask("status")[0]["counts"]["dead"])
+    with closing(open_for_reading(str(project.store))) as store:
+        crawl.until(lambda: list(store.each(State.DEAD)))
 
     [status] = project.ask("status")
     commands = (["status"], ["pages"], ["pages", "--json"], ["why", f"a.test:{server.port}/dead"])

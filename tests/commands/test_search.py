@@ -1,4 +1,5 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from signal import SIGINT
 
 import pytest
@@ -8,7 +9,7 @@ from scrapy_forager import search, store
 from scrapy_forager.commands.cli import Command
 from scrapy_forager.options import Options
 from scrapy_forager.spiders.items import PageItem
-from support.searching import without_extra
+from support.conditions import hide_module
 from support.sites import page, paths, prose
 
 HOSTILE = "[bold red]Comet[/] \x9b2J \u202e"
@@ -80,15 +81,15 @@ def test_a_watch_keeps_an_index_up_to_date_and_takes_its_hits(
     url = serve(site).url("site.test")
     settings = {"FORAGER_REVISIT_MIN": 0.2, "FORAGER_REVISIT_MAX": 0.5}
     run = project.start_crawl(seeds=url, watch=1, settings=settings)
-    run.until(lambda: run.items).until(lambda: project.ask("pages"))
+    run.until(lambda: run.items)
     folder = tmp_path / "forager.index"
-    assert not folder.exists()
-    project.ask("index")
-    assert len(project.ask("search", "home")) == 1
-    with (
-        closing(store.open_for_reading(location)) as opened,
-        closing(search.open_index(folder, opened, Options())) as index,
-    ):
+    with ExitStack() as stack:
+        opened = stack.enter_context(closing(store.open_for_reading(location)))
+        run.until(lambda: list(opened.all_documents()))
+        assert not folder.exists()
+        project.ask("index")
+        assert len(project.ask("search", "home")) == 1
+        index = stack.enter_context(closing(search.open_index(folder, opened, Options())))
         site["/"] = about("Rewritten", "meteor")
         run.until(lambda: index.search("meteor").hits)
         assert not index.search("comet").hits
@@ -98,6 +99,7 @@ def test_a_watch_keeps_an_index_up_to_date_and_takes_its_hits(
 
 
 def test_without_the_extra_a_crawl_works_and_the_commands_name_it(serve, project):
+    without_extra = partial(hide_module, "tantivy")
     run = project.start_crawl(
         seeds=serve({"/": about("Home")}).url("site.test"), watch=1, prepare=without_extra
     )

@@ -3,8 +3,10 @@
 import csv
 import json
 import os
+import time
 from argparse import ArgumentParser
 from base64 import b64encode
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from signal import SIGTERM
@@ -15,7 +17,9 @@ from scrapy.settings import Settings
 
 from scrapy_forager.commands.cli import Command
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.commands.why import explain
 from scrapy_forager.spiders.seed_formats import write_table
+from scrapy_forager.store import open_for_reading
 from support.conditions import set_variable
 from support.crawls import ADDON
 from support.sites import fetched, moved, page
@@ -157,10 +161,17 @@ def test_while_a_crawl_runs(new_project, serve, request, workers):
     def seen(host):
         return {hit.path for hit in server.hits if hit.host == host}
 
+    def reason(url):
+        time.sleep(0.05)
+        with closing(open_for_reading(location)) as store:
+            return explain(store, url)["reason"]
+
     links, server = [], serve(answer)
     project = new_project()
+    location = str(project.store)
     if workers > 1:
-        project = new_project(ADDON | {"FORAGER_STORE": request.getfixturevalue("redis_url")})
+        location = request.getfixturevalue("redis_url")
+        project = new_project(ADDON | {"FORAGER_STORE": location})
     endless, second, locked = (server.url(f"{name}.test") for name in ("endless", "second", "locked"))
     if workers == 1:
         imported(project, endless)
@@ -176,10 +187,10 @@ def test_while_a_crawl_runs(new_project, serve, request, workers):
         "running": True,
     }
     runs[0].until(lambda: {"/", "/linked"} <= seen("second.test"))
-    runs[0].until(lambda: project.why(locked)["reason"].startswith("no-login"))
+    runs[0].until(lambda: reason(locked).startswith("no-login"))
     assert "/" not in seen("locked.test")
     project.ask("seeds", "remove", endless)
-    runs[0].until(lambda: "out-of-scope" in project.why(server.url("endless.test", links[-1]))["reason"])
+    runs[0].until(lambda: "out-of-scope" in reason(server.url("endless.test", links[-1])))
     for run in runs:
         run.signal(SIGTERM)
     for run in runs:

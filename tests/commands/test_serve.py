@@ -4,6 +4,7 @@ import html
 import json
 import socket
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from signal import SIGINT
 from types import SimpleNamespace
@@ -15,8 +16,8 @@ from playwright.sync_api import expect, sync_playwright
 from scrapy_forager import store as stores
 from scrapy_forager.commands.web.server import Reply, WebServer
 from support.browser import launch_options
+from support.conditions import hide_module
 from support.crawls import Project
-from support.installs import hide_tantivy
 from support.sites import answering, moved, page, prose
 
 TITLES = {
@@ -259,7 +260,7 @@ def test_a_store_in_redis_is_served_and_its_index_may_come_later(crawl, project,
 
 
 def test_without_the_extra_the_page_says_what_to_install(crawl):
-    run, url = start_serving(crawl.project, prepare=hide_tantivy)
+    run, url = start_serving(crawl.project, prepare=partial(hide_module, "tantivy"))
     assert "pip install" in get(url, "/search?q=walrus").text
     run.kill(SIGINT).succeeded()
 

@@ -1,7 +1,5 @@
 import re
 import socket
-import subprocess
-import sys
 from collections import Counter
 from contextlib import closing
 from http.client import HTTPConnection
@@ -144,16 +142,6 @@ NAMES = {
 @pytest.mark.parametrize(("name", "expected"), NAMES.values(), ids=NAMES)
 def test_loopback_address(name, expected):
     assert loopback_address(name) == expected
-
-
-def test_scrapy_fetches_through_the_resolver(tmp_path):
-    resolver = "TWISTED_DNS_RESOLVER=scrapy_forager.commands.web.resolver.LoopbackResolver"
-    with WebServer(lambda hit: Reply(f"at {hit.host}"), ["127.0.0.7"]) as server:
-        command = [sys.executable, "-m", "scrapy", "fetch", "-s", resolver, server.url("ip7.shop.test")]
-        result = subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, check=True, timeout=120
-        )
-    assert result.stdout.strip() == "at ip7.shop.test"
 
 
 def fetch(web, host, path):

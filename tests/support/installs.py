@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -55,8 +54,3 @@ class Environment:
         code = "import importlib.util as u; s = u.find_spec('scrapy_forager'); print(s.origin if s else '')"
         origin = self.run("-c", code).strip()
         return Path(origin).parent if origin else None
-
-
-def hide_tantivy():
-    """Make this process one that lacks the extra `search`."""
-    sys.modules["tantivy"] = None

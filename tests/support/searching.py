@@ -1,6 +1,5 @@
 """A store that is written by hand, with its index."""
 
-import sys
 from contextlib import closing
 
 from scrapy_forager import search, store
@@ -67,7 +66,3 @@ class Collection:
 
     def close(self):
         self.store.close()
-
-
-def without_extra():
-    sys.modules.update(tantivy=None, rjieba=None)
