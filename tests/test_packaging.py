@@ -7,12 +7,12 @@ from zipfile import ZipFile
 import pytest
 
 from support.crawls import SAFE, json_lines
-from support.installs import Environment, copy_of_repository, run
+from support.installs import Environment, base_install, copy_of_repository, run
 from support.sites import page, paths, prose
 
 NOT_SHIPPED = ("tests", "benchmarks", "docs", "setup.py")
 SITE = {
-    "/": page("Home", "/moved", "/story"),
+    "/": page("Home", "/moved", "/story", "/paper.pdf"),
     "/moved": "<script>location.replace('/new')</script>",
     "/new": page("New"),
     "/story": page("Story", "/copy"),
@@ -62,11 +62,21 @@ def test_wheel_holds_every_source_file_and_nothing_else(sources, wheel):
     assert shipped == sources
 
 
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_installed_copy_crawls(source, request, serve, tmp_path):
+def test_an_install_from_git_has_the_files_of_the_wheel(git_url, sources, tmp_path):
     environment = Environment(tmp_path / "venv")
+
+    environment.install(git_url)
+
+    assert environment.package_folder == environment.packages / "scrapy_forager"
+    files = [file for file in environment.package_folder.rglob("*.*") if file.suffix != ".pyc"]
+    assert {file.relative_to(environment.packages).as_posix() for file in files} == sources
+    assert "status" in environment.run("-m", "scrapy", "forager", "--help")
+
+
+def test_the_base_install_crawls_and_names_the_extras_that_it_lacks(wheel, serve, tmp_path):
+    environment = Environment(tmp_path / "venv", only=base_install())
     assert environment.package_folder is None
-    environment.install(request.getfixturevalue(source))
+    environment.install(wheel)
     assert environment.package_folder == environment.packages / "scrapy_forager"
 
     server = serve(SITE)
@@ -80,5 +90,10 @@ def test_installed_copy_crawls(source, request, serve, tmp_path):
     assert paths(json_lines(tmp_path / "pages.jl")) == ["/", "/new", "/story"]
 
     # Outside any project, the command is found through its entry point alone.
-    why = ("forager", "why", server.url("site.test", "/copy"), "--store", "crawl", "--json")
-    assert json.loads(environment.run("-m", "scrapy", *why, cwd=tmp_path))["state"] == "duplicate"
+    def command(*arguments, status=0):
+        return environment.run("-m", "scrapy", "forager", *arguments, "--store", "crawl", cwd=tmp_path, status=status)
+
+    assert json.loads(command("why", server.url("site.test", "/copy"), "--json"))["state"] == "duplicate"
+    assert "scrapy-forager[pdf]" in command("why", server.url("site.test", "/paper.pdf"))
+    [complaint] = command("index", status=1).splitlines()
+    assert "scrapy-forager[search]" in complaint

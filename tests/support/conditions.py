@@ -10,3 +10,7 @@ def set_variable(name, value):
 
 def hide_module(name):
     sys.modules[name] = None
+
+
+def unset_variable(name):
+    del os.environ[name]
