@@ -145,7 +145,9 @@ def test_the_reference_gives_every_setting_with_its_default():
             assert option.default in (None, "", (), frozenset()), name
         else:
             read = getattr(Options.from_settings({name: stated[name].split("`")[1]}), option.name)
-            assert getattr(read, "__dict__", read) == getattr(option.default, "__dict__", option.default), name
+            assert getattr(read, "__dict__", read) == getattr(option.default, "__dict__", option.default), (
+                name
+            )
 
 
 def test_the_reference_lists_every_site_key_argument_field_state_and_name():
@@ -182,7 +184,10 @@ def test_the_reference_lists_the_json_fields_of_status_and_why(project, serve):
     [status], why = project.ask("status"), project.why(url)
 
     assert (listed["status"], listed["why"]) == (status.keys(), why.keys())
-    assert (listed["sites"], listed["history"]) == (status["sites"][0].keys() - State, why["history"][0].keys())
+    assert (listed["sites"], listed["history"]) == (
+        status["sites"][0].keys() - State,
+        why["history"][0].keys(),
+    )
 
 
 def test_no_page_names_a_setting_that_does_not_exist():

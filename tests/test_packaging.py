@@ -91,7 +91,9 @@ def test_the_base_install_crawls_and_names_the_extras_that_it_lacks(wheel, serve
 
     # Outside any project, the command is found through its entry point alone.
     def command(*arguments, status=0):
-        return environment.run("-m", "scrapy", "forager", *arguments, "--store", "crawl", cwd=tmp_path, status=status)
+        return environment.run(
+            "-m", "scrapy", "forager", *arguments, "--store", "crawl", cwd=tmp_path, status=status
+        )
 
     assert json.loads(command("why", server.url("site.test", "/copy"), "--json"))["state"] == "duplicate"
     assert "scrapy-forager[pdf]" in command("why", server.url("site.test", "/paper.pdf"))

@@ -35,7 +35,11 @@ def base_install():
     """The names in site-packages that `pip install .` would bring, and pip."""
     setup = ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    wanted, seen, names = list(map(Requirement, ["pip", *setup["options"]["install_requires"].split()])), [], set()
+    wanted, seen, names = (
+        list(map(Requirement, ["pip", *setup["options"]["install_requires"].split()])),
+        [],
+        set(),
+    )
     while wanted:
         if (requirement := wanted.pop()) in seen:
             continue
@@ -43,7 +47,9 @@ def base_install():
         installed = metadata.distribution(requirement.name)
         names.update(file.parts[0] for file in installed.files)
         for needed in map(Requirement, installed.requires or ()):
-            if not needed.marker or any(needed.marker.evaluate({"extra": e}) for e in ("", *requirement.extras)):
+            if not needed.marker or any(
+                needed.marker.evaluate({"extra": e}) for e in ("", *requirement.extras)
+            ):
                 wanted.append(needed)
     return names
 
@@ -66,7 +72,13 @@ class Environment:
         }
 
     def run(self, *arguments, cwd=None, status=0, **variables):
-        return run(self.python, *arguments, cwd=cwd or self.python.parent, env=self.variables | variables, status=status)
+        return run(
+            self.python,
+            *arguments,
+            cwd=cwd or self.python.parent,
+            env=self.variables | variables,
+            status=status,
+        )
 
     def install(self, source):
         self.run("-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", source)
