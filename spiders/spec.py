@@ -56,9 +56,12 @@ class CrawlSpec:
         for url, priority, scope, login in given or map(Seed, list(spec.seeds) if arguments.scope else ()):
             if edit := spec.edit_for(Seed(without_credentials(url), priority, scope or usual, login)):
                 spec.take([edit])
-        spec.allow = self.allow if arguments.allow is None and not given else arguments.allow or []
-        spec.deny = self.deny if arguments.deny is None and not given else arguments.deny or []
-        spec.topic = self.topic if arguments.topic is None and not given else arguments.topic or ""
+        if given or arguments.allow is not None:
+            spec.allow = arguments.allow or []
+        if given or arguments.deny is not None:
+            spec.deny = arguments.deny or []
+        if given or arguments.topic is not None:
+            spec.topic = arguments.topic or ""
         spec.limits, spec.topic_hops, spec.reads_pdfs = limits, topic_hops, can_read_pdfs()
         return spec
 
@@ -82,7 +85,8 @@ class CrawlSpec:
             priority=old.priority if seed.priority is None else seed.priority,
             login=old.login if seed.login is None else seed.login,
         )
-        return None if new == old else new._replace(version=old.version + (old != SeedRecord(seed.url)))
+        is_known = old != SeedRecord(seed.url)
+        return None if new == old else new._replace(version=old.version + is_known)
 
     def take(self, edits: Iterable[SeedRecord]) -> list[SeedRecord]:
         """Gives those that were news."""

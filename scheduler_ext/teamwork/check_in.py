@@ -29,9 +29,9 @@ class CheckIn:
         self.roll = self.crew.check_in(self.card, self.seats, self.lanes_left)
         receipt.hosts |= self.roll.changed
         self.crew.rooms = []
-        for regions, share in shares(self.roll, self.held):
+        for regions, allowed in allotments(self.roll, self.held):
             held = [name for region in regions for name in self.held.get(region, ())]
-            room = share * self.takes_hosts - len(held)
+            room = allowed * self.takes_hosts - len(held)
             self.surplus += held[: max(-room, 0)]
             self.crew.rooms.append((regions, max(room, 0)))
 
@@ -40,29 +40,29 @@ class CheckIn:
         self.ledger.take_facts(self.facts)
 
 
-class Share(NamedTuple):
+class Allotment(NamedTuple):
     regions: list[str]
     hosts: int
 
 
-def shares(roll: Roll, regions_held: Iterable[str] = ()) -> list[Share]:
+def allotments(roll: Roll, regions_held: Iterable[str]) -> list[Allotment]:
     """Its own region's hosts come first. All workers share those of no region, or of one without a worker."""
     mine = roll.me.card.region
     staffed = {worker.card.region for worker in (roll.me, *roll.others)} - {""}
     known = {"", *roll.ready, *regions_held}
     colleagues = [worker for worker in roll.others if worker.card.region == mine]
     return [
-        *([_share(roll, [mine], colleagues)] if mine else []),
-        _share(roll, sorted(known - staffed), roll.others),
-        Share(sorted(staffed - {mine}), 0),
+        *([_equal_part(roll, [mine], colleagues)] if mine else []),
+        _equal_part(roll, sorted(known - staffed), roll.others),
+        Allotment(sorted(staffed - {mine}), 0),
     ]
 
 
-def _share(roll: Roll, regions: list[str], others: list[Worker]) -> Share:
+def _equal_part(roll: Roll, regions: list[str], others: list[Worker]) -> Allotment:
     """An equal part, among those who could use more. A worker that has its hands full keeps what it has."""
     rivals = [worker for worker in others if worker.card.wants_hosts]
     if not rivals:
-        return Share(regions, ANY_NUMBER)
+        return Allotment(regions, ANY_NUMBER)
     counts = (roll.ready, roll.me.hosts, *(rival.hosts for rival in rivals))
     total = sum(count.get(region, 0) for count in counts for region in regions)
-    return Share(regions, ceil(total / (1 + len(rivals))))
+    return Allotment(regions, ceil(total / (1 + len(rivals))))
