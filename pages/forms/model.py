@@ -1,10 +1,15 @@
 """A form as plain values, and the address that each way of filling it in leads to."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 Choice = int | str  # the number of one of a menu's options, or a word for a text box
 Query = tuple[tuple[int, Choice], ...]  # the inputs that leave their defaults, by number and in order
+
+
+def as_query(saved: Sequence[Sequence[Any]]) -> Query:
+    return tuple((number, choice) for number, choice in saved)
 
 
 class Input(NamedTuple):
@@ -31,9 +36,11 @@ class Form(NamedTuple):
     exclusion: str | None = None  # the reason never to send it
 
     @classmethod
-    def restore(cls, saved: list[Any]) -> "Form":
-        action, inputs, *rest = saved
-        return cls(action, [Input(*fields) for fields in inputs], *rest)
+    def restore(cls, saved: dict[str, Any]) -> "Form":
+        return cls(**saved)._replace(inputs=[Input(**field) for field in saved["inputs"]])
+
+    def saved(self) -> dict[str, Any]:
+        return self._asdict() | {"inputs": [field._asdict() for field in self.inputs]}
 
     @property
     def varied(self) -> list[Input]:

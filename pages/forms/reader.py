@@ -1,25 +1,20 @@
 """Reads a page's forms as a browser would send them."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from copy import copy
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 from urllib.parse import parse_qs, urlsplit
 
 from w3lib.encoding import resolve_encoding
 
+from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.safety import Control, Outline, exclusion_of
 from scrapy_forager.pages.layout import fold, printable
+from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import resolve
-
-if TYPE_CHECKING:
-    from turbohtml import Element
-
-    from scrapy_forager.pages.document import Page
 
 _MOST_FORMS, _MOST_CONTROLS, _MOST_OPTIONS = 20, 1_000, 1_000
 _LONGEST_TEXT, _LONGEST_LABEL = 200, 60

@@ -1,7 +1,8 @@
 """Where a page's scripts send a browser at load. Scripts are read, never run.
 
-`triage` picks the scripts and `syntax` parses them. `interpreter` walks the tree, with `values`, `scopes`
-and `certainty` as its state and `library` to compute. `browser` and `location` play the window.
+`triage` picks the scripts and `syntax` parses them. `interpreter` walks the tree's `statements` and
+`expressions`, with `values`, `scopes` and `certainty` as its state and `library` to compute. `browser` and
+`location` play the window.
 """
 
 from collections.abc import Sequence

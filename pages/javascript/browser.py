@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from scrapy_forager.pages.javascript import library
 from scrapy_forager.pages.javascript.certainty import Certainty
+from scrapy_forager.pages.javascript.expressions import EXPRESSIONS
 from scrapy_forager.pages.javascript.interpreter import Interpreter, OverBudgetError
 from scrapy_forager.pages.javascript.location import Location
+from scrapy_forager.pages.javascript.statements import STATEMENTS
 from scrapy_forager.pages.javascript.values import UNDEFINED, UNKNOWN, BuiltIn, Function, Value
 
 if TYPE_CHECKING:
@@ -158,7 +160,7 @@ class Browser:
         self._location = Location(url, base_url, encoding, self._certainty)
         self._timers = Timers(self._certainty)
         self._window = Window(self._location, self._timers, self._certainty)
-        self._interpreter = Interpreter(self._window, self._certainty)
+        self._interpreter = Interpreter(self._window, self._certainty, STATEMENTS | EXPRESSIONS)
 
     def load(
         self, scripts: Sequence[str], load_handlers: Sequence[str], patience: float

@@ -26,6 +26,7 @@ class Special(Enum):
 UNKNOWN: Final = Special.UNKNOWN
 UNDEFINED: Final = Special.UNDEFINED
 NULL: Final = Special.NULL
+EMPTY = (UNDEFINED, NULL)
 
 
 class ScriptError(Exception):

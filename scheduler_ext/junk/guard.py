@@ -7,8 +7,8 @@ from scrapy_forager.options import Guess
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.urls import site_of
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
+from scrapy_forager.scheduler_ext.junk.learner import Learner
 from scrapy_forager.scheduler_ext.junk.screen import Screen
-from scrapy_forager.scheduler_ext.junk.survey import Survey
 from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit, code_of
 from scrapy_forager.scheduler_ext.posting import Posting
 from scrapy_forager.store.base import Store
@@ -20,14 +20,14 @@ class Guard:
         """`acting` gives the guesses that act on a host."""
         self._store = store
         self._knowledge = Knowledge(store)
-        self._survey = Survey(self._knowledge)
+        self._learner = Learner(self._knowledge)
         self.screen = Screen(store, self._knowledge, acting)
 
     def forget(self, *, pages_too: bool) -> None:
         """Read anew what is known of sites. Pages that are to be fetched again must not look like repeats."""
         self._knowledge.clear()
         if pages_too:
-            self._survey = Survey(self._knowledge)
+            self._learner = Learner(self._knowledge)
 
     def learn(
         self, posting: Posting, visited: Sequence[tuple[Entry, Visit]]
@@ -45,7 +45,7 @@ class Guard:
             for guess in self.screen.unheeded(page):
                 posting.receipt.stats[f"{NOTICED}{guess}"] += 1
             links = list(filter(None, map(entries.get, visit.links or ())))
-            if finding := self._survey.learn(
+            if finding := self._learner.learn(
                 page, visit.reading, links, entries, partial(self._links_of, posting)
             ):
                 withdrawn.update(finding.withdrawn)

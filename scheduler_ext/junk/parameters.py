@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ _LANGUAGE = re.compile(r"hl|lng|lang(?:uage)?|locale", re.IGNORECASE)
 LinksOf = Callable[[int], list[str]]  # the URLs that a fetched page links to, by its key
 
 
-class Sighting(NamedTuple):
+class Sample(NamedTuple):
     key: int
     shape: str
     base: str
@@ -34,13 +34,13 @@ class Sighting(NamedTuple):
     digest: int | None  # None for a dead page
 
 
-class Sightings:
+class Samples:
     """The latest pages, to be found by their content, and by their address with a parameter left out."""
 
     def __init__(self) -> None:
-        self._pages: LRUCache[int, Sighting] = LRUCache(_PAGES_REMEMBERED)
+        self._pages: LRUCache[int, Sample] = LRUCache(_PAGES_REMEMBERED)
 
-    def meet(self, page: Sighting, idle: Collection[str]) -> list[Sighting]:
+    def meet(self, page: Sample, idle: Collection[str]) -> list[Sample]:
         """Remember a page, and give the earlier ones that it says something about."""
         base, parameters = page.base, page.parameters
         marks = {hash((base, page.digest)), hash(join(base, parameters))}
@@ -50,18 +50,18 @@ class Sightings:
         firsts = [self._pages.setdefault(mark, page) for mark in marks]
         return [first for first in firsts if first is not page]
 
-    def living(self, shape: str) -> list[Sighting]:
+    def living(self, shape: str) -> list[Sample]:
         return [page for page in self._pages.values() if page.shape == shape and page.digest is not None]
 
 
-@dataclass(slots=True)
+@dataclass
 class _Rule:
-    agreeing: int = 0
-    digests: list[int] = field(default_factory=list)
+    agreeing: int = 0  # fetches
+    digests: list[int] = field(default_factory=list)  # of the first pages that agreed
     refuted: bool = False
-    values: list[int | str] = field(default_factory=list)  # that have been tried
-    scripts: list[int | str] = field(default_factory=list)
-    skipped: int = 0
+    values: list[str] = field(default_factory=list)  # that have been tried
+    scripts: list[str] = field(default_factory=list)
+    skipped: int = 0  # aliases that it has met
     checks: int = 0
     next_check: float = _FIRST_CHECK
     holds_elsewhere: bool = False  # it has too few pages here, and holds for another shape of path
@@ -92,7 +92,7 @@ class Rules:
         self._shapes = {name.partition("?")[0] for name, rule in self._rules.items() if rule.holds}
 
     def saved(self) -> dict[str, Any]:
-        return {name: asdict(rule) for name, rule in self._rules.items()}
+        return {name: vars(rule) for name, rule in self._rules.items()}
 
     def cover(self, pattern: Pattern) -> bool:
         return pattern.shape in self._shapes
@@ -102,7 +102,7 @@ class Rules:
         return [name for name, rule in rules if rule and rule.holds]
 
     def learn(
-        self, pattern: Pattern, page: Sighting, earlier: list[Sighting], found: list[str], links_of: LinksOf
+        self, pattern: Pattern, page: Sample, earlier: list[Sample], found: list[str], links_of: LinksOf
     ) -> bool:
         """Weigh a page against its like. `found` is the URLs that it was first to link to.
 
@@ -171,9 +171,9 @@ class Rules:
         return self._rules.setdefault(name, _Rule())
 
 
-def stem_name(stem: int) -> str:
-    """In the lore, for the key of the one address that is fetched among those with this stem."""
-    return f"stem {stem}"
+def lore_of_stem(stem: int) -> str:
+    """In the lore, for the key of the one alias that is fetched. A stem is an address less what is idle."""
+    return f"alias {stem}"
 
 
 def _count_new(urls: Iterable[str], known: Iterable[str], without: Collection[str]) -> int:

@@ -1,4 +1,4 @@
-"""Checks URLs against what has been learned, just before their turn. It runs on the store's thread.
+"""Checks URLs against what has been learned, just before their turn.
 
 So a rule also reaches the URLs that were queued before it, and no queue has to be searched.
 """
@@ -11,8 +11,8 @@ from scrapy_forager.pages.aliases import join, split, without_tracking
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
-from scrapy_forager.scheduler_ext.junk.parameters import stem_name
-from scrapy_forager.scheduler_ext.junk.yields import Course, Ruling
+from scrapy_forager.scheduler_ext.junk.parameters import lore_of_stem
+from scrapy_forager.scheduler_ext.junk.traps import Action, Decision
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import DEMOTION, Batch, Entry, State, Trust
 
@@ -54,13 +54,13 @@ class Screen:
         if entry.trust != Trust.SURE:
             if Guess.ALIAS not in acting and (self._idle(entry) or without_tracking(entry.url) != entry.url):
                 guesses.append(Guess.ALIAS)
-            if Guess.TRAP not in acting and self._ruling(entry).course is Course.STOP:
+            if Guess.TRAP not in acting and self._decide(entry).action is Action.STOP:
                 guesses.append(Guess.TRAP)
         return guesses
 
-    def _ruling(self, entry: Entry) -> Ruling:
-        yields = self._knowledge[pattern_of(entry.url).site].yields
-        return yields.rule(entry.url, entry.key, doubtful=entry.trust == Trust.DOUBTFUL)
+    def _decide(self, entry: Entry) -> Decision:
+        tallies = self._knowledge.sites[pattern_of(entry.url).site].tallies
+        return tallies.decide(entry.url, entry.key, doubtful=entry.trust == Trust.DOUBTFUL)
 
     def _without_traps(
         self, head: list[Entry], fresh: Collection[int], on_trial: Counter[str], batch: Batch
@@ -69,20 +69,20 @@ class Screen:
         passed, stopped = [], []
         demoting = False
         for entry in head:
-            course, reason, at_a_time = self._ruling(entry) if entry.key in fresh else Ruling(Course.FETCH)
-            if course >= Course.DEMOTE and not entry.is_demoted:
+            action, reason, at_a_time = self._decide(entry) if entry.key in fresh else Decision(Action.FETCH)
+            if action >= Action.DEMOTE and not entry.is_demoted:
                 entry.priority -= DEMOTION
                 entry.reason, demoting = f"demoted: a suspected {reason}", True
                 batch.entries.append(entry)
-            elif course is Course.STOP:
+            elif action is Action.STOP:
                 stopped.append((entry, reason))
-            elif course is Course.FETCH:
+            elif action is Action.FETCH:
                 passed.append(entry)
             else:
                 # A site may have any number of hosts, and a trap any number of patterns.
                 pattern = pattern_of(entry.url)
-                trial = pattern.name if course is Course.TRY else pattern.site
-                has_better = course is Course.DEMOTE and not all(other.is_demoted for other in passed)
+                trial = pattern.name if action is Action.TRY else pattern.site
+                has_better = action is Action.DEMOTE and not all(other.is_demoted for other in passed)
                 if has_better or on_trial[trial] >= at_a_time:
                     return passed  # what is behind it waits too, so that the order holds
                 on_trial[trial] += 1
@@ -95,7 +95,7 @@ class Screen:
 
     def _idle(self, entry: Entry) -> list[str]:
         pattern = pattern_of(entry.url)
-        rules = self._knowledge[pattern.site].rules
+        rules = self._knowledge.sites[pattern.site].rules
         return rules.idle(pattern, split(entry.url)[1]) if rules.cover(pattern) else []
 
     def _merge_aliases(self, entries: Sequence[Entry], batch: Batch) -> None:
@@ -105,11 +105,11 @@ class Screen:
             pattern = pattern_of(entry.url)
             # The `forager` spider's keys leave out what tracks, and other spiders' do not.
             tracked = entry.url_key is not None and without_tracking(entry.url) != entry.url
-            if tracked or self._knowledge[pattern.site].rules.cover(pattern):
+            if tracked or self._knowledge.sites[pattern.site].rules.cover(pattern):
                 stems[entry.key] = url_key(join(*split(entry.url), without=self._idle(entry)))
         if not stems:
             return
-        firsts = self._store.lore({stem_name(stem) for stem in stems.values()})
+        firsts = self._store.lore({lore_of_stem(stem) for stem in stems.values()})
         known = self._store.entries({*stems.values(), *firsts.values()})
         for entry in entries:
             if (stem := stems.get(entry.key)) is None:
@@ -117,7 +117,7 @@ class Screen:
             # A plain address gives way only to a page that is in hand: robots.txt may forbid the other.
             is_plain = stem == (entry.url_key or entry.key)
             usable = (State.STORED,) if is_plain else (State.STORED, State.DUPLICATE, State.QUEUED)
-            name = stem_name(stem)
+            name = lore_of_stem(stem)
             first = known.get(firsts.get(name, 0))
             kept = next((e for e in (known.get(stem), first) if e and e.state in usable), entry)
             if kept.key != entry.key:
@@ -128,8 +128,8 @@ class Screen:
 
     def _merge(self, entry: Entry, kept: Entry, batch: Batch) -> None:
         pattern, parameters = pattern_of(entry.url), split(entry.url)[1]
-        self._knowledge.changed(pattern.site)
-        if self._knowledge[pattern.site].rules.wants_check(pattern, parameters, self._idle(entry)):
+        self._knowledge.changed.add(pattern.site)
+        if self._knowledge.sites[pattern.site].rules.wants_check(pattern, parameters, self._idle(entry)):
             entry.trust = Trust.SURE
         else:
             entry.waiting, entry.state, entry.target = False, State.DUPLICATE, kept.key

@@ -48,7 +48,7 @@ def lays_out(field: Input) -> bool:
     return says_so and not field.is_filter
 
 
-class Survey:
+class Evidence:
     """No page says reliably that its list is cut off. One is taken to be if none is much longer."""
 
     def __init__(self, inputs: Sequence[Input], answers: Mapping[Query, Answer]) -> None:

@@ -12,8 +12,8 @@ from statistics import geometric_mean
 from typing import Any
 from zlib import crc32
 
-from scrapy_forager.pages.forms.model import Input, Query
-from scrapy_forager.spiders.forms.answers import Answer, Survey, inputs_of, is_round, lays_out, may_present
+from scrapy_forager.pages.forms.model import Input, Query, as_query
+from scrapy_forager.spiders.forms.answers import Answer, Evidence, inputs_of, is_round, lays_out, may_present
 from scrapy_forager.spiders.forms.templates import SAMPLE, Status, Template
 from scrapy_forager.spiders.forms.words import Vocabulary
 
@@ -26,10 +26,6 @@ _MOST_CANDIDATES, _MOST_EXAMINED = 10_000, 50_000
 
 Inputs = tuple[int, ...]
 Offer = tuple[Inputs, list[Query]]  # a template, and its queries
-
-
-def as_query(saved: Sequence[Sequence[Any]]) -> Query:
-    return tuple((number, choice) for number, choice in saved)
 
 
 class Planner:
@@ -78,24 +74,24 @@ class Planner:
         """Up to `room` queries, which must all be answered before the next call. None are left at the end."""
         if () not in self.answers:
             return [()]
-        survey = Survey(self._inputs, self.answers)
+        evidence = Evidence(self._inputs, self.answers)
         while True:
             if self.templates and self.templates[-1].status == Status.RUNNING:
-                if queries := self._go_on(self.templates[-1], survey, room):
+                if queries := self._go_on(self.templates[-1], evidence, room):
                     return queries
-            elif queries := self._try_menus(survey, room):
+            elif queries := self._try_menus(evidence, room):
                 return queries
-            elif not self._open_template(survey):
+            elif not self._open_template(evidence):
                 return []
 
-    def _go_on(self, template: Template, survey: Survey, room: int) -> list[Query]:
-        template.count(survey.outcomes(tuple(template.inputs)))
+    def _go_on(self, template: Template, evidence: Evidence, room: int) -> list[Query]:
+        template.count(evidence.outcomes(tuple(template.inputs)))
         by_words = template.inputs[0] in self._boxes and len(template.inputs) == 1
         size = min(max(SAMPLE, template.queries // 4), _ROUND_OF_WORDS if by_words else _LARGEST_ROUND, room)
         if by_words:
-            self._todo = self._next_words(template.inputs[0], survey, size)
+            self._todo = self._next_words(template.inputs[0], evidence, size)
         others = (query for query in self.answers if list(inputs_of(query)) != template.inputs)
-        in_the_dark = (by_words or len(template.inputs) > 1) and not any(map(survey.finds, others))
+        in_the_dark = (by_words or len(template.inputs) > 1) and not any(map(evidence.finds, others))
         in_the_dark |= not any(self._inputs[number].is_filter for number in template.inputs)
         template.status = template.judge(
             has_more=bool(self._todo), by_words=by_words, in_the_dark=in_the_dark
@@ -105,7 +101,7 @@ class Planner:
         queries, self._todo = self._todo[:size], self._todo[size:]
         return queries
 
-    def _next_words(self, box: int, survey: Survey, number: int) -> list[Query]:
+    def _next_words(self, box: int, evidence: Evidence, number: int) -> list[Query]:
         tried = {str(query[0][1]) for query in self.answers if inputs_of(query) == (box,)}
         first = [word for word in self._first_words if word not in tried]
         # The first few are always sent, since each may open a part that the others do not lead to.
@@ -114,7 +110,9 @@ class Planner:
         if len(words) < number:
             # A record may have only words whose lists are cut off. Two of them together reach further down.
             cut = [
-                w for w in tried if " " not in w and survey.finds(q := ((box, w),)) and q not in survey.whole
+                w
+                for w in tried
+                if " " not in w and evidence.finds(q := ((box, w),)) and q not in evidence.whole
             ]
             cut.sort(key=lambda word: (-self.words.counts.get(word, 0), word))
             pairs = (f"{word} {other}" for at, other in enumerate(cut) for word in cut[:at])
@@ -122,13 +120,13 @@ class Planner:
         words += [word for word in first if word not in words]
         return [((box, word),) for word in words[:number]]
 
-    def _try_menus(self, survey: Survey, room: int) -> list[Query]:
+    def _try_menus(self, evidence: Evidence, room: int) -> list[Query]:
         """Sorting alters a list that is cut off. Only on a whole one does it show that it adds nothing."""
-        whole = [query for query in survey.whole if survey.sizes[query] and len(query) < MOST_INPUTS]
-        whole.sort(key=lambda query: (-survey.sizes[query], _lot(query)))
+        whole = [query for query in evidence.whole if evidence.sizes[query] and len(query) < MOST_INPUTS]
+        whole.sort(key=lambda query: (-evidence.sizes[query], _lot(query)))
         for menu in self._menus:
             base = next((query for query in whole if menu not in inputs_of(query)), None)
-            if base and menu not in self._trials and not self._is_selective(menu, survey):
+            if base and menu not in self._trials and not self._is_selective(menu, evidence):
                 field = self._inputs[menu]
                 last = len(field.options) - 1
                 choices = {last} if is_round(field) else {1, last}
@@ -136,60 +134,60 @@ class Planner:
         unsent = (query for trial in self._trials.values() for query in trial if query not in self.answers)
         return list(islice(unsent, room))
 
-    def _is_selective(self, menu: int, survey: Survey) -> bool:
+    def _is_selective(self, menu: int, evidence: Evidence) -> bool:
         """Whether its values alone give lists of several lengths, which no sorting does."""
-        sizes = {size for query, size in survey.sizes.items() if inputs_of(query) == (menu,)}
+        sizes = {size for query, size in evidence.sizes.items() if inputs_of(query) == (menu,)}
         return len(sizes) > 2 and not is_round(self._inputs[menu])
 
-    def _open_template(self, survey: Survey) -> bool:
+    def _open_template(self, evidence: Evidence) -> bool:
         opened = {tuple(template.inputs) for template in self.templates}
-        idle = self.idle if survey.has_found else []
+        idle = self.idle if evidence.has_found else []
         menus = [menu for menu in self._menus if menu not in idle]
         menus.sort(key=lambda menu: -len(self._inputs[menu].options))
         box = next(((box,) for box in self._boxes if (box,) not in opened), None)
         chosen: Offer | None = None
         if single := next(((menu,) for menu in menus if (menu,) not in opened), None):
             chosen = single, list(self._all_queries(single))
-        elif survey.has_found or not box:
-            chosen = self._extension(sorted(menus + self._boxes), opened, survey)
+        elif evidence.has_found or not box:
+            chosen = self._extension(sorted(menus + self._boxes), opened, evidence)
         if not (chosen := chosen or (box and (box, []))):
             return False
         self.templates.append(Template(list(chosen[0])))
-        self._todo = sorted(chosen[1], key=lambda query: (-survey.promise(query), _lot(query)))
+        self._todo = sorted(chosen[1], key=lambda query: (-evidence.promise(query), _lot(query)))
         return True
 
-    def _extension(self, usable: list[int], opened: set[Inputs], survey: Survey) -> Offer | None:
+    def _extension(self, usable: list[int], opened: set[Inputs], evidence: Evidence) -> Offer | None:
         """After a few templates in vain the widest gets a chance, and after a few more none does."""
         latest = takewhile(lambda template: not template.records, reversed(self.templates))
         in_vain = sum(len(template.inputs) > 1 for template in latest)
         # A form that shows the same list whatever is asked seldom waits for more inputs.
-        if in_vain >= _FEW_TEMPLATES * (2 if survey.has_found else 0.5 if survey.sizes.get(()) else 1):
+        if in_vain >= _FEW_TEMPLATES * (2 if evidence.has_found else 0.5 if evidence.sizes.get(()) else 1):
             return None
         offers = [
             (inputs, queries)
             for size in range(2, MOST_INPUTS + 1)
             for inputs in combinations(usable, size)
-            if inputs not in opened and (queries := self._candidates(inputs, survey))
+            if inputs not in opened and (queries := self._candidates(inputs, evidence))
         ]
-        if not survey.has_found:  # it needs several inputs at once, and seldom its small menus
+        if not evidence.has_found:  # it needs several inputs at once, and seldom its small menus
             return max(offers, key=lambda offer: self._mean_size(offer[0]), default=None)
         sign = 1 if in_vain < _FEW_TEMPLATES else -1
-        return min(offers, key=lambda o: (self._doubts(o[0], survey), sign * len(o[1])), default=None)
+        return min(offers, key=lambda o: (self._doubts(o[0], evidence), sign * len(o[1])), default=None)
 
-    def _candidates(self, inputs: Inputs, survey: Survey) -> list[Query]:
+    def _candidates(self, inputs: Inputs, evidence: Evidence) -> list[Query]:
         queries = (
             _with(base, menu, choice)
             for menu in inputs
             if menu in self._menus
-            for base in self._bases(tuple(other for other in inputs if other != menu), menu, survey)
+            for base in self._bases(tuple(other for other in inputs if other != menu), menu, evidence)
             for choice in range(1, len(self._inputs[menu].options))
         )
         fresh = (
             query for query in dict.fromkeys(islice(queries, _MOST_EXAMINED)) if query not in self.answers
         )
-        return list(islice((query for query in fresh if not survey.is_covered(query)), _MOST_CANDIDATES))
+        return list(islice((query for query in fresh if not evidence.is_covered(query)), _MOST_CANDIDATES))
 
-    def _bases(self, inputs: Inputs, menu: int, survey: Survey) -> list[Query]:
+    def _bases(self, inputs: Inputs, menu: int, evidence: Evidence) -> list[Query]:
         """The queries of a template that are worth extending by a menu."""
         template = next((t for t in self.templates if tuple(t.inputs) == inputs), None)
         if template is None:
@@ -197,10 +195,10 @@ class Planner:
         narrows = self._inputs[menu].is_filter
         if template.is_informative and (template.records or len(inputs) == 1):
             sent = [query for query in self.answers if inputs_of(query) == inputs]
-            return [query for query in sent if not (narrows and query in survey.whole)]
+            return [query for query in sent if not (narrows and query in evidence.whole)]
         # It may have found nothing only because the menu was left as it was.
-        is_blind = not any(survey.finds(query) for query in self.answers if inputs_of(query) == inputs)
-        is_needed = not survey.has_found or not any(
+        is_blind = not any(evidence.finds(query) for query in self.answers if inputs_of(query) == inputs)
+        is_needed = not evidence.has_found or not any(
             self._inputs[number].is_filter for number in (*inputs, menu)
         )
         if is_blind and is_needed and set(inputs).isdisjoint(self._boxes):
@@ -213,10 +211,10 @@ class Planner:
     def _mean_size(self, inputs: Inputs) -> float:
         return geometric_mean(len(self._inputs[number].options) for number in inputs)
 
-    def _doubts(self, inputs: Inputs, survey: Survey) -> int:
+    def _doubts(self, inputs: Inputs, evidence: Evidence) -> int:
         """A menu that may only sort waits until other templates have found a whole list to try it on."""
         untried = [
-            menu for menu in inputs if menu not in self._trials and not self._is_selective(menu, survey)
+            menu for menu in inputs if menu not in self._trials and not self._is_selective(menu, evidence)
         ]
         return sum(may_present(self._inputs[menu]) for menu in untried)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.spiders.forms.books import asked_of
-from scrapy_forager.spiders.forms.explorer import HOLDS
-from scrapy_forager.spiders.forms.inquiry import FORM, FORMS, INQUIRY, Inquiry, Sheet
-from scrapy_forager.spiders.forms.register import TOO_MANY
+from scrapy_forager.spiders.forms.explorer import HELD_FORMS
+from scrapy_forager.spiders.forms.identity import TOO_MANY, Register
+from scrapy_forager.spiders.forms.keeper import asked_of
+from scrapy_forager.spiders.forms.progress import FORM, FORMS, PROGRESS, FoundForm, Progress
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry
 
@@ -22,14 +22,14 @@ def all_forms(store: Store) -> list[Summary]:
 def forms_at(store: Store, entry: Entry) -> list[Summary]:
     """The form that a URL answers, those that its page holds, or else those that are sent to it."""
     if asked := asked_of(entry):
-        return [_summary(store, asked[0])]
+        return [_summary(store, asked.form)]
     forms = []
-    for action, identity, exclusion in entry.recall().get(HOLDS, ()):
-        known = _register(store, action).get(identity)
-        forms.append(
-            _summary(store, known[0]) if known else _unsent(action, entry.url, exclusion or TOO_MANY)
-        )
-    of_host = (_summary(store, name) for name, _ in _register(store, entry.url).values())
+    for held in entry.recall().get(HELD_FORMS, ()):
+        if known := _register(store, held["action"]).get(held["identity"]):
+            forms.append(_summary(store, known["name"]))
+        else:
+            forms.append(_unsent(held["action"], entry.url, held["exclusion"] or TOO_MANY))
+    of_host = (_summary(store, known["name"]) for known in _register(store, entry.url).values())
     return forms or [form for form in of_host if form["action"] == entry.url.partition("?")[0]]
 
 
@@ -49,7 +49,7 @@ def lines_about(form: Summary) -> Iterator[str]:
         yield f"  only for presentation: {', '.join(form['presentation'])}"
 
 
-def _register(store: Store, url: str) -> dict[str, list[str]]:
+def _register(store: Store, url: str) -> Register:
     return next(iter(store.lore([f"{FORMS} {host_of(url)}"]).values()), {})
 
 
@@ -59,23 +59,23 @@ def _unsent(action: str, page: str, exclusion: str | None) -> Summary:
 
 
 def _summary(store: Store, name: str) -> Summary:
-    lore = store.lore([f"{FORM} {name}", f"{INQUIRY} {name}"])
-    sheet = Sheet.restore(lore[f"{FORM} {name}"])
-    summary = _unsent(sheet.form.action, sheet.page, sheet.form.exclusion)
-    if sheet.form.exclusion:
+    lore = store.lore([f"{FORM} {name}", f"{PROGRESS} {name}"])
+    found = FoundForm.restore(lore[f"{FORM} {name}"])
+    summary = _unsent(found.form.action, found.page, found.form.exclusion)
+    if found.form.exclusion:
         return summary
-    inquiry, names = Inquiry(sheet, (), lore.get(f"{INQUIRY} {name}")), [f.name for f in sheet.form.inputs]
+    progress, names = Progress(found, (), lore.get(f"{PROGRESS} {name}")), [f.name for f in found.form.inputs]
     templates = [
         {
             "inputs": [names[number] for number in template.inputs],
             "state": template.status,
             **{count: getattr(template, count) for count in ("queries", "distinct", "records")},
         }
-        for template in inquiry.planner.templates
+        for template in progress.planner.templates
     ]
     return summary | {
-        "state": inquiry.status,
-        **{count: getattr(inquiry, count) for count in ("queries", "pages", "records")},
+        "state": progress.status,
+        **{count: getattr(progress, count) for count in ("queries", "pages", "records")},
         "templates": templates,
-        "presentation": [names[number] for number in inquiry.planner.idle],
+        "presentation": [names[number] for number in progress.planner.idle],
     }

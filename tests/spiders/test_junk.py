@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.pages.aliases import split
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.scheduler_ext.junk.parameters import Rules, Sighting
+from scrapy_forager.scheduler_ext.junk.parameters import Rules, Sample
 from support.crawls import ADDON
 from support.follower import FOLLOWER
 from support.hostile import HostileWeb
@@ -227,18 +227,18 @@ def test_content_need_not_be_prose_and_a_date_in_any_language_is_none(project, s
 
 
 def test_idle_parameters_are_not_refuted_by_links_that_differ_in_another():
-    def sighting(key, query):
+    def sample(key, query):
         url = f"http://a.test/read?story=1&{query}"
-        return Sighting(key, pattern_of(url).shape, *split(url), digest=7)
+        return Sample(key, pattern_of(url).shape, *split(url), digest=7)
 
     def links(box):
         return [f"http://a.test/read?story={number}&box={box}&skin=a" for number in range(2, 6)]
 
     rules, pattern = Rules(), pattern_of("http://a.test/read?story=1")
-    first = sighting(0, "box=top&skin=a")
-    rules.learn(pattern, sighting(1, "box=top&skin=b"), [first], links("menu"), lambda key: links("foot"))
+    first = sample(0, "box=top&skin=a")
+    rules.learn(pattern, sample(1, "box=top&skin=b"), [first], links("menu"), lambda key: links("foot"))
     for key in range(2, 12):
-        rules.learn(pattern, sighting(key, f"box={key}&skin={key}"), [first], [], lambda key: [])
+        rules.learn(pattern, sample(key, f"box={key}&skin={key}"), [first], [], lambda key: [])
 
     assert rules.idle(pattern, ["story", "box", "skin"]) == ["box", "skin"]
 

@@ -4,7 +4,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.paging import turns_on
 from scrapy_forager.pages.forms.results import frame_of, read_results
-from scrapy_forager.spiders.forms.inquiry import Reading
+from scrapy_forager.spiders.forms.progress import OpenQuery
 
 FRAME = "<div>" + "".join(f'<a href="/{name}">{name}</a> ' for name in ("home", "help", "news")) + "</div>"
 FLIGHTS = [("FL1", "Oslo", "Rome", "9:10", "89"), ("FL2", "Oslo", "Rome", "11:40", "120")]
@@ -102,7 +102,7 @@ def test_highlights_alter_no_record(title, word):
 
 def test_a_featured_link_past_the_end_is_none_of_the_list():
     jobs = listing("list", [(f'<a href="/job/{n}">Job {n}</a>',) for n in range(3)])
-    reading, turns = Reading(()), []
+    reading, turns = OpenQuery(()), []
     for number, rows in enumerate([jobs, ""]):
         reading.read.append(number)
         turns.append(reading.add(results(f'{rows}<div><a href="/job/9{number}">Hot</a></div>').records, 1))

@@ -4,34 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from scrapy_forager.pages.forms.model import Form, Query
-from scrapy_forager.pages.forms.results import MARKS, Record
+from scrapy_forager.pages.forms.model import Form, Query, as_query
+from scrapy_forager.pages.forms.records import MARKS, Record
 from scrapy_forager.spiders.forms.answers import Answer
-from scrapy_forager.spiders.forms.planner import Planner, as_query
+from scrapy_forager.spiders.forms.planner import Planner
 
-# Kinds of lore. `forms HOST` lists a host's forms; `form NAME` never changes; `inquiry NAME` is the state.
-FORMS, FORM, INQUIRY = "forms", "form", "inquiry"
+# Kinds of lore: `forms HOST` lists a host's forms, `form NAME` never changes, and `form-progress NAME` does.
+FORMS, FORM, PROGRESS = "forms", "form", "form-progress"
 RUNNING, FINISHED = "running", "finished"
 OVER_BUDGET = "over-budget: FORAGER_FORMS_BUDGET is used up"
 
 _FEATURED = 3
 
 
-class Sheet(NamedTuple):
+class FoundForm(NamedTuple):
     """A form as it was first met."""
 
     form: Form
     page: str
-    frame: list[int]
-    words: list[str]
+    frame: list[int]  # the marks of what that page shows
+    words: list[str]  # the first for its text boxes
 
     @classmethod
-    def restore(cls, saved: list[Any]) -> "Sheet":
-        return cls(Form.restore(saved[0]), *saved[1:])
+    def restore(cls, saved: dict[str, Any]) -> "FoundForm":
+        return cls(**saved)._replace(form=Form.restore(saved["form"]))
+
+    def saved(self) -> dict[str, Any]:
+        return self._asdict() | {"form": self.form.saved()}
 
 
 @dataclass
-class Reading:
+class OpenQuery:
     """A query whose pages are being read."""
 
     query: Query
@@ -58,12 +61,14 @@ class Reading:
         return Answer(None) if self.failed else Answer(len(self.marks), sum(self.marks) % MARKS, self.new)
 
 
-class Inquiry:
-    def __init__(self, sheet: Sheet, seed_words: Sequence[str], saved: Any = None) -> None:
+class Progress:
+    def __init__(self, found: FoundForm, seed_words: Sequence[str], saved: Any = None) -> None:
         saved = saved or {}
-        self.form = sheet.form
-        self.planner = Planner(sheet.form.inputs, seed_words or sheet.words, saved.get("planner"))
-        self.readings = [Reading(as_query(query), *rest) for query, *rest in saved.get("readings", ())]
+        self.form = found.form
+        self.planner = Planner(found.form.inputs, seed_words or found.words, saved.get("planner"))
+        self.open_queries = [
+            OpenQuery(**sent | {"query": as_query(sent["query"])}) for sent in saved.get("open_queries", ())
+        ]
         self.status: str = saved.get("status", RUNNING)
         self.queries: int = saved.get("queries", 0)
         self.pages: int = saved.get("pages", 0)  # that were asked for: each query's first, and further ones
@@ -71,25 +76,24 @@ class Inquiry:
 
     def saved(self) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in ("status", "queries", "pages", "records")}
-        readings = [list(vars(reading).values()) for reading in self.readings]
-        return counts | {"readings": readings, "planner": self.planner.saved()}
+        return counts | {"open_queries": list(map(vars, self.open_queries)), "planner": self.planner.saved()}
 
-    def awaiting(self, key: int) -> Reading | None:
-        return next((reading for reading in self.readings if key in reading.awaited), None)
+    def awaiting(self, key: int) -> OpenQuery | None:
+        return next((sent for sent in self.open_queries if key in sent.awaited), None)
 
-    def begin(self, query: Query) -> Reading:
-        self.readings.append(Reading(query))
+    def begin(self, query: Query) -> OpenQuery:
+        self.open_queries.append(OpenQuery(query))
         self.queries += 1
-        return self.readings[-1]
+        return self.open_queries[-1]
 
     def next_round(self, budget: int) -> list[Query]:
         """Nothing while any page of the last round is awaited."""
-        if any(reading.awaited for reading in self.readings):
+        if any(sent.awaited for sent in self.open_queries):
             return []
-        for reading in sorted(self.readings, key=lambda reading: reading.same_as is not None):
-            same = reading.same_as is not None and self.planner.answers.get(as_query(reading.same_as))
-            self.planner.answered(reading.query, same._replace(new=0) if same else reading.answer)
-        self.readings = []
+        for sent in sorted(self.open_queries, key=lambda sent: sent.same_as is not None):
+            same = sent.same_as is not None and self.planner.answers.get(as_query(sent.same_as))
+            self.planner.answered(sent.query, same._replace(new=0) if same else sent.answer)
+        self.open_queries = []
         queries = self.planner.next_round(budget - self.pages) if self.pages < budget else []
         self.status = RUNNING if queries else FINISHED if self.pages < budget else OVER_BUDGET
         return queries

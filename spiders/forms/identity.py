@@ -15,7 +15,7 @@ _NAMES_THE_VISIT = re.compile(
     re.IGNORECASE,
 )
 
-Register = dict[str, list[str]]  # of a host: for each identity, the form's name and its family
+Register = dict[str, dict[str, str]]  # of a host: for each identity, the form's `name` and its `family`
 
 
 class Identity(NamedTuple):
@@ -38,7 +38,7 @@ class Identity(NamedTuple):
         return cls(host_of(form.action), digest(action, names, hidden), digest(names, options))
 
     def has_room_in(self, register: Register) -> bool:
-        alike = sum(family == self.family for _, family in register.values())
+        alike = sum(form["family"] == self.family for form in register.values())
         return len(register) < _MOST_FORMS and alike < _MOST_ALIKE
 
 

@@ -1,4 +1,4 @@
-"""Learns from each page that is fetched for the first time. It runs on the store's thread."""
+"""Learns from each page that is fetched for the first time."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from scrapy_forager.pages.soft404.addresses import without_query
 from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty
-from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sighting, Sightings, stem_name
-from scrapy_forager.scheduler_ext.junk.yields import Yield
+from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sample, Samples, lore_of_stem
+from scrapy_forager.scheduler_ext.junk.traps import PageYield
 from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.store.records import Entry, State, Trust
@@ -30,11 +30,11 @@ class Finding(NamedTuple):
     lore: dict[str, int]
 
 
-class Survey:
+class Learner:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._novelty = Novelty()
-        self._sightings = Sightings()
+        self._samples = Samples()
         self._listings: Recent[int] = Recent(_LISTINGS_REMEMBERED)  # pages that have led to content
 
     def learn(
@@ -49,54 +49,54 @@ class Survey:
         if reading is None and page.state is not State.DEAD:
             return None
         name = pattern_of(page.url).site
-        site, withdrawn = self._knowledge[name], []
-        self._knowledge.changed(name)
+        site, withdrawn = self._knowledge.sites[name], []
+        self._knowledge.changed.add(name)
         finder, original = entries.get(page.via or 0), entries.get(page.target or 0)
         # A reprint from another site says nothing against the pages beside it.
         is_copy = original is not None and pattern_of(original.url).site == name
-        wasted = is_copy or code_of(page.reason) in _JUNK
+        dropped = is_copy or code_of(page.reason) in _JUNK
         text = self._novelty.grade(name, page.url, reading.lines) if reading else Grade.NONE
         if reading and not text and self._shows_new_things(page.url, reading):
             text = Grade.FIGURES
-        if finder and (wasted or text is not Grade.RICH):
-            site.yields.add_filters(_filters(page, links, finder, links_of))
-        pattern = site.yields.pattern(page.url)
+        if finder and (dropped or text is not Grade.RICH):
+            site.tallies.add_filters(_filters(page, links, finder, links_of))
+        pattern = site.tallies.pattern(page.url)
         # Each choice of filters has a heading and a count of its own.
-        if wasted or (pattern.is_filtered and text is not Grade.RICH):
+        if dropped or (pattern.is_filtered and text is not Grade.RICH):
             text = Grade.NONE
         led_to, breeds = Grade.NONE, False
         if text is not Grade.RICH:
             led_to, breeds = self._weigh(page, pattern, links, links_of)
-        grows = wasted and finder is not None and lies_below(page.url, finder.url)
+        grows = dropped and finder is not None and lies_below(page.url, finder.url)
         grows = grows and any(lies_below(link.url, page.url) for link in links)
         doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
         # A listing's filter, or a day of a month, can only repeat what a listing of the items has named.
         is_view = pattern.is_filtered or bool(pattern.is_dated and finder and page.url.startswith(finder.url))
         repeats = is_view and page.via in self._listings
-        brought = Yield(text, led_to, doubtful, breeds, wasted, is_copy, repeats, grows, was_check)
-        if site.yields.note(pattern, brought):
+        brought = PageYield(text, led_to, doubtful, breeds, dropped, is_copy, repeats, grows, was_check)
+        if site.tallies.note(pattern, brought):
             withdrawn.append((Guess.TRAP, name))
-        source = site.yields.pattern(finder.url) if text and finder else pattern
+        source = site.tallies.pattern(finder.url) if text and finder else pattern
         if finder and source.site == name and source.name != pattern.name:
-            site.yields.credit(source, led=not is_view)
+            site.tallies.credit(source, led=not is_view)
             if not is_view:
                 self._listings.add(finder.key)
 
-        sighting = Sighting(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
-        idle = site.rules.idle(pattern, sighting.parameters)
-        if earlier := self._sightings.meet(sighting, idle):
+        sample = Sample(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
+        idle = site.rules.idle(pattern, sample.parameters)
+        if earlier := self._samples.meet(sample, idle):
             found = [link.url for link in links if link.via == page.key]
-            if site.rules.learn(pattern, sighting, earlier, found, links_of):
+            if site.rules.learn(pattern, sample, earlier, found, links_of):
                 withdrawn.append((Guess.ALIAS, name))
-        has_new_rule = len(site.rules.idle(pattern, sighting.parameters)) > len(idle)
+        has_new_rule = len(site.rules.idle(pattern, sample.parameters)) > len(idle)
         return Finding(bool(text or led_to), withdrawn, self._stems(pattern) if has_new_rule else {})
 
     def _stems(self, pattern: Pattern) -> dict[str, int]:
         """Pages that were fetched before a rule held stand for their aliases too."""
-        rules, stems = self._knowledge[pattern.site].rules, {}
-        for page in self._sightings.living(pattern.shape):
+        rules, stems = self._knowledge.sites[pattern.site].rules, {}
+        for page in self._samples.living(pattern.shape):
             stem = join(page.base, page.parameters, rules.idle(pattern, page.parameters))
-            stems[stem_name(url_key(stem))] = page.key
+            stems[lore_of_stem(url_key(stem))] = page.key
         return stems
 
     def _shows_new_things(self, url: str, reading: Reading) -> bool:
@@ -120,15 +120,15 @@ class Survey:
         for link in links:
             is_new = link.via == page.key
             if not (is_new or pattern.is_paged) or not (
-                site := self._knowledge.get(pattern_of(link.url).site)
+                site := self._knowledge.sites.get(pattern_of(link.url).site)
             ):
                 continue
-            if (target := site.yields.pattern(link.url)).name == pattern.name:
+            if (target := site.tallies.pattern(link.url)).name == pattern.name:
                 breeds |= is_new or pattern.is_dated  # a month's page has named all its days already
             elif is_new:
-                worth = max(worth, site.yields.promise(target))
+                worth = max(worth, site.tallies.promise(target))
             elif self._novelty.is_new(pattern.name, link.key):
-                known[link.url] = site.yields.promise(target)
+                known[link.url] = site.tallies.promise(target)
         if page.via is not None and any(grade > worth for grade in known.values()):
             worth = max([worth, *(known[url] for url in known.keys() - links_of(page.via))])
         return worth, breeds
