@@ -102,6 +102,9 @@ def show(status: dict[str, Any]) -> None:
         table.add_column(state, f"{status['counts'][state]:,}", justify="right", no_wrap=True)
     for site in sites[:_SITES_SHOWN]:
         table.add_row(printable(site["host"]), *(f"{site[state]:,}" for state in used))
+    others = [status["counts"][state] - sum(site[state] for site in sites[:_SITES_SHOWN]) for state in used]
+    if any(others):  # of the sites that are not shown, and of hosts that were only linked to
+        table.add_row("other hosts", *(f"{count:,}" for count in others))
     console.print(table, "", sep="\n")
     if revisited := [site for site in sites if site["freshness"] is not None]:
         console.print(_freshness_table(revisited[:_SITES_SHOWN]), "", sep="\n")

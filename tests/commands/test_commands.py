@@ -28,6 +28,7 @@ def test_commands_answer_while_a_crawl_runs_and_keep_crawled_text_harmless(proje
     assert counts == {"queued": 1, "stored": 1, "dead": 1, "skipped": 1}
     assert [site["host"] for site in status["sites"]] == ["a.test"]
     assert "a.test" in table
+    assert "other hosts 0 0 0 1 " in " ".join(table.split())
     assert pages.startswith(server.url("a.test") + "\t[bold]")
     assert not set(pages + pages_as_json) & set("\x1b\x9b\u202e")
     assert "http-404" in why
