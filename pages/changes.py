@@ -181,12 +181,16 @@ def _is_todays_date(old: str, new: str, today: date) -> bool:
 def _slots(page: Page) -> dict[str, bool]:
     """The lines whose place a site may fill anew at each visit, and whether each is mostly a link."""
     body, layout = page.body, page.body.layout
-    numbers = list(body.kept.numbers())
+    numbers = body.kept.nonzero()[0].tolist()
     lines = dict(zip(numbers, body.lines, strict=True))
-    links = set(filter(layout.is_mostly_link, numbers))
+    links = {at for at in numbers if layout.mostly_link[at]}
     site = site_of(page.url)
     outside = tuple(text for url, text in page.anchors.items() if site_of(url) != site)
-    outward = {at for at in numbers if layout.has_link(at) and lines[at].rstrip(".!»→ ").endswith(outside)}
+    outward = {
+        at
+        for at in numbers
+        if layout.unlinked[at] < layout.sizes[at] and lines[at].rstrip(".!»→ ").endswith(outside)
+    }
     slots = {
         at for box in layout.boxes[Kind.ASIDE] for at in range(*box) if len(range(*box)) * 2 < len(lines)
     }

@@ -5,13 +5,13 @@ read.
 """
 
 from collections.abc import Iterable
+from itertools import compress
 
 from scrapy_forager.pages.concealment import camouflaged, concealed
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
-from scrapy_forager.pages.masks import Mask
 from scrapy_forager.pages.urls import domain_of, host_of
 
 # In characters. A line runs on if it is no label and has hardly a full stop.
@@ -40,17 +40,13 @@ def cheat_in(page: Page) -> str | None:
 
 def _stuffing(page: Page) -> str | None:
     layout = page.body.layout
-    in_code = Mask.of(layout.boxes[Kind.CODE], len(layout.lines))
-    long = {
-        at: layout.lines[at]
-        for at, size in enumerate(layout.sizes)
-        if size >= _RUN_ON_LENGTH and layout.unlinked[at] * 2 > size and not in_code[at]
-    }
-    run_on = set(filter(_runs_on, long.values()))
+    is_long = (layout.sizes >= _RUN_ON_LENGTH) & ~(layout.mostly_link | layout.mask(layout.boxes[Kind.CODE]))
+    long = list(compress(layout.lines, is_long.tobytes()))
+    run_on = set(filter(_runs_on, long))
     if found := _concealed_keywords(page, run_on):
         return f"hidden text: out of sight, {found}"
     # A spammer's comment must not cost the page that it was left on.
-    own = [line for at, line in long.items() if page.body.kept[at]]
+    own = list(compress(long, page.body.kept[is_long].tobytes()))
     if found := _keywords_alone(page, [line for line in own if line in run_on]) or _larded(page, own):
         return f"keyword stuffing: {found}"
     return None
@@ -108,7 +104,7 @@ def _link_farm(page: Page) -> str | None:
     if len(foreign) < _HIDDEN_FARM_HOSTS or (hosts := _count_hosts(foreign)) < _HIDDEN_FARM_HOSTS:
         return None
     layout = page.body.layout
-    if hosts >= _FARM_HOSTS and sum(layout.unlinked) <= _FARM_UNLINKED * sum(layout.sizes):
+    if hosts >= _FARM_HOSTS and layout.unlinked.sum() <= _FARM_UNLINKED * layout.sizes.sum():
         labels = [label for link in foreign if (label := page.anchors.get(link))]
         if found := _farm_labels(labels):
             return f"link farm: links to {hosts:,} other hosts, in which {found}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from scrapy_forager.pages import dates
@@ -115,14 +115,14 @@ class Page:
         return self._links.anchors()
 
     @lazy
-    def labels(self) -> list[tuple[str, str]]:
-        """Each distinct address and wording among the links to other pages that may be followed."""
+    def labels(self) -> Mapping[str, Iterable[str]]:
+        """The distinct wordings of the links to each other page that may be followed."""
         return self._links.labels()
 
     @lazy
     def headings(self) -> list[str]:
         """The lines of the page's own text that are headings, or terms that it defines."""
-        layout, kept = self.body.layout, self.body.kept
+        layout, kept = self.body.layout, self.body.kept.tobytes()
         boxes = sorted(layout.boxes[Kind.TITLE] + layout.boxes[Kind.HEADING] + layout.boxes[TERM])
         lines = [layout.lines[at][:MAX_ANCHOR_LENGTH] for at, _ in boxes[:_MAX_OUTLINE_PARTS] if kept[at]]
         return list(dict.fromkeys(lines))

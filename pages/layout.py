@@ -5,15 +5,16 @@ The parser renders the text and reports where each element lies in it, so Python
 
 import re
 from bisect import bisect_left, bisect_right
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import ExitStack
 from enum import StrEnum
 from functools import lru_cache
-from itertools import accumulate, compress, count, islice
-from operator import add
+from itertools import islice
 
-from scrapy_forager.pages.masks import Box
-from scrapy_forager.pages.parsing import Element
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.pages.parsing import Element, Text
 
 
 class Kind(StrEnum):
@@ -32,35 +33,56 @@ class Kind(StrEnum):
 
 TERM = "dt"  # such a box is found only for the page's outline, and has no say in what is kept
 
+Box = tuple[int, int]  # a range of lines, the end excluded
+Mask = NDArray[np.bool_]  # a flag for each line
 _Span = tuple[int, int, str]  # a range of characters, and its kind
 
 
-@dataclass(frozen=True, slots=True)
 class Layout:
-    text: str  # as rendered, with empty lines
-    lines: list[str]
-    sizes: list[int]  # of each line, in characters
-    starts: list[int]  # of each line in the text
-    without_links: list[str]  # what is left of each line
-    unlinked: list[int]  # the size of that
-    boxes: dict[str, list[Box]]  # by kind, less the plain ones
-    plain_spans: list[_Span]
+    """The lines of a rendered text that are not empty, and the ranges of them that its spans cover."""
+
+    def __init__(self, text: str, spans: list[_Span]) -> None:
+        self._spans: dict[str, list[_Span]] = {label: [] for label in _LABELS}
+        for span in spans:
+            self._spans[span[2]].append(span)
+        rendered = text.split("\n")
+        sizes = np.fromiter(map(len, rendered), np.int64, len(rendered))
+        self._filled = sizes.nonzero()[0]
+        self._without_links = _cut_out(text, self._spans[_LINK]).split("\n")
+
+        self.text = text
+        self.lines = list(filter(None, rendered))
+        self.sizes = sizes[self._filled]  # of each line, in characters
+        # How many of those are outside links.
+        self.unlinked = np.fromiter(map(len, self._without_links), np.int64, len(rendered))[self._filled]
+        self.mostly_link: Mask = self.unlinked + self.unlinked < self.sizes
+
+        ends = self.sizes.cumsum() + self._filled
+        self._starts, self._ends = (ends - self.sizes).tolist(), ends.tolist()
+        self.boxes = {kind: self._boxes(self._spans[kind]) for kind in _TELLING}
 
     def plain_boxes(self, least: float) -> list[Box]:
         """Those of at least so many characters. Most are small, and their lines are never looked up."""
-        return [self.box_of(start, end) for start, end, _ in self.plain_spans if end - start >= least]
+        return self._boxes([span for span in self._spans[Kind.PLAIN] if span[1] - span[0] >= least])
 
-    def box_of(self, start: int, end: int) -> Box:
-        first = bisect_right(self.starts, start)
-        if first and start < self.starts[first - 1] + self.sizes[first - 1]:
-            first -= 1
-        return first, bisect_left(self.starts, end)
+    def mask(self, boxes: Iterable[Box]) -> Mask:
+        mask = np.zeros(len(self.lines), np.bool_)
+        for first, stop in boxes:
+            mask[first:stop] = True
+        return mask
 
-    def is_mostly_link(self, at: int) -> bool:
-        return self.unlinked[at] * 2 < self.sizes[at]
+    def without_links(self, lines: Mask) -> list[str]:
+        return list(map(self._without_links.__getitem__, self._filled[lines].tolist()))
 
-    def has_link(self, at: int) -> bool:
-        return self.unlinked[at] < self.sizes[at]
+    def _boxes(self, spans: list[_Span]) -> list[Box]:
+        if not spans:
+            return []
+        starts, ends = self._starts, self._ends
+        return [
+            (first, stop)
+            for start, end, _ in spans
+            if (first := bisect_right(ends, start)) < (stop := bisect_left(starts, end))
+        ]
 
 
 _UNREAD = (
@@ -77,7 +99,7 @@ _TAGS = {
     **dict.fromkeys(("header", "nav", "figcaption"), Kind.EXTRA),
     **dict.fromkeys(("footer", "dialog"), Kind.APPENDAGE),
     **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), Kind.HEADING),
-    **dict.fromkeys(("listing", "xmp", "plaintext"), Kind.CODE),
+    **dict.fromkeys(("pre", "listing", "xmp", "plaintext"), Kind.CODE),
     "aside": Kind.ASIDE,
     "main": Kind.MAIN,
 }
@@ -113,13 +135,14 @@ _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECAS
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
 _KINDS = tuple(kind.value for kind in Kind)
 _BLOCKS = frozenset({*_KINDS, "p", "li", "dd", "dt", "body"})
-_VISITED = (*_UNREAD, *_TAGS, "h1", "pre", "li", "dd", "dt")
+_VISITED = (*_UNREAD, *_TAGS, "h1", "li", "dd", "dt")
 _CERTAIN = frozenset({Kind.MAIN, Kind.HEADING, Kind.CODE, Kind.APPENDAGE})
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
 _HEADING_LINKS = 10
 _LINK = "a"
 _LONGEST_NAMES = 300  # the cut bounds the caches
 _LABELS = (*_KINDS, TERM, _LINK)
+_TELLING = tuple(kind for kind in (*_KINDS, TERM) if kind != Kind.PLAIN)
 _SPANS = {"#href": [_LINK], "button": [_LINK], TERM: [TERM], **{kind: [kind] for kind in _KINDS}}
 
 
@@ -133,33 +156,76 @@ def printable(text: str) -> str:
 
 
 def lay_out(body: Element) -> Layout:
-    body = copy(body)
-    for element in list(body.iter_elements(_VISITED)):
-        tag = element.tag
-        if kind := _TAGS.get(tag):
-            if attributes := len(element.attrs):
-                classes = (element.attr("class") or "")[:_LONGEST_NAMES]
-                is_simple = classes and attributes == 1
-                kind = (_by_class(kind, classes) or kind) if is_simple else _kind_of(element, kind, classes)
-            # Renaming also keeps the renderer from drawing bullets, indents and grids.
-            if tag != "p" or kind != "div":
-                element.tag = kind
-        elif tag not in _BLOCKS:
-            element.extract()
-            continue
-        if element.parent.tag not in _BLOCKS:  # type: ignore[union-attr]
-            _make_blocks_around(element)
-    for line in body.select("pre br, pre div"):  # the renderer ignores these breaks
-        line.insert_adjacent_html("afterend", "\n")
-    return _by_line(*body.to_annotated_text(_SPANS))
+    with _Draft(body) as draft:
+        draft.simplify()
+        text, spans = body.to_annotated_text(_SPANS)
+    return Layout(text, spans)
 
 
-def _make_blocks_around(block: Element) -> None:
-    """The renderer would run blocks together inside an inline element."""
-    for ancestor in block.ancestors:
-        if not isinstance(ancestor, Element) or ancestor.tag in _BLOCKS:
-            break
-        ancestor.tag = Kind.PLAIN
+class _Draft(ExitStack):
+    """Edits that fit a tree for the renderer. Undoing them on leaving is cheaper than a copy."""
+
+    def __init__(self, body: Element) -> None:
+        super().__init__()
+        self._body = body
+        self._renamed: list[tuple[Element, str]] = []
+        self.callback(self._restore_names)
+
+    def simplify(self) -> None:
+        code, renamed = [], self._renamed
+        for element in list(self._body.iter_elements(_VISITED)):
+            tag = element.tag
+            if kind := _TAGS.get(tag):
+                if attributes := len(element.attrs):
+                    classes = (element.attr("class") or "")[:_LONGEST_NAMES]
+                    is_simple = classes and attributes == 1
+                    kind = (
+                        (_by_class(kind, classes) or kind) if is_simple else _kind_of(element, kind, classes)
+                    )
+                # Renaming also keeps the renderer from drawing bullets, indents and grids.
+                if kind != tag and (tag != "p" or kind != "div"):
+                    renamed.append((element, tag))
+                    element.tag = kind
+                if kind == "pre":
+                    code.append(element)
+            elif tag not in _BLOCKS:
+                self._take_out(element)
+                continue
+            if element.parent.tag not in _BLOCKS:  # type: ignore[union-attr]
+                self._make_blocks_around(element)
+        self._break_lines(code)
+
+    def _take_out(self, element: Element) -> None:
+        if following := element.next_sibling:
+            self.callback(following.insert_before, element)
+        elif isinstance(parent := element.parent, Element):
+            self.callback(parent.append, element)
+        element.extract()
+
+    def _make_blocks_around(self, block: Element) -> None:
+        """The renderer would run blocks together inside an inline element."""
+        for ancestor in block.ancestors:
+            if not isinstance(ancestor, Element) or ancestor.tag in _BLOCKS:
+                break
+            self._renamed.append((ancestor, ancestor.tag))
+            ancestor.tag = Kind.PLAIN
+            if ancestor == self._body:
+                break
+
+    def _break_lines(self, code: list[Element]) -> None:
+        """Inside <pre>, the renderer ignores the breaks that markup makes."""
+        nested = set()
+        for block in code:
+            for inner in () if block in nested else list(block.iter_elements(("br", "div", "pre"))):
+                if inner.tag == "pre":
+                    nested.add(inner)
+                else:
+                    inner.insert_after(line_break := Text("\n"))
+                    self.callback(line_break.extract)
+
+    def _restore_names(self) -> None:
+        for element, tag in self._renamed:
+            element.tag = tag
 
 
 def _kind_of(element: Element, by_tag: Kind, classes: str) -> Kind:
@@ -184,7 +250,7 @@ def _by_class(by_tag: Kind, classes: str) -> Kind | None:
 
 def _has_permalink(element: Element, name: str) -> bool:
     """Such an id names a subject and not a purpose, as that of a manual's section on cookies does."""
-    heading = next(element.iter_elements(_HEADINGS), None) if element.tag == "section" else None
+    heading = element.select_one(_HEADINGS) if element.tag == "section" else None
     links = islice(heading.iter_elements("a"), _HEADING_LINKS) if heading is not None else ()
     return any(link.attr("href") == f"#{name}" for link in links)
 
@@ -193,31 +259,6 @@ def _has_permalink(element: Element, name: str) -> bool:
 def _named(names: str) -> Kind | None:
     words = " ".join(_WORD.findall(_DESCRIPTION.sub("", names))).lower()
     return next((kind for kind, pattern in _NAME_PATTERNS.items() if pattern.search(words)), None)
-
-
-def _by_line(text: str, spans: list[_Span]) -> Layout:
-    """Turn spans of characters into ranges of the lines that are not empty."""
-    by_kind: dict[str, list[_Span]] = {kind: [] for kind in _LABELS}
-    for span in spans:
-        by_kind[span[2]].append(span)
-    rendered = text.split("\n")
-    sizes = list(map(len, rendered))
-    starts = map(add, accumulate(sizes, initial=0), count())
-    without_links = list(compress(_cut_out(text, by_kind.pop(_LINK)).split("\n"), sizes))
-    layout = Layout(
-        text=text,
-        lines=list(filter(None, rendered)),
-        sizes=list(filter(None, sizes)),
-        starts=list(compress(starts, sizes)),
-        without_links=without_links,
-        unlinked=list(map(len, without_links)),
-        boxes={},
-        plain_spans=by_kind.pop(Kind.PLAIN),
-    )
-    for kind, found in by_kind.items():
-        boxes = [layout.box_of(start, end) for start, end, _ in found]
-        layout.boxes[kind] = [box for box in boxes if box[0] < box[1]]
-    return layout
 
 
 def _cut_out(text: str, spans: list[_Span]) -> str:

@@ -56,21 +56,19 @@ class Links:
             if (text := label.strip()[:MAX_ANCHOR_LENGTH].rstrip())
         }
 
-    def labels(self) -> list[tuple[str, str]]:
-        labels: dict[tuple[str, str], None] = {}
+    def labels(self) -> dict[str, dict[str, None]]:
+        labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
         characters, addresses = 0, self._addresses
         for link, href, follow in self._references:
             if href and follow and (address := addresses[href]):
                 text = link.text
-                size = len(text)
-                if (characters := characters + size) > _MAX_LABEL_CHARACTERS:
+                if (characters := characters + (size := len(text))) > _MAX_LABEL_CHARACTERS:
                     break
                 # Most links hold a few plain words, and need no second look.
-                if not (0 < size <= MAX_ANCHOR_LENGTH and text.isprintable()) or "{" in text:
-                    text = _label(link)[:MAX_ANCHOR_LENGTH]
-                if text:
-                    labels[address, text] = None
-        return list(labels)
+                is_plain = 0 < size <= MAX_ANCHOR_LENGTH and text.isprintable() and "{" not in text
+                if is_plain or (text := _label(link)[:MAX_ANCHOR_LENGTH]):
+                    labels[address][text] = None
+        return labels
 
 
 @lru_cache(maxsize=64)

@@ -10,11 +10,13 @@ Two steps narrow it, and each keeps what it is unsure of:
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, compress
-from operator import mul
+from itertools import compress, count
+from operator import not_
 
-from scrapy_forager.pages.layout import Kind, Layout, fold, printable
-from scrapy_forager.pages.masks import Box, Mask, Totals
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.pages.layout import Box, Kind, Layout, Mask, fold, printable
 
 # In characters. Only what a line has beyond the length of a label counts fully as prose.
 _LABEL = 30
@@ -60,29 +62,33 @@ class MainText:
     @property
     def prose(self) -> list[str]:
         """The lines without the words of links."""
-        layout, kept = self.layout, self.kept
-        versions = zip(
-            self.lines, compress(layout.sizes, kept), compress(layout.without_links, kept), strict=True
-        )
-        return list(
-            filter(
-                None,
-                [line if len(rest) == size else rest and _close_gaps(rest) for line, size, rest in versions],
-            )
-        )
-
-
-def _close_gaps(line: str) -> str:
-    return line.replace("  ", " ").strip() if line.isprintable() else fold(line)
+        layout, lines = self.layout, self.lines.copy()
+        has_link = layout.unlinked < layout.sizes
+        places = has_link[self.kept].nonzero()[0].tolist()
+        for at, rest in zip(places, layout.without_links(has_link & self.kept), strict=True):
+            lines[at] = rest and (rest.replace("  ", " ").strip() if rest.isprintable() else fold(rest))
+        return list(filter(None, lines))
 
 
 def main_text(layout: Layout, title: str) -> MainText:
     if not layout.lines:
-        return MainText(layout, Mask(), [])
+        return MainText(layout, np.zeros(0, np.bool_), [])
     selection = _Selection(layout, title)
     selection.drop_frame()
     selection.drop_surroundings()
     return selection.result()
+
+
+class _Totals:
+    """Sums of one number a line over any box, in constant time."""
+
+    def __init__(self, by_line: NDArray[np.int64]) -> None:
+        self._up_to = by_line.cumsum().item
+        self.total = self._up_to(-1)
+
+    def __call__(self, box: Box) -> int:
+        first, stop = box
+        return self._up_to(stop - 1) - self._up_to(first - 1) if first else stop and self._up_to(stop - 1)
 
 
 class _Selection:
@@ -92,74 +98,66 @@ class _Selection:
         self._layout = layout
         self._lines, self._sizes, self._boxes = layout.lines, layout.sizes, layout.boxes
         self._page = (0, len(layout.lines))
-        self._is_link = Mask(
-            [
-                rest + rest < size and rest < _PARAGRAPH
-                for rest, size in zip(layout.unlinked, layout.sizes, strict=True)
-            ]
-        )
-        self._kept = self._mask([self._page])
-        self._is_text = self._kept - self._is_link
-        self._unlinked = list(map(mul, layout.unlinked, self._is_text))
-        self._prose = [size - _LABEL if size - _LABEL > size // 5 else size // 5 for size in self._unlinked]
-        # Prose weighs most, but a listing has only its links to show.
-        self._weights = [prose + size // 10 for prose, size in zip(self._prose, layout.sizes, strict=True)]
-        self._in_section = self._mask(self._boxes[Kind.SECTION])
-        self._in_frame = self._mask(self._of(*_FRAME))
-        self._in_code = self._mask(self._boxes[Kind.CODE])
+        self._is_link = layout.mostly_link & (layout.unlinked < _PARAGRAPH)
+        self._unlinked = np.where(self._is_link, 0, layout.unlinked)
+        self._prose = np.maximum(self._unlinked - _LABEL, self._unlinked // 5)
+        self._in_section = self._layout.mask(self._boxes[Kind.SECTION])
+        self._in_frame = self._layout.mask(self._of(*_FRAME))
+        self._in_code = self._layout.mask(self._boxes[Kind.CODE])
         self._title = title[:_LONGEST_TITLE]  # each heading is looked for in it
         self._headline = self._find_headline()
         self._prices = self._find_prices()
         self._has_landmark = False
+        self._kept = ~self._layout.mask(())
 
     def result(self) -> MainText:
         # A page that is all frame has nothing better to offer.
-        kept = self._kept if any(self._kept) else self._mask([self._page])
+        kept = self._kept if _any(self._kept) else ~self._kept
+        lines = list(compress(self._lines, kept.tobytes()))
         # The renderer has folded plain spaces. Any other space, like a stray control, is not printable.
-        tidied = [
-            line.rstrip() if line.isprintable() else printable(line).rstrip() if is_code else fold(line)
-            for line, is_code in compress(zip(self._lines, self._in_code, strict=True), kept)
-        ]
-        own = self._kept - (self._in_frame & self._is_link) - self._mask(self._boxes[Kind.APPENDAGE])
-        return MainText(self._layout, kept, tidied, only_frame=not any(own))
+        is_code = self._in_code[kept]
+        for at in compress(count(), map(not_, map(str.isprintable, lines))):
+            lines[at] = printable(lines[at]) if is_code[at] else fold(lines[at])
+        own = self._kept & ~(self._in_frame & self._is_link)
+        for first, stop in self._boxes[Kind.APPENDAGE]:
+            own[first:stop] = False
+        return MainText(self._layout, kept, list(map(str.rstrip, lines)), only_frame=not _any(own))
 
     def drop_frame(self) -> None:
         self._drop_small_print()
         self._narrow_to_landmark()
         cards = self._card_parts()
-        if self._has_text_besides_appendages():
-            self._drop_unless_wrappers(set(self._of(Kind.APPENDAGE)) - cards, majority_wraps=False)
+        if (appendages := set(self._boxes[Kind.APPENDAGE]) - cards) and self._has_text_besides_appendages():
+            self._drop_unless_wrappers(appendages, majority_wraps=False)
         self._drop_unless_wrappers(set(self._of(*_FRAME)) - cards, majority_wraps=True)
-        if self._headline is not None and any(self._kept):
+        if self._headline is not None and _any(self._kept):
             self._kept[self._headline] = True
 
     def drop_surroundings(self) -> None:
         start = self._headline or 0
-        prose = Totals(self._prose, self._kept)
+        prose = _Totals(self._prose * self._kept)
         content, core = self._find_content(prose)
         own = core if self._headline is None else content
         self._restore_insets(content, core)
-        links = (self._is_link & self._kept) - self._in_section
-        self._kept -= links & self._mask([(0, start)])
+        links = self._is_link & self._kept & ~self._in_section
+        self._kept[:start] &= ~links[:start]
         if self._is_listing(own, links):
             return
         if prose(own) < _ARTICLE or any(self._kept[at] for at in self._prices):
-            self._kept -= links - self._mask([own])
+            self._kept &= ~links | self._layout.mask([own])
             # A product's own price comes first, often in a box beside the description.
-            if self._prices:
-                self._kept[self._prices[0]] = True
+            self._kept[self._prices[:1]] = True
             return
-        self._kept &= self._mask([content]) | self._in_section
-        self._kept -= links - self._mask([core])
+        self._kept &= (self._layout.mask([content]) | self._in_section) & (~links | self._layout.mask([core]))
         if prose((content[0], start)) < _LITTLE * prose(content):
-            self._kept.drop(0, start)
+            self._kept[:start] = False
         self._drop_trailing_links(links)
 
-    def _find_content(self, prose: Totals) -> tuple[Box, Box]:
+    def _find_content(self, prose: _Totals) -> tuple[Box, Box]:
         """The box of the headline and most of the prose, and the box of nearly all the prose in that."""
         least = _MOST * _NEARLY_ALL * prose.total
         boxes = [self._page, *self._layout.plain_boxes(least), *self._of(*_CONTAINERS)]
-        boxes = [box for box in boxes if box[0] < box[1] and prose(box) >= least]
+        boxes = [box for box in boxes if prose(box) >= least]
         # What stands beside the headline's box in <main> is seldom frame.
         enough = (_NEARLY_ALL if self._has_landmark else _MOST) * prose.total
         headed = [box for box in boxes if self._has_headline(box) and prose(box) >= enough]
@@ -169,27 +167,28 @@ class _Selection:
 
     def _is_listing(self, own: Box, links: Mask) -> bool:
         """Whether links outweigh the text. A site's menus can outweigh a whole article, but not in <main>."""
-        text = list(compress(self._sizes, (self._kept - links) & self._mask([own])))
-        if (links & self._kept).total(self._sizes) <= sum(text):
+        if not _any(links & self._kept):
             return False
-        return self._has_landmark or sum(size >= _PARAGRAPH for size in text) < _SEVERAL
+        text = (self._sizes * (self._kept & ~links))[slice(*own)]
+        if not self._has_landmark and np.count_nonzero(text >= _PARAGRAPH) >= _SEVERAL:
+            return False
+        return bool(self._sizes @ (links & self._kept) > text.sum())
 
     def _find_prices(self) -> list[int]:
         """The short lines from the headline on that name a sum of money."""
-        lines, sizes = self._lines, self._sizes
-        places = self._mask([(self._headline or 0, len(lines))]) - self._in_section - self._in_code
-        labels = [at for at in places.numbers() if sizes[at] <= _LABEL]
-        if not _CURRENCY.search("\n".join(map(lines.__getitem__, labels))):
+        labels = (self._sizes <= _LABEL) & ~self._in_section & ~self._in_code
+        labels[: self._headline or 0] = False
+        if not _CURRENCY.search("".join(compress(self._lines, labels.tobytes()))):
             return []
-        return [at for at in labels if _PRICE.search(lines[at])]
+        return [at for at in labels.nonzero()[0].tolist() if _PRICE.search(self._lines[at])]
 
     def _card_parts(self) -> set[Box]:
         """The headers, captions and footers of a listing's entries, which hold their names and prices."""
+        if len(boxes := self._of(Kind.EXTRA, Kind.APPENDAGE)) < _SEVERAL:
+            return set()
         telling = {*self._prices, *(at for at, _ in self._boxes[Kind.HEADING])}
         parts = {
-            box
-            for box in self._of(Kind.EXTRA, Kind.APPENDAGE)
-            if box[1] - box[0] <= _CARD_LINES and not telling.isdisjoint(range(*box))
+            box for box in boxes if box[1] - box[0] <= _CARD_LINES and not telling.isdisjoint(range(*box))
         }
         return parts if len(parts) >= _SEVERAL else set()
 
@@ -217,10 +216,8 @@ class _Selection:
         others = [at for at in h1s if not self._is_link[at] and not is_site_name(at)]
         if all(len(self._lines[at]) * 2 < len(title) for at in matches or others):
             # Old pages set their headline in bold type.
-            longest, sizes, unlinked = len(title), self._sizes, self._unlinked
-            unframed = (self._kept - self._in_frame).numbers()
-            fits = [at for at in unframed if sizes[at] <= longest <= unlinked[at] * 2]
-            matches += filter(repeats_title, fits)
+            fits = (self._unlinked * 2 >= len(title)) & (self._sizes <= len(title)) & ~self._in_frame
+            matches += filter(repeats_title, fits.nonzero()[0].tolist())
         if matches:
             return max(matches, key=lambda at: (len(words(at)), not self._is_link[at], at in h1s, -at))
         return min(others, key=lambda at: (self._in_frame[at], at), default=None)
@@ -236,21 +233,21 @@ class _Selection:
             self._kept[at] = self._in_section[at] or self._in_code[at]
 
     def _has_text_besides_appendages(self) -> bool:
-        rest = self._kept - self._mask(self._of(Kind.EXTRA, Kind.APPENDAGE))
+        rest = self._kept & ~self._layout.mask(self._of(Kind.EXTRA, Kind.APPENDAGE))
         if self._headline is None:
-            rest -= self._is_link & Mask([size <= _LABEL for size in self._sizes])
+            rest &= ~self._is_link | (self._sizes > _LABEL)
         else:
-            rest.drop(0, self._headline + 1)
-        return rest.total(self._sizes) >= _FEW_WORDS
+            rest[: self._headline + 1] = False
+        return bool(self._sizes @ rest >= _FEW_WORDS)
 
     def _narrow_to_landmark(self) -> None:
         """Believe <main> if it has some text, and the headline or most of the prose."""
         if not self._boxes[Kind.MAIN]:
             return
-        own = self._kept - self._in_frame
+        own = self._kept & ~self._in_frame
         if self._headline is not None:
             own[self._headline] = False
-        size, prose = Totals(self._sizes, own), Totals(self._prose, own)
+        size, prose = _Totals(self._sizes * own), _Totals(self._prose * own)
         believed = [
             box
             for box in self._boxes[Kind.MAIN]
@@ -258,12 +255,13 @@ class _Selection:
         ]
         if believed:
             self._has_landmark = True
-            self._kept &= self._mask(believed)
+            self._kept &= self._layout.mask(believed)
 
     def _drop_unless_wrappers(self, boxes: set[Box], *, majority_wraps: bool) -> None:
         if not boxes:
             return
-        weight = Totals(self._weights, self._kept)
+        # Prose weighs most, but a listing has only its links to show.
+        weight = _Totals((self._prose + self._sizes // 10) * self._kept)
         landmarks = self._boxes[Kind.MAIN][:1]
         for box in boxes:
             if self._has_headline(box) or any(_within(main, box) for main in landmarks):
@@ -271,7 +269,7 @@ class _Selection:
             else:
                 wraps = majority_wraps and weight(box) > _MOST * weight.total
             if not wraps:
-                self._kept.drop(*box)
+                self._kept[slice(*box)] = False
 
     def _restore_insets(self, content: Box, core: Box) -> None:
         """Asides amid the content and captions in a manual belong to it, unless they are mostly links."""
@@ -279,22 +277,20 @@ class _Selection:
         asides += [box for box in self._of(Kind.ASIDE, Kind.EXTRA) if self._in_section[box[0]]]
         if not asides:
             return
-        unlinked, size = Totals(self._unlinked, self._is_text), Totals(self._sizes, self._mask([self._page]))
+        unlinked, size = _Totals(self._unlinked), _Totals(self._sizes)
         insets = {box for box in asides if _within(box, content) and unlinked(box) > _MOST * size(box)}
         others = [box for box in self._of(*_FRAME) if box not in insets and not _within(core, box)]
-        self._kept |= self._mask(insets) - self._mask(others)
+        self._kept |= self._layout.mask(insets) & ~self._layout.mask(others)
 
     def _drop_trailing_links(self, links: Mask) -> None:
         """Cut where links begin to outweigh prose for good, unless that is most of the page."""
-        if True not in links & self._kept:
+        if not _any(links & self._kept):
             return
-        sizes = list(map(mul, self._sizes, self._kept))
-        gains = list(
-            accumulate([-size if is_link else size for size, is_link in zip(sizes, links, strict=True)])
-        )
-        end = len(gains) - gains[::-1].index(max(gains))
-        if sum(sizes[end:]) < sum(sizes[:end]):
-            self._kept.drop(end, len(gains))
+        gain = np.where(links, -self._sizes, self._sizes) * self._kept
+        end = len(gain) - gain.cumsum()[::-1].argmax()
+        sizes = self._sizes * self._kept
+        if sizes[end:].sum() < sizes[:end].sum():
+            self._kept[end:] = False
 
     def _has_headline(self, box: Box) -> bool:
         return self._headline is not None and box[0] <= self._headline < box[1]
@@ -302,8 +298,9 @@ class _Selection:
     def _of(self, *kinds: Kind) -> list[Box]:
         return [box for kind in kinds for box in self._boxes[kind]]
 
-    def _mask(self, boxes: Iterable[Box]) -> Mask:
-        return Mask.of(boxes, len(self._lines))
+
+def _any(mask: Mask) -> bool:
+    return True in mask.tobytes()  # a tenth of the cost of `any`
 
 
 def _within(inner: Box, outer: Box) -> bool:

@@ -31,6 +31,9 @@ _SHINGLES_AT_ONCE = 1024
 # Normalising sorts a run of combining marks in quadratic time. No word has this many in a row.
 _MANY_MARKS = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){32}")
 
+_ASCII = bytes(range(0x80))
+_PUNCTUATION = "\xa0¶§©®°·×«»‐–—‘’“”„•…←→"
+
 _BASE = 0x9E3779B97F4A7C15
 _SHINGLE_WEIGHTS = np.full(SHINGLE_SIZE, _BASE, np.uint64).cumprod()
 # Each band has its own, so that the same rows in two bands make two keys.
@@ -114,7 +117,10 @@ def _put_off_import(name: str) -> None:
 
 
 def _fold(text: str) -> str:
-    # Most lines of most texts are ASCII, which is far quicker to fold.
+    # ASCII is far quicker to fold. Many texts have no other letters, and most have few lines with them.
+    lowered = text.encode(errors="surrogatepass").lower()
+    if not lowered.translate(None, _ASCII).decode(errors="surrogatepass").strip(_PUNCTUATION):
+        return lowered.decode()
     return "\n".join([line.lower() if line.isascii() else _fold_line(line) for line in text.split("\n")])
 
 

@@ -1,7 +1,6 @@
 """What a search needs of a page besides its title and text. It is stored with the page, and never printed."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypedDict
 
 from scrapy_forager.pages.document import Page
@@ -28,13 +27,22 @@ class Outliner:
     def outline(self, page: Page, key: int, *, nofollow: bool = False) -> Outline:
         if len(self._witnesses) > _LINKS_REMEMBERED:
             self._witnesses.clear()
-        anchors = defaultdict(list)
-        for link in () if nofollow else page.labels:
-            witnesses = self._witnesses.get(digest := hash(link), ())
-            if key not in witnesses:
-                if len(witnesses) == _WITNESSES:
-                    continue
-                self._witnesses[digest] = (*witnesses, key)
-            if (target := self._page_key(link[0])) != key:
-                anchors[str(target)].append(link[1])
-        return Outline(headings=page.headings, keywords=page.keywords, anchors=dict(anchors))
+        anchors: dict[str, list[str]] = {}
+        for address, labels in () if nofollow else page.labels.items():
+            if (witnessed := self._witness(key, address, labels)) and (
+                target := self._page_key(address)
+            ) != key:
+                anchors.setdefault(str(target), []).extend(witnessed)
+        return Outline(headings=page.headings, keywords=page.keywords, anchors=anchors)
+
+    def _witness(self, key: int, address: str, labels: Iterable[str]) -> list[str]:
+        """The labels for which page `key` is, or now becomes, one of the few."""
+        witnessed, known, seed, alone = [], self._witnesses, hash(address), (key,)
+        for label in labels:
+            witnesses = known.setdefault(digest := seed + hash(label), alone)
+            if key in witnesses:
+                witnessed.append(label)
+            elif len(witnesses) < _WITNESSES:
+                known[digest] = witnesses + alone
+                witnessed.append(label)
+        return witnessed

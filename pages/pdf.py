@@ -16,7 +16,6 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.main_text import MainText
-from scrapy_forager.pages.masks import Mask
 
 UNREADABLE_PDF = "unreadable-pdf"  # the code of a reason
 NEEDS_EXTRA = "PDFs are read only with the extra `pdf`: pip install 'scrapy-forager[pdf]'"
@@ -36,7 +35,7 @@ class PdfPage(Page):
     @lazy
     def body(self) -> MainText:
         layout = lay_out(self._tree.by_tag["body"][0])
-        return MainText(layout, Mask([True] * len(layout.lines)), list(layout.lines))
+        return MainText(layout, ~layout.mask(()), list(layout.lines))
 
 
 @cache

@@ -64,7 +64,7 @@ def _is_placeholder(page: Page) -> bool:
     shown = page.body.text
     if not shown:
         return bool(_SCRIPTS.search(page.text))  # it comes from <noscript>
-    if any(map(page.body.layout.has_link, page.body.kept.numbers())):
+    if (page.body.layout.unlinked < page.body.layout.sizes)[page.body.kept].any():
         return False
     return bool(_LOADING.fullmatch(shown) or ("\n" not in shown and _ASKS_FOR_SCRIPTS.search(shown)))
 
