@@ -11,6 +11,7 @@ from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, 
 from scrapy_forager.pages.soft404.addresses import without_query
 from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
+from scrapy_forager.scheduler_ext.junk.mirrors import Mirrors
 from scrapy_forager.scheduler_ext.junk.novelty import Grade, Novelty
 from scrapy_forager.scheduler_ext.junk.parameters import LinksOf, Sample, Samples, lore_of_stem
 from scrapy_forager.scheduler_ext.junk.traps import PageYield
@@ -35,6 +36,7 @@ class Learner:
         self._knowledge = knowledge
         self._novelty = Novelty()
         self._samples = Samples()
+        self._mirrors = Mirrors(self._samples.has)
         self._listings: Recent[int] = Recent(_LISTINGS_REMEMBERED)  # pages that have led to content
 
     def learn(
@@ -48,19 +50,51 @@ class Learner:
         """`entries` has the page's finder and its original. None if the visit showed nothing."""
         if reading is None and page.state is not State.DEAD:
             return None
-        name = pattern_of(page.url).site
-        site, withdrawn = self._knowledge.sites[name], []
-        self._knowledge.changed.add(name)
+        pattern = pattern_of(page.url)
+        site = self._knowledge.sites[pattern.site]
+        self._knowledge.changed.add(pattern.site)
         finder, original = entries.get(page.via or 0), entries.get(page.target or 0)
+        text, fruitful, withdrawn = self._grade(pattern.site, page.url, reading), False, []
         # A reprint from another site says nothing against the pages beside it.
-        is_copy = original is not None and pattern_of(original.url).site == name
+        is_copy = original is not None and pattern_of(original.url).site == pattern.site
+        if original and is_copy and (owed := self._mirrors.note_copy(page, original)):
+            text, is_copy = owed, False
+        if is_copy or not self._mirrors.withholds(page, text):
+            fruitful, clears = self._tally(page, text, finder, links, links_of, is_copy=is_copy)
+            if clears:
+                withdrawn.append((Guess.TRAP, pattern.site))
+
+        sample = Sample(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
+        idle = site.rules.idle(pattern, sample.parameters)
+        if not (earlier := self._samples.meet(sample, idle)):
+            return Finding(fruitful, withdrawn, {})
+        found = [link.url for link in links if link.via == page.key]
+        if site.rules.learn(pattern, sample, earlier, found, links_of):
+            withdrawn.append((Guess.ALIAS, pattern.site))
+        has_new_rule = len(site.rules.idle(pattern, sample.parameters)) > len(idle)
+        return Finding(fruitful, withdrawn, self._stems(pattern) if has_new_rule else {})
+
+    def _grade(self, site: str, url: str, reading: Reading | None) -> Grade:
+        if reading is None:
+            return Grade.NONE
+        return self._novelty.grade(site, url, reading.lines) or Grade(self._shows_new_things(url, reading))
+
+    def _tally(
+        self,
+        page: Entry,
+        text: Grade,
+        finder: Entry | None,
+        links: Sequence[Entry],
+        links_of: LinksOf,
+        *,
+        is_copy: bool,
+    ) -> tuple[bool, bool]:
+        """Count a page for its pattern. Gives whether it was fruitful, and whether that clears a trap."""
+        tallies = self._knowledge.sites[pattern_of(page.url).site].tallies
         dropped = is_copy or code_of(page.reason) in _JUNK
-        text = self._novelty.grade(name, page.url, reading.lines) if reading else Grade.NONE
-        if reading and not text and self._shows_new_things(page.url, reading):
-            text = Grade.FIGURES
         if finder and (dropped or text is not Grade.RICH):
-            site.tallies.add_filters(_filters(page, links, finder, links_of))
-        pattern = site.tallies.pattern(page.url)
+            tallies.add_filters(_filters(page, links, finder, links_of))
+        pattern = tallies.pattern(page.url)
         # Each choice of filters has a heading and a count of its own.
         if dropped or (pattern.is_filtered and text is not Grade.RICH):
             text = Grade.NONE
@@ -74,22 +108,13 @@ class Learner:
         is_view = pattern.is_filtered or bool(pattern.is_dated and finder and page.url.startswith(finder.url))
         repeats = is_view and page.via in self._listings
         brought = PageYield(text, led_to, doubtful, breeds, dropped, is_copy, repeats, grows, was_check)
-        if site.tallies.note(pattern, brought):
-            withdrawn.append((Guess.TRAP, name))
-        source = site.tallies.pattern(finder.url) if text and finder else pattern
-        if finder and source.site == name and source.name != pattern.name:
-            site.tallies.credit(source, led=not is_view)
+        clears = tallies.note(pattern, brought)
+        source = tallies.pattern(finder.url) if text and finder else pattern
+        if finder and source.site == pattern.site and source.name != pattern.name:
+            tallies.credit(source, led=not is_view)
             if not is_view:
                 self._listings.add(finder.key)
-
-        sample = Sample(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
-        idle = site.rules.idle(pattern, sample.parameters)
-        if earlier := self._samples.meet(sample, idle):
-            found = [link.url for link in links if link.via == page.key]
-            if site.rules.learn(pattern, sample, earlier, found, links_of):
-                withdrawn.append((Guess.ALIAS, name))
-        has_new_rule = len(site.rules.idle(pattern, sample.parameters)) > len(idle)
-        return Finding(bool(text or led_to), withdrawn, self._stems(pattern) if has_new_rule else {})
+        return bool(text or led_to), clears
 
     def _stems(self, pattern: Pattern) -> dict[str, int]:
         """Pages that were fetched before a rule held stand for their aliases too."""

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from contextlib import suppress
 from itertools import count
@@ -152,18 +153,6 @@ def counted(hit):
     return page("Guests", f"/?n={number + 1}", text=f"You are visitor {5000 + 7 * number}.")
 
 
-def test_pages_behind_barren_ones_are_found_and_a_counter_is_no_content(project, serve):
-    sites = {f"{site.__name__}.test": site for site in (categories, filtered, gallery, seasons, counted)}
-    server = serve(lambda hit: None if hit.path == "/robots.txt" else Reply(sites[hit.host](hit)))
-
-    run = project.crawl(seeds=",".join(map(server.url, sites)))
-
-    kept = paths(run.items)
-    found = {part: sum(part in path for path in kept) for part in ("/item/", "/goods/", "/photo/", "/event/")}
-    assert found == {"/item/": 16, "/goods/": 26, "/photo/": 40, "/event/": 4}
-    assert 400 <= fetches_by_site(server)["counted"] < 420
-
-
 def strips(hit):
     number = int(hit.path[1:] or 0)
     picture = f'<img src="/{number}.png">'
@@ -209,21 +198,45 @@ def agenda(hit):
     return page(f"{name} {year}", f"/?m={year * 12 + month + 1}", text="Aucun événement.")
 
 
-def test_content_need_not_be_prose_and_a_date_in_any_language_is_none(project, serve):
-    kinds = (strips, tides, directory, papers, pauses, translated, agenda)
-    sites = {f"{site.__name__}.test": site for site in kinds}
+def test_real_pages_that_look_like_junk_are_found(project, serve):
+    """They lie behind barren pages, or have no prose. A counter or a date in any language is no content."""
+    kinds = (categories, filtered, gallery, seasons, counted, strips, tides, directory, papers, pauses)
+    sites = {f"{site.__name__}.test": site for site in (*kinds, translated, agenda)}
 
     def respond(hit):
-        with suppress(ValueError, IndexError):  # robots.txt, and probes
-            return Reply(sites[hit.host](hit))
+        with suppress(ValueError, IndexError):  # probes
+            return None if hit.path == "/robots.txt" else Reply(sites[hit.host](hit))
 
     server = serve(respond)
     run = project.crawl(seeds=",".join(map(server.url, sites)))
 
+    kept = paths(item for item in run.items if "pauses" not in item["url"])
+    found = {part: sum(part in path for path in kept) for part in ("/item/", "/goods/", "/photo/", "/event/")}
+    assert found == {"/item/": 16, "/goods/": 26, "/photo/": 40, "/event/": 4}
     reached = {hit.host for hit in server.hits if hit.path == "/24"}
     assert reached == {"strips.test", "tides.test", "directory.test", "papers.test"}
     assert {"/event/2026", "/doc/14?hl=de"} <= set(paths(run.items))
+    assert 400 <= fetches_by_site(server)["counted"] < 420
     assert fetches_by_site(server)["agenda"] < 32
+
+
+def test_mirrors_end_although_they_answer_first_and_a_look_alike_is_crawled_whole(project, serve):
+    def respond(hit):
+        if not (match := re.fullmatch(r"/(?:story/(\d\d?))?", hit.path)):
+            return None
+        number, site = int(match[1] or 0), hit.host.split(".")[-2]
+        other = f"m{next(tokens)}.mirrored" if site == "mirrored" else "de.translated"
+        links = [f"/story/{child}" for child in (2 * number + 1, 2 * number + 2) if child <= 30]
+        links.append(f"http://{other}.test:{hit.headers['Host'].split(':')[1]}/")
+        name = f"{site} {number}" + " de" * (hit.host.startswith("de.") and number % 3 > 0)
+        return Reply(page(name, *links), delay=0.1 * (hit.host == f"{site}.test"))
+
+    server = serve(respond)
+    run = project.crawl(seeds=",".join(map(server.url, ["mirrored.test", "translated.test"])))
+
+    kept = Counter(item["title"].split()[0] for item in run.items)
+    assert kept == {"mirrored": 31, "translated": 31 + 20}
+    assert fetches_by_site(server)["mirrored"] < 31 + 60
 
 
 def test_idle_parameters_are_not_refuted_by_links_that_differ_in_another():
