@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 from scrapy_forager.pages import incidentals
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.layout import Kind, fold
+from scrapy_forager.pages.kinds import Kind
+from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import resolve, site_of
 

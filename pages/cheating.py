@@ -10,7 +10,8 @@ from itertools import compress
 from scrapy_forager.pages.concealment import camouflaged, concealed
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
-from scrapy_forager.pages.layout import Kind, fold
+from scrapy_forager.pages.kinds import Kind
+from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
 from scrapy_forager.pages.urls import domain_of, host_of
 

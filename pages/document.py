@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from scrapy_forager.pages import dates
-from scrapy_forager.pages.layout import TERM, Kind, fold, lay_out
+from scrapy_forager.pages.kinds import Kind
+from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
 from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.parsing import Element, Namespace, Tree, parse_part
+from scrapy_forager.pages.rendering import TERM
 from scrapy_forager.pages.urls import Resolver
 
 MAX_BASE_LENGTH = 2083  # as Scrapy's URLLENGTH_LIMIT; each relative link repeats the base
@@ -30,7 +32,7 @@ _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*")
 
 
 class Page:
-    """What an HTML page says. Each part is worked out when first asked for, and none alters the tree."""
+    """What an HTML page says. Each part is worked out when first asked for, and leaves the tree as it was."""
 
     def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
         self.url = url

@@ -16,5 +16,5 @@ class lazy(Generic[_T]):
         self._work_out, self._name = work_out, work_out.__name__
 
     def __get__(self, instance: object, owner: type | None = None) -> _T:
-        value = instance.__dict__[self._name] = self._work_out(instance)
+        setattr(instance, self._name, value := self._work_out(instance))
         return value

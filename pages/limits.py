@@ -1,7 +1,7 @@
 """The limits on one page. They are checked on its markup, so that a page past one is never parsed."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
@@ -28,12 +28,15 @@ _MOST_COPIES = 16
 
 def excess_in(html: str) -> str | None:
     """The reason to refuse a page that is past a limit."""
-    if len(html) < len("<b>") * MAX_NESTING or (count := html.count("<")) <= MAX_NESTING:
+    if len(html) < len("<b>") * MAX_NESTING:
+        return None
+    codes = np.frombuffer(html.encode(errors="replace"), np.uint8)
+    is_tag = codes[:-1] == ord("<")
+    if (count := np.count_nonzero(is_tag)) <= MAX_NESTING:
         return None
     if count > MAX_TAGS:
         return _TOO_MANY_TAGS
-    codes = np.frombuffer(html.encode(errors="replace"), np.uint8)
-    is_start = codes[1:][codes[:-1] == ord("<")] != ord("/")
+    is_start = codes[1:].take(is_tag.nonzero()[0]) != ord("/")
     # Taking every start tag for one more level overstates the depth, and still clears most long pages.
     levels = np.where(is_start, 1, -1).cumsum()
     if count + np.count_nonzero(is_start) * _MOST_COPIES <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
@@ -42,21 +45,23 @@ def excess_in(html: str) -> str | None:
 
 
 def _excess_of_tags(html: str) -> str | None:
-    unclosed: Counter[str] = Counter()
+    unclosed: defaultdict[str, int] = defaultdict(int)
     tags = links = depth = formatting = 0
     for tag in _TAG.finditer(html):
-        is_end, name, closes_itself = tag[1], tag[2].lower(), tag[3]
-        tags += 1 if is_end or name in _FORMATTING else 1 + min(formatting, _MOST_COPIES)
+        is_end, name, closes_itself = tag.groups()
+        name = name.lower()
+        formats = name in _FORMATTING
+        tags += 1 if is_end or formats or not formatting else 1 + min(formatting, _MOST_COPIES)
         if tags > MAX_TAGS:
             return _TOO_MANY_TAGS
         if name in _FLAT:
             links += name in _LINKS and not is_end
             if links > MAX_LINKS:
                 return f"too-many-links: the page has over {MAX_LINKS:,} links"
-        elif unclosed[name] if is_end else name in _FORMATTING or not closes_itself:
+        elif unclosed[name] if is_end else formats or not closes_itself:
             step = -1 if is_end else 1
             unclosed[name] += step
-            formatting += step * (name in _FORMATTING)
+            formatting += step * formats
             if (depth := depth + step) > MAX_NESTING:
                 return f"too-deeply-nested: over {MAX_NESTING:,} elements lie within one another"
     return None

@@ -16,7 +16,8 @@ from operator import not_
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.pages.layout import Box, Kind, Layout, Mask, fold, printable
+from scrapy_forager.pages.kinds import Kind
+from scrapy_forager.pages.layout import Box, Layout, Mask, fold, printable
 
 # In characters. Only what a line has beyond the length of a label counts fully as prose.
 _LABEL = 30
@@ -88,7 +89,7 @@ class _Totals:
 
     def __call__(self, box: Box) -> int:
         first, stop = box
-        return self._up_to(stop - 1) - self._up_to(first - 1) if first else stop and self._up_to(stop - 1)
+        return (stop and self._up_to(stop - 1)) - (first and self._up_to(first - 1))
 
 
 class _Selection:

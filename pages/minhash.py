@@ -10,10 +10,10 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec, module_from_spec
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,7 @@ def shingle(tokens: Tokens) -> Hashes:
 
 def bands_of(shingles: Hashes) -> tuple[int, ...]:
     """Keys of which two texts share one with a chance of 95% at a similarity of 0.8, and 6% at 0.5."""
-    sketch = copy(_blank_sketch())  # its own `copy` checks the permutations anew
+    sketch = _sketch_of(get_ident())
     sketch.clear()
     values = (shingles >> 32).astype(np.uint32)
     for start in range(0, len(values), _SHINGLES_AT_ONCE):
@@ -95,7 +95,8 @@ def warm_up() -> None:
 
 
 @cache
-def _blank_sketch() -> Any:
+def _sketch_of(thread: int) -> Any:
+    """Making or copying one costs as much as sketching a short text, so each thread keeps its own."""
     _put_off_import("datasketch")  # whose other modules load half of scipy, for 35 MB and half a second
     from datasketch.minhash import MinHash
 
@@ -148,25 +149,28 @@ def _tokenise_piece(text: str) -> Tokens:
     digit, in_word = kinds == _DIGIT, kinds >= _LETTER
     # A time, a date, a price or a version is one token: 10:59, 2026-12-25, 4.99.
     in_word[1:-1] |= (kinds[1:-1] == _NUMBER_MARK) & digit[:-2] & digit[2:]
-    in_token = in_word | (kinds == _ALONE)
-    starts = np.flatnonzero(in_token[1:] & ~(in_word[1:] & in_word[:-1])) + 1
+    alone = kinds == _ALONE
+    in_token = in_word | alone
+    alone = alone[1:]  # so that places are counted in the text itself
+    starts = (alone | (in_word[1:] > in_word[:-1])).nonzero()[0]
 
     # Each token is read as a polynomial in its characters, then divided by the power at which it starts.
     powers, inverses = _powers()
-    terms = powers[: len(codes)] * (codes * in_token)
-    hashes = np.add.reduceat(terms, starts) * inverses[starts]
+    terms = powers[: len(alone)] * (codes * in_token)[1:]
+    hashes = np.add.reduceat(terms, starts) * inverses.take(starts)
     # Without this mixing, a shingle's polynomial could not tell "ab c" from "a bc".
-    hashes *= np.uint64(_BASE)
-    hashes ^= hashes >> np.uint64(29)
-    return Tokens(hashes, kinds[starts] == _ALONE)
+    hashes ^= hashes >> 29
+    return Tokens(hashes, alone.take(starts))
 
 
 @cache
 def _powers() -> tuple[Hashes, Hashes]:
-    size = _CHARACTERS_AT_ONCE + 2
-    return np.full(size, _BASE, np.uint64).cumprod(), np.full(
-        size, pow(_BASE, -1, 2**64), np.uint64
-    ).cumprod()
+    """The powers of the base, and what each must be multiplied by to give the base itself."""
+    powers, inverses = (
+        np.full(_CHARACTERS_AT_ONCE + 1, factor, np.uint64).cumprod()
+        for factor in (_BASE, pow(_BASE, -1, 2**64))
+    )
+    return powers, inverses * _BASE
 
 
 @cache

@@ -1,6 +1,7 @@
 """Drops an item whose text is a near-duplicate of one that was kept, or only counts it."""
 
 import logging
+from collections.abc import MutableMapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -54,13 +55,12 @@ class DuplicatePipeline:
     async def process_item(self, item: Any) -> Any:
         output = current_output.get()
         # A form's result page is an item only if it shows a new record, however much else it repeats.
-        if output is None or output.visit.is_result or not ItemAdapter.is_item(item):
+        if output is None or output.visit.is_result or (values := _fields_of(item)) is None:
             return item
         if self._session.url_spider:
             await self._session.turnstile.enter()
-        values = ItemAdapter(item)
         self._had_items = True
-        self._unseen_fields = {field for field in self._unseen_fields if field not in values}
+        self._unseen_fields.difference_update(values)
         found = await self._originals.claim(values, output)
         if not isinstance(found, Match):
             output.document = found
@@ -98,11 +98,17 @@ class DuplicateCounter:
 
     async def _count(self, item: Any) -> None:
         output = current_output.get()
-        if output is None or not ItemAdapter.is_item(item):
+        if output is None or (values := _fields_of(item)) is None:
             return
-        found = await self._originals.claim(ItemAdapter(item), output)
+        found = await self._originals.claim(values, output)
         if isinstance(found, Match):
             self._session.advise("near-duplicate", _ADVICE)
         elif found:
             self._originals.decide(found, kept=True)
             output.visit.documents.append(found)
+
+
+def _fields_of(item: Any) -> MutableMapping[str, Any] | None:
+    if isinstance(item, dict):
+        return item
+    return ItemAdapter(item) if ItemAdapter.is_item(item) else None

@@ -251,3 +251,12 @@ PROSE = {
 @pytest.mark.parametrize(("html", "expected"), PROSE.values(), ids=PROSE)
 def test_prose(html, expected):
     assert Page(html, URL).prose == expected
+
+
+def test_reading_the_text_leaves_the_tree_as_it_was():
+    html = """<nav class=menu><a href=/a><div>Menu</div></a><select><option>a</select><svg></svg></nav>
+        <table><tr><td>One<script>go()</script></table><pre>a<br>b<pre><div>c</div></pre></pre>"""
+    page = Page(html, URL)
+    before = page.select("html")[0].html
+    assert page.text == "One\na\nb\nc"
+    assert (page.select("html")[0].html, page.scripts) == (before, ["go()"])
