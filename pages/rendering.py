@@ -90,6 +90,11 @@ class _Edits:
             for inner in () if block in nested else list(block.iter_elements(("br", "div", "pre"))):
                 if inner.tag == "pre":
                     nested.add(inner)
-                else:
-                    inner.insert_after(line_break := Text("\n"))
-                    self._undoings.append(line_break.extract)
+                    continue
+                self._break_line(inner.insert_after)
+                if inner.tag == "div":
+                    self._break_line(inner.insert_before)
+
+    def _break_line(self, insert: Callable[[Text], None]) -> None:
+        insert(line_break := Text("\n"))
+        self._undoings.append(line_break.extract)
