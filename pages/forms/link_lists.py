@@ -33,8 +33,7 @@ def link_lists(
     for link in body.select("a[href]")[:MOST_ELEMENTS]:
         url = resolve(link.attr("href") or "", page.base_url, page.encoding)
         if url and url != page.url and url not in not_records:
-            around = cast("Iterator[Element]", link.ancestors)
-            places[tuple(getattr(element, "tag", "") for element in around)].setdefault(url, link)
+            places[tuple(getattr(element, "tag", "") for element in link.ancestors)].setdefault(url, link)
     for place, links in places.items():
         shapes = defaultdict(list)
         for url in links:
@@ -56,12 +55,12 @@ def _texts_around(links: list[Element]) -> list[str]:
     """The text of the widest element that each link has to itself."""
     around = links
     for _ in range(4):
-        parents = [element.parent for element in around]
+        parents = [cast(Element, element.parent) for element in around]
         if len(set(parents)) < len(links) or around[0].tag in (*ROWS, "body"):
             break
-        if cast("Element", parents[0]).select_one(f"{LAYOUT}, table") is not None:
+        if parents[0].select_one(f"{LAYOUT}, table") is not None:
             break
-        around = cast("list[Element]", parents)
+        around = parents
     return list(map(text_of, around))
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from copy import copy
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 from w3lib.encoding import resolve_encoding
@@ -204,8 +204,8 @@ def _label(control: Element, labels: dict[str | None, str]) -> str:
 
 def _heading(form: Element) -> str:
     """The one above it, with at most a paragraph between."""
-    above = [node for node in islice(form.previous_siblings, 5) if hasattr(node, "tag")][:2]
-    first = next((node for node in cast("list[Element]", above) if node.tag != "p"), None)
+    above = [node for node in islice(form.previous_siblings, 5) if isinstance(node, Element)][:2]
+    first = next((node for node in above if node.tag != "p"), None)
     return _text(first) if first is not None and first.matches("h1, h2, h3, h4, h5, h6") else ""
 
 
@@ -215,7 +215,7 @@ def _beside(element: Element, side: str) -> str:
     while node is not None and not node.text.strip() and getattr(node, "tag", "br") == "br":
         node = getattr(node, side)
     if node is None or (
-        hasattr(node, "tag") and (node.matches(_NO_LABEL) or node.select_one(_NO_LABEL) is not None)
+        isinstance(node, Element) and (node.matches(_NO_LABEL) or node.select_one(_NO_LABEL) is not None)
     ):
         return ""
     return text if len(text := fold(node.text)) <= _LONGEST_LABEL else ""

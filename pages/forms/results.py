@@ -90,7 +90,7 @@ def _without_highlights(body: Element, echoes: Collection[str]) -> Element:
     """One that marks part of a word, or of a Chinese title, would split it anew for each query."""
     words = {word for echo in echoes for word in (echo, *echo.split())}
     for marked in body.select(_HIGHLIGHTS)[:MOST_ELEMENTS]:
-        is_field = any(hasattr(node, "tag") for node in (marked.previous_sibling, marked.next_sibling))
+        is_field = any(isinstance(node, Element) for node in (marked.previous_sibling, marked.next_sibling))
         if not is_field and marked.text.casefold() in words:
             marked.unwrap()
     body.normalize()

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from copy import copy
 from itertools import takewhile
-from typing import cast
 
 from scrapy_forager.pages.forms.records import (
     FEW,
@@ -43,7 +42,7 @@ def row_lists(body: Element, echoes: Collection[str]) -> Iterator[list[Record]]:
     siblings: dict[tuple[object, str, str], list[Element]] = defaultdict(list)
     for block in body.select(_BLOCKS)[:MOST_ELEMENTS]:
         # The parts of a row are no list, unless the row only lays out the page.
-        row = block.parent and cast("Element", block.parent).closest("tr, li, article")
+        row = block.parent.closest("tr, li, article") if isinstance(block.parent, Element) else None
         if (
             row is None
             or block.tag == "tr"
@@ -86,7 +85,7 @@ def _row_texts(blocks: list[Element], echoes: Collection[str]) -> list[str]:
 
 def _row_text(block: Element) -> str:
     """A term's row takes in its descriptions."""
-    later = cast("Iterator[Element]", (node for node in block.next_siblings if hasattr(node, "tag")))
+    later = (node for node in block.next_siblings if isinstance(node, Element))
     descriptions = takewhile(lambda node: node.tag == "dd", later) if block.tag == "dt" else ()
     return " ".join(map(text_of, (block, *descriptions)))
 

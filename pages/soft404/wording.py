@@ -14,7 +14,7 @@ _MISSING = (
     | introuvable | non_trouvée? | n.existe_(?:pas|plus) | n.est_plus_disponible | a_été_supprimé
     | no_encontrad | ya_no_está_disponible | ha_sido_eliminad | não_encontrad | foi_removid
     | non_trovat | è_stat[ao]_rimoss | niet_gevonden | is_verwijderd | hittades_inte
-    | nie_znaleziono | została?_usunięt | nenalezena | bulunamadı | tidak_ditemukan | không_tìm_thấy
+    | nie_znaleziono | została?_usunięt | nenalezena | bulunamad[ıi] | tidak_ditemukan | không_tìm_thấy
     | не_найден | не_знайден | ст(?:раница|атья)_(?:была_)?удалена | материал_(?:был_)?удал[её]н
     | غير_موجود
     | 不存在 | 找不到 | 未找到 | 已被?[删刪]除 | 見つかりません

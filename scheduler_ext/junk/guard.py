@@ -75,7 +75,7 @@ def _vouch_for(posting: Posting, links: Sequence[Entry]) -> None:
             link.trust = Trust.USUAL
             link.restore_priority()
             posting.changed[link.key] = link
-            if link.waiting or code_of(link.reason) == Guess.TRAP:
+            if link.waiting or code_of(link.reason) in (Guess.TRAP, Guess.ALIAS):
                 posting.requeue(link)
 
 

@@ -145,15 +145,19 @@ class Rules:
                 self._shapes.add(pattern.shape)
         return withdrawn
 
-    def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
-        """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others."""
+    def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str], *, is_own: bool) -> bool:
+        """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others.
+
+        `is_own` if its own page links to it, as to a second part. Those are checked sooner.
+        """
         rules = {parameters[name]: self._rule(pattern, name) for name in idle}
         wanted = False
         for value, rule in rules.items():
             rule.skipped += 1
             is_young = rule.checks < _MOST_TRIED and not rule.holds_elsewhere
             is_untried = rule.tries(value if is_young else "", pattern.script)
-            wanted |= is_untried or rule.skipped >= rule.next_check
+            sooner = _FIRST_CHECK - 1 if is_own and not _TOKEN.search(value) else 0
+            wanted |= is_untried or rule.skipped + sooner >= rule.next_check
         for value, rule in rules.items() if wanted else ():
             spacing = _TOKEN_CHECK_SPACING if _TOKEN.search(value) or rule.holds_elsewhere else _CHECK_SPACING
             rule.checks, rule.next_check = rule.checks + 1, rule.skipped * spacing + _FIRST_CHECK

@@ -4,14 +4,13 @@ So a rule also reaches the URLs that were queued before it, and no queue has to 
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.aliases import join, split, without_tracking
+from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
-from scrapy_forager.scheduler_ext.junk.parameters import lore_of_stem
+from scrapy_forager.scheduler_ext.junk.merging import Merger
 from scrapy_forager.scheduler_ext.junk.traps import Action, Decision
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import DEMOTION, Batch, Entry, State, Trust
@@ -21,7 +20,7 @@ class Screen:
     def __init__(
         self, store: Store, knowledge: Knowledge, acting: Callable[[str], Collection[Guess]]
     ) -> None:
-        self._store = store
+        self._merger = Merger(store, knowledge)
         self._knowledge = knowledge
         self._acting = acting
         self._trials: dict[int, str] = {}  # the URLs that were let through a few at a time, and as what
@@ -36,7 +35,7 @@ class Screen:
             if entry.state is State.QUEUED and entry.trust != Trust.SURE and entry.key not in busy
         }
         self._knowledge.load(pattern_of(entry.url).site for entry in fresh.values())
-        self._merge_aliases([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
+        self._merger.merge([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
         self._trials = {key: trial for key, trial in self._trials.items() if key in busy}
         on_trial = Counter(self._trials.values())
         for host, head in heads.items():
@@ -52,7 +51,9 @@ class Screen:
         """The guesses that do not act on a URL's host, and would have spared its fetch."""
         acting, guesses = self._acting(entry.host), []
         if entry.trust != Trust.SURE:
-            if Guess.ALIAS not in acting and (self._idle(entry) or without_tracking(entry.url) != entry.url):
+            if Guess.ALIAS not in acting and (
+                self._merger.idle(entry) or without_tracking(entry.url) != entry.url
+            ):
                 guesses.append(Guess.ALIAS)
             if Guess.TRAP not in acting and self._decide(entry).action is Action.STOP:
                 guesses.append(Guess.TRAP)
@@ -92,46 +93,3 @@ class Screen:
             entry.waiting, entry.state, entry.reason = False, State.SKIPPED, reason
             batch.entries.append(entry)
         return passed
-
-    def _idle(self, entry: Entry) -> list[str]:
-        pattern = pattern_of(entry.url)
-        rules = self._knowledge.sites[pattern.site].rules
-        return rules.idle(pattern, split(entry.url)[1]) if rules.cover(pattern) else []
-
-    def _merge_aliases(self, entries: Sequence[Entry], batch: Batch) -> None:
-        """Of the addresses with one stem, the plain one is fetched if it is known, or else the first."""
-        stems = {}
-        for entry in entries:
-            pattern = pattern_of(entry.url)
-            # The `forager` spider's keys leave out what tracks, and other spiders' do not.
-            tracked = entry.url_key is not None and without_tracking(entry.url) != entry.url
-            if tracked or self._knowledge.sites[pattern.site].rules.cover(pattern):
-                stems[entry.key] = url_key(join(*split(entry.url), without=self._idle(entry)))
-        if not stems:
-            return
-        firsts = self._store.lore({lore_of_stem(stem) for stem in stems.values()})
-        known = self._store.entries({*stems.values(), *firsts.values()})
-        for entry in entries:
-            if (stem := stems.get(entry.key)) is None:
-                continue
-            # A plain address gives way only to a page that is in hand: robots.txt may forbid the other.
-            is_plain = stem == (entry.url_key or entry.key)
-            usable = (State.STORED,) if is_plain else (State.STORED, State.DUPLICATE, State.QUEUED)
-            name = lore_of_stem(stem)
-            first = known.get(firsts.get(name, 0))
-            kept = next((e for e in (known.get(stem), first) if e and e.state in usable), entry)
-            if kept.key != entry.key:
-                self._merge(entry, kept, batch)
-            elif firsts.get(name) != entry.key and stem != entry.key:
-                firsts[name] = batch.lore[name] = entry.key
-                known[entry.key] = entry
-
-    def _merge(self, entry: Entry, kept: Entry, batch: Batch) -> None:
-        pattern, parameters = pattern_of(entry.url), split(entry.url)[1]
-        self._knowledge.changed.add(pattern.site)
-        if self._knowledge.sites[pattern.site].rules.wants_check(pattern, parameters, self._idle(entry)):
-            entry.trust = Trust.SURE
-        else:
-            entry.waiting, entry.state, entry.target = False, State.DUPLICATE, kept.key
-            entry.reason = f"alias: it differs from {kept.url} only in parameters that change nothing"
-        batch.entries.append(entry)

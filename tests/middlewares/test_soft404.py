@@ -161,22 +161,6 @@ LATER = {
 }
 
 
-def test_a_stored_page_that_turns_into_a_notice_is_gone(project, serve):
-    pages = {path: page(path) for path in LATER} | {"/": page("home", *LATER)}
-    server = serve(pages)
-    project.crawl(seeds=server.url("a.test"), settings=AT_ONCE)
-    pages |= {path: later for path, (later, _) in LATER.items()}
-    pages["/login?next=/to-login"] = notice("Account", "Please sign in to continue.")
-
-    second = project.crawl(settings=AT_ONCE)
-
-    changes = {item["url"]: item["change"] for item in second.items}
-    assert changes == {server.url("a.test", path): change for path, (_, change) in LATER.items()}
-    gone = server.url("a.test", "/any-language")
-    assert project.crawl(seeds=gone, settings=AT_ONCE).items == []
-    assert answers(project, {"home": server.url("a.test")})["home"]["state"] == "stored"
-
-
 OUTAGES = {
     "worded": lambda hit: notice("Maintenance", "We will be back soon."),
     "unknown": unknown,
@@ -186,23 +170,34 @@ OUTAGES = {
 }
 
 
-def test_a_notice_on_a_whole_site_deletes_nothing(project, serve):
+def test_a_notice_in_place_of_a_stored_page_is_its_end_unless_the_whole_site_shows_it(project, serve):
+    pages = {path: page(path) for path in LATER} | {"/": page("home", *LATER)}
     paths, down = [f"/story-{name}" for name in "abc"], False
 
     def answer(hit):
-        if hit.path == "/robots.txt":
-            return None
+        if hit.host == "a.test" or hit.path == "/robots.txt":
+            return answering(pages)(hit)
         site = {path: page(hit.host + path, "/", *paths) for path in ("/", *paths)}
         return answering({hit.path: OUTAGES[hit.host[:-5]]} if down else site)(hit)
 
     server = serve(answer)
-    first = project.crawl(seeds=",".join(server.url(f"{name}.test") for name in OUTAGES), settings=AT_ONCE)
+    first = project.crawl(
+        seeds=",".join(server.url(f"{name}.test") for name in ("a", *OUTAGES)), settings=AT_ONCE
+    )
+    pages |= {path: later for path, (later, _) in LATER.items()}
+    pages["/login?next=/to-login"] = notice("Account", "Please sign in to continue.")
     down = True
-    during = project.crawl(settings=AT_ONCE)
 
-    assert [item for item in during.items if not item["url"].endswith("/login")] == []
-    states = answers(project, {item["url"]: item["url"] for item in first.items})
-    assert [why["state"] for why in states.values()] == ["stored"] * 4 * len(OUTAGES)
+    second = project.crawl(settings=AT_ONCE)
+
+    changes = {item["url"]: item["change"] for item in second.items}
+    changes.pop(server.url("gate.test", "/login"), None)
+    assert changes == {server.url("a.test", path): change for path, (_, change) in LATER.items()}
+    elsewhere = {item["url"]: item["url"] for item in first.items if "//a.test" not in item["url"]}
+    assert [why["state"] for why in answers(project, elsewhere).values()] == ["stored"] * 4 * len(OUTAGES)
+    third = project.crawl(seeds=server.url("a.test", "/any-language"), settings=AT_ONCE)
+    assert own_paths(third.items, "a.test") == set()
+    assert answers(project, {"home": server.url("a.test")})["home"]["state"] == "stored"
 
 
 def test_probes_obey_robots_and_are_remembered(project, serve):

@@ -1,6 +1,9 @@
+import pytest
+
 from scrapy_forager.pages.soft404.addresses import has_neighbour
 from scrapy_forager.pages.soft404.notices import Answer
 from scrapy_forager.pages.soft404.sites import Seen, Site
+from scrapy_forager.pages.soft404.wording import says_missing
 
 
 def test_a_series_may_pad_its_numbers():
@@ -29,3 +32,19 @@ def test_a_site_keeps_a_bounded_part_of_its_answers():
 
     assert 0 < site.size < 250_000
     assert Site.from_lore(site.as_lore(), now=100).size == site.size
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Error 404", True),
+        ("Room 1404", False),
+        ("THIS POST HAS BEEN REMOVED", True),
+        ("The compost was removed", False),
+        ("We couldn’t find it", True),
+        ("Статья была удалена", True),
+        ("SAYFA BULUNAMADI", True),
+    ],
+)
+def test_wording(text, expected):
+    assert says_missing(text) is expected

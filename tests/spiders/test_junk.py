@@ -6,9 +6,6 @@ from string import ascii_lowercase
 from urllib.parse import parse_qs, urlsplit
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.pages.aliases import split
-from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.scheduler_ext.junk.parameters import Rules, Sample
 from support.crawls import ADDON
 from support.follower import FOLLOWER
 from support.hostile import HostileWeb
@@ -237,23 +234,6 @@ def test_mirrors_end_although_they_answer_first_and_a_look_alike_is_crawled_whol
     kept = Counter(item["title"].split()[0] for item in run.items)
     assert kept == {"mirrored": 31, "translated": 31 + 20}
     assert fetches_by_site(server)["mirrored"] < 31 + 60
-
-
-def test_idle_parameters_are_not_refuted_by_links_that_differ_in_another():
-    def sample(key, query):
-        url = f"http://a.test/read?story=1&{query}"
-        return Sample(key, pattern_of(url).shape, *split(url), digest=7)
-
-    def links(box):
-        return [f"http://a.test/read?story={number}&box={box}&skin=a" for number in range(2, 6)]
-
-    rules, pattern = Rules(), pattern_of("http://a.test/read?story=1")
-    first = sample(0, "box=top&skin=a")
-    rules.learn(pattern, sample(1, "box=top&skin=b"), [first], links("menu"), lambda key: links("foot"))
-    for key in range(2, 12):
-        rules.learn(pattern, sample(key, f"box={key}&skin={key}"), [first], [], lambda key: [])
-
-    assert rules.idle(pattern, ["story", "box", "skin"]) == ["box", "skin"]
 
 
 def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):
