@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from scrapy_forager.pages import incidentals
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.kinds import Kind
+from scrapy_forager.pages.kinds import Kind, words_of
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import resolve, site_of
@@ -44,7 +44,6 @@ _COUNTER = re.compile(
     r"\b(?:(?:page)?views(?! \w)|(?:view|read|comment|like|share|click|hit|visitor) ?(?:count\w*|num)"
     r"|counter|hits|likes|visitors|clock|timeago|ago|timestamp|current (?:time|date))\b"
 )
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MONEY = re.compile(r"[$¢-¥\u20a0-\u20cf￥元円]")
 _UNREAD_COUNT = re.compile(r"^\(\d{1,3}\+?\) ")
 _NUMBER = re.compile(r"\d+")
@@ -139,7 +138,7 @@ def _named(page: Page) -> Iterator[tuple[Element, str]]:
         names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
         names += " ad" * any(element.attr(name) is not None for name in _AD_ATTRIBUTES)
         names += " ad" * incidentals.is_advertisement(element.attr("aria-label") or "")
-        words = " ".join(_NAME_WORD.findall(names)).lower()
+        words = words_of(names)
         if (_AD_OR_RELATED.search(words) or _COUNTER.search(words)) and not element.select_one("h1, main"):
             yield element, words
 

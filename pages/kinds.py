@@ -87,6 +87,11 @@ def kind_of(element: Element, by_tag: Kind) -> Kind:
     return kind or by_tag
 
 
+def words_of(names: str) -> str:
+    """Class names and ids as lower-case words: `side bar ad` for `sideBar_ad`."""
+    return " ".join(_WORD.findall(names)).lower()
+
+
 @lru_cache(maxsize=8192)
 def _by_class(by_tag: Kind, classes: str) -> Kind | None:
     return Kind.SECTION if by_tag is Kind.EXTRA and "contents" in classes.split() else _named(classes)
@@ -101,5 +106,5 @@ def _has_permalink(element: Element, name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _named(names: str) -> Kind | None:
-    words = " ".join(_WORD.findall(_DESCRIPTION.sub("", names))).lower()
+    words = words_of(_DESCRIPTION.sub("", names))
     return next((kind for kind, pattern in _NAME_PATTERNS.items() if pattern.search(words)), None)

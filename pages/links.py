@@ -28,16 +28,14 @@ _Reference = tuple[Element, str, bool]  # a link, its target less the fragment, 
 class Links:
     def __init__(self, root: Node, resolver: Resolver) -> None:
         self._references = _references_in(root)
-        self._addresses: dict[str, str | None] = {}
-        self.followable: dict[str, bool] = {}
+        self._addresses: dict[str, str | None] = {}  # by target
+        self.followable: dict[str, bool] = {}  # by address
         addresses, followable, resolve = self._addresses, self.followable, resolver.resolve
         for _, href, follow in self._references:
             if href not in addresses:
-                address = addresses[href] = resolve(href)
-                if address and (follow or address not in followable):
-                    followable[address] = follow
-            elif follow and (address := addresses[href]):
-                followable[address] = True
+                addresses[href] = resolve(href)
+            if (address := addresses[href]) and (follow or address not in followable):
+                followable[address] = follow
 
     def anchors(self) -> dict[str, str]:
         labels: defaultdict[str, str] = defaultdict(str)
@@ -76,9 +74,15 @@ def relations(rel: str) -> frozenset[str]:
     return frozenset(rel.lower().replace(",", " ").split())
 
 
+@lru_cache(maxsize=64)
+def _meaning_of(rel: str) -> tuple[bool, bool]:
+    """Whether such a link may be followed, and whether it leads to the next or the previous page."""
+    return "nofollow" not in relations(rel), not _SEQUENCE.isdisjoint(relations(rel))
+
+
 def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]:
     references: list[_Reference] = []
-    fallbacks, characters = [], 0
+    fallbacks, characters, links_to_itself = [], 0, False
     for element in root.iter_elements((*_ATTRIBUTES, "noscript")):
         tag = element.tag
         if tag == "noscript":
@@ -87,13 +91,18 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
                 if len(fallbacks) <= _MAX_NOSCRIPT_PARSES:
                     references += _references_in(parse_part(markup), in_noscript=True)
         elif (href := element.attr(_ATTRIBUTES[tag])) is not None:
-            rel = element.attr("rel")
-            characters += len(href) + len(rel) if rel else len(href)
-            if characters > _MAX_REFERENCE_CHARACTERS:
+            if (characters := characters + len(href)) > _MAX_REFERENCE_CHARACTERS:
                 break
-            if tag != "link" or (rel and not _SEQUENCE.isdisjoint(relations(rel))):
-                target = href.partition("#")[0] if "#" in href else href
-                references.append((element, target, not rel or "nofollow" not in relations(rel)))
+            target = href.partition("#")[0]
+            if not target and links_to_itself:  # as half the links of a long page do
+                continue
+            follow, is_sequence = True, False
+            if rel := element.attr("rel"):
+                characters += len(rel)
+                follow, is_sequence = _meaning_of(rel)
+            if tag != "link" or is_sequence:
+                references.append((element, target, follow))
+                links_to_itself |= follow and not target
     # A parse holds 10 kB however short its markup, so the rest share one and lose their place in the order.
     if rest := fallbacks[_MAX_NOSCRIPT_PARSES:]:
         references += _references_in(parse_part("".join(rest)), in_noscript=True)
@@ -101,6 +110,8 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
 
 
 def _label(link: Element) -> str:
+    if not link.children:
+        return fold(link.attr("alt") or link.attr("title") or "")
     if next(link.iter_elements(_NOT_WORDS), None):
         link = copy(link).remove(", ".join(_NOT_WORDS))
     text = "" if link.tag == "iframe" else fold(" ".join(islice(link.strings, MAX_ANCHOR_LENGTH)))

@@ -75,7 +75,7 @@ def shingle(tokens: Tokens) -> Hashes:
     """A hash for each run of five tokens, repeats included."""
     if len(tokens.hashes) < SHINGLE_SIZE:
         return tokens.hashes[:0]
-    return np.correlate(tokens.hashes, _SHINGLE_WEIGHTS)
+    return np.correlate(tokens.hashes, _SHINGLE_WEIGHTS).view(np.uint64)
 
 
 def bands_of(shingles: Hashes) -> tuple[int, ...]:
@@ -90,7 +90,7 @@ def bands_of(shingles: Hashes) -> tuple[int, ...]:
 
 
 def warm_up() -> None:
-    """Do the slow imports and build the tables now, rather than in the middle of a crawl."""
+    """Import the library and build the tables now, rather than in the middle of a crawl."""
     bands_of(shingle(tokenise("")))
 
 
@@ -167,10 +167,10 @@ def _tokenise_piece(text: str) -> Tokens:
 def _powers() -> tuple[Hashes, Hashes]:
     """The powers of the base, and what each must be multiplied by to give the base itself."""
     powers, inverses = (
-        np.full(_CHARACTERS_AT_ONCE + 1, factor, np.uint64).cumprod()
+        np.full(_CHARACTERS_AT_ONCE + 1, factor, np.uint64).cumprod().view(np.uint64)
         for factor in (_BASE, pow(_BASE, -1, 2**64))
     )
-    return powers, inverses * _BASE
+    return powers, inverses * np.uint64(_BASE)
 
 
 @cache

@@ -11,7 +11,7 @@ from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.pipelines.comparison import COMPARED
 from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
-from scrapy_forager.scheduler_ext.session import current_output
+from scrapy_forager.scheduler_ext.visits import current_output
 from scrapy_forager.store.records import Document, State
 
 
