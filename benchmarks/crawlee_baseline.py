@@ -23,6 +23,7 @@ async def crawl(seed, feed):
         concurrency_settings=ConcurrencySettings(min_concurrency=8, desired_concurrency=8, max_concurrency=8),
         use_session_pool=False,
         retry_on_blocked=False,
+        ignore_http_error_status_codes=[404],  # or it logs a traceback for each dead link
     )
 
     @crawler.pre_navigation_hook
@@ -35,7 +36,8 @@ async def crawl(seed, feed):
 
     @crawler.router.default_handler
     async def parse(context):
-        if "html" in context.http_response.headers.get("Content-Type", ""):
+        response = context.http_response
+        if response.status_code == 200 and "html" in response.headers.get("Content-Type", ""):
             item = {
                 "url": context.request.loaded_url,
                 "title": context.selector.css("title::text").get(),
