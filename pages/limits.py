@@ -28,15 +28,12 @@ _MOST_COPIES = 16
 
 def excess_in(html: str) -> str | None:
     """The reason to refuse a page that is past a limit."""
-    if len(html) < len("<b>") * MAX_NESTING:
-        return None
-    codes = np.frombuffer(html.encode(errors="replace"), np.uint8)
-    is_tag = codes[:-1] == ord("<")
-    if (count := np.count_nonzero(is_tag)) <= MAX_NESTING:
+    if len(html) < len("<b>") * MAX_NESTING or (count := html.count("<")) <= MAX_NESTING:
         return None
     if count > MAX_TAGS:
         return _TOO_MANY_TAGS
-    is_start = codes[1:].take(is_tag.nonzero()[0]) != ord("/")
+    codes = np.frombuffer(html.encode(errors="replace"), np.uint8)
+    is_start = codes[1:][codes[:-1] == ord("<")] != ord("/")
     # Taking every start tag for one more level overstates the depth, and still clears most long pages.
     levels = np.where(is_start, 1, -1).cumsum()
     if count + np.count_nonzero(is_start) * _MOST_COPIES <= MAX_TAGS and np.ptp(levels) < MAX_NESTING:
