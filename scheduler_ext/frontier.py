@@ -16,7 +16,7 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from scrapy_forager.scheduler_ext.lanes import Lane
+from scrapy_forager.scheduler_ext.lanes import Lane, Pool
 from scrapy_forager.scheduler_ext.orders import Order
 from scrapy_forager.scheduler_ext.pacing import Pacer
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
@@ -80,6 +80,11 @@ class Frontier:
     def hungry(self) -> bool:
         """Whether an exchange might give `pop` something to hand out."""
         return self._lacking or bool(self._ready and -self._ready[0].priority >= self.floor)
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether hosts in hand wait for a seat, so that more URLs would mostly wait too."""
+        return any(isinstance(lane, Pool) and not lane.delay for lane in self._parked)
 
     @property
     def is_empty(self) -> bool:

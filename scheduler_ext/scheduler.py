@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 # While other requests keep the crawl busy, hosts that run dry share a refill this often.
 _BETWEEN_REFILLS = 0.02
+_BETWEEN_REFILLS_WHEN_SATURATED = 0.5
 # Scrapy bounds the bodies in hand, but a parsed page takes many times its body.
 _MOST_PAGES_IN_HAND = 32
 
@@ -140,7 +141,8 @@ class Scheduler(BaseScheduler):
             frontier.downloaded(entry)
             self._journal.add_visit(Visit(entry, now, verdict=made))
         if frontier.hungry and self._under_way:
-            self._journal.commit_within(self._journal.last_commit + _BETWEEN_REFILLS - time.monotonic())
+            pause = _BETWEEN_REFILLS_WHEN_SATURATED if frontier.is_saturated else _BETWEEN_REFILLS
+            self._journal.commit_within(self._journal.last_commit + pause - time.monotonic())
         elif frontier.hungry or (frontier.is_drained and not self._under_way):
             self._journal.commit_within(0)
         self._set_alarm(now)
