@@ -15,7 +15,7 @@ from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import State
 
 _ADVICE = (
-    "%d requests went to private addresses that no start request is on."
+    "Requests to private addresses that no start request is on: %d."
     " To refuse such requests, add 'private-address' to FORAGER_GUESSES."
 )
 

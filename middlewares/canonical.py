@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 _REMEMBERED = 64
 _FRESH_FOR = 300.0
 _ADVICE = (
-    "%d pages named another address as their canonical one."
+    "Pages that named another address as their canonical one: %d."
     " To follow such links where the content is the same, add 'canonical' to FORAGER_GUESSES."
 )
 

@@ -20,7 +20,7 @@ from scrapy_forager.store.records import State
 logger = logging.getLogger(__name__)
 
 _ADVICE = (
-    "%d items were near-duplicates of others."
+    "Items that were near-duplicates of others: %d."
     " To drop such items, set FORAGER_DEDUPE_FIELDS to the fields that hold their text."
 )
 

@@ -162,7 +162,7 @@ class Session:
         self._advice[advice] += number
 
     def count_unheeded(self, guess: Guess, number: int = 1) -> None:
-        advice = f"%d pages {_LOOKED_LIKE[guess]}. To leave such pages out, add '{guess}' to FORAGER_GUESSES."
+        advice = f"Pages that {_LOOKED_LIKE[guess]}: %d. To leave them out, add '{guess}' to FORAGER_GUESSES."
         if guess in self.options.guesses:  # the owner has turned it off for this site
             self.count(f"{NOTICED}{guess}", number)
         else:

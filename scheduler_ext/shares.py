@@ -18,6 +18,8 @@ _DELIMITERS = "\t;,| "
 _ADDRESS = re.compile(r"https?://\S.*|[\w-]+(\.[\w-]+)*\.[^\W\d_]{2,}(:\d+)?([/?].*)?", re.IGNORECASE)
 # Counts are whole, so a mark before three digits sets off thousands in any locale.
 _COUNT = re.compile(r"\+?(\d{1,3}(?:[,.'\u2019\s]\d{3})+|\d{1,18})(?:[.,]0{1,2})?")
+# As in `URL,about 1200`, where a space must not be taken for the delimiter.
+_WORDY_COUNT = re.compile(r"[\t;,|][^\W\d]+ +\d[^/]*$")
 
 
 class Shares:
@@ -51,6 +53,8 @@ def _read(path: Path) -> Iterator[tuple[int, float]]:
         if not line.strip(_DELIMITERS + '"') or line.lstrip().startswith("#"):
             continue
         for tried in delimiter or _DELIMITERS:
+            if tried == " " and not delimiter and _WORDY_COUNT.search(line):
+                continue
             if row := _row(line, tried):
                 delimiter = tried
                 yield from ((url_key(url), row[1]) for url in row[0])

@@ -17,6 +17,7 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.outline import Outliner
+from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
@@ -37,6 +38,7 @@ from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
 from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 from scrapy_forager.store.records import Entry, State
 
+_COMPARED = "FORAGER_DEDUPE_FIELDS"
 _NOT_HTML = "not-html: it is another kind of file"
 _NOINDEX = "noindex: the page asks not to be kept"
 _SEED_REMOVED = "out-of-scope: its seed was removed"
@@ -75,15 +77,20 @@ class ForagerSpider(UrlSpider):
     def update_settings(cls, settings: BaseSettings) -> None:
         # Below a project's priority, so that its own values stand.
         defaults = {
-            "FORAGER_DEDUPE_FIELDS": ["text"],
+            _COMPARED: ["text"],
             "FORAGER_GUESSES": list(Guess),
             "CONCURRENT_ITEMS": 1,
             "LOG_FORMATTER": ThriftyLogFormatter,
+            "WARN_ON_GENERATOR_RETURN_VALUE": False,  # it would parse this file, to check our own callbacks
             # Scrapy's own limits suit a spider that knows its sites.
             "DOWNLOAD_MAXSIZE": DOWNLOAD_MAXSIZE,
             "DOWNLOAD_TIMEOUT": DOWNLOAD_TIMEOUT,
         }
         settings.setdict(defaults, priority="addon")
+        # A project names the fields of its own spiders' items, which this one's may lack.
+        fields = settings.getlist(_COMPARED)
+        if fields and PageItem.__annotations__.keys().isdisjoint(str(name).strip() for name in fields):
+            settings.set(_COMPARED, ["text"], priority="spider")
         super().update_settings(settings)
 
     @property
@@ -99,6 +106,9 @@ class ForagerSpider(UrlSpider):
         return own_token(self.settings)
 
     def prepare(self) -> None:
+        # Each builds tables at its first use, which would hold up the first pages.
+        warm_up()
+        domain_of("example.com")
         self._mission = Mission(self.crawler, self._arguments, self.logins)
         self._follower = self._mission.follower
         self._outliner = Outliner(self._session.page_key)
@@ -111,7 +121,6 @@ class ForagerSpider(UrlSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         journal = self._session.journal
-        await journal.call(warm_up)
         self._undo_at_close.enter_context(light_collection())
         await self._mission.begin()
         if self._forms:

@@ -24,7 +24,7 @@ class Database:
         self._path = path
         with self._errors():
             self._connection = sqlite3.connect(
-                path, _BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+                path, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare(writable=writable)

@@ -134,3 +134,11 @@ def test_a_mistake_gets_one_message(new_project, settings, cause):
     assert run.status == 1
     assert "Traceback" not in run.log
     assert "hunter2" not in run.log
+
+
+def test_the_forager_spider_compares_text_where_the_project_names_fields_of_its_own(new_project, serve):
+    site = serve(SITE)
+
+    run = new_project(WITH_ADDON).crawl("forager", seeds=site.url("a.test", "/"))
+
+    assert found(run) == EXPECTED

@@ -21,7 +21,7 @@ from scrapy_forager.store.records import Entry, State
 _CHARACTERS_IN_MEMORY, _CHARACTERS_A_SITE = 8_000_000, 4_000  # the least that a site counts for
 _PASSING_STATUSES = (429, 502, 503, 504)
 _ADVICE = (
-    "%d answers looked like error pages without an error status."
+    "Answers that looked like error pages without an error status: %d."
     " To check and withhold such answers, add 'soft-404' to FORAGER_GUESSES."
 )
 

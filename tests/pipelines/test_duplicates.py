@@ -34,7 +34,7 @@ def test_without_fields_duplicates_are_counted_and_items_keep_their_order(new_pr
 
     assert run.items == stock.items
     assert run.stats["forager/noticed/near-duplicate"] == 2 * len(KINDS)
-    assert "10 items were near-duplicates of others. To drop such items, set FORAGER_DEDUPE_FIELDS" in run.log
+    assert "near-duplicates of others: 10. To drop such items, set FORAGER_DEDUPE_FIELDS" in run.log
 
 
 def test_key_fields_keep_look_alikes_apart(new_project, serve):

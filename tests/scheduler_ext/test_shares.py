@@ -30,6 +30,7 @@ REFUSED = {
     "no count": (f"{A}\n{B},7\n", "line 1 of"),
     "a negative count": (f"{A},1\n{B},-7\n", "line 2 of"),
     "a fraction": (f"{A},1\n\n{B},0.5\n", "line 3 of"),
+    "a word before the count": (f"{A},about 1200\n{B},7\n", "line 1 of"),
     "two counts": (f"{A},1,200\n", "line 1 of"),
 }
 
