@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from scrapy_forager.errors import ForagerError
     from scrapy_forager.middlewares.redirects import RedirectMiddleware
     from scrapy_forager.pipelines.duplicates import DuplicatePipeline
-    from scrapy_forager.scheduler_ext.orders import Order
+    from scrapy_forager.scheduler_ext.ordering.orders import Order
     from scrapy_forager.store.records import Link
 
 __all__ = ["Addon", "DuplicatePipeline", "ForagerError", "Link", "Order", "RedirectMiddleware"]
@@ -22,7 +22,7 @@ _MODULES = {
     "DuplicatePipeline": "pipelines.duplicates",
     "ForagerError": "errors",
     "Link": "store.records",
-    "Order": "scheduler_ext.orders",
+    "Order": "scheduler_ext.ordering.orders",
     "RedirectMiddleware": "middlewares.redirects",
 }
 

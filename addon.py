@@ -26,7 +26,7 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders.forager import ForagerSpider
-from scrapy_forager.spiders.mission import NO_SEEDS
+from scrapy_forager.spiders.seeding import NO_SEEDS
 
 logger = logging.getLogger(__name__)
 

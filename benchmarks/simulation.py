@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from scrapy_forager.options import Options
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.graph import Graph
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.pagerank import round_is_due
+from scrapy_forager.scheduler_ext.ordering.rounds import revisions
 from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
-from scrapy_forager.scheduler_ext.pacing import Pacer
-from scrapy_forager.scheduler_ext.pagerank import round_is_due
-from scrapy_forager.scheduler_ext.rounds import revisions
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.scheduler_ext.supply import supply
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.records import State

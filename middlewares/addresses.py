@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 from scrapy.http import Response
 
-from scrapy_forager.middlewares.names import Address, Names, parse_address, unmapped
+from scrapy_forager.middlewares.dns import Address, Names, parse_address, unmapped
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.urls import domain_of, host_of
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -44,7 +44,7 @@ class AddressMiddleware:
         return cls(crawler)
 
     def _opened(self) -> None:
-        if self._session.visits.dispatcher is None:  # our own scheduler notes the start requests itself
+        if not self._session.schedules:  # our own scheduler notes the start requests itself
             self._signals.connect(self._note_start, signals.request_scheduled)
 
     def _note_start(self, request: Request) -> None:

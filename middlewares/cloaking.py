@@ -64,7 +64,7 @@ class CloakingMiddleware:
             if host not in self._reported:
                 self._reported.add(host)
                 logger.warning("%s may be cloaking: at %s, %s.", host, url, how)
-        if not session.dispatcher:
+        if not session.schedules:
             return
         stored = await session.journal.lore(f"cloaking {host}") or {}
         known = self._listed.get(host, stored)  # another page may have been noted meanwhile

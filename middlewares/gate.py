@@ -13,12 +13,12 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import call_later
 
-from scrapy_forager.middlewares.answers import learn_from_answer, learn_from_failure
-from scrapy_forager.middlewares.lines import Lines
+from scrapy_forager.middlewares.host_health import learn_from_answer, learn_from_failure
+from scrapy_forager.middlewares.waiting_lines import Lines
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.faults import SiteClosed, blame
-from scrapy_forager.scheduler_ext.lanes import LEAD, Lane, SlotLane
-from scrapy_forager.scheduler_ext.pacing import PATIENCE, Turn
+from scrapy_forager.scheduler_ext.politeness.lanes import LEAD, Lane, SlotLane
+from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE, Turn
 from scrapy_forager.scheduler_ext.session import Session
 
 NOT_A_PAGE = "forager_not_a_page"  # in `meta`: it counts for no quota and says nothing of a site's health
@@ -108,9 +108,7 @@ class GateMiddleware:
         session, closing = self._session, self._engine.closing
         if session.visit_for(request):
             return closing or closed_for > _SHORT_STOP
-        if self._is_from_other_scheduler(request) or (
-            NOT_A_PAGE in request.meta and not session.visits.dispatcher
-        ):
+        if self._is_from_other_scheduler(request) or (NOT_A_PAGE in request.meta and not session.schedules):
             return closing
         if closing and (session.url_spider or NOT_A_PAGE in request.meta):
             return True
@@ -119,9 +117,7 @@ class GateMiddleware:
 
     def _is_from_other_scheduler(self, request: Request) -> bool:
         """One that comes again after it was sent back had bypassed the scheduler."""
-        return not (
-            self._session.visits.dispatcher or request.callback is NO_CALLBACK or request in self._sent_back
-        )
+        return not (self._session.schedules or request.callback is NO_CALLBACK or request in self._sent_back)
 
     def _send_back(self, request: Request, now: float) -> Request | None:
         """Return a request to its scheduler, if that will not hand it out again at once."""

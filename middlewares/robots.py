@@ -14,8 +14,8 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.python import to_unicode
 
-from scrapy_forager.middlewares.answers import asked_pause
 from scrapy_forager.middlewares.gate import NOT_A_PAGE
+from scrapy_forager.middlewares.host_health import asked_pause
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of

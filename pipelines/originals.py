@@ -9,7 +9,7 @@ from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
 from scrapy_forager.pipelines.comparison import Comparison, Match, Pending
 from scrapy_forager.scheduler_ext.outcomes import Visit
-from scrapy_forager.scheduler_ext.posting import Receipt
+from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.visits import Output
 from scrapy_forager.scheduler_ext.waiting import Bell

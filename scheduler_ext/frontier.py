@@ -16,9 +16,9 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from scrapy_forager.scheduler_ext.lanes import Lane, Pool
-from scrapy_forager.scheduler_ext.orders import Order
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.ordering.orders import Order
+from scrapy_forager.scheduler_ext.politeness.lanes import Lane, Pool
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, HostNote, Trust
 

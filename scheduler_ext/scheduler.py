@@ -16,19 +16,19 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from scrapy_forager.scheduler_ext.codec import UnstorableError
 from scrapy_forager.scheduler_ext.engine import Result
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.intake import Intake
 from scrapy_forager.scheduler_ext.judge import judge_answer
-from scrapy_forager.scheduler_ext.opening import Opening
+from scrapy_forager.scheduler_ext.ordering.ranking import Ranking
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit
-from scrapy_forager.scheduler_ext.pacing import PATIENCE
-from scrapy_forager.scheduler_ext.ranking import Ranking
-from scrapy_forager.scheduler_ext.recording import BROKEN
-from scrapy_forager.scheduler_ext.runs import IN_MEMORY, PAUSED
+from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE
+from scrapy_forager.scheduler_ext.recording.recorder import BROKEN
+from scrapy_forager.scheduler_ext.recording.runs import IN_MEMORY, PAUSED
+from scrapy_forager.scheduler_ext.requests.codec import UnstorableError
+from scrapy_forager.scheduler_ext.requests.intake import Intake
+from scrapy_forager.scheduler_ext.requests.opening import Opening
+from scrapy_forager.scheduler_ext.requests.shelf import Shelf
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.shelf import Shelf
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, State, Trust
 
@@ -93,7 +93,7 @@ class Scheduler(BaseScheduler):
     def close(self, reason: str) -> Deferred[None]:
         if self._alarm:
             self._alarm.cancel()
-        has_next_run = reason == "finished" and not self._session.recording.temporary
+        has_next_run = reason == "finished" and not self._session.recorder.temporary
         return deferred_from_coro(self._ranking.close(finished=has_next_run))
 
     def __len__(self) -> int:
@@ -124,7 +124,7 @@ class Scheduler(BaseScheduler):
             return True
         resume = self._frontier.next_resume
         # Without a store no later run could take over, and on stock Scrapy the spider would have finished.
-        stays = self._session.recording.temporary and not self._session.url_spider
+        stays = self._session.recorder.temporary and not self._session.url_spider
         return resume is not None and bool(stays or resume < time.time() + PATIENCE)
 
     def next_request(self) -> Request | None:
@@ -210,7 +210,7 @@ class Scheduler(BaseScheduler):
                 "URLs still wait on sites that are paused, down, outside their hours or over their quota."
                 " %s; the first site reopens in %d minutes.",
                 "Set FORAGER_STORE to keep them for a later run"
-                if self._session.recording.temporary
+                if self._session.recorder.temporary
                 else "A run on the same FORAGER_STORE will fetch them",
                 (resume - time.time()) / 60 + 1,
             )

@@ -11,21 +11,19 @@ from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.scheduler_ext.engine import Engine, Result
-from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.lifecycle import Intervals
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit
-from scrapy_forager.scheduler_ext.pacing import Pacer
-from scrapy_forager.scheduler_ext.posting import Receipt
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.recent import Recent
-from scrapy_forager.scheduler_ext.recording import Recording
+from scrapy_forager.scheduler_ext.recording.journal import Journal
+from scrapy_forager.scheduler_ext.recording.posting import Receipt
+from scrapy_forager.scheduler_ext.recording.recorder import Recorder
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.teamwork.team import Team
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.scheduler_ext.visits import Dispatcher, Visits, current_output
+from scrapy_forager.scheduler_ext.visits import Visits
 from scrapy_forager.scheduler_ext.waiting import Turnstile
-
-__all__ = ["Session", "current_output"]
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +55,7 @@ class Session:
         self.visits = Visits(crawler, self.pacer)
         self.turnstile = Turnstile()  # before each costly step of the `forager` spider's pages
         self.start_hosts: Recent[str] = Recent(_START_HOSTS)
-        self._recording: Recording | None = None
+        self._recorder: Recorder | None = None
         self.team: Team | None = None  # if the store is one that workers share
         self._advice: Counter[str] = Counter()
         crawler.signals.connect(self._log_advice, signals.engine_stopped)
@@ -68,34 +66,34 @@ class Session:
         return spider if isinstance(spider, UrlSpider) and not self.engine.is_trial else None
 
     @property
-    def recording(self) -> Recording:
-        assert self._recording, "open_store comes first"
-        return self._recording
+    def recorder(self) -> Recorder:
+        assert self._recorder, "open_store comes first"
+        return self._recorder
 
     @property
     def journal(self) -> Journal:
-        return self.recording.journal
+        return self.recorder.journal
 
     @property
     def resumed(self) -> bool:
-        return self.recording.resumed
+        return self.recorder.resumed
 
     @property
-    def dispatcher(self) -> Dispatcher | None:
-        """None under another scheduler."""
-        return self.visits.dispatcher
+    def schedules(self) -> bool:
+        """False under another scheduler."""
+        return self.visits.dispatcher is not None
 
     def open_store(self) -> None:
         """Open the store, unless it is open. Before the engine exists, a refusal costs nothing."""
-        if self._recording is None:
+        if self._recorder is None:
             with reported(self._crawler.settings):
-                self._recording = Recording(
+                self._recorder = Recorder(
                     self._crawler, self.engine, self.options, self.order, cumulative=bool(self.url_spider)
                 )
 
     async def begin(self) -> None:
         """Start to record what the engine does, unless that has begun."""
-        if self.recording.begun:
+        if self.recorder.begun:
             return
         journal = self.journal
         self.visits.follow(self.engine, journal.add_visit, by_url=bool(self.url_spider))
@@ -105,7 +103,7 @@ class Session:
         journal.after_commit += [self._count_outcomes, self._pause_hosts]
         if journal.store.crew:
             self.team = Team(journal, journal.store.crew, self.engine, self.pacer, self.options)
-        await self.recording.begin(self.team)
+        await self.recorder.begin(self.team)
 
     def _note_quotas(self) -> None:
         for site, used in self.pacer.quotas().items():
@@ -126,9 +124,6 @@ class Session:
     def is_result(self, request: Request) -> bool:
         visit = self.visits.get(request)
         return visit is not None and visit.is_result
-
-    def arrive(self, request: Request) -> None:
-        self.visits.arrive(request)
 
     def intervals(self, host: str) -> Intervals:
         return Intervals(*self.options.revisit_bounds(host))

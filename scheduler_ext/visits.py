@@ -16,9 +16,9 @@ from twisted.python.failure import Failure
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.scheduler_ext.engine import Engine, Result
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.lanes import Lane
 from scrapy_forager.scheduler_ext.outcomes import Visit
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.politeness.lanes import Lane
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 from scrapy_forager.store.records import Document
 
 

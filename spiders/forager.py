@@ -32,8 +32,8 @@ from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.forms.explorer import Explorer
 from scrapy_forager.spiders.items import PageItem, page_item
 from scrapy_forager.spiders.logins import Logins
-from scrapy_forager.spiders.mission import Mission
 from scrapy_forager.spiders.polling import Poller
+from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
 from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 from scrapy_forager.store.records import Entry, State
@@ -109,25 +109,25 @@ class ForagerSpider(UrlSpider):
         # Each builds tables at its first use, which would hold up the first pages.
         warm_up()
         domain_of("example.com")
-        self._mission = Mission(self.crawler, self._arguments, self.logins)
-        self._follower = self._mission.follower
+        self._seeding = Seeding(self.crawler, self._arguments, self.logins)
+        self._follower = self._seeding.follower
         self._outliner = Outliner(self._session.page_key)
         self._sitemaps = SitemapsAndFeeds(self.crawler, self._follower)
         self._forms = Explorer(self._session, self._follower) if self._session.options.forms else None
 
     @property
     def seed_hosts(self) -> Collection[str]:
-        return self._mission.seed_hosts
+        return self._seeding.seed_hosts
 
     async def start(self) -> AsyncIterator[Any]:
         journal = self._session.journal
         self._undo_at_close.enter_context(light_collection())
-        await self._mission.begin()
+        await self._seeding.begin()
         if self._forms:
             await self._forms.begin()
-        await Poller(self._session, self._mission, watching=self.watching).begin()
+        await Poller(self._session, self._seeding, watching=self.watching).begin()
         if self._session.team:
-            await self._mission.listen_for_seeds()
+            await self._seeding.listen_for_seeds()
         await journal.commit()
         return
         yield
@@ -139,11 +139,11 @@ class ForagerSpider(UrlSpider):
         return self._follower.rules.refusal(url, linked=linked)
 
     def seed_moved(self, seed: str, target: str) -> None:
-        self._mission.seed_moved(seed, target)
+        self._seeding.seed_moved(seed, target)
 
     def seed_refusal(self, entry: Entry) -> str | None:
         is_submitted = entry.priority > 0
-        return _SEED_REMOVED if self._mission.has_dropped(entry.url) and not is_submitted else None
+        return _SEED_REMOVED if self._seeding.has_dropped(entry.url) and not is_submitted else None
 
     def request_for(self, entry: Entry) -> Request:
         return Request(

@@ -9,10 +9,10 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lead
+from scrapy_forager.scheduler_ext.recording.runs import WATCHING
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
-from scrapy_forager.scheduler_ext.runs import WATCHING
 from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.spiders.mission import Mission
+from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.spec import SEEDS, edits_in
 from scrapy_forager.store.records import HIT, Message
 
@@ -25,8 +25,8 @@ _SUBMITTED_PRIORITY = 1
 
 
 class Poller:
-    def __init__(self, session: Session, mission: Mission, *, watching: bool) -> None:
-        self._mission = mission
+    def __init__(self, session: Session, seeding: Seeding, *, watching: bool) -> None:
+        self._seeding = seeding
         self._session = session
         self._journal = session.journal
         self._watching = watching
@@ -63,7 +63,7 @@ class Poller:
 
     async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
         journal, hits = self._journal, Counter[int]()
-        await self._mission.edit(edits_in(messages))
+        await self._seeding.edit(edits_in(messages))
         if self._session.engine.closing:
             return
         for _, message in messages:

@@ -64,7 +64,7 @@ class Prober:
     async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
         session, host, now = self.session, host_of(request.url), time.time()
         if (site := self._sites.get(host)) is None:
-            lore = await session.journal.lore(f"soft-404 {host}") if session.dispatcher else None
+            lore = await session.journal.lore(f"soft-404 {host}") if session.schedules else None
             site = self._sites.setdefault(host, Site.from_lore(lore, now))
         visit = session.visit_for(request)
         return Fetch(request, answer, now, site, visit.entry if visit and session.url_spider else None)
@@ -72,7 +72,7 @@ class Prober:
     def save(self, fetch: Fetch) -> None:
         host = host_of(fetch.request.url)
         self._sites[host] = fetch.site  # which weighs it anew
-        if self.session.dispatcher:
+        if self.session.schedules:
             self.session.journal.set_lore(f"soft-404 {host}", fetch.site.as_lore())
 
     async def place(self, fetch: Fetch, made_up: str, cause: Cause, answers: int = 1) -> Place | None:

@@ -10,7 +10,7 @@ from scrapy_forager.scheduler_ext.junk.knowledge import Knowledge
 from scrapy_forager.scheduler_ext.junk.learner import Learner
 from scrapy_forager.scheduler_ext.junk.screen import Screen
 from scrapy_forager.scheduler_ext.outcomes import NOTICED, Visit, code_of
-from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State, Trust
 

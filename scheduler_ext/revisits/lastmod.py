@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit
 from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Visit, code_of
-from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry

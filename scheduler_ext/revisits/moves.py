@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
 from scrapy_forager.scheduler_ext.outcomes import Visit
-from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Entry, State
 

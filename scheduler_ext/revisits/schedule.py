@@ -9,7 +9,7 @@ from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit, code_of
-from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits import budget, planner
 from scrapy_forager.scheduler_ext.revisits.lastmod import await_return
 from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track

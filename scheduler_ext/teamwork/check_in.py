@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, NamedTuple
 
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.posting import Receipt
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
+from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.store.crew import ANY_NUMBER, Card, Crew, Roll, Worker
 
 

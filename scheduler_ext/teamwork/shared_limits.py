@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from math import inf
 
 from scrapy_forager.options import Options
-from scrapy_forager.scheduler_ext.lanes import HostLane, Lane
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.politeness.lanes import HostLane, Lane
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 from scrapy_forager.store.crew import Seats
 
 _SHORTEST_TURN = 2.0

@@ -7,8 +7,8 @@ from collections import defaultdict
 from scrapy_forager.options import Options
 from scrapy_forager.scheduler_ext.engine import Engine
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.journal import Journal
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
+from scrapy_forager.scheduler_ext.recording.journal import Journal
 from scrapy_forager.scheduler_ext.teamwork.check_in import CheckIn
 from scrapy_forager.scheduler_ext.teamwork.shared_limits import SharedLimits
 from scrapy_forager.scheduler_ext.waiting import Bell

@@ -13,7 +13,7 @@ from scrapy_forager.pages.forms.model import Query, as_query
 from scrapy_forager.pages.forms.results import Results
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.outcomes import RESULT, Lead, Visit, code_of
-from scrapy_forager.scheduler_ext.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.spiders.forms.identity import Identity, digest
 from scrapy_forager.spiders.forms.progress import (

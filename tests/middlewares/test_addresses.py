@@ -1,7 +1,6 @@
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.middlewares import names
 from scrapy_forager.middlewares.addresses import listed_refusal
 from scrapy_forager.options import Options
 from support.polite import OTHER_SCHEDULER, PLAIN, hits, seeds, shorten_answers

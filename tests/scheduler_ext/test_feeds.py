@@ -1,6 +1,6 @@
 import pytest
 
-from scrapy_forager.scheduler_ext.feeds import LocalFeed
+from scrapy_forager.scheduler_ext.recording.feeds import LocalFeed
 
 UTF16 = "1\n".encode("utf-16-le")
 # The feed's options, what a crash left, what the next run writes, and the result.

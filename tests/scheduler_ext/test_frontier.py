@@ -11,11 +11,11 @@ from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext import frontier as frontier_module
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.lanes import LEAD
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.politeness.lanes import LEAD
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.scheduler_ext.supply import supply
 from scrapy_forager.store.records import State
 

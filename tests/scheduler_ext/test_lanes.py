@@ -3,9 +3,9 @@ from math import inf
 import pytest
 
 from scrapy_forager.options.sites import SiteRule, Window
-from scrapy_forager.scheduler_ext.health import Health
-from scrapy_forager.scheduler_ext.lanes import LEAD, HostLane, Lane, Pool
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Fault
+from scrapy_forager.scheduler_ext.politeness.health import Health
+from scrapy_forager.scheduler_ext.politeness.lanes import LEAD, HostLane, Lane, Pool
 
 DELAYS = {
     "the slot's": ({"base_delay": 1}, 1),

@@ -6,12 +6,12 @@ from random import Random
 import numpy as np
 import pytest
 
-from scrapy_forager.scheduler_ext import graph as graph_module
-from scrapy_forager.scheduler_ext.graph import Graph
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering import graph as graph_module
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.pagerank import BASE_RANK, DAMPING, changed_ranks, pagerank
 from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
-from scrapy_forager.scheduler_ext.pagerank import BASE_RANK, DAMPING, changed_ranks, pagerank
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.records import State
 

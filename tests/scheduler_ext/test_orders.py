@@ -4,11 +4,11 @@ import pytest
 
 from scrapy_forager import ForagerError, Link, Order
 from scrapy_forager.pages.urls import host_of, url_key
-from scrapy_forager.scheduler_ext.graph import Graph
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.rounds import revisions
 from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
-from scrapy_forager.scheduler_ext.rounds import revisions
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.records import State
 from support.ordered import Faulty, Longest, Unsure

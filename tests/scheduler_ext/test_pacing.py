@@ -6,7 +6,7 @@ import pytest
 from scrapy_forager.options import Options
 from scrapy_forager.options.sites import Sites
 from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.pacing import Pacer
+from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 
 NOON = 1000 * DAY + DAY / 2
 

@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from scrapy_forager.options import Options
-from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.orders import order_from
+from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import Claims, Lead, Verdict, Visit
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store import open_for_crawl

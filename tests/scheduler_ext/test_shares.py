@@ -2,7 +2,7 @@ import pytest
 
 from scrapy_forager import ForagerError
 from scrapy_forager.pages.urls import url_key
-from scrapy_forager.scheduler_ext.shares import Shares
+from scrapy_forager.scheduler_ext.ordering.shares import Shares
 
 A, B = "https://a.test/caf%C3%A9", "https://b.test/"
 FILES = {

@@ -8,8 +8,8 @@ import pytest
 from scrapy import FormRequest, Request, Spider
 from scrapy.http import JsonRequest
 
-from scrapy_forager.scheduler_ext import codec
-from scrapy_forager.scheduler_ext.shelf import Shelf
+from scrapy_forager.scheduler_ext.requests import codec
+from scrapy_forager.scheduler_ext.requests.shelf import Shelf
 from support.shop import Product, Review, SignedRequest
 
 URL = "http://a.test/"

@@ -10,7 +10,6 @@ from scrapy.resolver import dnscache
 
 from scrapy_forager.commands.web.resolver import LoopbackResolver, loopback_address
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.middlewares import names
 from support.sites import page
 
 PLAIN = {"SPIDER_MODULES": [__name__]}
@@ -75,7 +74,7 @@ class CountingResolver(LoopbackResolver):
 
 
 def shorten_answers():
-    names.ANSWER_LIFE = 1
+    dns.ANSWER_LIFE = 1
 
 
 class Stars:

@@ -8,9 +8,9 @@ from typing import Any
 
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.junk.guard import Guard
-from scrapy_forager.scheduler_ext.orders import Order
+from scrapy_forager.scheduler_ext.ordering.orders import Order
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
-from scrapy_forager.scheduler_ext.posting import Posting, Receipt, enqueue
+from scrapy_forager.scheduler_ext.recording.posting import Posting, Receipt, enqueue
 from scrapy_forager.scheduler_ext.revisits.lastmod import apply_dates
 from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from math import log, log1p
 
-from scrapy_forager.scheduler_ext.pagerank import BASE_RANK
+from scrapy_forager.scheduler_ext.ordering.pagerank import BASE_RANK
 from scrapy_forager.store.records import Link
 
 _USUAL_PRIORITY = 5

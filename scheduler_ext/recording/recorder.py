@@ -11,12 +11,12 @@ from scrapy.crawler import Crawler
 from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
-from scrapy_forager.scheduler_ext import feeds, runs
 from scrapy_forager.scheduler_ext.engine import Engine
-from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.junk.guard import Guard
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.orders import Order
+from scrapy_forager.scheduler_ext.ordering.orders import Order
+from scrapy_forager.scheduler_ext.recording import feeds, runs
+from scrapy_forager.scheduler_ext.recording.journal import Journal
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.scheduler_ext.reporting import report
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.teamwork.team import Team
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 BROKEN = "store_error"  # the close reason
 
 
-class Recording:
+class Recorder:
     def __init__(
         self, crawler: Crawler, engine: Engine, options: Options, order: Order, *, cumulative: bool
     ) -> None:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from scrapy_forager.scheduler_ext.lanes import Lane
+from scrapy_forager.scheduler_ext.politeness.lanes import Lane
 from scrapy_forager.scheduler_ext.waiting import Bell
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from scrapy_forager.options import Guess
-from scrapy_forager.scheduler_ext import lifecycle, signals
+from scrapy_forager.scheduler_ext import lifecycle
+from scrapy_forager.scheduler_ext.ordering import signals
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, State, Trust

@@ -1,7 +1,7 @@
 """How the signals that order a crawl pass from a page to the URLs that it leads to."""
 
+from scrapy_forager.scheduler_ext.ordering.pagerank import BASE_RANK, DAMPING
 from scrapy_forager.scheduler_ext.outcomes import Lead
-from scrapy_forager.scheduler_ext.pagerank import BASE_RANK, DAMPING
 from scrapy_forager.store.records import Link
 
 # The user's word outweighs any number of pages'. Another spider's start requests may never end, though,

@@ -7,7 +7,7 @@ from math import inf
 from typing import Any, ClassVar
 
 from scrapy_forager.options.sites import NO_RULE, SiteRule
-from scrapy_forager.scheduler_ext.health import Health
+from scrapy_forager.scheduler_ext.politeness.health import Health
 
 # A request is handed out this long before its turn, since the middlewares take time too.
 LEAD = 0.03

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from scrapy import Request, Spider
 
 from scrapy_forager.pages.urls import without_credentials
-from scrapy_forager.scheduler_ext import codec
+from scrapy_forager.scheduler_ext.requests import codec
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.scheduler_ext.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
 
 _LEAST_ALLOWANCE = 32
 _TIMES_THE_USUAL = 2

@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from scrapy_forager.options import Guess, Options
-from scrapy_forager.scheduler_ext.journal import Journal
 from scrapy_forager.scheduler_ext.outcomes import code_of
+from scrapy_forager.scheduler_ext.recording.journal import Journal
 from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from scrapy_forager.scheduler_ext.farms import affected_keys, bloated_domains
-from scrapy_forager.scheduler_ext.graph import Graph
-from scrapy_forager.scheduler_ext.ledger import Ledger
-from scrapy_forager.scheduler_ext.pagerank import changed_ranks
+from scrapy_forager.scheduler_ext.ordering.farms import affected_keys, bloated_domains
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.pagerank import changed_ranks
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 
 _KEYS_A_WRITE = 2_000
 

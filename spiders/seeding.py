@@ -1,4 +1,4 @@
-"""A run's spec at work: sowing its seeds, and taking in what commands, redirects and others change."""
+"""A run's seeds: queuing them, and taking in what commands, redirects and other workers change of them."""
 
 import json
 import logging
@@ -32,7 +32,7 @@ _BETWEEN_LOOKS = 0.1
 _VISITED = (State.STORED, State.DUPLICATE, State.REDIRECT, State.DEAD, State.BLOCKED, State.FAILED)
 
 
-class Mission:
+class Seeding:
     def __init__(self, crawler: Crawler, arguments: Arguments, logins: Logins) -> None:
         self._crawler = crawler
         self._session = session = Session.of(crawler)

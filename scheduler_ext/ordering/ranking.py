@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_forager.scheduler_ext.graph import Graph
-from scrapy_forager.scheduler_ext.journal import Journal
-from scrapy_forager.scheduler_ext.pagerank import round_is_due
-from scrapy_forager.scheduler_ext.rounds import revisions
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.pagerank import round_is_due
+from scrapy_forager.scheduler_ext.ordering.rounds import revisions
+from scrapy_forager.scheduler_ext.recording.journal import Journal
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
 
 _T = TypeVar("_T")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.scheduler_ext.graph import Graph
+from scrapy_forager.scheduler_ext.ordering.graph import Graph
 
 DAMPING = 0.85
 BASE_RANK = 1 - DAMPING

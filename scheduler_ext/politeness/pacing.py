@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from scrapy_forager.options import Options
 from scrapy_forager.options.sites import NO_RULE, SiteRule
-from scrapy_forager.scheduler_ext.lanes import LEAD, HostLane, Lane, Pool, SiteLane, SlotLane
+from scrapy_forager.scheduler_ext.politeness.lanes import LEAD, HostLane, Lane, Pool, SiteLane, SlotLane
 
 _L = TypeVar("_L", bound=Lane)
 

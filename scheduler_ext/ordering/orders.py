@@ -8,8 +8,14 @@ from scrapy.utils.misc import load_object
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
-from scrapy_forager.scheduler_ext.policies import BIG_SITE, FROM_ROUNDS, HOST_SIGNALS, SIGNALS, expanded
-from scrapy_forager.scheduler_ext.shares import Shares
+from scrapy_forager.scheduler_ext.ordering.policies import (
+    BIG_SITE,
+    FROM_ROUNDS,
+    HOST_SIGNALS,
+    SIGNALS,
+    expanded,
+)
+from scrapy_forager.scheduler_ext.ordering.shares import Shares
 from scrapy_forager.store.records import Entry, Link
 
 _NAMES = ("blend", *HOST_SIGNALS, *SIGNALS)

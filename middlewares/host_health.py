@@ -12,10 +12,10 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.health import LONGEST_PAUSE, Health
 from scrapy_forager.scheduler_ext.lifecycle import Fault
-from scrapy_forager.scheduler_ext.pacing import PATIENCE, Turn
 from scrapy_forager.scheduler_ext.parsed import header_values
+from scrapy_forager.scheduler_ext.politeness.health import LONGEST_PAUSE, Health
+from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE, Turn
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import Entry
 

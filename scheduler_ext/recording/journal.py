@@ -12,9 +12,9 @@ from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.scheduler_ext.ledger import Ledger
 from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
-from scrapy_forager.scheduler_ext.posting import Receipt
+from scrapy_forager.scheduler_ext.recording.ledger import Ledger
+from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.scheduler_ext.supply import Supply, Wants, supply
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
 from scrapy_forager.store.records import Batch

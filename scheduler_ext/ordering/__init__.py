@@ -1,0 +1,1 @@
+"""Which URL goes first: the orders, their signals, and PageRank over the link graph."""

@@ -1,0 +1,1 @@
+"""Scrapy's requests in the store: taking them in, keeping them whole, and their order on resuming."""
