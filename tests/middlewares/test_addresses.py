@@ -1,6 +1,7 @@
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.middlewares import dns
 from scrapy_forager.middlewares.addresses import listed_refusal
 from scrapy_forager.options import Options
 from support.polite import OTHER_SCHEDULER, PLAIN, hits, seeds, shorten_answers
@@ -19,7 +20,7 @@ LISTS = {
 
 @pytest.mark.parametrize(("settings", "address", "refused"), LISTS.values(), ids=LISTS)
 def test_lists(settings, address, refused):
-    assert bool(listed_refusal(names.parse_address(address), Options.from_settings(settings))) == refused
+    assert bool(listed_refusal(dns.parse_address(address), Options.from_settings(settings))) == refused
 
 
 def away(path):

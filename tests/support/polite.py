@@ -10,6 +10,7 @@ from scrapy.resolver import dnscache
 
 from scrapy_forager.commands.web.resolver import LoopbackResolver, loopback_address
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.middlewares import dns
 from support.sites import page
 
 PLAIN = {"SPIDER_MODULES": [__name__]}
