@@ -64,7 +64,10 @@ class _Edits:
         for undoing in reversed(self._undoings):
             undoing()
         for element, tag in self._old_tags:
-            element.tag = tag
+            try:
+                element.tag = tag
+            except ValueError:  # the parser makes names that it lets nobody give, as of `<b<i>`
+                element.tag = "span"
 
     def _take_out(self, element: Element) -> None:
         if following := element.next_sibling:

@@ -253,6 +253,13 @@ def test_prose(html, expected):
     assert Page(html, URL).prose == expected
 
 
+@pytest.mark.parametrize("tag", ["<b<i>", '<font"red">', "<a=b>", "<b<c "])
+def test_a_block_inside_a_misspelt_tag_is_read(tag):
+    page = Page(f"<div>One {tag}<u><p>Two</p><p><a href=/a>Three</a> and four", URL)
+    assert page.text == "One\nTwo\nThree and four"
+    assert (len(page.select("p")), len(page.links)) == (2, 1)
+
+
 def test_reading_the_text_leaves_the_tree_as_it_was():
     html = """<nav class=menu><a href=/a><div>Menu</div></a><select><option>a</select><svg></svg></nav>
         <table><tr><td>One<script>go()</script></table><pre>a<br>b<pre><div>c</div></pre></pre>"""
