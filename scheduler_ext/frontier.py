@@ -66,6 +66,7 @@ class Frontier:
         self._alarm_numbers = count()
         self._bar = self._next_bar = -inf  # the store has, or is about to have, requests of this priority
         self._lacking = self._lacking_next = True
+        self._dry_addresses: set[Pool] = set()  # of the hosts in hand that wait for the next exchange
         self.floor = -inf  # nothing of a lower priority is handed out
         self.next_resume: float | None = None
         self.has_room = True  # whether it would take any host that the store offered
@@ -83,8 +84,9 @@ class Frontier:
 
     @property
     def is_saturated(self) -> bool:
-        """Whether hosts in hand wait for a seat, so that more URLs would mostly wait too."""
-        return any(isinstance(lane, Pool) and not lane.delay for lane in self._parked)
+        """Whether hosts in hand wait for the very seats that more URLs would need."""
+        pools = (lane for lane in self._parked if isinstance(lane, Pool) and not lane.delay)
+        return any(pool is self._pacer.worker or self._dry_addresses <= {pool} for pool in pools)
 
     @property
     def is_empty(self) -> bool:
@@ -203,8 +205,11 @@ class Frontier:
             self._bar, self._next_bar = max(self._bar, priority), max(self._next_bar, priority)
         if not ((host := self._hosts.get(name)) and host.head):
             self._lacking = self._lacking_next = True
+            if host and (address := self._pacer.host(name).address):
+                self._dry_addresses.add(address)
 
     def wants(self, now: float) -> Wants:
+        self._dry_addresses.clear()
         self._next_bar, self._lacking_next = -inf, False
         batch = self.batch_size
         wanted_hosts = 2 * batch + 16

@@ -114,6 +114,22 @@ def test_slow_hosts_leave_room_for_a_quick_one(opened, limits):
     assert crawl.starts["quick"][-1] < 6
 
 
+@pytest.mark.parametrize(("address", "saturated"), [("crowded", True), ("quiet", False)])
+def test_a_full_address_puts_off_the_refill_of_its_own_hosts_only(opened, address, saturated):
+    crawl = Crawl(opened, {"a": 5, "b": 5, "chain": 1}, FORAGER_IP_CONCURRENCY=1)
+    frontier, pacer = crawl.frontier, crawl.pacer
+    crawl.exchange()
+    for host, at in {"a": "crowded", "b": "crowded", "chain": "quiet"}.items():
+        pacer.locate(host, at)
+    while entry := frontier.pop(START):
+        pacer.start(entry.host, START)
+    pacer.locate("chain", address)
+
+    frontier.announce("chain")
+
+    assert (frontier.hungry, frontier.is_saturated) == (True, saturated)
+
+
 def test_paused_hosts_hold_up_no_other_and_cost_no_work(opened):
     pauses = {f"paused{number}": 10 + 30 * number for number in range(4)}
     pages = dict.fromkeys([*pauses, "quick"], 10)
