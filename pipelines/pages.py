@@ -7,7 +7,6 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.pipelines.comparison import COMPARED
 from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
@@ -28,7 +27,7 @@ class PagePipeline:
     def process_item(self, item: Any) -> Any:
         output = current_output.get()
         if output and output.value is output.visit.page:
-            key, fields = output.visit.source, {**item, OUTLINE: output.visit.outline}
+            key, fields = output.visit.source, output.visit.stored_fields
             document = output.document = output.document or Document(key, key, (), fields)
             if document.fields["text"] != fields["text"]:
                 fields[COMPARED] = document.fields["text"]

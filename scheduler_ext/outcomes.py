@@ -95,7 +95,7 @@ class Visit:
     claims: Claims | None = None
     findings: object = None  # of forms, or of a form's results
     page: object = None  # the item that stands for the page itself
-    outline: object = None  # to store with that page
+    stored_fields: dict[str, Any] = field(default_factory=dict)  # of that page, where no pipeline alters them
     documents: list[Document] = field(default_factory=list)
     duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such
     kept_items: int = 0

@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
-from scrapy_forager.pages.outline import Outliner
+from scrapy_forager.pages.outline import OUTLINE, Outliner
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Verdict, code_of
@@ -88,8 +88,7 @@ class ForagerSpider(UrlSpider):
         }
         settings.setdict(defaults, priority="addon")
         # A project names the fields of its own spiders' items, which this one's may lack.
-        fields = settings.getlist(_COMPARED)
-        if fields and PageItem.__annotations__.keys().isdisjoint(str(name).strip() for name in fields):
+        if any(str(name).strip() not in PageItem.__annotations__ for name in settings.getlist(_COMPARED)):
             settings.set(_COMPARED, ["text"], priority="spider")
         super().update_settings(settings)
 
@@ -185,8 +184,9 @@ class ForagerSpider(UrlSpider):
         elif not wanted and visit.entry.state is not State.STORED:  # the filter takes out no stored page
             visit.verdict = replace(visit.verdict, state=State.SKIPPED, reason=PASSED_THROUGH)
         elif change := await change_of(self._session, visit, visit.entry, page):
-            visit.page = page_item(visit.entry, visit.at, change, response, page)
-            visit.outline = self._outliner.outline(page, visit.source, nofollow=nofollow)
+            visit.page = made = page_item(visit.entry, visit.at, change, response, page)
+            outline = self._outliner.outline(page, visit.source, nofollow=nofollow)
+            visit.stored_fields = {**made, OUTLINE: outline}
             yield visit.page
         else:
             visit.verdict = replace(visit.verdict, reason="unchanged")

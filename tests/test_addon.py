@@ -136,9 +136,39 @@ def test_a_mistake_gets_one_message(new_project, settings, cause):
     assert "hunter2" not in run.log
 
 
-def test_the_forager_spider_compares_text_where_the_project_names_fields_of_its_own(new_project, serve):
+@pytest.mark.parametrize("fields", ["body", "title,body"])
+def test_the_forager_spider_compares_text_where_the_project_names_fields_of_its_own(
+    new_project, serve, fields
+):
     site = serve(SITE)
 
-    run = new_project(WITH_ADDON).crawl("forager", seeds=site.url("a.test", "/"))
+    run = new_project(ADDON | {"FORAGER_DEDUPE_FIELDS": fields}).crawl(
+        "forager", seeds=site.url("a.test", "/")
+    )
 
     assert found(run) == EXPECTED
+
+
+ENRICHING = """
+from datetime import date
+
+class Pipeline:
+    def process_item(self, item):
+        item.update(text=item["text"].upper(), published=date(2020, 1, 2), digest=2**100, counts={1: 2})
+        return item
+"""
+
+
+def test_a_page_is_stored_as_it_was_made_whatever_an_earlier_pipeline_puts_in(new_project, serve):
+    project = new_project(
+        ADDON | {"ITEM_PIPELINES": {"own.Pipeline": 1, "scrapy_forager.DuplicatePipeline": 2}}
+    )
+    (project.directory / "own.py").write_text(ENRICHING)
+
+    run = project.crawl("forager", seeds=serve(SITE).url("a.test", "/"))
+
+    assert found(run) == EXPECTED
+    assert {item["digest"] for item in run.items} == {2**100}
+    stored = project.ask("pages")
+    assert paths(stored) == paths(run.items)
+    assert not any("digest" in page or page["published"] or page["text"].isupper() for page in stored)
