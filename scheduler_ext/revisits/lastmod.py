@@ -84,7 +84,7 @@ def apply_dates(store: Store, posting: Posting, visited: Sequence[tuple[Entry, V
             entry.remember({_CLAIMED: None})
             if name and is_edited is not None:
                 posting.batch.lore[name] = _record(store, posting, name).after(right=is_edited)
-                posting.receipt.stats[f"hints/date_{'right' if is_edited else 'wrong'}"] += 1
+                posting.receipt.stats[f"hints/date-{'right' if is_edited else 'wrong'}"] += 1
 
 
 def _record(store: Store, posting: Posting, name: str) -> TrackRecord:
@@ -110,7 +110,7 @@ def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Cl
         for page in pages if record.is_refuted else pages[:count]:
             _note(posting, page, claims.dates[page.key])
         if count < len(pages):
-            posting.receipt.stats["hints/date_doubted"] += len(pages) - count
+            posting.receipt.stats["hints/date-doubted"] += len(pages) - count
             if not record.is_refuted:
                 entry.remember(NO_VALIDATORS)
     memo = entry.recall()
@@ -157,7 +157,7 @@ def _note(posting: Posting, page: Entry, stated: float) -> None:
 
 def _bring_forward(posting: Posting, page: Entry, shortest: float, now: float, run_began: float) -> None:
     """A run fetches each URL once. What it has fetched falls due, for a watch or the next run to take up."""
-    posting.receipt.stats["hints/brought_forward"] += 1
+    posting.receipt.stats["hints/brought-forward"] += 1
     visited = last_visit(page)
     if visited + shortest <= now and visited < run_began:
         posting.requeue(page)

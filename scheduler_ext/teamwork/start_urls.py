@@ -65,7 +65,7 @@ class StartUrls:
                 self._take(pushed)
             except Exception as error:
                 logger.warning("Passing over an entry in the key %s: %s", self._key, error)
-        self._session.count("start_urls", len(found))
+        self._session.count("start-urls", len(found))
         await journal.commit()
         if journal.store.crew and not journal.broken:
             with suppress(RuntimeError):  # the journal has closed meanwhile, and they are taken once more

@@ -104,10 +104,10 @@ def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
     crawl.visit([2], 2.1 * DAY, changed=True)
     read(2.2, 3)  # a day without a time stands for its end
     receipt = crawl.visit([2], 2.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
-    assert not receipt.stats["hints/date_wrong"]
+    assert not receipt.stats["hints/date-wrong"]
     read(3.2, 4)
     receipt = crawl.visit([2], 3.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
-    assert receipt.stats["hints/date_wrong"] == 1
+    assert receipt.stats["hints/date-wrong"] == 1
 
 
 @pytest.mark.parametrize(("run_began", "is_queued"), [(DAY, False), (2 * DAY, True)])
