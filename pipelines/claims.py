@@ -1,14 +1,17 @@
 """The documents that are on their way to the store, so that two copies in flight do not both pass."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from random import Random
 
 from scrapy_forager.pipelines.comparison import likeliest
 from scrapy_forager.scheduler_ext.outcomes import Visit
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.records import Document
 
-_FILTER_BYTES = 8 * 2**20
+_FILTER_WORDS = 2**20
+_MASKS = 4093
 
 
 @dataclass(slots=True, eq=False)
@@ -26,19 +29,24 @@ class Claim:
 
 
 class BandsMet:
-    """A bit for each band, in a fixed space. As that fills, more new texts are taken for possible copies."""
+    """A Bloom filter of a fixed size. As it fills, more new texts are taken for possible copies.
+
+    A band's four bits lie in one word, so it costs one step. After 200,000 texts, one in twenty is mistaken.
+    """
 
     def __init__(self) -> None:
-        self._bits = bytearray(_FILTER_BYTES)
+        self._words = array("Q", [0]) * _FILTER_WORDS
+        random = Random(0)
+        self._masks = [sum(1 << bit for bit in random.sample(range(64), 4)) for _ in range(_MASKS)]
 
     def meet(self, bands: Iterable[int]) -> bool:
         """Note the bands. False if none of them has been met before."""
-        bits, met = self._bits, 0
+        words, masks, met = self._words, self._masks, False
         for band in bands:
-            at, bit = (band >> 3) % _FILTER_BYTES, 1 << (band & 7)
-            met |= bits[at] & bit
-            bits[at] |= bit
-        return bool(met)
+            at, mask = (band >> 32) % _FILTER_WORDS, masks[band % _MASKS]
+            met |= words[at] & mask == mask
+            words[at] |= mask
+        return met
 
 
 class Claims:

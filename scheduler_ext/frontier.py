@@ -17,7 +17,7 @@ from math import inf
 from typing import NamedTuple
 
 from scrapy_forager.scheduler_ext.ordering.orders import Order
-from scrapy_forager.scheduler_ext.politeness.lanes import Lane, Pool
+from scrapy_forager.scheduler_ext.politeness.lanes import Lane
 from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, HostNote, Trust
@@ -27,6 +27,17 @@ _SHORTEST_HEAD = 4
 _LONGEST_BATCH = 200
 _RELEASE_AFTER = 20.0  # a host that is closed for longer goes back to the store
 _RELEASE_WHEN_CROWDED = 2.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_USUAL_SEATS = 32
+
+
+def refill_pause(under_way: int, seats: int) -> float:
+    """The seconds between two refills for hosts that have run dry.
+
+    Each costs a commit, and gains less the busier the crawl is. The pause shrinks as requests end.
+    """
+    busy = min(under_way / max(seats, _USUAL_SEATS), 1)
+    return max(_SHORTEST_PAUSE, _LONGEST_PAUSE * busy**2)
 
 
 @dataclass(slots=True, eq=False)
@@ -66,7 +77,6 @@ class Frontier:
         self._alarm_numbers = count()
         self._bar = self._next_bar = -inf  # the store has, or is about to have, requests of this priority
         self._lacking = self._lacking_next = True
-        self._dry_addresses: set[Pool] = set()  # of the hosts in hand that wait for the next exchange
         self.floor = -inf  # nothing of a lower priority is handed out
         self.next_resume: float | None = None
         self.has_room = True  # whether it would take any host that the store offered
@@ -81,12 +91,6 @@ class Frontier:
     def hungry(self) -> bool:
         """Whether an exchange might give `pop` something to hand out."""
         return self._lacking or bool(self._ready and -self._ready[0].priority >= self.floor)
-
-    @property
-    def is_saturated(self) -> bool:
-        """Whether hosts in hand wait for the very seats that more URLs would need."""
-        pools = (lane for lane in self._parked if isinstance(lane, Pool) and not lane.delay)
-        return any(pool is self._pacer.worker or self._dry_addresses <= {pool} for pool in pools)
 
     @property
     def is_empty(self) -> bool:
@@ -205,11 +209,8 @@ class Frontier:
             self._bar, self._next_bar = max(self._bar, priority), max(self._next_bar, priority)
         if not ((host := self._hosts.get(name)) and host.head):
             self._lacking = self._lacking_next = True
-            if host and (address := self._pacer.host(name).address):
-                self._dry_addresses.add(address)
 
     def wants(self, now: float) -> Wants:
-        self._dry_addresses.clear()
         self._next_bar, self._lacking_next = -inf, False
         batch = self.batch_size
         wanted_hosts = 2 * batch + 16

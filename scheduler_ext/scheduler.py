@@ -17,7 +17,7 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from scrapy_forager.scheduler_ext.engine import Result
-from scrapy_forager.scheduler_ext.frontier import Frontier
+from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
 from scrapy_forager.scheduler_ext.judge import judge_answer
 from scrapy_forager.scheduler_ext.ordering.ranking import Ranking
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit
@@ -37,9 +37,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# While other requests keep the crawl busy, hosts that run dry share a refill this often.
-_BETWEEN_REFILLS = 0.02
-_BETWEEN_REFILLS_WHEN_SATURATED = 0.5
 # Scrapy bounds the bodies in hand, but a parsed page takes many times its body.
 _MOST_PAGES_IN_HAND = 32
 
@@ -51,8 +48,8 @@ class Scheduler(BaseScheduler):
         self._session = session = Session.of(crawler)
         session.open_store()
         self._journal = journal = session.journal
-        seats = crawler.settings.getint("CONCURRENT_REQUESTS")
-        self._frontier = Frontier(session.order, session.pacer, seats, journal.ledger.visited)
+        self._seats = crawler.settings.getint("CONCURRENT_REQUESTS")
+        self._frontier = Frontier(session.order, session.pacer, self._seats, journal.ledger.visited)
         self._shelf = Shelf(crawler.spider, alone=journal.store.crew is None)
         self._opening = Opening()
         self._intake = Intake(crawler, self._frontier, self._shelf, self._opening)
@@ -141,7 +138,7 @@ class Scheduler(BaseScheduler):
             frontier.downloaded(entry)
             self._journal.add_visit(Visit(entry, now, verdict=made))
         if frontier.hungry and self._under_way:
-            pause = _BETWEEN_REFILLS_WHEN_SATURATED if frontier.is_saturated else _BETWEEN_REFILLS
+            pause = refill_pause(len(self._under_way), self._seats)
             self._journal.commit_within(self._journal.last_commit + pause - time.monotonic())
         elif frontier.hungry or (frontier.is_drained and not self._under_way):
             self._journal.commit_within(0)

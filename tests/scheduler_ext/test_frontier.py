@@ -10,7 +10,7 @@ from scrapy_forager import store
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext import frontier as frontier_module
-from scrapy_forager.scheduler_ext.frontier import Frontier
+from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
 from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
 from scrapy_forager.scheduler_ext.politeness.lanes import LEAD
@@ -114,20 +114,19 @@ def test_slow_hosts_leave_room_for_a_quick_one(opened, limits):
     assert crawl.starts["quick"][-1] < 6
 
 
-@pytest.mark.parametrize(("address", "saturated"), [("crowded", True), ("quiet", False)])
-def test_a_full_address_puts_off_the_refill_of_its_own_hosts_only(opened, address, saturated):
-    crawl = Crawl(opened, {"a": 5, "b": 5, "chain": 1}, FORAGER_IP_CONCURRENCY=1)
-    frontier, pacer = crawl.frontier, crawl.pacer
-    crawl.exchange()
-    for host, at in {"a": "crowded", "b": "crowded", "chain": "quiet"}.items():
-        pacer.locate(host, at)
-    while entry := frontier.pop(START):
-        pacer.start(entry.host, START)
-    pacer.locate("chain", address)
+PAUSES = {
+    "a lone request": (1, 32, 0.02),
+    "half the seats": (16, 32, 0.125),
+    "more than all seats": (64, 32, 0.5),
+    "few seats, all taken": (8, 8, 0.03125),
+    "many seats, mostly free": (32, 256, 0.02),
+    "any number of seats": (16, 0, 0.125),
+}
 
-    frontier.announce("chain")
 
-    assert (frontier.hungry, frontier.is_saturated) == (True, saturated)
+@pytest.mark.parametrize(("under_way", "seats", "seconds"), PAUSES.values(), ids=PAUSES)
+def test_only_a_busy_crawl_puts_off_its_refills(under_way, seats, seconds):
+    assert refill_pause(under_way, seats) == seconds
 
 
 def test_paused_hosts_hold_up_no_other_and_cost_no_work(opened):
