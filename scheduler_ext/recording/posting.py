@@ -70,7 +70,7 @@ class Posting:
 
     def _settle(self, handed_out: Entry, visit: Visit) -> Entry:
         entry = self.changed[handed_out.key] = self.entries[handed_out.key]
-        had_page = entry.state is State.STORED
+        had_page, priority = entry.state is State.STORED, entry.priority
         entry.waiting, entry.priority, entry.request = False, 0, None
         verdict, duplicates = visit.verdict, visit.duplicates
         if duplicates and not visit.kept_items:
@@ -90,7 +90,8 @@ class Posting:
         if entry.memo != handed_out.memo and entry.recall().get(SUBMITTED) != handed_out.recall().get(
             SUBMITTED
         ):
-            enqueue(entry)  # it was submitted while this visit was under way
+            entry.priority = priority  # it was submitted while this visit was under way
+            enqueue(entry)
         return entry
 
     def _admit(self, lead: Lead) -> Entry:

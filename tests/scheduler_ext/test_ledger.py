@@ -10,7 +10,7 @@ from scrapy_forager.scheduler_ext.ordering import graph as graph_module
 from scrapy_forager.scheduler_ext.ordering.graph import Graph
 from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.ordering.pagerank import BASE_RANK, DAMPING, changed_ranks, pagerank
-from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Lead, Verdict, Visit
 from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.records import State
@@ -104,3 +104,16 @@ def test_a_seed_s_priority_reaches_its_pages_and_the_last_run_s_rank_is_kept(led
     ledger.store.forget()
     ledger.record([lead(1)])
     assert (entry(ledger, 1).past_rank, entry(ledger, 1).rank) == pytest.approx((rank, BASE_RANK))
+
+
+def test_a_url_that_is_submitted_during_its_visit_waits_again_with_the_submission_s_priority(tmp_path):
+    with closing(open_for_crawl(str(tmp_path / "store"), "forager")) as store:
+        ledger, lead = Ledger(store, order_from("bfs")), Lead(1, "http://a.test/", "a.test")
+        ledger.record([lead])
+        visit = Visit(store.entries([1])[1])
+        ledger.record([lead._replace(again=True, priority=1, memo={SUBMITTED: 5.0})])
+
+        ledger.record(visits=[visit])
+
+        entry = store.entries([1])[1]
+        assert (entry.waiting, entry.priority) == (True, 1)
