@@ -13,7 +13,7 @@ from scrapy.http import Response
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.middlewares.warc import Exchange, WarcFiles
-from scrapy_forager.scheduler_ext.recording.recorder import BROKEN
+from scrapy_forager.scheduler_ext.recording.runs import BROKEN
 from scrapy_forager.scheduler_ext.reporting import report, reported
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import run_on

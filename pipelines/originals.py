@@ -14,6 +14,7 @@ from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.visits import Output
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.records import Document
+from scrapy_forager.store.runs import ARGUMENTS
 
 _USUAL_FIELDS = ("text", "content", "body")
 _BETWEEN_ASKS = 0.05
@@ -29,7 +30,7 @@ class Originals:
         session.open_store()
         self._journal = session.journal
         # Where all that the store holds has passed through here, most texts need no trip to its thread.
-        is_sole_writer = not (self._journal.facts or self._journal.store.crew)
+        is_sole_writer = not (self._journal.facts.keys() - {ARGUMENTS} or self._journal.store.crew)
         self._bands_met = BandsMet() if is_sole_writer else None
         self._journal.after_commit.append(self._committed)
 

@@ -2,14 +2,15 @@
 its engine and none to let another component do a download slot's pacing.
 """
 
+import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import Response
 from scrapy.resolver import dnscache
 from scrapy.utils.asyncgen import as_async_generator
@@ -128,6 +129,22 @@ class Engine:
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
         self._engine._start = wrap(self._engine._start)
 
+    async def start_again(self) -> AsyncIterator[Any]:
+        """The spider's `start` once more, through the spider middlewares."""
+        start: AsyncIterator[Any] = await self._engine.scraper.spidermw.process_start()
+        return start
+
+    def spider_arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Scrapy keeps no record of them, but the call that got them is what builds the components."""
+        frame = inspect.currentframe()
+        while frame := frame and frame.f_back:
+            if (
+                frame.f_code.co_name in ("crawl", "crawl_async")
+                and frame.f_locals.get("self") is self._crawler
+            ):
+                return frame.f_locals["args"], frame.f_locals["kwargs"]
+        return (), {}
+
     def raise_at_end(self, error: Callable[[], Exception | None]) -> None:
         """Let a crawl that broke off end in an exception, which gives `scrapy crawl` its exit status."""
         run = self._engine.start_async
@@ -184,21 +201,21 @@ class Engine:
             if isinstance(pool, HTTPConnectionPool):
                 vars(pool)["_factory"] = _with_bounded_headers(pool._factory, most_bytes)
 
-    def follow_local_feeds(self, prepare: Callable[[Path, dict[str, Any]], Callable[[], BinaryIO]]) -> None:
-        """Have each feed that is a local file opened by what `prepare` makes of its path and options."""
+    def follow_local_feeds(self, follow: Callable[[FeedSlot, Path], None]) -> bool:
+        """Report each feed that is a local file, before it is opened. False if the crawl has no feeds."""
         exporter: Any = self._crawler.get_extension(FeedExporter)
         if exporter is None:
-            return
-        make_storage = exporter._get_storage
+            return False
+        start_batch = exporter._start_new_batch
 
-        def make_followed_storage(uri: str, options: dict[str, Any]) -> Any:
-            storage = make_storage(uri, options)
-            if type(storage).open is FileFeedStorage.open:
-                open_file = prepare(Path(storage.path), options)
-                storage.open = lambda spider: open_file()
-            return storage
+        def start_followed_batch(*arguments: Any, **named: Any) -> Any:
+            slot = start_batch(*arguments, **named)
+            if type(slot.storage).open is FileFeedStorage.open:
+                follow(slot, Path(slot.storage.path))
+            return slot
 
-        exporter._get_storage = make_followed_storage
+        exporter._start_new_batch = start_followed_batch
+        return True
 
 
 def _with_bounded_headers(factory: Any, most_bytes: int) -> Any:

@@ -22,12 +22,12 @@ from scrapy_forager.scheduler_ext.judge import judge_answer
 from scrapy_forager.scheduler_ext.ordering.ranking import Ranking
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit
 from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE
-from scrapy_forager.scheduler_ext.recording.recorder import BROKEN
-from scrapy_forager.scheduler_ext.recording.runs import IN_MEMORY, PAUSED
+from scrapy_forager.scheduler_ext.recording.runs import BROKEN, IN_MEMORY, PAUSED, SEEDS_FAILED, has_finished
 from scrapy_forager.scheduler_ext.requests.codec import UnstorableError
 from scrapy_forager.scheduler_ext.requests.intake import Intake
 from scrapy_forager.scheduler_ext.requests.opening import Opening
 from scrapy_forager.scheduler_ext.requests.shelf import Shelf
+from scrapy_forager.scheduler_ext.requests.stale import SET_ASIDE, StaleRequests
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
 from scrapy_forager.store.records import Entry, State, Trust
@@ -60,6 +60,7 @@ class Scheduler(BaseScheduler):
         self._alarm: CallLaterResult | None = None
         self._alarm_at = inf
         self._start_urls: StartUrls | None = None
+        self._stale: StaleRequests | None = None  # in a resumed run of another spider than ours
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -86,11 +87,14 @@ class Scheduler(BaseScheduler):
         if session.resumed:
             self._opening.begin(time.time())
             self._frontier.floor = self._opening.floor
+        if session.resumed and not (session.url_spider or self._journal.broken):
+            self._stale = StaleRequests(session, self._shelf, self._intake.start_again)
+            await self._stale.begin()
 
     def close(self, reason: str) -> Deferred[None]:
         if self._alarm:
             self._alarm.cancel()
-        has_next_run = reason == "finished" and not self._session.recorder.temporary
+        has_next_run = has_finished(reason) and not self._session.recorder.temporary
         return deferred_from_coro(self._ranking.close(finished=has_next_run))
 
     def __len__(self) -> int:
@@ -118,6 +122,8 @@ class Scheduler(BaseScheduler):
         if (team := self._session.team) and team.has_work:
             return True
         if self._frontier.hungry or not (self._journal.is_clear and self._frontier.is_empty):
+            return True
+        if self._stale and self._stale.has_work():
             return True
         resume = self._frontier.next_resume
         # Without a store no later run could take over, and on stock Scrapy the spider would have finished.
@@ -154,6 +160,8 @@ class Scheduler(BaseScheduler):
 
     def _request_for(self, entry: Entry) -> Request | Verdict | None:
         spider = self._session.url_spider
+        if self._stale and self._stale.is_hopeless(entry):
+            return SET_ASIDE
         try:
             if entry.request is not None:
                 request = self._shelf.get(entry.request)
@@ -202,6 +210,9 @@ class Scheduler(BaseScheduler):
     def _idle(self) -> None:
         if self._journal.broken:
             raise CloseSpider(BROKEN)
+        if (spider := self._session.url_spider) and (error := spider.seed_error()):
+            self._session.recorder.stop(SEEDS_FAILED, error)
+            raise CloseSpider(SEEDS_FAILED)
         if (resume := self._frontier.next_resume) is not None:
             logger.warning(
                 "URLs still wait on sites that are paused, down, outside their hours or over their quota."
@@ -222,6 +233,12 @@ class Scheduler(BaseScheduler):
             del self._under_way[visit]
             self._opening.ended(visit)
             self._frontier.put_back(entry)
+            return False
+        in_opening = self._opening.is_step(visit)
+        if self._stale and self._stale.sets_aside(entry, request, result, in_opening=in_opening):
+            self._opening.ended(visit)
+            self._shelf.release(self._under_way.pop(visit).request)
+            self._journal.add_visit(Visit(entry, visit.at, verdict=SET_ASIDE))
             return False
         self._answered += 1
         if isinstance(result, Request):

@@ -27,5 +27,9 @@ class UrlSpider(Spider):
         """Why a URL that was queued as a seed is not to be fetched after all, if it is not."""
         raise NotImplementedError
 
+    def seed_error(self) -> str | None:
+        """Why none of the seeds could be fetched, if none could. It waits for the store."""
+        raise NotImplementedError
+
     def seed_moved(self, seed: str, target: str) -> None:
         raise NotImplementedError

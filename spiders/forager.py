@@ -35,6 +35,7 @@ from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
+from scrapy_forager.spiders.summary import Summary
 from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 from scrapy_forager.store.records import Entry, State
 
@@ -109,6 +110,7 @@ class ForagerSpider(UrlSpider):
         warm_up()
         domain_of("example.com")
         self._seeding = Seeding(self.crawler, self._arguments, self.logins)
+        self._summary = Summary(self.crawler, self._seeding)
         self._follower = self._seeding.follower
         self._outliner = Outliner(self._session.page_key)
         self._sitemaps = SitemapsAndFeeds(self.crawler, self._follower)
@@ -136,6 +138,9 @@ class ForagerSpider(UrlSpider):
 
     def refusal(self, url: str, *, linked: bool = True) -> str | None:
         return self._follower.rules.refusal(url, linked=linked)
+
+    def seed_error(self) -> str | None:
+        return self._summary.seed_error()
 
     def seed_moved(self, seed: str, target: str) -> None:
         self._seeding.seed_moved(seed, target)

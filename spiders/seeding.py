@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE, or import some."
 NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
+_WITH_PASSWORDS = "seeds_with_passwords"  # the fact
 _BETWEEN_LOOKS = 0.1
 _VISITED = (State.STORED, State.DUPLICATE, State.REDIRECT, State.DEAD, State.BLOCKED, State.FAILED)
 
@@ -50,8 +51,25 @@ class Seeding:
         for url, variable in self._spec.logins.items():
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
+        self._with_passwords = self._seeds_with_passwords()
         self.follower = Follower(self._spec, session.page_key)
         self._journal.fact_listeners.append(self._take_in_others)  # it may get hosts before `begin`
+
+    def _seeds_with_passwords(self) -> list[str]:
+        """A password in a seed's URL is never stored, so each run needs that seed again."""
+        given = {without_credentials(seed.url): seed.url for seed in self._arguments.seeds}
+        for url in self._journal.facts.get(_WITH_PASSWORDS, ()):
+            if url not in given and url in self._spec.seeds and url not in self._spec.logins:
+                raise ForagerError(
+                    f"The seed {url} had a password in its URL, which is never stored."
+                    " Give that seed again with -a seeds=, without a password if it needs none now."
+                )
+        return [url for url, whole in given.items() if url != whole]
+
+    @property
+    def seeds(self) -> dict[int, str]:
+        """Their URLs, by key."""
+        return {self._session.page_key(url): url for url in self._spec.seeds}
 
     def _read_spec(self) -> None:
         settings = self._crawler.settings
@@ -79,16 +97,15 @@ class Seeding:
             self._read_spec()  # another worker may have opened the run meanwhile
             self.follower.use_spec(self._spec)
         spec, last = self._spec, self._last
+        journal.set_fact(_WITH_PASSWORDS, self._with_passwords)
         self._warn_of_unused_hints()
         if spec != last or self._early_edits:
             await journal.call(self._readmit, last, True)
         if spec.topic != last.topic:
             await journal.call(journal.ledger.rescore, self.follower.refocus)
         for url in list(spec.seeds):
-            seed = spec.record(url)
-            if not self._session.resumed or seed != last.record(url) or seed in self._early_edits:
-                self._sow(url, seed.priority)
-                await journal.keep_up()
+            self._sow(url, spec.priorities.get(url, 0))
+            await journal.keep_up()
         self._grown = bool(spec.seeds or spec.versions)
 
     def _readmit(self, last: CrawlSpec, stored_too: bool) -> None:

@@ -25,7 +25,7 @@ def is_redis(location: str | None) -> bool:
 
 
 def exists(location: str, spider: str) -> bool:
-    return spider in _spiders(location, None)
+    return spider in names_in(location, None)
 
 
 def open_for_crawl(location: str, spider: str, settings: Settings = None) -> Store:
@@ -35,7 +35,7 @@ def open_for_crawl(location: str, spider: str, settings: Settings = None) -> Sto
 
 
 def spiders_in(location: str, settings: Settings = None) -> list[str]:
-    if spiders := _spiders(location, settings):
+    if spiders := names_in(location, settings):
         return spiders
     raise ForagerError(f"There is no forager store in {_shown(location)}.")
 
@@ -57,7 +57,7 @@ def _shown(location: str) -> str:
     return "that Redis" if is_redis(location) else location  # its URL may hold a password
 
 
-def _spiders(location: str, settings: Settings) -> list[str]:
+def names_in(location: str, settings: Settings) -> list[str]:
     if not is_redis(location):
         return directory.spiders_in(location)
     from scrapy_forager.store.redis.connection import Server  # slow to import

@@ -9,31 +9,15 @@ import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from threading import Event
 
 import pytest
 
 from support.articles import SPIDERS, tree
 from support.crawls import ADDON, json_lines
 from support.shop import Shop
-from support.sites import answering, fetched, paths
+from support.sites import Stalling, answering, fetched, paths
 
 PROJECT = SPIDERS | ADDON | {"FORAGER_DEDUPE_FIELDS": "body", "LOG_LEVEL": "INFO"}
-
-
-class Stalling:
-    """A site that leaves its requests unanswered once it has had `after` of them, until it is let go."""
-
-    def __init__(self, site, after):
-        self._site, self._left = site, after
-        self.stalled, self.go = Event(), Event()
-
-    def __call__(self, hit):
-        self._left -= 1
-        if self._left < 0:
-            self.stalled.set()
-            self.go.wait(60)
-        return self._site(hit)
 
 
 def test_kills_at_random_moments():
@@ -109,7 +93,7 @@ def test_a_spider_that_names_its_own_end_starts_afresh(new_project, serve):
     assert [paths(run.items) for run in runs] == [sorted(pages)] * 2
 
 
-def test_a_budget_ends_an_endless_start_and_overwriting_is_warned_of(new_project, serve):
+def test_a_budget_ends_an_endless_start(new_project, serve):
     project = new_project(PROJECT | {"FORAGER_DEDUPE_FIELDS": None, "CLOSESPIDER_PAGECOUNT": 3})
     seeds = f"seeds={serve(lambda hit: answering({hit.path: 'ok'})(hit)).url('a.test')}"
 
@@ -117,8 +101,9 @@ def test_a_budget_ends_an_endless_start_and_overwriting_is_warned_of(new_project
         project.start("crawl", "endless", "-a", seeds, "-O", "all.jl").wait().succeeded() for _ in range(2)
     )
 
-    assert "append with -o" not in first.log
-    assert "append with -o" in second.log
+    fed = {item["url"] for item in json_lines(project.directory / "all.jl")}
+    assert [run.stats["finish_reason"] for run in (first, second)] == ["closespider_pagecount"] * 2
+    assert len(fed) >= first.stats["item_scraped_count"]
 
 
 LIMIT = 400_000

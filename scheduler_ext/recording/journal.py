@@ -74,6 +74,7 @@ class Journal:
         self._committing = False
         self._committed = Bell()
         self._closed = False
+        self._released = False  # the store; `start` and other stragglers may still call
         self.last_commit = 0.0
 
     @property
@@ -148,7 +149,7 @@ class Journal:
     async def commit(self) -> None:
         while self._committing:
             await self._committed.wait()
-        if self.broken:
+        if self.broken or self._released:
             return
         self._committing, self._due_at = True, time.monotonic() + _INTERVAL
         try:
@@ -195,9 +196,14 @@ class Journal:
             self.commit_within(0)
         return taken
 
+    async def flush(self) -> None:
+        await self.commit()
+        while self._committing or (self._visits and not self.broken):
+            await self.commit()
+
     def fail(self, error: Exception) -> None:
         """Commit nothing more, so that the next run does again what this one could not keep."""
-        if not self.broken:
+        if not (self.broken or self._released):
             self.broken = True
             self._failed(error)
 
@@ -209,9 +215,8 @@ class Journal:
         self._closed = True
         if self._timer:
             self._timer.cancel()
-        await self.commit()
-        while self._visits and not self.broken:
-            await self.commit()
+        await self.flush()
+        self._released = True
         if crew and not self.broken:
             with suppress(ForagerError):  # then its lease runs out, and the next run finds little to resume
                 await self.call(crew.leave, last_facts)

@@ -169,6 +169,17 @@ class Ledger:
                 enqueue(entry)
             self._commit(Batch(allowed))
 
+    def forget_ancestors(self, of: Callable[[Entry], bool]) -> None:
+        """Make the requests that led to some skipped ones unknown, so that they are sent again when met."""
+        for entries in self.store.portions(State.SKIPPED):
+            level = list(filter(of, entries))
+            while level:
+                parents = self.store.entries({entry.via for entry in level if entry.via}).values()
+                level = [e for e in parents if e.state is not State.UNKNOWN and not (e.waiting or of(e))]
+                for entry in level:
+                    entry.state, entry.reason, entry.target = State.UNKNOWN, "", None
+                self._commit(Batch(level))
+
     def rescore(self, revise: Callable[[Entry], None] = lambda entry: None) -> None:
         """Put the queue in the order of a changed policy, or of the signals that `revise` changes."""
         for entries in self.store.portions(State.QUEUED):

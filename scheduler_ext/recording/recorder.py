@@ -1,9 +1,8 @@
 """One run's hold on its store: opening it, closing it, and stopping the crawl when it cannot be written."""
 
 import logging
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -20,11 +19,11 @@ from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.scheduler_ext.reporting import report
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.teamwork.team import Team
+from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.copying import refuse_unfinished
+from scrapy_forager.store.runs import open_for_run
 
 logger = logging.getLogger(__name__)
-
-BROKEN = "store_error"  # the close reason
 
 
 class Recorder:
@@ -45,7 +44,14 @@ class Recorder:
         if location is None:
             self.temporary = TemporaryDirectory(prefix="forager-")
             location = self.temporary.name
-        opened = store.open_for_crawl(location, (crawler.spider or crawler.spidercls).name, crawler.settings)
+        spider = (crawler.spider or crawler.spidercls).name
+        if cumulative or self.temporary:
+            opened = store.open_for_crawl(location, spider, crawler.settings)
+        else:
+            arguments = runs.identity(*engine.spider_arguments())
+            name, opened = open_for_run(location, spider, arguments, crawler.settings)
+            if name != spider:
+                logger.info("A run with other arguments has the store of %s. This one is %s.", spider, name)
         facts = opened.facts()
         refuse_unfinished(facts)
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
@@ -54,12 +60,15 @@ class Recorder:
         ledger = Ledger(opened, order, depth_limit, guard=guard, schedule=schedule)
         ledger.take_facts(facts)
         self.journal = Journal(ledger, facts, self._break_off)
+        self.last_reason: str | None = facts.get("run", {}).get("reason")
+        self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
+        self._feeds_are_open = False
+        self._feeds_closed = Bell()
 
     async def begin(self, team: Team | None) -> None:
         self.begun = True
-        self._after_interruption = runs.was_interrupted(self.journal.facts)
+        interrupted = runs.was_interrupted(self.journal.facts)
         self._engine.raise_at_end(lambda: self._error)
-        self._engine.follow_local_feeds(self._prepare_feed)
         self._crawler.signals.connect(self._end, signals.spider_closed)
         run_at_launch = self.journal.facts.get("run")
         try:
@@ -68,11 +77,12 @@ class Recorder:
             elif await team.join(patient=not self._cumulative):
                 # A worker that was launched during a run belongs to it, even if it comes too late to help.
                 run = self.journal.facts.get("run")
-                if not run or run == run_at_launch or run["reason"] != "finished":
+                if not run or run == run_at_launch or not runs.has_finished(run["reason"]):
                     await self._open_run()
                 await team.admit_others()
             else:
                 self._joined = True
+            await self._follow_feeds(interrupted=interrupted or self._joined)
         except ForagerError as error:
             self.journal.fail(error)
 
@@ -80,13 +90,26 @@ class Recorder:
         self.resumed = await runs.begin_run(self.journal, cumulative=self._cumulative, order=self._order_name)
         await runs.lift_guesses(self.journal, self._options, cumulative=self._cumulative)
 
-    def _prepare_feed(self, path: Path, options: dict[str, Any]) -> feeds.Opener:
-        feed = feeds.LocalFeed(path, options, self.journal.fail)
-        if self._after_interruption:
-            feed.recover(resumed=self.resumed or self._joined)
-        return feed.open
+    async def _follow_feeds(self, *, interrupted: bool) -> None:
+        local = feeds.LocalFeeds(self.journal)
+        await local.begin(interrupted=interrupted, same_run=self.resumed or self._joined)
+        if self._engine.follow_local_feeds(local.follow):
+            self._crawler.signals.connect(self._note_feeds_open, signals.spider_opened)
+            self._crawler.signals.connect(self._note_feeds_closed, signals.feed_exporter_closed)
+
+    def _note_feeds_open(self) -> None:
+        self._feeds_are_open = True
+
+    def _note_feeds_closed(self) -> None:
+        self._feeds_are_open = False
+        self._feeds_closed.ring()
 
     async def _end(self, reason: str) -> None:
+        if self._feeds_are_open:  # the last commit says how long each is
+            await self._feeds_closed.wait()
+        await self.journal.flush()
+        for report_on in self.before_close if not self.journal.broken else ():
+            await report_on()
         await self.journal.close(runs.closing_facts(self.journal, reason))
         if self.temporary:
             self.temporary.cleanup()
@@ -95,6 +118,10 @@ class Recorder:
         if not isinstance(error, ForagerError):
             logger.error("The crawl could not be recorded", exc_info=error)
         outlook = "." if self.temporary else "; the next run resumes it."
-        self._error = ForagerError(f"{error} The crawl stops here{outlook}")
+        self.stop(runs.BROKEN, f"{error} The crawl stops here{outlook}")
+
+    def stop(self, reason: str, message: str) -> None:
+        """Close the spider, and let the crawl end in an error."""
+        self._error = ForagerError(message)
         report(self._error, self._crawler.settings)
-        self._engine.close(BROKEN)
+        self._engine.close(reason)

@@ -1,25 +1,57 @@
 """How one run follows another. The fact `run` says when the last one began and how it ended."""
 
 import logging
+import re
 import time
+from collections.abc import Mapping, Sequence, Set
+from hashlib import sha256
 from typing import Any
 
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.scheduler_ext.outcomes import code_of
 from scrapy_forager.scheduler_ext.recording.journal import Journal
 from scrapy_forager.store.records import Entry, State
+from scrapy_forager.store.runs import ARGUMENTS
 
 logger = logging.getLogger(__name__)
 
-PAUSED = "paused"  # the close reason when only sites that must be left alone for long have URLs waiting
+# Close reasons
+PAUSED = "paused"  # when only sites that must be left alone for long have URLs waiting
+BROKEN = "store_error"  # when the store or a feed cannot be written
+LOGIN_FAILED = "login_failed"  # when stored requests are refused, and the spider cannot log in again
+SEEDS_FAILED = "seeds_failed"  # when the `forager` spider could fetch none of its seeds
+
 IN_MEMORY = "requests_in_memory"  # the fact that the store lacks requests that were waiting
 WATCHING = "watching"  # the fact that the last run was a watch
 
-_CUT_SHORT = ("shutdown", "closespider", "memusage", "start_error")
+# Any other reason is the spider's own, and a spider that closes itself has finished.
+_CUT_SHORT = ("shutdown", "closespider_", "memusage_exceeded", "start_error", PAUSED, BROKEN, LOGIN_FAILED)
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def has_finished(reason: str | None) -> bool:
+    return reason is not None and not reason.startswith(_CUT_SHORT)
 
 
 def was_interrupted(facts: dict[str, Any]) -> bool:
-    return "run" in facts and facts["run"]["reason"] != "finished"
+    return "run" in facts and not has_finished(facts["run"]["reason"])
+
+
+def identity(positional: Sequence[Any], named: Mapping[str, Any]) -> str:
+    """A digest of a spider's arguments. scrapyd gives each job its own `_job`."""
+    arguments = [positional, {name: value for name, value in named.items() if name != "_job"}]
+    return sha256(_spelt(arguments).encode(errors="backslashreplace")).hexdigest()[:32]
+
+
+def _spelt(value: Any) -> str:
+    """The same for equal values in any process."""
+    if isinstance(value, Mapping):
+        return f"{{{_spelt(set(map(_spelt, value.items())))}}}"
+    if isinstance(value, Set):
+        return repr(sorted(map(_spelt, value)))
+    if isinstance(value, list | tuple):
+        return repr(list(map(_spelt, value)))
+    return repr(value) if isinstance(value, str | bytes) else _ADDRESS.sub("", repr(value))
 
 
 async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
@@ -31,9 +63,6 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     last = journal.facts.get("run")
     reason = last and last["reason"]
     resumed = was_interrupted(journal.facts)
-    if resumed and reason and not cumulative and not reason.startswith(_CUT_SHORT):
-        # A spider that closes for a reason of its own, with nothing left to fetch, has finished too.
-        resumed = await journal.call(journal.store.next_resume) is not None
     if resumed and not cumulative and journal.facts.get(IN_MEMORY):
         logger.warning(
             "The last run ended with requests that could not be stored. To lose none of their pages,"
@@ -46,7 +75,7 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
         await journal.call(journal.store.forget)
     # A job that a budget always cuts short never finishes, and must still return to its pages.
     # Nor does a watch, however it ends.
-    ended = reason and (reason in ("finished", PAUSED) or reason.startswith("closespider"))
+    ended = reason and (has_finished(reason) or reason.startswith((PAUSED, "closespider_")))
     if cumulative and (ended or journal.facts.get(WATCHING)):
         await journal.call(journal.ledger.wake_due, now)
     if journal.facts.get("order", order) != order:
@@ -74,4 +103,7 @@ async def lift_guesses(journal: Journal, options: Options, *, cumulative: bool) 
 
 def closing_facts(journal: Journal, reason: str) -> dict[str, Any]:
     started = journal.facts.get("run", {}).get("started")
-    return {"run": {"started": started, "ended": time.time(), "reason": reason}}
+    facts: dict[str, Any] = {"run": {"started": started, "ended": time.time(), "reason": reason}}
+    if has_finished(reason) and journal.facts.get(ARGUMENTS):
+        facts[ARGUMENTS] = None
+    return facts

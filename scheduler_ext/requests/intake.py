@@ -59,6 +59,14 @@ class Intake:
                 self._started += 1
             yield output
 
+    async def start_again(self) -> None:
+        """Schedule the start requests once more. Those that the store knows are filtered as ever."""
+        self._recent.clear()
+        self._started = 0
+        async for output in self.watch_start(await self._session.engine.start_again()):
+            if isinstance(output, Request):
+                self._crawler.engine.crawl(output)
+
     def accept(self, request: Request) -> bool:
         output = current_output.get()
         parent, place = None, None
@@ -142,7 +150,7 @@ class Intake:
             host_of(url),
             depth=depth if isinstance(depth, int) else 0,
             via=parent.key if parent else None,
-            request=self._shelf.put(request),
+            request=self._shelf.put(request, parent.request if parent else None),
             url_key=None if key == url_key(url) else url_key(url),
             priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
             seed=seed,

@@ -59,6 +59,9 @@ class Opening:
         if self.active:
             self._children[visit] = []
 
+    def is_step(self, visit: Visit) -> bool:
+        return visit in self._children
+
     def hold(self, visit: Visit | None, child: Child) -> bool:
         """Keep back a request that came of a step, until `ended` has seen them all."""
         if visit is None or visit not in self._children:

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _IMMUTABLE = (type(None), int, float, str, bytes)
 _PROXY_META = ("proxy", "_scheme_proxy", "_auth_proxy")
+_INHERITED = "inherited"
 _LATEST_VALUES = 2_000
 _LARGEST_SHARED = 250_000  # characters; writing more again for each request would stall the crawl
 
@@ -59,8 +60,11 @@ class Shelf:
     def has_unstorable(self) -> bool:
         return bool(self._unstorable)
 
-    def put(self, request: Request) -> str:
-        """The text to store for a request. Give it to `release` when the request is done or dropped."""
+    def put(self, request: Request, parent: str | None = None) -> str:
+        """The text to store for a request. Give it to `release` when the request is done or dropped.
+
+        `parent` is the text of the request that it came of.
+        """
         number = next(self._numbers)
         values = [self._hold(holder[name], number) for holder, name in _changeable(request)]
         try:
@@ -74,7 +78,13 @@ class Shelf:
         if len(body) > _LARGEST_SHARED:
             for held in values:
                 held.large = held.shared and len(repr(held.value)) > _LARGEST_SHARED // 2
-        return f"{json.dumps([self._name, number, [id(held.value) for held in values]])}\n{body}"
+        line = [self._name, number, [id(held.value) for held in values]]
+        return f"{json.dumps(line + [_INHERITED] * self.is_inherited(parent))}\n{body}"
+
+    def is_inherited(self, text: str | None) -> bool:
+        """Whether another process made the request, or one that it came of."""
+        line = (text or "").partition("\n")[0]
+        return bool(line) and (not line.startswith(f'["{self._name}"') or _INHERITED in line)
 
     def get(self, text: str) -> Request:
         number, values, body = self._read(text)
@@ -110,7 +120,7 @@ class Shelf:
 
     def _read(self, text: str) -> tuple[int, list[_Held | None], str]:
         line, _, body = text.partition("\n")
-        name, number, identities = json.loads(line)
+        name, number, identities, *_ = json.loads(line)
         if name != self._name:
             return -1, [], body
         values = map(self._values.get, identities)

@@ -119,3 +119,8 @@ class FussyPipeline:
         if "good" not in url:
             raise DropItem("not good")
         return item
+
+
+class Reversing:
+    def process_item(self, item):
+        return dict(reversed(item.items()))

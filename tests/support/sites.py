@@ -1,6 +1,7 @@
 """Small sites for tests to crawl."""
 
 from random import Random
+from threading import Event
 
 from scrapy_forager.commands.web.server import Reply
 
@@ -44,6 +45,21 @@ def answering(pages):
         return Reply(body, reply.status, headers, reply.delay)
 
     return answer
+
+
+class Stalling:
+    """A site that leaves its requests unanswered once it has had `after` of them, until it is let go."""
+
+    def __init__(self, site, after):
+        self._site, self._left = site, after
+        self.stalled, self.go = Event(), Event()
+
+    def __call__(self, hit):
+        self._left -= 1
+        if self._left < 0:
+            self.stalled.set()
+            self.go.wait(60)
+        return self._site(hit)
 
 
 def fetched(server):

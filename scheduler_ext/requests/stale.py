@@ -1,0 +1,163 @@
+"""Stored requests that a site refuses after a resume, because the login in them died with the last process.
+
+Such a request is set aside, unseen by the spider. When the rest is done, `start` runs again, and the pages
+that led to those requests are fetched once more, so that the spider makes them anew with its fresh login.
+If the login itself fails, the run stops and keeps them.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from enum import Enum, auto
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_forager.pages.soft404.addresses import names_sign_in, returns_to
+from scrapy_forager.pages.soft404.notices import BRIEF
+from scrapy_forager.pages.urls import url_key
+from scrapy_forager.scheduler_ext.engine import Result
+from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
+from scrapy_forager.scheduler_ext.parsed import page_of
+from scrapy_forager.scheduler_ext.recording.posting import Posting
+from scrapy_forager.scheduler_ext.recording.runs import LOGIN_FAILED
+from scrapy_forager.scheduler_ext.requests.shelf import Shelf
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import Entry, State
+
+logger = logging.getLogger(__name__)
+
+SET_ASIDE = Verdict(State.SKIPPED, "stale-login: it was refused after a resume, and is kept")
+
+_REFUSALS_OF_A_DEAD_LOGIN = 10
+_PASSWORD_FIELD = re.compile(rb"type=[\"']?password", re.IGNORECASE)
+
+
+class _Phase(Enum):
+    SETTING_ASIDE = auto()
+    STARTING_AGAIN = auto()
+    DELIVERING = auto()  # the login works, so a refusal is the page's own
+
+
+class StaleRequests:
+    def __init__(self, session: Session, shelf: Shelf, start_again: Callable[[], Awaitable[None]]) -> None:
+        self._session = session
+        self._journal = session.journal
+        self._shelf = shelf
+        self._start_again = start_again
+        self._phase = _Phase.SETTING_ASIDE
+        self._is_busy = False
+        self._refusals: Counter[str] = Counter()  # by host
+        self._accepting: set[str] = set()  # the hosts that have answered a stale request
+        self._opening_pages: set[int] = set()
+        self._opening_failure: str | None = None
+        self._has_fresh_pages = False
+        self._failed_before = session.recorder.last_reason == LOGIN_FAILED
+        self._journal.ledger.steps.append(_keep_requests)
+
+    async def begin(self) -> None:
+        await self._journal.call(self._journal.ledger.readmit, _is_set_aside)
+
+    def is_hopeless(self, entry: Entry) -> bool:
+        """Whether to set a request aside without sending it."""
+        is_dead = (
+            self._refusals[entry.host] >= _REFUSALS_OF_A_DEAD_LOGIN and entry.host not in self._accepting
+        )
+        return is_dead and self._is_stale(entry)
+
+    def sets_aside(self, entry: Entry, request: Request, result: Result, *, in_opening: bool) -> bool:
+        is_refused = self._is_refusal(request, result)
+        is_page = isinstance(result, Response) and result.status < 300 and not is_refused
+        if self._is_stale(entry):
+            if is_refused:
+                self._refusals[entry.host] += 1
+            elif is_page:
+                self._accepting.add(entry.host)
+            return is_refused
+        if in_opening:
+            self._note_opening(entry, request, result)
+        elif is_page and entry.history is None and request.method == "GET":
+            self._has_fresh_pages = True
+        return False
+
+    def _is_stale(self, entry: Entry) -> bool:
+        return self._phase is not _Phase.DELIVERING and self._shelf.is_inherited(entry.request)
+
+    def _is_refusal(self, request: Request, result: Result) -> bool:
+        if isinstance(result, Request):
+            target = result.url
+            return target != request.url and (
+                names_sign_in(target)
+                or returns_to(target, request.url)
+                or url_key(target) in self._opening_pages
+            )
+        if not isinstance(result, Response):
+            return False
+        page = page_of(result) if _PASSWORD_FIELD.search(result.body) else None
+        return result.status in (401, 403) or bool(page and len(page.text) <= BRIEF)
+
+    def _note_opening(self, entry: Entry, request: Request, result: Result) -> None:
+        self._opening_pages.add(url_key(request.url))
+        if isinstance(result, Request) or (isinstance(result, Response) and result.status < 400):
+            return
+        # A start page that failed before the interruption too is no part of the login.
+        if self._failed_before or entry.state not in (State.FAILED, State.DEAD, State.BLOCKED, State.SKIPPED):
+            answer = f"HTTP {result.status}" if isinstance(result, Response) else type(result.value).__name__
+            self._opening_failure = f"{entry.url.partition('?')[0]} gave {answer}"
+
+    def has_work(self) -> bool:
+        """Take the next step, now that nothing else waits."""
+        if self._refusals and not self._is_busy and self._phase is not _Phase.DELIVERING:
+            self._is_busy = True
+            deferred_from_coro(self._step())
+        return self._is_busy
+
+    async def _step(self) -> None:
+        try:
+            if cause := self._opening_failure or await self._advance():
+                self._stop(cause)
+                return
+            await self._journal.commit()
+        except Exception as error:
+            self._journal.fail(error)
+        self._is_busy = False
+        self._session.engine.wake()
+
+    async def _advance(self) -> str | None:
+        """Enter the next phase, or give the cause to stop."""
+        journal = self._journal
+        if self._phase is _Phase.SETTING_ASIDE:
+            self._phase = _Phase.STARTING_AGAIN
+            logger.info("Stored requests were refused. Starting again, to make them with the new login.")
+            await journal.call(journal.ledger.forget_ancestors, _is_set_aside)
+            await self._start_again()
+        elif self._has_fresh_pages or self._failed_before or not await journal.call(self._any_left):
+            self._phase = _Phase.DELIVERING
+            await self.begin()
+        else:
+            return "the spider's start did not lead to them again"
+        return None
+
+    def _any_left(self) -> bool:
+        return any(map(_is_set_aside, self._journal.store.each(State.SKIPPED)))
+
+    def _stop(self, cause: str) -> None:
+        self._session.recorder.stop(
+            LOGIN_FAILED,
+            f"The site refuses the stored requests, and the login seems to have failed: {cause}."
+            " They are kept, and the next run resumes with them.",
+        )
+
+
+def _is_set_aside(entry: Entry) -> bool:
+    return entry.reason == SET_ASIDE.reason
+
+
+def _keep_requests(posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+    """Without a history it is a URL that was passed over, which any new request for it queues again."""
+    for entry, visit in visited:
+        if visit.verdict is SET_ASIDE and visit.entry and not entry.waiting:
+            entry.state, entry.reason, entry.history = State.SKIPPED, SET_ASIDE.reason, None
+            entry.request = visit.entry.request

@@ -1,0 +1,187 @@
+"""How a run of the `forager` spider went, in a few plain lines."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from math import inf
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.scheduler_ext.lifecycle import history
+from scrapy_forager.scheduler_ext.outcomes import Visit, code_of
+from scrapy_forager.scheduler_ext.recording.posting import Posting
+from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.spiders.seeding import Seeding
+from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.records import Entry, State
+
+logger = logging.getLogger(__name__)
+
+_LARGE_SHARE = 0.2
+_SEEDS_NAMED = 3
+_LONGEST_CHAIN = 20
+_UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
+
+_LATER = "They are tried again in a later run."
+_LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
+# By the code of a reason, or by its start. Links that are plainly not wanted, as out of scope, have none.
+_REMEDIES = {
+    "robots-unavailable": "Run again when robots.txt answers, or set ROBOTSTXT_OBEY=False for your own site.",
+    "robots": "If the site is yours, allow the crawler in robots.txt or set ROBOTSTXT_OBEY=False.",
+    "nofollow": "The site asks crawlers not to follow these links; a sitemap or more seeds can reach them.",
+    "noindex": "The site asks crawlers not to keep these pages.",
+    "denied-address": "Check FORAGER_ALLOW_IPS and FORAGER_DENY_IPS.",
+    "private-address": "List the address in FORAGER_ALLOW_IPS.",
+    "no-login": "Set the environment variable of the seed's login.",
+    "near-duplicate": "To keep such pages, raise FORAGER_DEDUPE_THRESHOLD or empty FORAGER_DEDUPE_FIELDS.",
+    "thin": "Scripts may build these pages. To keep them as they are, leave 'thin' out of FORAGER_GUESSES.",
+    "cheating": "To keep such pages, leave 'cheating' out of FORAGER_GUESSES.",
+    "soft-404": "To keep such pages, leave 'soft-404' out of FORAGER_GUESSES.",
+    "trap": "To fetch such URLs, leave 'trap' out of FORAGER_GUESSES.",
+    "too-deep": "Raise DEPTH_LIMIT to fetch them.",
+    "too-large": "Raise DOWNLOAD_MAXSIZE to fetch them.",
+    "timeout": "Raise DOWNLOAD_TIMEOUT if the site is slow.",
+    "tls": "Check the site's certificate, or set DOWNLOAD_VERIFY_CERTIFICATES=False if you trust it.",
+    "dns": "Check the host's name.",
+    "connection": "Check the address, and that the site is up.",
+    "http-401": _LOGIN,
+    "http-403": _LOGIN,
+    "http-404": "Check the address.",
+    "http-410": "Check the address.",
+    "http-429": "Raise DOWNLOAD_DELAY.",
+    "http-": _LATER,
+    "site-": _LATER,
+    "spider-error": "The errors are in the log above.",
+    "pipeline": "An item pipeline of the project has dropped them, or failed on them.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SeedOutcome:
+    url: str
+    state: State  # of the latest visit to it, or to the end of its redirects
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.url} ({self.reason}). {remedy_for(code_of(self.reason)) or ''}".rstrip()
+
+
+class Summary:
+    def __init__(self, crawler: Crawler, seeding: Seeding) -> None:
+        session = Session.of(crawler)
+        self._crawler = crawler
+        self._journal = session.journal
+        self._seeding = seeding
+        self._lines: list[tuple[int, str]] = []
+        session.journal.ledger.steps.append(count_changes)
+        session.recorder.before_close.append(self._compose)
+        crawler.signals.connect(self._log, signals.engine_stopped)  # below Scrapy's table of stats
+
+    def seed_error(self) -> str | None:
+        journal, seeds = self._journal, self._seeding.seeds
+        return no_seed_fetched(journal.call_blocking(seeds_without_pages, journal.store, seeds), len(seeds))
+
+    async def _compose(self) -> None:
+        journal, everything = self._journal, self._crawler.stats.get_stats().items()
+        stats = {name.removeprefix("forager/"): n for name, n in everything if name.startswith("forager/")}
+        try:
+            seeds = await journal.call(seeds_without_pages, journal.store, self._seeding.seeds)
+            self._lines = await journal.call(closing_lines, journal.store, stats, seeds)
+        except ForagerError as error:
+            journal.fail(error)
+
+    def _log(self) -> None:
+        for level, line in self._lines:
+            logger.log(level, "%s", line)
+
+
+def remedy_for(code: str) -> str | None:
+    return next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), None)
+
+
+def count_changes(posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+    stats = posting.receipt.stats
+    stats.update(f"pages/{page.fields['change']}" for _, visit in visited for page in visit.documents)
+    stats.update("pages/gone" for _ in posting.batch.dropped_documents)
+
+
+def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
+    """`seeds` has their URLs by key. Those that still wait are left out."""
+    keys, outcomes = list(seeds), []
+    for start in range(0, len(keys), PORTION):
+        for key, seed in store.entries(keys[start : start + PORTION]).items():
+            entry = _end_of_redirects(store, seed)
+            state, reason = _latest(entry)
+            if not entry.waiting and state is not State.STORED:
+                outcomes.append(SeedOutcome(seeds[key], state, reason))
+    return outcomes
+
+
+def _end_of_redirects(store: Store, entry: Entry) -> Entry:
+    for _ in range(_LONGEST_CHAIN):
+        if entry.target and _latest(entry)[0] is State.REDIRECT:
+            entry = store.entries([entry.target]).get(entry.target, entry)
+    return entry
+
+
+def _latest(entry: Entry) -> tuple[State, str]:
+    _, state, reason = history(entry)[-1] if entry.history else (0, entry.state, entry.reason)
+    return State(state), reason
+
+
+def no_seed_fetched(outcomes: Sequence[SeedOutcome], seeds: int) -> str | None:
+    """The error of a run that could fetch none of its seeds."""
+    if not seeds or sum(outcome.state in _UNFETCHED for outcome in outcomes) < seeds:
+        return None
+    return "No seed could be fetched: " + " ".join(map(str, outcomes[:_SEEDS_NAMED]))
+
+
+def closing_lines(
+    store: Store, stats: Mapping[str, int], seeds: Sequence[SeedOutcome]
+) -> list[tuple[int, str]]:
+    """Each with its level in the log. `stats` are those under `forager/`."""
+    stored = sum(counts.get(State.STORED, 0) for counts in store.counts().values())
+    new, changed, gone = (stats.get(f"pages/{change}", 0) for change in ("new", "changed", "gone"))
+    lines = [
+        f"This run: {new:,} new, {changed:,} changed, {gone:,} gone.",
+        f"Pages in the store: {stored:,}. {_next_run(store)}".rstrip(),
+    ]
+    warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {code_of(seed.reason) for seed in seeds})]
+    return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
+
+
+def _next_run(store: Store) -> str:
+    if waiting := sum(host.waiting for host in store.hosts()):
+        return f"URLs that wait for the next run: {waiting:,}."
+    for entry in store.due(inf, 1):
+        at = datetime.fromtimestamp(max(entry.due or 0, time.time()), UTC)
+        return f"The next visit is due at {at.isoformat(timespec='seconds')}."
+    return ""
+
+
+def _withheld_seeds(seeds: Iterable[SeedOutcome]) -> Iterator[str]:
+    withheld = [seed for seed in seeds if seed.state in _UNFETCHED or remedy_for(code_of(seed.reason))]
+    for seed in withheld[:_SEEDS_NAMED]:
+        yield f"A seed gave no page: {seed}"
+    if (more := len(withheld) - _SEEDS_NAMED) > 0:
+        yield f"More seeds that gave no page: {more:,}. `scrapy forager why URL` has the reason for each."
+
+
+def _large_shares(stats: Mapping[str, int], told: set[str]) -> Iterator[str]:
+    withheld: Counter[str] = Counter()
+    stored = 0
+    for name, number in stats.items():
+        state, _, code = name.partition("/")
+        if state == State.STORED:
+            stored += number
+        elif state in list(State) and remedy_for(code):
+            withheld[code] += number
+    total = stored + withheld.total()
+    for code, number in withheld.most_common():
+        if number >= _LARGE_SHARE * total and (number > 1 or code not in told):
+            yield f"{number:,} of {total:,} URLs gave no page, for the reason `{code}`. {remedy_for(code)}"
