@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,11 +12,14 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.pages.media import HEAD, LARGEST_SITEMAP, may_be_listing, page_type
 from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
+from scrapy_forager.scheduler_ext.parsed import content_type_of
+from scrapy_forager.settings import DOWNLOAD_MAXSIZE
 from scrapy_forager.store.records import State
 
 SLOWEST_RATE = 1024  # bytes a second
@@ -25,7 +29,9 @@ MOST_HEADER_BYTES = 2**20
 # A smaller file is read to its end, which costs less than a new connection.
 _SMALL_FILE = 64 * 1024
 _PIECES_IN_A_DRIP = 3
-_LISTING_TYPE = re.compile(rb"xml|gzip|text/plain", re.IGNORECASE)
+_LISTING_TYPE = re.compile("xml|gzip|text/")
+_GZIP_CODINGS = (b"gzip", b"x-gzip")
+_CODINGS = (*_GZIP_CODINGS, b"deflate", b"br", b"zstd", b"compress", b"x-compress")
 _TIMED_OUT = "forager_timed_out"
 
 
@@ -34,17 +40,21 @@ class _Transfer:
     headers: Headers
     judged_from: float
     started: float
+    announced: int
     head: bytes = b""
     size: int = 0
     pieces: int = 0
     too_slow: bool = False
     unwanted: bool = False
+    may_list: bool = True  # until its start shows otherwise
+    too_large: bool = False
 
 
 class LimitsMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
         self._transfers: dict[Request, _Transfer] = {}
         self._engine = Engine(crawler)
         crawler.signals.connect(self._bound_headers, signals.spider_opened)
@@ -59,13 +69,17 @@ class LimitsMiddleware:
         # The spider refuses other long URLs before they are queued, but follows a seed wherever it moves.
         if 0 < self._longest_url < len(request.url) and request.meta.get("redirect_urls"):
             raise Refusal(State.SKIPPED, "url-too-long: over URLLENGTH_LIMIT")
+        # The default limit is one for pages. A limit that the user chose holds for sitemaps too.
+        if request.meta.get(MAY_LIST) and self._largest_page == DOWNLOAD_MAXSIZE:
+            request.meta.update(download_maxsize=LARGEST_SITEMAP, download_warnsize=LARGEST_SITEMAP)
 
     def _bound_headers(self) -> None:
         self._engine.bound_headers(MOST_HEADER_BYTES)
 
-    def _begin(self, headers: Headers, request: Request) -> None:
+    def _begin(self, headers: Headers, body_length: object, request: Request) -> None:
         now = time.monotonic()
-        self._transfers[request] = _Transfer(headers, now + self._timeout / 4, now)
+        announced = body_length if isinstance(body_length, int) else 0
+        self._transfers[request] = _Transfer(headers, now + self._timeout / 4, now, announced)
 
     def _watch(self, data: bytes, request: Request) -> None:
         if not (transfer := self._transfers.get(request)):
@@ -75,10 +89,13 @@ class LimitsMiddleware:
         transfer.pieces += 1
         if was_small and request.callback is None:  # robots.txt and the like have a callback
             transfer.head += data
-            transfer.unwanted = transfer.size > _SMALL_FILE and not _may_be_read(request, transfer)
+            if transfer.size > _SMALL_FILE:
+                _judge_start(request, transfer)
+        if not transfer.may_list:
+            transfer.too_large = 0 < self._largest_page < max(transfer.size, transfer.announced)
         if now > transfer.judged_from and transfer.pieces > _PIECES_IN_A_DRIP:
             transfer.too_slow = transfer.size < SLOWEST_RATE * (now - transfer.started)
-        if transfer.unwanted or transfer.too_slow:
+        if transfer.unwanted or transfer.too_slow or transfer.too_large:
             request.meta["dont_cache"] = True
             raise StopDownload(fail=False)
 
@@ -87,11 +104,16 @@ class LimitsMiddleware:
         if transfer and transfer.too_slow:
             reason = f"too-slow: its body came at under {SLOWEST_RATE} bytes a second"
             raise Refusal(State.FAILED, reason, Fault.TIMEOUT)
+        if transfer and transfer.too_large:
+            raise Refusal(State.SKIPPED, "too-large: its body is over DOWNLOAD_MAXSIZE")
         if transfer and transfer.unwanted:
             response.headers.pop("Content-Encoding", None)
             return response.replace(body=b"")
-        # Each layer may unpack to DOWNLOAD_MAXSIZE.
-        if b",".join(response.headers.getlist("Content-Encoding")).count(b",") >= MOST_ENCODINGS:
+        codings = _codings(response.headers)
+        response.headers.pop("Content-Encoding", None)
+        if codings:
+            response.headers["Content-Encoding"] = b", ".join(codings)
+        if len(codings) > MOST_ENCODINGS:  # each layer may unpack to DOWNLOAD_MAXSIZE
             raise Refusal(State.SKIPPED, f"too-large: it is compressed more than {MOST_ENCODINGS} times over")
         return response
 
@@ -108,18 +130,37 @@ class LimitsMiddleware:
             meta.update({_TIMED_OUT: True, "download_timeout": self._timeout / 4})
 
 
-def _may_be_read(request: Request, transfer: _Transfer) -> bool:
-    """A page, a PDF, a sitemap or a feed. A compressed body that names no type cannot be told yet."""
-    headers = transfer.headers.copy()
-    is_packed = headers.pop("Content-Encoding", None)
-    if is_packed and "Content-Type" not in headers:
-        return True
-    if request.meta.get(MAY_LIST) and (
-        _LISTING_TYPE.search(headers.get("Content-Type") or b"")
-        or (not is_packed and transfer.head.startswith((b"\x1f\x8b", b"<", b"http")))
-    ):
-        return True
-    if can_read_pdfs() and is_pdf(headers.get("Content-Type"), transfer.head):
-        return True
-    kind = responsetypes.from_args(headers, request.url, body=transfer.head)
-    return issubclass(kind, HtmlResponse | XmlResponse)
+def _codings(headers: Headers) -> list[bytes]:
+    """Browsers pass over what names no compression, such as `identity`, `none` or `utf-8`."""
+    stated = b",".join(headers.getlist("Content-Encoding")).lower().split(b",")
+    return [coding for coding in map(bytes.strip, stated) if coding in _CODINGS]
+
+
+def _judge_start(request: Request, transfer: _Transfer) -> None:
+    """Only a page, a PDF, a sitemap or a feed is wanted."""
+    headers, expected = transfer.headers.copy(), bool(request.meta.get(MAY_LIST))
+    head, stated = _unpacked(transfer.head, _codings(headers)), content_type_of(headers)
+    headers.pop("Content-Encoding", None)
+    if head is None:
+        transfer.may_list = expected and (stated.says_nothing or bool(_LISTING_TYPE.search(stated.name)))
+    else:
+        transfer.may_list = expected and may_be_listing(head, expected=True)
+    transfer.unwanted = not (
+        transfer.may_list
+        or (head is None and stated.says_nothing)
+        or page_type(stated, head or b"")
+        or (can_read_pdfs() and is_pdf(headers.get("Content-Type"), head or b""))
+        or issubclass(responsetypes.from_args(headers, request.url, body=head), HtmlResponse | XmlResponse)
+    )
+
+
+def _unpacked(head: bytes, codings: list[bytes]) -> bytes | None:
+    """The start of a body, or None if that cannot be told yet."""
+    if not codings:
+        return head
+    if len(codings) > 1 or codings[0] not in _GZIP_CODINGS:
+        return None
+    try:
+        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, HEAD)
+    except zlib.error:
+        return None

@@ -1,0 +1,40 @@
+"""Gives each decompressed answer of the `forager` spider the class of what it really is."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response, XmlResponse
+
+from scrapy_forager.pages.media import is_xml_listing, may_be_listing, page_type
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
+from scrapy_forager.scheduler_ext.parsed import content_type_of
+from scrapy_forager.store.records import State
+
+
+class MediaTypeMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        body, headers = response.body, response.headers
+        if headers.get("Content-Encoding"):  # it could not be decompressed
+            return response
+        had_more_room = request.meta.get(MAY_LIST) and 0 < self._largest_page < len(body)
+        if had_more_room and not may_be_listing(body, expected=True):
+            raise Refusal(State.SKIPPED, "too-large: decompressed, its body is over DOWNLOAD_MAXSIZE")
+        if is_xml_listing(body):
+            return response.replace(cls=XmlResponse) if isinstance(response, HtmlResponse) else response
+        stated = content_type_of(headers)
+        kind = page_type(stated, body)
+        is_plain = kind == stated.name and b"," not in b",".join(headers.getlist("Content-Type"))
+        if kind is None or (is_plain and isinstance(response, HtmlResponse)):
+            return response
+        headers = headers.copy()
+        headers["Content-Type"] = f"{kind}; charset={stated.charset}" if stated.charset else kind
+        return response.replace(cls=HtmlResponse, headers=headers, encoding=None)
