@@ -16,6 +16,7 @@ from scrapy.utils.python import to_unicode
 
 from scrapy_forager.middlewares.gate import NOT_A_PAGE
 from scrapy_forager.middlewares.host_health import asked_pause
+from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
@@ -28,8 +29,10 @@ from scrapy_forager.store.records import State
 logger = logging.getLogger(__name__)
 
 LONGEST_CRAWL_DELAY = 60.0
+SHORTEST_LIFE = 60.0  # or a short max-age would have the file fetched before every page
 
-_RETRY_AFTER = 60.0  # for a file that could not be had, or that asks not to be cached
+_RETRY_AFTER = 60.0  # for a file that could not be had
+_IS_ROBOTS = "forager_is_robots"
 _REDIRECTS = 5
 _LARGEST_DOWNLOAD = 32 * 2**20
 _ORIGINS_IN_MEMORY = 8192
@@ -72,6 +75,7 @@ class RobotsMiddleware:
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
         self._files: OrderedDict[str, _File] = OrderedDict()
         self._fetches: Once[str, _File] = Once()
+        crawler.signals.connect(_drop_false_encoding, signals.response_downloaded)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -160,6 +164,7 @@ class RobotsMiddleware:
             "allow_offsite": True,
             "download_maxsize": _LARGEST_DOWNLOAD,
             NOT_A_PAGE: True,
+            _IS_ROBOTS: True,
         }
         headers = {}
         if asker.meta.get("proxy") and "_scheme_proxy" not in asker.meta:
@@ -182,6 +187,14 @@ class RobotsMiddleware:
         return response
 
 
+def _drop_false_encoding(response: Response, request: Request) -> None:
+    """A failure to decompress would hide the status, which is all that counts of an error, or plain rules."""
+    if request.meta.get(_IS_ROBOTS):
+        says_gzip = header_values(response, "Content-Encoding") in (["gzip"], ["x-gzip"])
+        if not 200 <= response.status < 300 or (says_gzip and not response.body.startswith(GZIP)):
+            response.headers.pop("Content-Encoding", None)
+
+
 def _token(user_agent: str | bytes) -> str:
     return product_token(to_unicode(user_agent, "latin-1"))
 
@@ -199,4 +212,4 @@ def _read(response: Response) -> _File:
     life = min(int(max_age[:9]), DAY) if max_age.isdigit() else DAY
     # One byte more than is read shows that the last line was cut.
     body = response.body[: MAX_SIZE + 1] if 200 <= status < 300 else b""
-    return _File(body, life=life or _RETRY_AFTER)
+    return _File(body, life=max(life, SHORTEST_LIFE))

@@ -1,7 +1,10 @@
+import gzip
+
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
 from support.polite import PLAIN, SPIDERS, Stars, gaps, hits, pages, seeds
+from support.robots import let_robots_expire_at_once
 from support.sites import answering, fetched, moved, page
 
 NO_B = "User-agent: *\nDisallow: /b\n"
@@ -16,6 +19,14 @@ FILES = {
     "our own group": ("User-agent: *\nDisallow: /\n\nUser-agent: Forager\nDisallow: /b", NOT_B),
     "401": (Reply(NO_B, 401), ALL),
     "403": (Reply(NO_B, 403), ALL),
+    "403 that falsely says gzip": (Reply(NO_B, 403, {"Content-Encoding": "gzip"}), ALL),
+    "rules that falsely say gzip": (Reply(NO_B, 200, {"Content-Encoding": "gzip"}), NOT_B),
+    "rules in gzip": (Reply(gzip.compress(NO_B.encode()), 200, {"Content-Encoding": "gzip"}), NOT_B),
+    "cp1251, which forbids one folder": (Reply(f"{NO_B}Disallow: /корзина".encode("cp1251")), NOT_B),
+    "cp1251, which allows one": (
+        Reply("User-agent: *\nDisallow: /\nAllow: /новости".encode("cp1251")),
+        NOTHING,
+    ),
     "404": (Reply(NO_B, 404), ALL),
     "429": (Reply("", 429, {"Retry-After": "0.1"}), NOTHING),
     "500": (Reply("", 500), NOTHING),
@@ -68,13 +79,24 @@ def test_a_file_expires_and_may_ask_for_a_pause(project, serve, spider):
     }
     server = serve(Stars(6, robots=robots))
 
-    project.crawl(spider, seeds=seeds(server, *robots), settings=PLAIN | {"DOWNLOAD_DELAY": 0.25})
+    project.crawl(
+        spider,
+        seeds=seeds(server, *robots),
+        settings=PLAIN | {"DOWNLOAD_DELAY": 0.25},
+        prepare=let_robots_expire_at_once,
+    )
 
     changes = [hit.path for hit in hits(server, "changes.test")]
     assert (changes.count("/robots.txt"), changes[-1]) == (2, "/robots.txt")
     for host in ("breaks.test", "busy.test"):
         assert sorted(hit.path for hit in pages(server, host)) == ["/", "/0", "/1", "/2", "/3", "/4"]
     assert gaps(hits(server, "busy.test"))[0] >= 1
+
+
+def test_a_file_is_cached_for_a_minute_at_least(project, serve):
+    server = serve(Stars(4, robots={"a.test": in_turn(Reply("", 200, {"Cache-Control": "max-age=1"}))}))
+    project.crawl(seeds=server.url("a.test"), settings=PLAIN | {"DOWNLOAD_DELAY": 0.4})
+    assert (len(pages(server, "a.test")), len(hits(server, "a.test"))) == (5, 6)
 
 
 def test_a_site_is_crawled_once_its_file_is_back(project, serve):

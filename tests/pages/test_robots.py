@@ -1,5 +1,6 @@
 import base64
 import json
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -47,6 +48,36 @@ RULES = {
 @pytest.mark.parametrize(("body", "allowed"), RULES.values(), ids=RULES)
 def test_allows(body, allowed):
     assert RobotsRules(body, "forager").allows("http://site.test/a?s=1") == allowed
+
+
+NEWS_ONLY, NO_CART = "Disallow: /\nAllow: /новости", "Disallow: /корзина"
+OCTETS = {
+    "allowed, in the file's encoding": (NEWS_ONLY, "cp1251", quote("/новости/1", encoding="cp1251"), True),
+    "allowed, in UTF-8": (NEWS_ONLY, "cp1251", quote("/новости/1"), True),
+    "allowed, before a letter that the encoding lacks": (NEWS_ONLY, "cp1251", quote("/новости新"), True),
+    "another folder as long": (NEWS_ONLY, "cp1251", quote("/корзина", encoding="cp1251"), False),
+    "another folder in UTF-8": (NEWS_ONLY, "cp1251", quote("/корзина"), False),
+    "a folder in ASCII": (NEWS_ONLY, "cp1251", "/about", False),
+    "forbidden, in the file's encoding": (NO_CART, "cp1251", quote("/корзина", encoding="cp1251"), False),
+    "forbidden, in UTF-8": (NO_CART, "cp1251", quote("/корзина").lower(), False),
+    "the rest is not forbidden": (NO_CART, "cp1251", "/", True),
+    "nor is a name as long": (NO_CART, "cp1251", quote("/новости", encoding="cp1251"), True),
+    "the longest rule holds": (f"{NEWS_ONLY}\nDisallow: /новости/я", "koi8-r", quote("/новости/я"), False),
+    "a query": ("Disallow: /*?q=价格", "gbk", "/a?q=" + quote("价格", encoding="gbk"), False),
+    "a second octet in ASCII": ("Disallow: /表示", "shift_jis", quote("/表示"), False),
+    "Latin-1": ("Disallow: /café", "latin-1", quote("/café"), False),
+    "escapes that are not UTF-8": ("Disallow: /%EA%EE%F0", "ascii", "/%ea%ee%f0", False),
+    "other such escapes": ("Disallow: /%EA%EE%F0", "ascii", "/%ED%EE%E2", True),
+    "a tilde is no octet": ("Disallow: /~EA", "ascii", "/%EA", True),
+    "an escaped tilde": ("Disallow: /~ann", "ascii", "/%7eann", False),
+    "no-break spaces around a rule": ("Disallow:\xa0/a\xa0", "utf-8", "/a", False),
+}
+
+
+@pytest.mark.parametrize(("lines", "encoding", "path", "allowed"), OCTETS.values(), ids=OCTETS)
+def test_rules_are_compared_as_octets(lines, encoding, path, allowed):
+    rules = RobotsRules(f"User-agent: *\n{lines}".encode(encoding), "forager")
+    assert rules.allows(f"http://site.test{path}") == allowed
 
 
 def test_oversized_file_is_cut_between_lines():
@@ -132,6 +163,10 @@ DIRECTIVES = {
     "a name ends with its value": (["otherbot: noindex", "nofollow"], "nofollow"),
     "a name ends at the next": (["otherbot: noindex, forager: nofollow"], "nofollow"),
     "after a directive with a value": (["max-snippet: 20, noindex"], "noindex"),
+    "after a value that no standard has": (["revisit-after: 7 days, noindex"], "noindex"),
+    "after a word as a value": (["rating: general; nofollow"], "nofollow"),
+    "another crawler's, after a value": (["otherbot: noarchive, revisit-after: 7 days, noindex"], ""),
+    "another crawler's, with a value first": (["otherbot: max-snippet: 5, noindex"], ""),
     "none as a value": (["max-image-preview:none", "forager: max-image-preview: none"], ""),
     "after a date": (["unavailable_after: Fri, 25 Jun 2100 15:00:00 PST, nofollow"], "nofollow"),
     "after an ISO date": (["unavailable_after: 2100-06-25T15:00:00Z, nofollow"], "nofollow"),
