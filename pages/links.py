@@ -80,6 +80,12 @@ def _meaning_of(rel: str) -> tuple[bool, bool]:
     return "nofollow" not in relations(rel), not _SEQUENCE.isdisjoint(relations(rel))
 
 
+def _is_translation(link: Element) -> bool:
+    """A feed may state its language too, but then it states its type."""
+    is_alternate = link.attr("hreflang") and "alternate" in relations(link.attr("rel") or "")
+    return bool(is_alternate) and "html" in (link.attr("type") or "html").lower()
+
+
 def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]:
     references: list[_Reference] = []
     fallbacks, characters, links_to_itself = [], 0, False
@@ -100,7 +106,7 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
             if rel := element.attr("rel"):
                 characters += len(rel)
                 follow, is_sequence = _meaning_of(rel)
-            if tag != "link" or is_sequence:
+            if tag != "link" or is_sequence or _is_translation(element):
                 references.append((element, target, follow))
                 links_to_itself |= follow and not target
     # A parse holds 10 kB however short its markup, so the rest share one and lose their place in the order.

@@ -44,9 +44,9 @@ class Follower:
         visit.leads += leads
         return wanted
 
-    def listed(self, url: str, source: Entry, *, linked: bool = True) -> Lead:
+    def listed(self, url: str, source: Entry, *, linked: bool = True, named_for: str | None = None) -> Lead:
         """The lead for a URL that a sitemap, a feed or robots.txt names."""
-        refusal = self.rules.refusal(url, linked=linked)
+        refusal = self.rules.refusal(url, linked=linked, named_for=named_for)
         lead = Lead(self._page_key(url), url, host_of(url), source.depth + 1, source.key, refusal)
         return self._focus.weigh_listed(lead, source) if self._focus else lead
 

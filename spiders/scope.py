@@ -10,8 +10,11 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.pdf import NEEDS_EXTRA, can_read_pdfs
 from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
 
-# LinkExtractor passes over the same ones.
-_NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
+# These end the names of products and domains too, as in Node.js and acme.ai, so only the answer can tell.
+_IN_NAMES = {"ai", "au", "bat", "bin", "css", "js", "mid", "ps", "py", "qt", "ra", "rb", "rm", "sh"}
+_NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS if extension not in _IN_NAMES)
+# A wiki's page about a file, as in File:Cat.jpg. The time in a file's name has a digit before its colon.
+_TITLE = re.compile(r"/(?:[^\W\d]|%[89a-f][0-9a-f])++(?::|%3a)[^/]*$")
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")
 
 
@@ -80,17 +83,22 @@ class LinkRules:
         self._deny = _patterns("deny", deny)
         self._longest_url = longest_url
 
-    def refusal(self, url: str, *, linked: bool = True) -> str | None:
-        """`allow` and file types choose among links, and do not apply to where a redirect leads."""
+    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
+        """`allow` and file types choose among links, and do not apply to where a redirect leads.
+
+        A sitemap may lie anywhere, while the URL for whose site robots.txt named it is in scope.
+        """
         if 0 < self._longest_url < len(url):
             return "url-too-long: over URLLENGTH_LIMIT"
-        if url not in self.territory:
+        if url not in self.territory and not (named_for and named_for in self.territory):
             return "out-of-scope"
         if any(pattern.search(url) for pattern in self._deny):
             return "denied: it matches `deny`"
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
             return "not-allowed: it does not match `allow`"
         if linked and (address := url.partition("?")[0].lower()).endswith(_NOT_PAGES):
+            if _TITLE.search(address):
+                return None
             if address.endswith(".pdf"):
                 return None if can_read_pdfs() else f"file-type: {NEEDS_EXTRA}"
             return "file-type: its extension is not that of a page"

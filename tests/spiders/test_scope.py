@@ -40,6 +40,12 @@ RULES = {
     "a redirect need not match allow": ("/shop", False, None),
     "a redirect is denied too": ("/old/", False, "denied"),
     "a picture": ("/news/a.JPG?w=1", True, "file-type"),
+    "an archive": ("/news/a.zip", True, "file-type"),
+    "a product's name": ("/news/Node.js", True, None),
+    "a company's domain": ("/news/acme.ai", True, None),
+    "a wiki's page about a picture": ("/news/File:Cat.jpg", True, None),
+    "the same in Russian": ("/news/%D0%A4%3Aa.jpg", True, None),
+    "a picture named by its time": ("/news/at12:30.jpg", True, "file-type"),
     "a file name in the query": ("/news/?file=a.jpg", True, None),
     "too long": ("/news/" + "x" * 60, True, "url-too-long"),
 }
