@@ -1,6 +1,5 @@
 """Reading sitemaps and feeds: which URLs they list, and when they say that each last changed."""
 
-import re
 import zlib
 from calendar import timegm
 from collections.abc import Iterable, Iterator
@@ -14,19 +13,14 @@ from typing import NamedTuple
 from scrapy.utils.gz import gunzip
 from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
+from scrapy_forager.pages.media import GZIP, ROOT, is_url_list, root_of
 from scrapy_forager.pages.urls import resolve
+from scrapy_forager.spiders import loose_xml
 
-# The limits of the sitemap protocol.
-MOST_URLS = 50_000
-LARGEST = 50 * 2**20
+MOST_URLS = 50_000  # by the sitemap protocol
 
 _LARGEST_FEED = 2 * 2**20  # its newest entries come first
-_GZIP = b"\x1f\x8b\x08"
-_HEAD = 8192
-_ROOT = re.compile(
-    rb"[^<]{0,200}+(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>\s*)*+<(?:\w+:)?(\w+)",
-    re.DOTALL,
-)
+_NOT_XML = "bad-sitemap-or-feed: it is not well-formed XML"
 
 
 class Kind(StrEnum):
@@ -35,8 +29,8 @@ class Kind(StrEnum):
     FEED = "feed"
 
 
-_KINDS = {b"urlset": Kind.SITEMAP, b"sitemapindex": Kind.INDEX} | dict.fromkeys(
-    (b"rss", b"feed", b"RDF"), Kind.FEED
+_KINDS = {"urlset": Kind.SITEMAP, "sitemapindex": Kind.INDEX} | dict.fromkeys(
+    ("rss", "feed", "RDF"), Kind.FEED
 )
 
 
@@ -45,6 +39,12 @@ class Listing(NamedTuple):
     dates: dict[str, float | None]  # by URL
     unusable: int  # addresses that are not http(s)
     cut: bool  # whether it goes on beyond the limits
+
+
+class _Row(NamedTuple):
+    href: str
+    when: float | None = None
+    alternates: Iterable[str] = ()  # the page in other languages
 
 
 class UnreadableError(Exception):
@@ -56,57 +56,60 @@ def sitemaps_in(robots: bytes, url: str) -> list[str]:
     return list(filter(None, (resolve(href, url) for href in sitemap_urls_from_robots(lines) if href)))
 
 
-def may_be_listing(body: bytes, *, expected: bool) -> bool:
-    """Servers give these files any type, so only the start of the body tells. It takes no time."""
-    return body.startswith(_GZIP) or _kind_of(body) is not None or (expected and _is_url_list(body))
-
-
 def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
     """None if it is another kind of file. `largest` limits what it may unpack to."""
-    if body.startswith(_GZIP):
+    if body.startswith(GZIP):
         try:
             body = gunzip(body, max_size=largest)
         except ValueError:
             raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes") from None
         except (OSError, EOFError, zlib.error):
             raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
-    kind = _kind_of(body)
+    kind = _KINDS.get(root_of(body))
     if kind is None:
-        lines = body.decode("utf-8-sig", errors="replace").split() if _is_url_list(body) else None
-        return _listing(Kind.SITEMAP, ((line, None) for line in lines), url) if lines else None
-    if b"<!ENTITY" in body.replace(b"\0", b""):
-        raise UnreadableError("bad-sitemap-or-feed: it declares XML entities, which could expand without end")
-    if b"\0" not in body[:_HEAD]:
-        body = body[body.index(b"<") :]  # templates leave blank lines before the declaration
+        lines = body.decode("utf-8-sig", errors="replace").split() if is_url_list(body) else None
+        return _listing(Kind.SITEMAP, map(_Row, lines), url) if lines else None
     if kind is Kind.FEED:
-        listing = _listing(kind, _feed_entries(body[:_LARGEST_FEED], url), url)
+        listing = _listing(kind, _feed_entries(_from_root(body[:_LARGEST_FEED]), url), url)
         return listing._replace(cut=len(body) > _LARGEST_FEED)
     try:
-        return _listing(kind, ((row["loc"], _time(row.get("lastmod", ""))) for row in Sitemap(body)), url)
+        rows = Sitemap(_from_root(body))
+        return _listing(
+            kind,
+            (_Row(row["loc"], _time(row.get("lastmod", "")), row.get("alternate", ())) for row in rows),
+            url,
+        )
     except (SyntaxError, StopIteration, ValueError):
-        raise UnreadableError("bad-sitemap-or-feed: it is not well-formed XML") from None
+        raise UnreadableError(_NOT_XML) from None
 
 
-def _kind_of(body: bytes) -> Kind | None:
-    root = _ROOT.match(body[:_HEAD].replace(b"\0", b""))
-    return _KINDS.get(root[1]) if root else None
+def _from_root(body: bytes) -> bytes:
+    """Entities can be declared only before the root element, and no parser is given that part."""
+    text = loose_xml.decode(body)
+    if not (root := ROOT.match(text)):
+        raise UnreadableError(_NOT_XML)
+    if "<!ENTITY" in root["prolog"] and "<!DOCTYPE" in root["prolog"]:
+        raise UnreadableError("bad-sitemap-or-feed: it declares XML entities, which could expand without end")
+    return loose_xml.mend(text[root.end("prolog") :])
 
 
-def _is_url_list(body: bytes) -> bool:
-    return body[:200].lstrip(b"\xef\xbb\xbf \r\n").startswith((b"http://", b"https://"))
-
-
-def _listing(kind: Kind, rows: Iterable[tuple[str, float | None]], base: str) -> Listing:
-    dates, unusable, rows = {}, 0, iter(rows)
-    for href, when in islice(rows, MOST_URLS):
-        if href and (url := resolve(href, base)):
-            dates[url] = when
+def _listing(kind: Kind, rows: Iterable[_Row], base: str) -> Listing:
+    dates: dict[str, float | None] = {}
+    unusable, rows, alternates = 0, iter(rows), set[str]()
+    for row in islice(rows, MOST_URLS):
+        if row.href and (url := resolve(row.href, base)):
+            dates[url] = row.when
         else:
             unusable += 1
+        for href in row.alternates:
+            # Each translation names all the others.
+            if href not in alternates and (url := resolve(href, base)):
+                alternates.add(href)
+                dates.setdefault(url, None)
     return Listing(kind, dates, unusable, cut=next(rows, None) is not None)
 
 
-def _feed_entries(body: bytes, url: str) -> Iterator[tuple[str, float | None]]:
+def _feed_entries(body: bytes, url: str) -> Iterator[_Row]:
     import feedparser  # slow to import, and most commands never need it
 
     # Given anything but a stream, feedparser would take it for a file's name or a URL to fetch.
@@ -123,7 +126,7 @@ def _feed_entries(body: bytes, url: str) -> Iterator[tuple[str, float | None]]:
         ) from None
     for entry in map(dict, feed.entries):
         stated = entry.get("updated_parsed") or entry.get("published_parsed")
-        yield entry.get("link", ""), timegm(stated) if stated and stated.tm_year > 0 else None
+        yield _Row(entry.get("link", ""), timegm(stated) if stated and stated.tm_year > 0 else None)
 
 
 def _time(stated: str) -> float | None:

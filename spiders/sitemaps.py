@@ -9,17 +9,20 @@ from scrapy.http import Response
 from scrapy.robotstxt import RobotParser
 
 from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.robots import MAX_SIZE
-from scrapy_forager.pages.urls import origin_of
+from scrapy_forager.pages.urls import host_of, origin_of, without_credentials
 from scrapy_forager.scheduler_ext.outcomes import (
     LISTED,
     MAY_LIST,
+    NAMED_FOR,
     SUBMITTED,
     Claims,
     Lead,
     Verdict,
     Visit,
     code_of,
+    named_for,
 )
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
@@ -37,21 +40,22 @@ _FEEDS_A_HOST = 20
 _FEEDS_REMEMBERED = 10_000
 _TOO_MANY_INDEXES = f"too-many-indexes: more than {_DEEPEST - 1} sitemap indexes in a row lead to it"
 _REPLACED = "bad-sitemap-or-feed: something else has taken its place"
+_NO_SITEMAP = "out-of-scope: it was named as a sitemap, and is none"
 _TOO_MANY_FEEDS = f"too-many-feeds: the pages of its host have announced {_FEEDS_A_HOST} already"
 
 
 def may_list(entry: Entry) -> bool:
     """Whether a URL was named as a sitemap or a feed, or by the user."""
-    return entry.depth == 0 or bool(entry.memo and entry.recall().keys() & {_LEVEL, LISTED, SUBMITTED})
+    return entry.depth == 0 or bool(
+        entry.memo and entry.recall().keys() & {_LEVEL, NAMED_FOR, LISTED, SUBMITTED}
+    )
 
 
 class SitemapsAndFeeds:
     def __init__(self, crawler: Crawler, follower: Follower) -> None:
         self._session = Session.of(crawler)
         self._follower = follower
-        self._largest = min(
-            crawler.settings.getint("DOWNLOAD_MAXSIZE") or sitemap_formats.LARGEST, sitemap_formats.LARGEST
-        )
+        self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
         self._feeds: Recent[str] = Recent(_FEEDS_REMEMBERED)
         self._session.journal.after_lapse.append(self._feeds.clear)
         crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
@@ -61,7 +65,8 @@ class SitemapsAndFeeds:
         if visit and visit.entry:
             body = getattr(robotparser, "body", b"")[:MAX_SIZE]  # a project's own parser keeps none
             for url in sitemap_formats.sitemaps_in(body, f"{origin_of(request.url)}/robots.txt"):
-                self._session.journal.add_lead(self._lead(url, visit.entry, level=1)._replace(via=None))
+                lead = self._lead(url, visit.entry, level=1, site=without_credentials(request.url))
+                self._session.journal.add_lead(lead._replace(via=None))
 
     async def find_feeds(self, visit: Visit, entry: Entry, page: Page) -> None:
         """Beyond a seed only the first is taken: the others are usually those of one post's comments."""
@@ -79,10 +84,12 @@ class SitemapsAndFeeds:
                     journal.set_lore(name, [*known, lead.key])
             visit.leads.append(lead)
 
-    def _lead(self, url: str, source: Entry, level: int) -> Lead:
-        lead = self._follower.listed(url, source, linked=False)
+    def _lead(self, url: str, source: Entry, level: int, site: str | None = None) -> Lead:
+        """`site` is a URL of the site whose robots.txt leads to it."""
+        lead = self._follower.listed(url, source, linked=False, named_for=site)
         refusal = lead.refusal or (_TOO_MANY_INDEXES if level > _DEEPEST else None)
-        return lead._replace(refusal=refusal, priority=int(level == 1), sure=True, memo={_LEVEL: level})
+        memo = {_LEVEL: level, NAMED_FOR: site} if site else {_LEVEL: level}
+        return lead._replace(refusal=refusal, priority=int(level == 1), sure=True, memo=memo)
 
     async def read(self, visit: Visit, entry: Entry, verdict: Verdict, response: Response) -> bool:
         """Deal with a response if it is a sitemap or a feed, and say whether it was."""
@@ -91,7 +98,7 @@ class SitemapsAndFeeds:
             reason = memo.get(LISTED)
         elif verdict.state is not State.STORED or entry.state is State.STORED:
             return False
-        elif sitemap_formats.may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
+        elif may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
             level = memo.get(_LEVEL, 1)
             try:
                 reason = await self._session.journal.call(self._list, visit, entry, response, level)
@@ -106,6 +113,9 @@ class SitemapsAndFeeds:
             return True
         else:
             reason = None
+        if not reason and self._is_outside(entry):
+            visit.verdict = replace(verdict, state=State.SKIPPED, reason=_NO_SITEMAP)
+            return True
         if reason or LISTED in memo:
             visit.memo[LISTED] = reason
         if reason:
@@ -113,13 +123,21 @@ class SitemapsAndFeeds:
             visit.claims = visit.claims or Claims(code_of(reason), {}, *self._bounds(entry))
         return bool(reason)
 
+    def _is_outside(self, entry: Entry) -> bool:
+        """Whether a URL was fetched only because it was named as a sitemap."""
+        if not (entry.depth and named_for(entry)) or SUBMITTED in entry.recall():
+            return False
+        return entry.url not in self._follower.rules.territory
+
     def _list(self, visit: Visit, entry: Entry, response: Response, level: int) -> str | None:
         """It can take a second, so it runs off the event loop."""
-        listing = sitemap_formats.read_listing(response.body, visit.url, self._largest)
+        largest = min(response.meta.get("download_maxsize") or self._largest, LARGEST_SITEMAP)
+        listing = sitemap_formats.read_listing(response.body, visit.url, largest)
         if listing is None:
             return None
+        site = named_for(entry)  # an index vouches for the sitemaps on its own host
         leads = [
-            self._lead(url, entry, level + 1)
+            self._lead(url, entry, level + 1, site if host_of(url) == entry.host else None)
             if listing.kind is Kind.INDEX
             else self._follower.listed(url, entry)
             for url in listing.dates

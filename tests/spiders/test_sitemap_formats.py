@@ -3,11 +3,11 @@ from datetime import datetime
 
 import pytest
 
+from scrapy_forager.pages.media import may_be_listing
 from scrapy_forager.spiders.sitemap_formats import (
     MOST_URLS,
     Kind,
     UnreadableError,
-    may_be_listing,
     read_listing,
     sitemaps_in,
 )
@@ -66,6 +66,45 @@ def urlset(*rows):
 def test_dates(stated, meant):
     listing = read_listing(urlset(f"<loc>{A}</loc><lastmod>{stated}</lastmod>"), BASE, 0)
     assert listing.dates == {A: pytest.approx(meant, abs=1)}
+
+
+FAULTS = {
+    "a bare ampersand": ("/a?x=1&y=2", "", "/a?x=1&y=2"),
+    "a parameter named like an entity": ("/a?x=1&copy=2", "", "/a?x=1&copy=2"),
+    "an HTML entity": ("/caf&eacute;", "", "/caf%C3%A9"),
+    "an unknown entity": ("/a", "<title>&what;</title>", "/a"),
+    "a bare angle bracket": ("/a", "<title>1 < 2</title>", "/a"),
+    "references by number": ("/a?x&#38;y&#x26;z", "", "/a?x&y&z"),
+    "CDATA": ("<![CDATA[/a?x&y]]>", "", "/a?x&y"),
+    "entities in a title": ("/a", "<title>Q&A&nbsp;&#0;</title>", "/a"),
+    "a control character": ("/a", "<title>\x0b</title>", "/a"),
+    "an octet that is not UTF-8": ("/caf\udce9", "", "/caf%E9"),
+    "a declaration inside CDATA": ("/a", '<title><![CDATA[<!DOCTYPE a [<!ENTITY b "c">]>]]></title>', "/a"),
+}
+
+
+@pytest.mark.parametrize(
+    "form", ["<urlset>{}</urlset>|url|loc", "<rss><channel>{}</channel></rss>|item|link"]
+)
+@pytest.mark.parametrize(("href", "beside", "path"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_spoils_no_url(form, href, beside, path):
+    frame, row, tag = form.split("|")
+    rows = f"<{row}><{tag}>{href}</{tag}>{beside}</{row}><{row}><{tag}>/z?a=3&amp;b=4</{tag}></{row}>"
+    listing = read_listing(frame.format(rows).encode(errors="surrogateescape"), BASE, 0)
+    assert list(listing.dates) == [f"http://a.test{path}", "http://a.test/z?a=3&b=4"]
+
+
+def test_a_fault_in_the_tags_spoils_no_later_url():
+    listing = read_listing(
+        urlset(f"<loc>{A}</loc><title>a<br>b</title>", f"<loc>{A}?a=3&amp;b=4</loc>"), BASE, 0
+    )
+    assert f"{A}?a=3&b=4" in listing.dates
+
+
+def test_translations_are_listed_and_take_no_date_away():
+    links = "".join(f'<xhtml:link rel="alternate" hreflang="x" href="{url}"/>' for url in (A, "/fr?a&b"))
+    body = urlset(ROW + links).replace(b"<urlset", b'<urlset xmlns:xhtml="http://www.w3.org/1999/xhtml"')
+    assert read_listing(body, BASE, 0).dates == {A: NOON, "http://a.test/fr?a&b": None}
 
 
 def test_only_web_addresses_are_listed():

@@ -32,8 +32,7 @@ def announcing(*feeds):
 def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
     listed = dict.fromkeys(("/mapped", "/private", "http://b.test:{port}/outside", "file:///tmp/none"), "")
     site = {
-        "a.test/robots.txt": "User-agent: *\nDisallow: /private\nSitemap: http://a.test:{port}/index\n"
-        "Sitemap: http://b.test:{port}/foreign\n",
+        "a.test/robots.txt": "User-agent: *\nDisallow: /private\nSitemap: http://a.test:{port}/index\n",
         "/": page("home", "/post", head=announcing("/news.rss")),
         "/post": page("post", head=announcing("/news.rss", "/post/comments")),
         "/index": index("/index", "/moved", "/as-html", "/bomb.gz", "/missing", "/nest1"),
@@ -58,13 +57,61 @@ def test_hints_bring_in_pages_that_nothing_links_to(project, serve):
 
     assert paths(run.items) == ["/", "/fed", "/mapped", "/mislabelled", "/post", "/seeded"]
     assert len(fetched(server)) == len(set(fetched(server)))
-    assert not {"/sitemap.xml", "/post/comments", "/private", "/outside", "/foreign"} & set(fetched(server))
+    assert not {"/sitemap.xml", "/post/comments", "/private", "/outside"} & set(fetched(server))
     reasons = ("sitemap", "sitemap-index", "feed", "too-large", "too-many-indexes", "out-of-scope")
-    assert [run.stats[f"forager/skipped/{reason}"] for reason in reasons] == [2, 4, 2, 1, 1, 2]
+    assert [run.stats[f"forager/skipped/{reason}"] for reason in reasons] == [2, 4, 2, 1, 1, 1]
     why = project.why(server.url("a.test", "/map.xml.gz"))
     assert why["reason"] == "sitemap: URLs listed: 3; not http or https: 1"
     assert why["found_on"] == server.url("a.test", "/moved")
     assert why["next_visit"]
+
+
+def test_a_sitemap_that_robots_txt_names_is_read_wherever_it_lies(project, serve):
+    own, cdn, third = (f"http://{host}.test:{{port}}" for host in ("a", "cdn", "third"))
+    site = {
+        "a.test/robots.txt": f"Sitemap: {cdn}/index\nSitemap: {own}/moved\nSitemap: {cdn}/parked",
+        "cdn.test/robots.txt": f"Sitemap: {cdn}/theirs",
+        "/index": index(f"{cdn}/map", f"{third}/map"),
+        "/map": sitemap({f"{own}/one": "", f"{cdn}/outside": ""}),
+        "/moved": moved(f"{cdn}/new-home"),
+        "/new-home": sitemap({f"{own}/two": ""}),
+        "/parked": page("parked", f"{own}/unlisted"),
+        **{f"/{name}": page(name) for name in ("", "one", "two", "three", "four", "outside", "unlisted")},
+    }
+    server = serve(site)
+    always = {"seeds": server.url("a.test"), "settings": EAGER | {"FORAGER_REVISIT_MAX": 0}}
+
+    assert paths(project.crawl(**always).items) == ["/", "/one", "/two"]
+    elsewhere = {hit.host + hit.path for hit in server.hits if hit.host != "a.test"}
+    assert elsewhere == {f"cdn.test/{name}" for name in ("robots.txt", "index", "map", "new-home", "parked")}
+
+    site["/map"], site["/new-home"] = sitemap({f"{own}/three": ""}), sitemap({f"{own}/four": ""})
+    assert paths(project.crawl(**always).items) == ["/four", "/three"]
+
+
+def test_a_sitemap_may_be_larger_than_a_page(project, serve):
+    def padded(path, size):
+        return (
+            sitemap({path: ""}).replace("<url>", f"<!--{' ' * 1000}-->\n" * (size // 1000) + "<url>").encode()
+        )
+
+    large, packed = 19 * 2**20, {"Content-Type": "application/octet-stream", "Content-Encoding": "gzip"}
+    long_page = page("long").encode() + b" " * large
+    maps = {
+        "/plain.xml": Reply(padded("/plain", large), headers=XML),
+        "/file.xml.gz": Reply(gzip.compress(padded("/file", large), 1)),
+        "/coded.xml.gz": Reply(gzip.compress(padded("/coded", 100_000), 0), headers=packed),
+        "/twice.xml.gz": Reply(gzip.compress(gzip.compress(padded("/twice", 100_000), 0), 0), headers=packed),
+        "/long": Reply(long_page),
+        "/long-packed": Reply(gzip.compress(long_page), headers={"Content-Encoding": "gzip"}),
+    }
+    pages = {path: page(path) for path in ("/", "/coded", "/file", "/plain", "/twice")}
+    server = serve({"/robots.txt": "".join(f"Sitemap: {path}\n" for path in maps), **maps, **pages})
+
+    run = project.crawl(seeds=server.url("a.test"))
+
+    assert paths(run.items) == list(pages)
+    assert run.stats["forager/skipped/too-large"] == 2
 
 
 def test_dates_bring_pages_forward_where_they_prove_true(project, serve):
