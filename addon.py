@@ -132,6 +132,7 @@ def _add_middlewares(settings: Settings, session: Session, *, schedules: bool, i
         (570, "middlewares.canonical.CanonicalMiddleware", True),
         # Each kind of redirect comes after the check that it is no dead end.
         (585, "middlewares.soft404.Soft404Middleware", True),
+        (589, "middlewares.media.MediaTypeMiddleware", is_forager),  # just after decompression
         (605, "middlewares.soft404.DeadRedirectMiddleware", True),
         (608, "middlewares.turnstile.TurnstileMiddleware", is_forager),
         (610, "middlewares.limits.LimitsMiddleware", is_forager),

@@ -12,6 +12,7 @@ QUALITY = "quality"  # in an entry's memo: the score of the page when it was las
 SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
 SUBMITTED = "submitted"  # in an entry's memo: when the crawl was last told of it
 LISTED = "listed"  # in the memo of a sitemap or a feed: the reason that its last reading gave
+NAMED_FOR = "named_for"  # in the memo of a sitemap: a URL of the site whose robots.txt leads to it
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
 RESULT = "form_result"  # in the memo of a page that answers a search form
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
@@ -104,6 +105,10 @@ class Visit:
     def is_result(self) -> bool:
         """A form's result pages are alike and often empty. No guess judges them, or learns from them."""
         return bool(self.entry and self.entry.memo and f'"{RESULT}":' in self.entry.memo)
+
+
+def named_for(entry: Entry) -> str | None:
+    return entry.recall().get(NAMED_FOR) if entry.memo and NAMED_FOR in entry.memo else None
 
 
 def code_of(reason: str) -> str:

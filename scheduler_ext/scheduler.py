@@ -20,7 +20,7 @@ from scrapy_forager.scheduler_ext.engine import Result
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
 from scrapy_forager.scheduler_ext.judge import judge_answer
 from scrapy_forager.scheduler_ext.ordering.ranking import Ranking
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit
+from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit, named_for
 from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE
 from scrapy_forager.scheduler_ext.recording.runs import BROKEN, IN_MEMORY, PAUSED, SEEDS_FAILED, has_finished
 from scrapy_forager.scheduler_ext.requests.codec import UnstorableError
@@ -179,7 +179,7 @@ class Scheduler(BaseScheduler):
         is_new = entry.state is State.QUEUED
         if entry.depth:
             is_sure = entry.trust == Trust.SURE
-            refusal = spider.refusal(entry.url, linked=is_new and not is_sure)
+            refusal = spider.refusal(entry.url, linked=is_new and not is_sure, named_for=named_for(entry))
             if refusal and SUBMITTED in entry.recall():
                 refusal = None
         else:

@@ -19,7 +19,7 @@ class UrlSpider(Spider):
     def request_for(self, entry: Entry) -> Request:
         raise NotImplementedError
 
-    def refusal(self, url: str, *, linked: bool = True) -> str | None:
+    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 

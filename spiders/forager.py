@@ -136,8 +136,8 @@ class ForagerSpider(UrlSpider):
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()
 
-    def refusal(self, url: str, *, linked: bool = True) -> str | None:
-        return self._follower.rules.refusal(url, linked=linked)
+    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
+        return self._follower.rules.refusal(url, linked=linked, named_for=named_for)
 
     def seed_error(self) -> str | None:
         return self._summary.seed_error()

@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of, without_credentials
-from scrapy_forager.scheduler_ext.outcomes import Lead
+from scrapy_forager.scheduler_ext.outcomes import Lead, named_for
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.spiders.arguments import Arguments
@@ -114,7 +114,7 @@ class Seeding:
         def has_lapsed(entry: Entry) -> bool:
             """Its turn came while it was out of scope, so it was given no other."""
             is_idle = entry.history is not None and not (entry.due or entry.waiting)
-            return is_idle and not follower.rules.refusal(entry.url, linked=False)
+            return is_idle and not follower.rules.refusal(entry.url, linked=False, named_for=named_for(entry))
 
         ledger.readmit(partial(follower.now_allows, last))
         if stored_too:

@@ -12,7 +12,7 @@ from scrapy.dupefilters import RFPDupeFilter
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import judge_successor
-from scrapy_forager.scheduler_ext.outcomes import Lead, Visit
+from scrapy_forager.scheduler_ext.outcomes import NAMED_FOR, Lead, Visit, named_for
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.scheduler_ext.requests.opening import HIGHEST_PRIORITY, Child, Opening
@@ -102,12 +102,14 @@ class Intake:
             elif entry.depth == 0:
                 spider.seed_moved(entry.url, request.url)
             else:
-                refusal = spider.refusal(request.url, linked=False)
+                refusal = spider.refusal(request.url, linked=False, named_for=named_for(entry))
             # A gate that sends the crawler back where it came from has set a cookie on the way.
             if spider and key in map(self._session.page_key, request.meta.get("redirect_urls", ())):
                 again = True
             visit.verdict = judge_successor(self._session, entry, previous, request, key, visit.at)
         lead = self._lead(request, key, entry)._replace(depth=entry.depth, again=again, refusal=refusal)
+        if site := named_for(entry):  # a sitemap that has moved is still that site's
+            lead = lead._replace(memo={NAMED_FOR: site})
         visit.successor = lead = self._opening.follow(visit, lead)
         if refusal:
             self._shelf.release(lead.request)
