@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_forager.middlewares.own_headers import leave_headers_behind
 from scrapy_forager.middlewares.redirects import Redirector
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.headers import canonical_in
@@ -116,6 +117,7 @@ class CanonicalMiddleware(Redirector):
         check = self._build_redirect_request(
             request, response, url=target, callback=NO_CALLBACK, errback=None
         )
+        leave_headers_behind(request, check)
         check.meta.update(dont_redirect=True, dont_retry=True)
         check.dont_filter = False  # which would let it leave `allowed_domains`
         try:

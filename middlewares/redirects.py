@@ -1,21 +1,27 @@
 """Redirects of every kind, with one hop limit and one loop check."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares import redirect as stock
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
+from scrapy.dupefilters import RFPDupeFilter
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 from scrapy.utils.response import get_meta_refresh
+from w3lib.url import safe_url_string
 
+from scrapy_forager.middlewares.own_headers import carry_on, leave_headers_behind, remove_added_headers
+from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
-from scrapy_forager.pages.urls import host_of, origin_of, resolve, url_key, without_credentials
+from scrapy_forager.pages.stubs import only_leads_to
+from scrapy_forager.pages.urls import absolute, host_of, origin_of, resolve, url_key, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, REASONS, hops_of
+from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.store.records import State
@@ -30,11 +36,18 @@ class Redirector(stock.BaseRedirectMiddleware):
 
     crawler: Crawler
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        crawler.signals.connect(remove_added_headers, signals.request_reached_downloader)
+        return super().from_crawler(crawler)
+
     def _build_redirect_request(
         self, source_request: Request, response: Response, *, url: str, **kwargs: Any
     ) -> Request:
         if isinstance(self.crawler.spider, UrlSpider):  # as for a link: no fragment, and no login
             url = resolve(url) or url
+        if url != source_request.url == safe_url_string(url):  # the server insists on its own spelling
+            kwargs["meta"] = {**source_request.meta, "verbatim_url": True}
         redirected = super()._build_redirect_request(source_request, response, url=url, **kwargs)
         meta, source = redirected.meta, source_request.url
         if origin_of(redirected.url) != origin_of(source) and not meta.get("http_auth_domain"):
@@ -42,16 +55,17 @@ class Redirector(stock.BaseRedirectMiddleware):
                 meta.pop(name, None)
         if meta.get("download_slot") == host_of(source) != host_of(redirected.url):
             del meta["download_slot"]
+        carry_on(source_request, redirected)
         return redirected
 
     def _redirect(self, redirected: Request, request: Request, reason: Any) -> Request:
         unfiltered = redirected.meta.pop(_OWN_DONT_FILTER, request.dont_filter)
-        target = url_key(redirected.url)
-        earlier = [url_key(url) for url in (*request.meta.get("redirect_urls", ()), request.url)].count(
-            target
-        )
-        # One return is how a cookie gate works. A spider that turns the filter off may be polling.
-        if earlier > 1 and (not unfiltered or request.meta.get("retry_times")):
+        chain = (*request.meta.get("redirect_urls", ()), request.url)
+        earlier = [url_key(url) for url in chain].count(url_key(redirected.url))
+        # One return is how a cookie gate works. A spider that turns the filter off may be polling,
+        # but ours has it off only for a retry.
+        was_retried = isinstance(self.crawler.spider, UrlSpider) and request.meta.get("retry_times")
+        if earlier > 1 and (not unfiltered or was_retried):
             raise Refusal(
                 State.FAILED, f"redirect-loop: it leads back to {without_credentials(redirected.url)}"
             )
@@ -66,9 +80,9 @@ class Redirector(stock.BaseRedirectMiddleware):
         return redirected
 
     def _go(self, request: Request, response: Response, url: str, kind: Kind) -> Request:
-        return self._redirect(
-            self._redirect_request_using_get(request, response, url), request, REASONS[kind]
-        )
+        redirected = self._redirect_request_using_get(request, response, url)
+        leave_headers_behind(request, redirected)
+        return self._redirect(redirected, request, REASONS[kind])
 
     @staticmethod
     def _arrived(request: Request, response: Response) -> Response:
@@ -88,9 +102,20 @@ class HttpRedirectMiddleware(Redirector, stock.RedirectMiddleware):
             result = response
         return result if isinstance(result, Request) else self._arrived(request, result)
 
+    def _build_redirect_request(
+        self, source_request: Request, response: Response, *, url: str, **kwargs: Any
+    ) -> Request:
+        target = location_in(response.headers.get("Location") or b"", source_request.url)
+        if target and target != absolute(url):  # else Scrapy's spelling of it stays
+            url = target
+        return super()._build_redirect_request(source_request, response, url=url, **kwargs)
+
 
 class PageRedirectMiddleware(Redirector):
-    """The Refresh header, meta refresh and JavaScript."""
+    """The Refresh header, meta refresh and JavaScript.
+
+    An existing spider is taken where Scrapy takes it, and further only from a page that holds nothing.
+    """
 
     enabled_setting = "METAREFRESH_ENABLED"
 
@@ -98,21 +123,47 @@ class PageRedirectMiddleware(Redirector):
         super().__init__(settings)
         self._longest_delay = settings.getfloat("METAREFRESH_MAXDELAY")
         self._ignored_tags = settings.getlist("METAREFRESH_IGNORE_TAGS")
+        dupefilter = settings["DUPEFILTER_CLASS"]
+        self._drops_repeats = bool(dupefilter) and load_object(dupefilter) is RFPDupeFilter
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
+        request.meta.pop(NEXT_HOP, None)  # spiders copy `meta`
         if (
             request.meta.get("dont_redirect")
             or request.method == "HEAD"
             or not request.url.startswith("http")
         ):
             return self._arrived(request, response)
-        found = self._find(request, response)
-        if found is None or found.delay >= self._longest_delay or not self._counts(response, found.kind):
-            return self._arrived(request, response)
-        redirected = self._go(request, response, found.url, found.kind)
+        is_ours = isinstance(self.crawler.spider, UrlSpider)
+        if not is_ours and (found := self._stock_refresh(request, response)):
+            redirected = self._redirect_request_using_get(request, response, found.url)
+            redirected = self._redirect(redirected, request, REASONS[Kind.META])
+        else:
+            found = self._find(request, response)
+            # An error page that sends its reader home is still an error.
+            if found is None or found.delay >= self._longest_delay or not 200 <= response.status < 300:
+                return self._arrived(request, response)
+            if not is_ours and _has_content(response, found.url):
+                request.meta[NEXT_HOP] = {"url": found.url, "kind": found.kind.value, "delay": found.delay}
+                return self._arrived(request, response)
+            redirected = self._go(request, response, found.url, found.kind)
         if found.kind is not Kind.JS and found.delay == 0:
             redirected.meta[LEFT_AT_ONCE] = [*request.meta.get(LEFT_AT_ONCE, ()), request.url]
         return redirected
+
+    def _stock_refresh(self, request: Request, response: Response) -> Redirect | None:
+        """The meta refresh that Scrapy follows, unless it is a reload that its filter would then drop."""
+        if not isinstance(response, HtmlResponse):
+            return None
+        try:
+            delay, url = get_meta_refresh(response, self._ignored_tags)
+        except ValueError:  # a target that is no URL
+            return None
+        if delay is None or delay >= self._longest_delay or not (url and absolute(url)):
+            return None
+        unfiltered = request.meta.get(_OWN_DONT_FILTER, request.dont_filter) or not self._drops_repeats
+        is_repeat = request.method == "GET" and url_key(url) == url_key(request.url)
+        return None if is_repeat and not unfiltered else Redirect(url, Kind.META, delay)
 
     def _find(self, request: Request, response: Response) -> Redirect | None:
         header = next(iter(header_values(response, "Refresh")), None)
@@ -128,13 +179,10 @@ class PageRedirectMiddleware(Redirector):
             return found and replace(found, kind=Kind.META)
         return found
 
-    def _counts(self, response: Response, kind: Kind) -> bool:
-        """An error page that sends its reader home is still an error. Scrapy follows a meta refresh
-        whatever the status, though, and another spider may rely on that.
-        """
-        return 200 <= response.status < 300 or (
-            kind is Kind.META and not isinstance(self.crawler.spider, UrlSpider)
-        )
+
+def _has_content(response: Response, target: str) -> bool:
+    page = page_of(response)
+    return not only_leads_to(page, target) if page else bool(response.body.strip())
 
 
 class RedirectMiddleware:

@@ -1,17 +1,26 @@
-"""Response headers with a grammar of their own: Link (RFC 8288) and Retry-After (RFC 9110)."""
+"""Response headers with a grammar of their own: Location, Link (RFC 8288) and Retry-After (RFC 9110)."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from urllib.parse import quote
 
-from scrapy_forager.pages.urls import resolve
+from scrapy_forager.pages.urls import absolute, resolve
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = re.compile(rf'<([^<>]*+)>((?:{_QUOTED}|[^",])*+)')
 _PARAMETER = re.compile(rf';\s*+([^\s=;"]++)\s*+(?:=\s*+({_QUOTED}|[^;]*))?')
 # Longer numbers are no honest request, and would overflow a float.
 _SECONDS = re.compile(r"[0-9]{1,20}(?:\.[0-9]+)?")
+_ASCII = bytes(range(128))
+
+
+def location_in(value: bytes, url: str) -> str | None:
+    """Where a browser goes for the Location of the response from `url`. It escapes raw bytes as they are."""
+    target = absolute(quote(value, _ASCII), url)
+    _, mark, fragment = url.partition("#")
+    return target + mark + fragment if target and "#" not in target else target
 
 
 def canonical_in(link_headers: Iterable[str], url: str) -> str | None:

@@ -67,8 +67,8 @@ def page_redirect(
     if first is None:
         return None
     if resolve(first.url) == resolve(url):
-        return first if new_cookie and first.delay <= SHORT_DELAY and _is_stub(page) else None
-    if first.delay <= SHORT_DELAY or (first.delay < STUB_DELAY and _is_stub(page)):
+        return first if new_cookie and first.delay <= SHORT_DELAY and is_brief(page) else None
+    if first.delay <= SHORT_DELAY or (first.delay < STUB_DELAY and is_brief(page)):
         return first
     return None
 
@@ -101,5 +101,5 @@ def _navigations(url: str, refresh_header: str | None, page: Page | None) -> Ite
             yield refresh
 
 
-def _is_stub(page: Page | None) -> bool:
+def is_brief(page: Page | None) -> bool:
     return page is not None and len(page.text.encode(errors="replace")) <= STUB_SIZE

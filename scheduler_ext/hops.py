@@ -11,6 +11,8 @@ from scrapy_forager.pages.urls import without_credentials
 REASONS = {Kind.REFRESH: "refresh", Kind.META: "meta refresh", Kind.JS: "js", Kind.CANONICAL: "canonical"}
 # Scrapy's record lacks the delay of a refresh, so the addresses that were left at once are listed here.
 LEFT_AT_ONCE = "forager_left_at_once"
+# The hop that a page would make, where its spider gets the page and not the target.
+NEXT_HOP = "forager_next_hop"
 
 _KINDS = {reason: kind for kind, reason in REASONS.items()}
 

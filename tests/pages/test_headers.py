@@ -2,10 +2,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scrapy_forager.pages.headers import canonical_in, retry_after
+from scrapy_forager.pages.headers import canonical_in, location_in, retry_after
 
 URL = "http://site.test/dir/a"
 B = "http://site.test/b"
+
+LOCATIONS = {
+    "brackets stay": (b"?f[0]=a", URL, f"{URL}?f[0]=a"),
+    "an empty segment stays": (b"rel2", "http://site.test/x//y/rel", "http://site.test/x//y/rel2"),
+    "backslashes": (b"..\\b", URL, B),
+    "raw UTF-8": ("/bé".encode(), URL, f"{B}%C3%A9"),
+    "raw Latin-1": (b"/b\xe9", URL, f"{B}%E9"),
+    "the fragment is inherited": (b"/b", f"{URL}#top", f"{B}#top"),
+    "unless it has its own": (b"/b#end", f"{URL}#top", f"{B}#end"),
+    "not a web address": (b"file:///b", URL, None),
+}
+
+
+@pytest.mark.parametrize(("value", "url", "expected"), LOCATIONS.values(), ids=LOCATIONS)
+def test_location_in(value, url, expected):
+    assert location_in(value, url) == expected
+
 
 LINKS = {
     "no header": ([], None),
