@@ -11,8 +11,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
-from scrapy.utils.asyncio import call_later
+from scrapy.utils.asyncio import call_later, sleep
 
+from scrapy_forager.middlewares.busy_urls import not_before, put_off
 from scrapy_forager.middlewares.host_health import learn_from_answer, learn_from_failure
 from scrapy_forager.middlewares.waiting_lines import Lines
 from scrapy_forager.pages.urls import host_of
@@ -51,6 +52,9 @@ class GateMiddleware:
     async def process_request(self, request: Request) -> None:
         name = host_of(request.url)
         await self._wait(request, name)
+        if not_before(request) > time.time():
+            await self._wait_alone(request)
+            await self._wait(request, name)
         slot, jitter = self._read_slot(request, name)
         named_slot = None if slot is self._pacer.host(name) else slot
         turn = self._pacer.start(name, time.time(), is_page=NOT_A_PAGE not in request.meta, slot=named_slot)
@@ -96,6 +100,15 @@ class GateMiddleware:
                 await self._wait_for(lane, request, name)
             newcomer = False
 
+    async def _wait_alone(self, request: Request) -> None:
+        """Wait out the request's own Retry-After, while others take its place."""
+        self._session.visits.arrive(request)
+        with self._engine.seat_lent():
+            while (wait := not_before(request) - time.time()) > 0:
+                if self._engine.closing and self._gives_up(request, wait):
+                    raise SiteClosed
+                await sleep(min(wait, _LOOK_UP_EVERY))
+
     async def _wait_for(self, lane: Lane, request: Request, name: str) -> None:
         async with self._lines.front_of(lane) as bell:
             while lane in self._lanes(request, name, now := time.time()) and lane.free_at(now) > now:
@@ -135,7 +148,7 @@ class GateMiddleware:
         if loop_turns:
             call_later(0, self._note_departure, turn, loop_turns - 1)
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if turn := self._turns.pop(request, None):  # else it is from a cache
             now = time.time()
             self._read_slot(request, host_of(request.url))  # AutoThrottle has just had its say
@@ -143,6 +156,7 @@ class GateMiddleware:
             turn.host.connected = response.protocol == "HTTP/1.1" and not closes
             learn_from_answer(self._session, turn, request, response, now)
             self._pacer.finish(turn, now, len(response.body))
+            await put_off(self._session, request, response, now)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:

@@ -31,17 +31,25 @@ def asked_pause(response: Response, now: float) -> float | None:
     return max(filter(None, waits), default=None)
 
 
+def pause_host(session: Session, name: str, seconds: float, now: float) -> None:
+    host = session.pacer.host(name)
+    if host.health.paused_until < now:
+        cap = "; that is capped at a day" if seconds > LONGEST_PAUSE else ""
+        logger.info("%s asks to be left alone for %.0f s (Retry-After)%s.", name, seconds, cap)
+    host.health.pause(seconds, now)
+    host.noted = False
+
+
 def learn_from_answer(session: Session, turn: Turn, request: Request, response: Response, now: float) -> None:
     health, status = turn.host.health, response.status
     # One broken page that fails again says nothing new about its host.
     overloaded = status == 429 or (status == 503 and not (request.meta.get("retry_times") and health.backoff))
     if seconds := asked_pause(response, now):
-        if health.paused_until < now:
-            cap = "; that is capped at a day" if seconds > LONGEST_PAUSE else ""
-            logger.info(
-                "%s asks to be left alone for %.0f s (Retry-After)%s.", host_of(request.url), seconds, cap
-            )
-        health.pause(seconds, now)
+        agreed = health.note_busy(session.visits.request_key(request), seconds, now) if turn.is_page else 0
+        # A 429 speaks of the client and not of the URL, and a short pause costs little.
+        is_of_host = not turn.is_page or (status == 429 and seconds <= PATIENCE)
+        if pause := seconds if is_of_host else agreed:
+            pause_host(session, host_of(request.url), pause, now)
         session.count("politeness/retry-after")
     elif overloaded:
         turn.host.back_off(started=turn.started, now=now)
@@ -50,7 +58,7 @@ def learn_from_answer(session: Session, turn: Turn, request: Request, response: 
         return
     if status >= 500 or status in (403, 429):
         learn_from_failure(session, request, Fault.SERVER if status >= 500 else Fault.BAN, now)
-    else:
+    elif not seconds:
         health.recover(started=turn.started)
         health.time_answer(request.meta.get("download_latency", now - turn.started))
         if status < 300:

@@ -23,10 +23,12 @@ class Health:
     up_at: float = 0.0  # when it last gave a page
     good_url: str | None = None  # that page
     in_doubt: bool = False  # whether that page is being asked for again, to see if the host is down
+    served_at: float = 0.0  # when the latest request that it did not refuse was sent
     faults: Counter[str] = field(default_factory=Counter)
     backoff: float = 0.0  # the delay after refusals
     backed_off_at: float = 0.0
     strain: float = 0.0  # the delay while it is much slower than usual
+    _busy: tuple[int, float, float] | None = None  # the last to say Retry-After: key, seconds and time
     _answers: int = 0
     _usual_latency: float = 0.0
     _slow_answers: int = 0  # this and the following count those in a row
@@ -45,6 +47,17 @@ class Health:
     def pause(self, seconds: float, now: float) -> None:
         self.paused_until = max(self.paused_until, now + min(seconds, LONGEST_PAUSE))
 
+    def note_busy(self, key: int, seconds: float, now: float) -> float:
+        """Note a request's Retry-After, and give the pause that it means for the host.
+
+        That takes two requests with none served between them, and is as long as both ask for.
+        """
+        earlier, self._busy = self._busy, (key, seconds, now)
+        if earlier is None:
+            return 0.0
+        earlier_key, earlier_seconds, said_at = earlier
+        return min(seconds, earlier_seconds) if key != earlier_key and self.served_at < said_at else 0.0
+
     def back_off(self, delay: float, *, started: float, now: float) -> None:
         """Double `delay`, at which the request that began at `started` was refused."""
         # Requests that were in flight together met one overload, and count as one.
@@ -56,6 +69,7 @@ class Health:
     def recover(self, *, started: float) -> None:
         """Note an answer that is no failure."""
         self._failures = self._refusals = self._backoffs = 0
+        self.served_at = max(self.served_at, started)
         # One that was asked for before the back-off does not show that the overload is over.
         if started >= self.backed_off_at:
             self.backoff = self.backoff * 0.7 if self.backoff > 0.05 else 0.0

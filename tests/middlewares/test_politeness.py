@@ -56,7 +56,7 @@ def test_delays_and_pauses(project, serve, spider, settings):
             return (
                 refusal(1)
                 if hit.host == "seconds.test"
-                else refusal(formatdate(until[hit.host], usegmt=True), 503)
+                else refusal(formatdate(until[hit.host], usegmt=True))
             )
         return None
 
