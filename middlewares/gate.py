@@ -7,7 +7,7 @@ from math import inf
 from typing import Self
 from weakref import WeakSet
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
@@ -40,6 +40,7 @@ class GateMiddleware:
         self._sent_back: WeakSet[Request] = WeakSet()
         self._lines = Lines()
         settings = crawler.settings
+        crawler.signals.connect(self._engine.adapt_aiohttp, signals.spider_opened)
         pacer.listeners.append(self._lines.stir)
         pacer.worker.concurrency = settings.getint("CONCURRENT_REQUESTS") or inf
         pacer.usual_slot.base_delay = settings.getfloat("DOWNLOAD_DELAY")

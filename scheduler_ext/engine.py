@@ -11,7 +11,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 from scrapy.resolver import dnscache
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.asyncio import call_later
@@ -200,6 +200,16 @@ class Engine:
             pool: Any = getattr(self._engine.downloader.handlers._get_handler(scheme), "_pool", None)
             if isinstance(pool, HTTPConnectionPool):
                 vars(pool)["_factory"] = _with_bounded_headers(pool._factory, most_bytes)
+
+    def adapt_aiohttp(self) -> None:
+        """The handler that works without a reactor fails on a header that is not UTF-8, and has a limit
+        of its own on a host's connections, which would undercut the gate's.
+        """
+        for scheme in ("http", "https"):
+            handler: Any = self._engine.downloader.handlers._get_handler(scheme)
+            if any(kind.__name__ == "AiohttpDownloadHandler" for kind in type(handler).__mro__):
+                handler._extract_headers = lambda response: Headers(list(response.raw_headers))
+                handler._session.connector._limit_per_host = 0
 
     def follow_local_feeds(self, follow: Callable[[FeedSlot, Path], None]) -> bool:
         """Report each feed that is a local file, before it is opened. False if the crawl has no feeds."""
