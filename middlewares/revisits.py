@@ -1,4 +1,4 @@
-"""The `forager` spider's returns to a page: asking whether it has changed, or not asking at all."""
+"""The `forager` spider's visits to a page: asking whether it has changed, and refusing half an answer."""
 
 from typing import Self
 
@@ -6,6 +6,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_forager.middlewares.gate import NOT_A_PAGE
+from scrapy_forager.pages.compression import is_cut_short
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.outcomes import LISTED, SUBMITTED_DEAD
 from scrapy_forager.scheduler_ext.parsed import header_values
@@ -14,6 +16,10 @@ from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, NOT_MOD
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import State
 
+_NO_WHOLE_PAGE = (202, 204, 206)
+_CUT_SHORT = "cut-short: only a part of its body came"
+_LARGEST = 2**30  # where DOWNLOAD_MAXSIZE sets no limit
+
 
 class RevisitMiddleware:
     """It stands nearer to the network than redirects and retries, which so never copy its headers."""
@@ -21,6 +27,7 @@ class RevisitMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._session = Session.of(crawler)
         self._asks = not crawler.settings.getbool("HTTPCACHE_ENABLED")  # a cache would keep the 304
+        self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or _LARGEST
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -42,14 +49,29 @@ class RevisitMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self._session.visit_for(request)
         if not (visit and visit.entry):
+            # A probe or the check of a canonical link, whose answer may stand in for a page's.
+            if request.meta.get("dont_redirect") and NOT_A_PAGE not in request.meta:
+                self._refuse_if_cut(request, response)
             return response
-        if self._withdraw(request) and response.status == 304:
+        was_conditional = self._withdraw(request)
+        if response.status in _NO_WHOLE_PAGE:
+            raise Refusal(State.FAILED, f"http-{response.status}", response=response, excused=True)
+        self._refuse_if_cut(request, response)
+        if was_conditional and response.status == 304:
             visit.memo[NOT_MODIFIED] = visit.entry.recall().get(NOT_MODIFIED, 0) + 1
             request.meta["handle_httpstatus_list"] = [304]
         elif response.status == 200:
             headers = (header_values(response, name) or [""] for name in ("ETag", "Last-Modified", "Date"))
             visit.memo.update(validators(*(values[0] for values in headers)))
         return response
+
+    def _refuse_if_cut(self, request: Request, response: Response) -> None:
+        if response.status != 200 or "download_stopped" in response.flags:  # we cut that one ourselves
+            return
+        codings = header_values(response, "Content-Encoding")
+        largest = request.meta.get("download_maxsize") or self._largest
+        if "dataloss" in response.flags or is_cut_short(response.body, codings, largest):
+            raise Refusal(State.FAILED, _CUT_SHORT, response=response, excused=True)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if self._session.visit_for(request):

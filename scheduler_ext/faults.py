@@ -16,10 +16,19 @@ class Refusal(IgnoreRequest):
     """A request that one of our middlewares gives up, with what to record about its URL."""
 
     def __init__(
-        self, state: State, reason: str, fault: Fault | None = None, to_follow: Response | None = None
+        self,
+        state: State,
+        reason: str,
+        fault: Fault | None = None,
+        to_follow: Response | None = None,
+        *,
+        response: Response | None = None,
+        excused: bool = False,
     ) -> None:
         super().__init__(reason)
         self.to_follow = to_follow  # an answer that is withheld, but whose links may be of use
+        self.response = response  # the answer that is refused, for its status and headers
+        self.excused = excused  # a failure that is no sign of the page's end, however often it comes
         self.fault = fault
         self.state = state
         self.reason = reason

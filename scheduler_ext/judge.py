@@ -6,11 +6,13 @@ from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
 
+from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.scheduler_ext import lifecycle
 from scrapy_forager.scheduler_ext.faults import Refusal, fault_of
 from scrapy_forager.scheduler_ext.hops import hops_of
 from scrapy_forager.scheduler_ext.outcomes import Verdict
+from scrapy_forager.scheduler_ext.parsed import header_values
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.records import Entry, State
 
@@ -18,11 +20,23 @@ _NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 
 
 def judge_answer(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
+    verdict = _verdict_on(session, entry, answer, now)
+    response = answer.response if isinstance(answer, Refusal) else answer
+    if session.url_spider and isinstance(response, Response) and verdict.state in (State.FAILED, State.DEAD):
+        date = next(iter(header_values(response, "Date")), None)
+        waits = (retry_after(value, now=now, date=date) for value in header_values(response, "Retry-After"))
+        if seconds := max(filter(None, waits), default=None):
+            return lifecycle.put_off(verdict, seconds, now)
+    return verdict
+
+
+def _verdict_on(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
     intervals, up_at = session.intervals(entry.host), session.pacer.host(entry.host).up_at
     if isinstance(answer, Response):
         return lifecycle.judge_status(entry, answer.status, now=now, intervals=intervals, site_up_at=up_at)
     if isinstance(answer, Refusal):
         state, reason = answer.state, answer.reason
+        up_at = 0.0 if answer.excused else up_at
     elif isinstance(answer, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(answer):  # Scrapy has no type for it
         state, reason = State.SKIPPED, "too-large: decompressed, its body is over DOWNLOAD_MAXSIZE"
     elif isinstance(answer, IgnoreRequest):
@@ -42,7 +56,7 @@ def judge_answer(session: Session, entry: Entry, answer: Response | BaseExceptio
         )
     if state is State.FAILED:
         return lifecycle.judge_failure(entry, reason, now=now, intervals=intervals, site_up_at=up_at)
-    return lifecycle.judge_refusal(state, reason, now=now, intervals=intervals)
+    return lifecycle.judge_refusal(entry, state, reason, now=now, intervals=intervals)
 
 
 def judge_successor(

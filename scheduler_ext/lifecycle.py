@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import takewhile
 
 from scrapy_forager.scheduler_ext.outcomes import Verdict, code_of
 from scrapy_forager.store.records import Entry, State
@@ -11,6 +12,9 @@ DAY = 86400.0
 STRIKES = 5
 _HISTORY_LENGTH = 12
 _FIRST_VISIT = "first_visit"  # in the memo, once the history is too short to hold it
+_NOT_BEFORE = "not_before"  # in the memo, until the next visit
+_LONGEST_RETRY_AFTER = 30 * DAY
+_NO_ANSWER = (State.FAILED, State.BLOCKED, State.DEAD)
 
 
 class Fault(StrEnum):
@@ -42,7 +46,7 @@ def judge_status(
     if 200 <= status < 300:
         return Verdict(State.STORED, "fetched", due=now + intervals.within(DAY))
     if status in (404, 410):
-        return _dead(f"http-{status}", now, intervals)
+        return _dead(entry, f"http-{status}", now, intervals)
     return judge_failure(entry, f"http-{status}", now=now, intervals=intervals, site_up_at=site_up_at)
 
 
@@ -54,14 +58,14 @@ def judge_failure(
     excused = _has_answered(entry) and site_up_at <= last_visit(entry)
     failures, strikes = entry.failures + 1, entry.strikes + (not excused)
     if strikes >= STRIKES or entry.state is State.DEAD:
-        return replace(_dead(reason, now, intervals), failures=failures, strikes=strikes)
+        return replace(_dead(entry, reason, now, intervals, _NO_ANSWER), failures=failures, strikes=strikes)
     wait = intervals.within(intervals.shortest * 4 ** min(entry.failures, 20))
     return Verdict(State.FAILED, reason, due=now + wait, failures=failures, strikes=strikes)
 
 
 def _has_answered(entry: Entry) -> bool:
     was_excused = entry.failures > entry.strikes  # this outlasts the history
-    answers = (state not in (State.FAILED, State.BLOCKED, State.DEAD) for _, state, _ in history(entry))
+    answers = (state not in _NO_ANSWER for _, state, _ in history(entry))
     return entry.state is State.STORED or was_excused or any(answers)
 
 
@@ -71,15 +75,39 @@ def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, int
     return Verdict(State.REDIRECT, f"{code}: {reason}", target, due=now + wait)
 
 
-def judge_refusal(state: State, reason: str, *, now: float, intervals: Intervals) -> Verdict:
+def judge_refusal(entry: Entry, state: State, reason: str, *, now: float, intervals: Intervals) -> Verdict:
     """Judge a request that we gave up ourselves. What is blocked costs no fetch to check at each run."""
     if state is State.DEAD:
-        return _dead(reason, now, intervals)
+        return _dead(entry, reason, now, intervals)
     return Verdict(state, reason, due=now if state is State.BLOCKED else now + intervals.within(DAY))
 
 
-def _dead(reason: str, now: float, intervals: Intervals) -> Verdict:
-    return Verdict(State.DEAD, reason, due=now + max(intervals.longest, 7 * DAY))
+def _dead(
+    entry: Entry, reason: str, now: float, intervals: Intervals, since: tuple[State, ...] = (State.DEAD,)
+) -> Verdict:
+    """A page that has just died often comes back, and the longer it stays away, the less likely that is.
+
+    Its absence began with the latest unbroken run of visits in the states `since`.
+    """
+    events, longest = history(entry), max(intervals.longest, 7 * DAY)
+    has_lived = entry.state is State.STORED or any(state not in _NO_ANSWER for _, state, _ in events)
+    if not has_lived or code_of(reason) == "submitted":
+        return Verdict(State.DEAD, reason, due=now + longest)
+    died = min((at for at, _, _ in takewhile(lambda event: event[1] in since, events[::-1])), default=now)
+    return Verdict(
+        State.DEAD, reason, due=now + Intervals(intervals.shortest, longest).within(2 * (now - died))
+    )
+
+
+def put_off(verdict: Verdict, seconds: float, now: float) -> Verdict:
+    """Obey the Retry-After of an answer that gave no page."""
+    until = now + min(seconds, _LONGEST_RETRY_AFTER)
+    return replace(verdict, due=max(verdict.due or until, until), not_before=until)
+
+
+def not_before(entry: Entry) -> float:
+    """Until when the server has asked that the URL be left alone."""
+    return float(entry.recall().get(_NOT_BEFORE, 0)) if entry.memo and _NOT_BEFORE in entry.memo else 0.0
 
 
 def ends_page(verdict: Verdict) -> bool:
@@ -91,6 +119,8 @@ def ends_page(verdict: Verdict) -> bool:
 def apply_verdict(entry: Entry, verdict: Verdict, now: float) -> None:
     entry.due, entry.failures, entry.strikes = verdict.due, verdict.failures, verdict.strikes
     note(entry, now, verdict.state, verdict.reason)
+    if verdict.not_before or not_before(entry):
+        entry.remember({_NOT_BEFORE: verdict.not_before})
     if entry.state is State.STORED and verdict.state is not State.STORED and not ends_page(verdict):
         entry.reason = f"kept: the last visit gave {verdict.reason}"
     else:

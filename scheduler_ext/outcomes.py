@@ -52,6 +52,7 @@ class Verdict:
     due: float | None = None
     failures: int = 0
     strikes: int = 0
+    not_before: float | None = None  # as the server asked, with Retry-After
 
 
 class Reading(NamedTuple):

@@ -166,6 +166,10 @@ class ForagerSpider(UrlSpider):
         if visit.memo.get(NOT_MODIFIED):
             due = visit.at + self._session.intervals(visit.entry.host).within(DAY)
             visit.verdict, visit.changed = Verdict(State.STORED, "unchanged: HTTP 304", due=due), False
+            if "noindex" in robots_directives(response, self._token):
+                visit.verdict = Verdict(State.SKIPPED, _NOINDEX, due=due)
+                for item in gone(visit, response):
+                    yield item
             return
         if visit.verdict.state is not State.STORED:  # an error that the project's settings let through
             for item in gone(visit, response):

@@ -1,4 +1,4 @@
-"""Pages with status 200 that only say "not found", "removed" or "sign in"."""
+"""Answers that would end a page: a 404, or one with status 200 that only says "not found" or "sign in"."""
 
 import re
 from collections.abc import Collection
@@ -10,15 +10,19 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from scrapy_forager.middlewares.probes import answer_of
-from scrapy_forager.middlewares.soft404.outages import refuse_as_dead, refuse_if_down
+from scrapy_forager.middlewares.soft404.outages import doubt_removal, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
-from scrapy_forager.middlewares.soft404.redirects import judge_redirect
+from scrapy_forager.middlewares.soft404.redirects import judge_move, judge_redirect
 from scrapy_forager.options import Guess
+from scrapy_forager.pages.pdf import is_pdf
 from scrapy_forager.pages.soft404 import addresses, notices
+from scrapy_forager.pages.soft404.notices import Answer
 from scrapy_forager.pages.soft404.sites import Cause
 from scrapy_forager.pages.soft404.wording import says_missing
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.lifecycle import STRIKES
+from scrapy_forager.scheduler_ext.parsed import page_of
 from scrapy_forager.store.records import Entry, State
 
 _MOST_ANSWERS = 3  # for one place, to tell what rotates
@@ -27,6 +31,7 @@ _TITLE = re.compile(rb"<title[^>]{0,100}>([^<]{1,200})", re.IGNORECASE)
 _LIKE_MADE_UP = "soft-404: a made-up address on the site gets the same answer"
 _ERROR_PAGE = "soft-404: it is the page that made-up addresses redirect to"
 _TURNED = "soft-404: a notice has taken the place of its text"
+_CHALLENGE = "challenge: something else stands in for the page, such as a check of the browser"
 
 
 class Soft404Middleware:
@@ -39,32 +44,69 @@ class Soft404Middleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         prober = self._prober
-        if not (response.status == 200 and isinstance(response, HtmlResponse) and prober.judges(request)):
+        if not prober.judges(request):
             return response
+        if response.status == 200 and isinstance(response, HtmlResponse):
+            await self._read(request, response)
+        elif prober.session.url_spider and response.status in (200, 304, 404, 410):
+            await self._note_status(await prober.fetch_of(request, answer_of(response)), response)
+        return response
+
+    async def _note_status(self, fetch: Fetch, response: Response) -> None:
+        if response.status in (404, 410):
+            await doubt_removal(self._prober, fetch, response)
+        elif not fetch.is_stored:
+            return
+        elif response.status == 304 or is_pdf(response.headers.get("Content-Type"), response.body):
+            _note_unharmed(fetch)
+        elif page_of(response) is None:  # a notice may come as plain text or JSON
+            await refuse_if_down(self._prober, fetch)
+
+    async def _read(self, request: Request, response: Response) -> None:
+        prober = self._prober
         if not prober.session.acts_on(Guess.SOFT_404, host_of(request.url)):
             title = _TITLE.search(response.body, 0, 4096)
             if title and says_missing(title[1].decode(errors="replace")):
                 prober.advise()
-            return response
+            return
         page = answer_of(response)
         if page.target:
             await judge_redirect(prober, request, page, page.target)
-        elif page.text:  # an empty page is thin, and tells nothing
-            fetch = await prober.fetch_of(request, page)
+            await judge_move(prober, request, page)
+            return
+        fetch = await prober.fetch_of(request, page)
+        earlier = await prober.earlier(fetch) if page.size <= notices.LONGEST else None
+        if earlier and earlier.text != page.text and not notices.is_itself(earlier, page):
+            await self._doubt_new_text(fetch, earlier)
+        elif fetch.is_stored:
+            _note_unharmed(fetch)
+        if page.text:  # an empty page is thin, and tells nothing
             site, cause = fetch.site, prober.seen.note(page)
             site.pages += 1
             if cause is Cause.NONE:
-                sent = fetch.at - request.meta.get("download_latency", fetch.at) - _LATENESS
-                site.alive_at = max(site.alive_at, sent)
+                site.alive_at = max(site.alive_at, _sent_at(fetch))
             is_return = bool(fetch.entry and fetch.entry.history)
             if site.may_hide(cause) or (cause and is_return):
-                await self._judge(fetch, cause, response)
-        return response
+                await self._judge(fetch, earlier, cause, response)
 
-    async def _judge(self, fetch: Fetch, cause: Cause, response: Response) -> None:
+    async def _doubt_new_text(self, fetch: Fetch, earlier: Answer) -> None:
+        """Make a failed visit of what may stand in for a stored page only for a while."""
+        prober, page = self._prober, fetch.answer
+        await refuse_if_down(prober, fetch)
+        if notices.may_be_challenge(earlier, page):
+            # What lasts is no challenge. A notice is then the page's end, and all else its new text.
+            has_lasted = fetch.entry is not None and fetch.entry.strikes >= STRIKES - 1
+            is_notice = page.text and notices.reads_as_notice(page, earlier)
+            if is_notice or not has_lasted:
+                raise Refusal(State.FAILED, _CHALLENGE)
+        elif notices.is_replaced(earlier, page):
+            again = await prober.ask(fetch, fetch.request.url, "second-looks")
+            if again and again.is_page and notices.is_itself(earlier, again):
+                raise Refusal(State.FAILED, _CHALLENGE, excused=True)
+
+    async def _judge(self, fetch: Fetch, earlier: Answer | None, cause: Cause, response: Response) -> None:
         prober, page, strong = self._prober, fetch.answer, cause is Cause.STRONG
         is_home = any(map(addresses.is_home, (page.url, *fetch.request.meta.get("redirect_urls", ()))))
-        earlier = await prober.earlier(fetch)
         if earlier and earlier.text == page.text and not page.says_missing:
             return
         if earlier and notices.lost_its_text(earlier, page):
@@ -73,10 +115,10 @@ class Soft404Middleware:
             await refuse_if_down(prober, fetch)
         elif earlier and (strong or page.says_back_soon) and not notices.is_same_notice(earlier, page):
             await refuse_if_down(prober, fetch)
+        if fetch.died_of(_TURNED, _CHALLENGE) and (strong or notices.reads_as_notice(page)):
+            raise Refusal(State.DEAD, _TURNED)
         if is_home or page.is_shell:
             return
-        if fetch.entry and fetch.entry.reason == _TURNED and (strong or notices.reads_as_notice(page)):
-            raise Refusal(State.DEAD, _TURNED)
         # What one page's probes show often settles the next without any.
         is_like_made_up = await prober.in_turn(fetch, partial(self._is_like_made_up, fetch, cause))
         if is_like_made_up and not await self._ends_series(fetch):
@@ -92,7 +134,8 @@ class Soft404Middleware:
             return cause is not Cause.NONE
         if not cause or (not page.says_missing and addresses.has_neighbour(page.url, page.links)):
             return False  # it would be kept whatever a probe showed
-        sibling = addresses.sibling_of(page.url)
+        # Without its id a script may show its first page, so only one that says it is missing is compared so.
+        sibling = (page.says_missing and addresses.without_id(page.url)) or addresses.sibling_of(page.url)
         place = await prober.place(fetch, sibling.url, cause)
         if not (place and notices.resembles(page, place.answers[0])):
             return False
@@ -129,3 +172,12 @@ class Soft404Middleware:
     async def _entries(self, keys: Collection[int]) -> Collection[Entry]:
         journal = self._prober.session.journal
         return (await journal.call(journal.store.entries, keys)).values()
+
+
+def _sent_at(fetch: Fetch) -> float:
+    return float(fetch.at - fetch.request.meta.get("download_latency", fetch.at) - _LATENESS)
+
+
+def _note_unharmed(fetch: Fetch) -> None:
+    site = fetch.site
+    site.unharmed_at, site.unharmed_url = max(site.unharmed_at, _sent_at(fetch)), fetch.answer.url

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -14,6 +15,7 @@ from scrapy_forager.pages.soft404 import addresses
 from scrapy_forager.pages.soft404.notices import Answer
 from scrapy_forager.pages.soft404.sites import Cause, Place, Seen, Site
 from scrapy_forager.pages.urls import host_of
+from scrapy_forager.scheduler_ext.lifecycle import history
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Once
 from scrapy_forager.store.records import Entry, State
@@ -38,6 +40,11 @@ class Fetch(NamedTuple):
     @property
     def is_stored(self) -> bool:
         return self.entry is not None and self.entry.state is State.STORED
+
+    def died_of(self, *reasons: str) -> bool:
+        """Whether it is dead, and one of these was the reason at some visit since it last lived."""
+        events = history(self.entry)[::-1] if self.entry else []
+        return any(why in reasons for _, _, why in takewhile(lambda event: event[1] == State.DEAD, events))
 
 
 class Prober:
@@ -115,7 +122,8 @@ class Prober:
     async def stored(self, keys: list[int]) -> dict[str, Answer]:
         """These pages as they are stored, by their addresses."""
         journal = self.session.journal
-        pages = [page.fields for page in (await journal.call(journal.store.documents, keys)).values()]
+        documents = await journal.call(journal.store.documents, keys)
+        pages = [documents[key].fields for key in keys if key in documents]
         return {page["url"]: Answer(page["url"], title=page["title"], text=page["text"]) for page in pages}
 
     async def earlier(self, fetch: Fetch) -> Answer | None:

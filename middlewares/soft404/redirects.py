@@ -8,15 +8,17 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from scrapy_forager.middlewares.probes import answer_of, http_target
-from scrapy_forager.middlewares.soft404.outages import refuse_as_dead
+from scrapy_forager.middlewares.soft404.outages import doubt_move, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.soft404 import addresses, notices
 from scrapy_forager.pages.soft404.notices import Answer
 from scrapy_forager.pages.soft404.sites import Cause
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.outcomes import Lead
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.records import State
 
 
 class DeadRedirectMiddleware:
@@ -43,7 +45,13 @@ class DeadRedirectMiddleware:
             await judge_redirect(self._prober, request, answer_of(response), target)
         elif addresses.names_error(target):
             self._prober.advise()
+        await judge_move(self._prober, request, answer_of(response))
         return response
+
+
+async def judge_move(prober: Prober, request: Request, answer: Answer) -> None:
+    if answer.target and answer.is_permanent and prober.session.url_spider:
+        await doubt_move(prober, await prober.fetch_of(request, answer), answer.target)
 
 
 async def judge_redirect(prober: Prober, request: Request, answer: Answer, target: str) -> None:
@@ -52,11 +60,14 @@ async def judge_redirect(prober: Prober, request: Request, answer: Answer, targe
     if leads_back or request.meta.get("dont_redirect") or not addresses.may_be_dead_end(answer.url, target):
         return
     fetch = await prober.fetch_of(request, answer)
+    reason = f"soft-404: it redirects to {addresses.without_query(target)[:200]}"
+    if fetch.died_of(reason):
+        raise Refusal(State.DEAD, reason)
     if await _is_dead_end(prober, fetch, target):
+        if fetch.is_stored:
+            await refuse_if_down(prober, fetch)  # the target is then a notice, and not worth following
         _follow_up(prober.session, request, target)
-        await refuse_as_dead(
-            prober, fetch, f"soft-404: it redirects to {addresses.without_query(target)[:200]}"
-        )
+        await refuse_as_dead(prober, fetch, reason)
 
 
 async def _is_dead_end(prober: Prober, fetch: Fetch, target: str) -> bool:

@@ -10,6 +10,7 @@ from scrapy_forager.pages.urls import host_of, key_of, origin_of
 
 _WORD, _NUMBER = "\0", "\1"
 _DIGITS = re.compile(r"\d{1,9}")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)$")
 _INDEX = re.compile(r"(?<=/)(?:index|default|home)(?:\.\w+)?/?$", re.IGNORECASE)
 _ERROR_PAGE = re.compile(
@@ -26,9 +27,14 @@ class Sibling(NamedTuple):
 
 
 def sibling_of(url: str) -> Sibling:
-    """Replace the name, or else the query's values, and whatever in the path may be an id."""
+    """Replace the name, or else the query's values, and whatever in the path may be an id.
+
+    A query with a number is left out: that may be a page size, and a made-up one can bring a server down.
+    """
     origin = origin_of(url)
     written, _, query = url[len(origin) :].partition("#")[0].partition("?")
+    if _DIGITS.search(_ESCAPE.sub("", query)):
+        query = ""
     *folders, name = written.strip("/").split("/")
     extension = found[0] if (found := _EXTENSION.search(name)) else ""
     name = name.removesuffix(extension)
@@ -42,6 +48,12 @@ def sibling_of(url: str) -> Sibling:
         )
     has_id = path != [*folders, name] if query else path[:-1] != folders
     return Sibling(_fill(origin + shape), not has_id and (bool(query) or len(folders) > 1))
+
+
+def without_id(url: str) -> Sibling | None:
+    """If a query has a number, the same script with a made-up word for a query, which so names nothing."""
+    script, _, query = url.partition("#")[0].partition("?")
+    return Sibling(_fill(f"{script}?{_WORD}"), True) if _DIGITS.search(_ESCAPE.sub("", query)) else None
 
 
 def another(made_up: str, number: int) -> str:
@@ -98,6 +110,15 @@ def may_be_dead_end(url: str, target: str) -> bool:
     hosts = {host_of(address).removeprefix("www.") for address in (url, target)}
     paths = {urlsplit(address).path.strip("/") for address in (url, target)}
     return len(hosts) == 1 and len(paths) > 1 and not is_home(url)
+
+
+def keeps_name(target: str, url: str) -> bool:
+    """Whether a redirect leads to another spelling of an address, or takes its last part to a new place."""
+    old, new = urlsplit(url), urlsplit(target)
+    name = _EXTENSION.sub("", old.path.rstrip("/").rpartition("/")[2])
+    if name:
+        return name in _EXTENSION.sub("", new.path).split("/")
+    return new.path == old.path and host_of(url).removeprefix("www.") == host_of(target).removeprefix("www.")
 
 
 def without_query(url: str) -> str:

@@ -38,6 +38,8 @@ class Answer:
     target: str | None = None  # where it redirects
     asks_password: bool = False
     scripted: bool = False
+    is_permanent: bool = False  # its redirect
+    sets_task: bool = False  # it has a script, a form, a frame or a refresh: some way to pass a challenge
 
     @cached_property
     def size(self) -> int:
@@ -72,6 +74,19 @@ class Answer:
     @property
     def is_page(self) -> bool:
         return self.status == 200 and self.target is None
+
+    @property
+    def is_error(self) -> bool:
+        return self.status >= 400
+
+    @property
+    def leads_into_site(self) -> bool:
+        """What stands in front of a site, as a firewall does, has none of its menus."""
+        home = f"{origin_of(self.url)}/"
+        return any(
+            link.startswith(home) and not link.startswith(f"{self.url}?")
+            for link in set(self.links) - {self.url}
+        )
 
     @property
     def is_shell(self) -> bool:
@@ -129,12 +144,23 @@ def shows_site_is_up(witness: Answer, earlier: Answer | None, notice: Answer, *,
 
     A site may serve its home page for any address. Unless `strict`, such a "notice" is a sign of life.
     """
+    if strict and earlier and witness.is_page and is_itself(earlier, witness):
+        return True
+    # Beside a 404 or a brief notice, only a page will do. A long one may be a site's new start.
+    needs_page = notice.is_error or bool(strict and earlier and notice.size <= SHORT)
     if witness.target:
-        return witness.target != notice.url and not is_same_notice(witness, notice)
+        is_elsewhere = witness.target != notice.url and not is_same_notice(witness, notice)
+        return is_elsewhere and (bool(notice.target) or not needs_page)
     if not witness.is_page:
-        return witness.status < 500 and witness.status not in (403, 429)
+        return not needs_page and 400 <= witness.status < 500 and witness.status not in (403, 429)
+    if notice.is_error and not (witness.title or witness.text or witness.sets_task):
+        return True  # a file, such as a PDF
     if is_same_notice(witness, notice):
         return not strict and (is_same_notice(witness, earlier) if earlier else witness.size > SHORT)
+    if strict and earlier:
+        return witness.size > SHORT and not (witness.says_back_soon or witness.says_missing)
+    if notice.is_error:
+        return not (witness.says_back_soon or witness.says_missing)
     return not (earlier and lost_its_text(earlier, witness) and reads_as_notice(witness, earlier))
 
 
@@ -159,10 +185,44 @@ def lost_its_text(earlier: Answer, page: Answer) -> bool:
     """Whether a few new words have taken the place of a page's text, as they do not when it is cut short."""
     if page.size > BRIEF or page.size > earlier.size * (1.5 if _turned_away(earlier, page) else 0.4):
         return False
-    words = tokenise(page.text.removeprefix(earlier.heading)).hashes.tolist()
+    return _old_share(earlier, page) < 0.7
+
+
+def _old_share(earlier: Answer, page: Answer) -> float:
+    """How much of a page's wording it had before."""
+    words = tokenise(page.text.removeprefix(earlier.heading)[:LONGEST]).hashes.tolist()
     before = tokenise(earlier.text[:200_000]).hashes.tolist()
     pairs = set(pairwise(words))
-    return len(pairs.intersection(pairwise(before))) < 0.7 * len(pairs)
+    return len(pairs.intersection(pairwise(before))) / len(pairs) if pairs else 1.0
+
+
+def is_replaced(earlier: Answer, page: Answer) -> bool:
+    """Whether a page has neither its name nor its text any more."""
+    if (page.title, page.heading) == (earlier.title, earlier.heading):
+        return False
+    return (
+        _old_share(earlier, page) < 0.3
+        if len(tokenise(page.text[:TINY]).hashes) > 1
+        else page.size < earlier.size
+    )
+
+
+def is_itself(earlier: Answer, page: Answer) -> bool:
+    return not (is_replaced(earlier, page) or lost_its_text(earlier, page))
+
+
+def may_be_challenge(earlier: Answer, page: Answer) -> bool:
+    """Whether what has taken a page's place may be a test that a visitor has to pass, in any language.
+
+    A site's own notice leads back into the site. A challenge stands in front of it, or sets a task.
+    """
+    if page.says_missing or page.asks_password:
+        return False
+    is_stranger = is_replaced(earlier, page) and not _keeps_name(earlier, page)
+    if lost_its_text(earlier, page) or (not page.text and earlier.text):
+        signs = is_stranger + page.sets_task + (not page.leads_into_site)
+        return signs >= 2
+    return is_stranger and page.sets_task and not page.leads_into_site and page.size <= LONGEST
 
 
 def reads_as_notice(page: Answer, earlier: Answer | None = None) -> bool:

@@ -53,6 +53,7 @@ class Check(NamedTuple):
     notice: Answer
     strict: bool
     up: bool
+    at: float
     until: float
 
 
@@ -92,6 +93,9 @@ class Site:
     pages: int = 0
     probes: int = 0
     alive_at: float = 0.0  # when the latest request left that gave a page too long to be a notice
+    unharmed_at: float = 0.0  # when the latest request left that a stored page answered as itself
+    unharmed_url: str | None = None  # that page
+    witness: str | None = None  # the stored page that last showed the site to be alive, when asked
     checks: list[Check] = field(default_factory=list)
 
     @property
@@ -123,7 +127,8 @@ class Site:
     def is_up_beside(self, notice: Answer, *, strict: bool, now: float) -> bool | None:
         """What a recent check has shown of the rest of the site. None if there was none."""
         recent = (check for check in self.checks if check.strict == strict and now < check.until)
-        return next((check.up for check in recent if is_same_notice(notice, check.notice)), None)
+        standing = (check for check in recent if check.up or check.at > self.unharmed_at)
+        return next((check.up for check in standing if is_same_notice(notice, check.notice)), None)
 
     def is_worth_a_probe(self, cause: Cause) -> bool:
         if cause is Cause.NONE or self.probes >= _FIRST_PROBES + self.pages // _PAGES_A_PROBE:

@@ -1,13 +1,16 @@
 """Works out one batch for the store, from the leads that a crawl found and the visits that it made."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from scrapy_forager.options import Guess
 from scrapy_forager.scheduler_ext import lifecycle
 from scrapy_forager.scheduler_ext.ordering import signals
 from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.records import Batch, Entry, State, Trust
 
@@ -48,7 +51,7 @@ class Posting:
             self._admit(lead)
         for entry, visit in visited:
             if visit.successor:
-                self._pass_on(entry, self._admit(visit.successor))
+                self._pass_on(entry, self._admit(visit.successor, for_seed=_is_moved_seed(visit)))
             if visit.links is not None:
                 self.batch.links[entry.key] = visit.links
                 if visit.entry and visit.entry.state is not State.STORED:  # else it has given its share
@@ -82,8 +85,11 @@ class Posting:
         else:
             lifecycle.apply_verdict(entry, verdict, visit.at)
             self.receipt.stats[f"{verdict.state}/{code_of(verdict.reason)}"] += 1
-        if visit.memo:
-            entry.remember(visit.memo)
+        memo = visit.memo
+        if verdict and entry.state is State.STORED and verdict.state is not State.STORED:
+            memo = {name: value for name, value in memo.items() if name not in OF_A_VERSION}
+        if memo:
+            entry.remember(memo)
         if had_page and entry.state is not State.STORED:
             self.batch.dropped_documents.append(entry.key)
             self.batch.links[entry.key] = []
@@ -94,7 +100,8 @@ class Posting:
             enqueue(entry)
         return entry
 
-    def _admit(self, lead: Lead) -> Entry:
+    def _admit(self, lead: Lead, *, for_seed: bool = False) -> Entry:
+        """`for_seed` says that a seed redirects to it."""
         entry = self.entries.get(lead.key)
         if entry is None:
             entry = self.entries[lead.key] = Entry(lead.url, lead.host, key=lead.key, url_key=lead.url_key)
@@ -105,7 +112,8 @@ class Posting:
             return entry
         if (entry.history is None or lead.seed) and signals.take_hints(entry, lead):
             self.changed[entry.key] = entry
-        if lead.again or _has_new_chance(entry, lead):
+        is_seed = for_seed or (lead.seed and lead.request is None)
+        if lead.again or _has_new_chance(entry, lead) or (is_seed and self._owes_a_try(entry)):
             entry.depth = min(entry.depth, lead.depth)
             self._queue(entry, lead)
         elif lead.request is not None and entry.waiting and entry.request is None:
@@ -119,6 +127,18 @@ class Posting:
             entry.depth, entry.trust = 0, Trust.SURE
             self.changed[entry.key] = entry
         return entry
+
+    def _owes_a_try(self, seed: Entry) -> bool:
+        """All else may hang on a seed, so each run tries it, unless its last visit gave a stored page."""
+        if seed.waiting or not seed.history or lifecycle.not_before(seed) > time.time():
+            return False
+        at, state, _ = lifecycle.history(seed)[-1]
+        return state != State.STORED and at < self._run_began
+
+    @cached_property
+    def _run_began(self) -> float:
+        run = self.batch.facts.get("run") or self._store.facts().get("run", {})
+        return float(run.get("started") or "inf")
 
     def _introduce(self, entry: Entry, lead: Lead) -> None:
         signals.introduce(entry, lead, self.found)
@@ -210,14 +230,19 @@ def _is_gone(entry: Entry) -> bool:
 
 
 def _has_new_chance(entry: Entry, lead: Lead) -> bool:
-    """A link that was passed over gets one when it is allowed, and a seed that failed at every run."""
+    """A link that was passed over gets one when it is allowed."""
     if entry.history is None and code_of(entry.reason) in (Guess.TRAP, Guess.ALIAS):
         return lead.seed or lead.sure
     if entry.state is State.SKIPPED:
         return entry.history is None
     if entry.state is State.DUPLICATE:
         return lead.request is not None and entry.target == lead.via  # its original has moved here
-    return lead.seed and lead.request is None and entry.failures > 0 and entry.state is not State.STORED
+    return False
+
+
+def _is_moved_seed(visit: Visit) -> bool:
+    is_redirect = visit.verdict is not None and visit.verdict.state is State.REDIRECT
+    return is_redirect and visit.entry is not None and visit.entry.depth == 0
 
 
 def _keys_in(leads: Sequence[Lead], visits: Sequence[Visit]) -> set[int]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit
+from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit, not_before
 from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Visit, code_of
 from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
@@ -68,7 +68,7 @@ def next_reading(quiet: float, intervals: Intervals, *, announced: bool) -> floa
 def await_return(entry: Entry, now: float, intervals: Intervals) -> None:
     """A sitemap or a feed that has died may only be missing while its site is rebuilt."""
     if news_at := entry.recall().get(_NEWS):
-        entry.due = now + next_reading(now - news_at, intervals, announced=True)
+        entry.due = max(now + next_reading(now - news_at, intervals, announced=True), not_before(entry))
 
 
 def apply_dates(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
@@ -159,7 +159,8 @@ def _bring_forward(posting: Posting, page: Entry, shortest: float, now: float, r
     """A run fetches each URL once. What it has fetched falls due, for a watch or the next run to take up."""
     posting.receipt.stats["hints/brought-forward"] += 1
     visited = last_visit(page)
-    if visited + shortest <= now and visited < run_began:
+    soonest = max(visited + shortest, not_before(page))
+    if soonest <= now and visited < run_began:
         posting.requeue(page)
     else:
-        page.due = min(page.due or inf, visited + shortest)
+        page.due = min(page.due or inf, soonest)

@@ -9,6 +9,7 @@ NOT_MODIFIED = "not_modified"  # in a page's memo: how many 304s in a row it has
 _CONDITIONS = {"etag": "If-None-Match", "modified": "If-Modified-Since"}
 CONDITIONS = tuple(_CONDITIONS.values())
 NO_VALIDATORS: dict[str, Any] = dict.fromkeys(_CONDITIONS)  # in a memo, has the page fetched whole
+OF_A_VERSION = frozenset({*_CONDITIONS, NOT_MODIFIED})  # in a memo: true only of the text that is stored
 
 # Some servers give the same tag whatever the page holds, so now and then it is fetched whole.
 _MOST_IN_A_ROW = 8

@@ -37,11 +37,7 @@ def article(hit):
 
 def item(hit):
     number = hit.path.partition("=")[2]
-    return (
-        short(f"Item {prose(number, 1)}")
-        if number in ("1", "2")
-        else notice("Zolo", "Mika pureta sovu tanu.")
-    )
+    return short(f"Item {prose(number, 1)}") if number in ("1", "2") else notice("Zolo", "Item not found.")
 
 
 class Web:

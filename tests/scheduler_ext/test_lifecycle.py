@@ -24,11 +24,13 @@ def replay(statuses, *, site_is_up=True):
 
 CASES = {
     "410 is final": ([410], True, (State.DEAD, 30 * DAY)),
-    "a stored page dies at its first 404": ([200, 404], True, (State.DEAD, 30 * DAY)),
+    "a page that has just died is asked for soon": ([200, 404], True, (State.DEAD, 600)),
+    "and then ever more rarely": ([200] + [404] * 9, True, (State.DEAD, 1600)),
+    "until it is like any dead link": ([200] + [404] * 13, True, (State.DEAD, 30 * DAY)),
     "a first 503 waits": ([503], True, (State.FAILED, 600)),
     "a second waits longer": ([503, 403], True, (State.FAILED, 2400)),
     "a stored page stays meanwhile": ([200, 503, 503, 503, 503], True, (State.STORED, 38400)),
-    "the waits run out": ([200, 503, 503, 503, 503, 503], True, (State.DEAD, 30 * DAY)),
+    "the waits run out": ([200, 503, 503, 503, 503, 503], True, (State.DEAD, 800)),
     "an answer starts the count anew": ([503, 503, 503, 503, 200, 503], True, (State.STORED, 600)),
     "an outage kills no stored page": ([200] + [503] * 40, False, (State.STORED, 30 * DAY)),
     "a page that never was can die in an outage": ([503] * 5, False, (State.DEAD, 30 * DAY)),

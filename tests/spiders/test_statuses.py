@@ -39,7 +39,7 @@ def test_pages_that_are_edited_removed_or_moved(project, serve):
         "moved",
         "same",
     ]
-    assert [fetched(server).count(path) for path in ("/never", "/removed", "/same")] == [1, 2, 3]
+    assert [fetched(server).count(path) for path in ("/never", "/removed", "/same")] == [1, 3, 3]
     ranks = [project.why(server.url("a.test", path))["rank"] for path in ("/arrived", "/same")]
     assert abs(ranks[0] - ranks[1]) < 0.01
 
