@@ -112,7 +112,8 @@ async def _has_witness(prober: Prober, fetch: Fetch) -> bool | None:
         stored = await prober.stored(
             await journal.call(stored_near, journal.store, fetch.entry, first, wanted)
         )
-    urls = [*stored, home] if fetch.is_stored else sorted([*stored, home], key=lambda url: url != home)
+    # A long text is most likely the page's own, and any other answer at the home page settles that.
+    urls = [*stored, home] if fetch.is_stored and notice.size <= notices.SHORT else [home, *stored]
     others = [
         url for url in dict.fromkeys(urls) if url_key(url) != url_key(notice.url) and prober.may_fetch(url)
     ]

@@ -99,7 +99,7 @@ class Soft404Middleware:
             is_notice = page.text and notices.reads_as_notice(page, earlier)
             if is_notice or not has_lasted:
                 raise Refusal(State.FAILED, _CHALLENGE)
-        elif notices.is_replaced(earlier, page):
+        elif notices.is_replaced(earlier, page) and (page.size <= notices.SHORT or page.sets_task):
             again = await prober.ask(fetch, fetch.request.url, "second-looks")
             if again and again.is_page and notices.is_itself(earlier, again):
                 raise Refusal(State.FAILED, _CHALLENGE, excused=True)

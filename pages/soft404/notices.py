@@ -157,10 +157,8 @@ def shows_site_is_up(witness: Answer, earlier: Answer | None, notice: Answer, *,
         return True  # a file, such as a PDF
     if is_same_notice(witness, notice):
         return not strict and (is_same_notice(witness, earlier) if earlier else witness.size > SHORT)
-    if strict and earlier:
-        return witness.size > SHORT and not (witness.says_back_soon or witness.says_missing)
     if notice.is_error:
-        return not (witness.says_back_soon or witness.says_missing)
+        return (witness.size > SHORT or not earlier) and not (witness.says_back_soon or witness.says_missing)
     return not (earlier and lost_its_text(earlier, witness) and reads_as_notice(witness, earlier))
 
 
@@ -219,7 +217,9 @@ def may_be_challenge(earlier: Answer, page: Answer) -> bool:
     if page.says_missing or page.asks_password:
         return False
     is_stranger = is_replaced(earlier, page) and not _keeps_name(earlier, page)
-    if lost_its_text(earlier, page) or (not page.text and earlier.text):
+    if not page.text:
+        return page.sets_task
+    if lost_its_text(earlier, page):
         signs = is_stranger + page.sets_task + (not page.leads_into_site)
         return signs >= 2
     return is_stranger and page.sets_task and not page.leads_into_site and page.size <= LONGEST

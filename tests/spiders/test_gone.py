@@ -112,6 +112,18 @@ def test_most_of_a_site_can_be_gone_with_its_home_page(project, serve):
     assert [change for _, change in changes(project.crawl(settings=ALWAYS_DUE))] == ["gone"] * 4
 
 
+def test_a_site_whose_pages_are_all_rewritten_is_not_down(project, serve):
+    def edition(number):
+        names = {path: prose(f"{path}{number}", 3) for path in ("/", "/a")}
+        return {path: page(name, "/", "/a", text=prose(name, 20)) for path, name in names.items()}
+
+    server = serve(site := edition(1))
+    project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
+    site |= edition(2)
+
+    assert changes(project.crawl(settings=ALWAYS_DUE)) == [("", "changed"), ("a", "changed")]
+
+
 def test_the_only_page_of_a_site_is_gone_the_second_time(project, serve):
     site = {"/": page("home")}
     server = serve(site)
