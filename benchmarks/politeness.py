@@ -111,7 +111,7 @@ class PacedWeb:
             until = ceil(now) + seconds if number % 2 else now + seconds
             self.pauses[hit.host] = now, until
             value = formatdate(until, usegmt=True) if number % 2 else str(seconds)
-            return Reply("", 429 if number % 3 else 503, headers | {"Retry-After": value})
+            return Reply("", 429, headers | {"Retry-After": value})
         latency = SLOWNESS * self.delay if number == SLOW else 0.02
         return Reply(page(hit, self.pages(hit.host), 150), headers=headers, delay=latency)
 

@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, page_redirect
 from scrapy_forager.pages.soft404.notices import BRIEF, Answer
 from scrapy_forager.pages.urls import resolve, without_credentials
@@ -25,8 +26,9 @@ def is_page_request(request: Request) -> bool:
 
 
 def http_target(response: Response) -> str | None:
-    location = header_values(response, "Location") if response.status in _REDIRECTS else None
-    return resolve(location[0], response.url) if location else None
+    location = response.headers.get("Location") if response.status in _REDIRECTS else None
+    target = location_in(location, response.url) if location else None
+    return target and resolve(target)
 
 
 def answer_of(response: Response) -> Answer:

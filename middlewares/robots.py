@@ -144,12 +144,15 @@ class RobotsMiddleware:
         except Exception as error:
             self._crawler.stats.inc_value(f"robotstxt/exception_count/{type(error)}")
             file = _File(error=error)
-        if file.error and (known := self._files.get(origin)) and not known.error:
+        known = self._files.get(origin)
+        if file.error and known and not known.error:
             known.expires, file = file.expires, known  # the last rules hold while there are no new ones
         elif not file.error:
             await self._crawler.signals.send_catch_log_async(
                 signals.robots_parsed, robotparser=file, request=asker
             )
+        elif not (known or session.url_spider):  # ours tells of it in its closing lines
+            _log_closed(origin, file.error)
         self._files[origin] = file
         self._files.move_to_end(origin)
         if len(self._files) > _ORIGINS_IN_MEMORY:
@@ -185,6 +188,18 @@ class RobotsMiddleware:
         stats.inc_value("robotstxt/response_count")
         stats.inc_value(f"robotstxt/response_status_count/{response.status}")
         return response
+
+
+def _log_closed(origin: str, error: Exception) -> None:
+    if isinstance(error, Refusal) and error.state is not State.FAILED:
+        return  # the site is not unreachable, but refused by a rule of the user's
+    cause = error.reason.partition(": ")[2] if isinstance(error, Refusal) else type(error).__name__
+    logger.error(
+        "Nothing is fetched from %s while its robots.txt cannot be had (%s)."
+        " Run again later, or set ROBOTSTXT_OBEY=False if the site is yours.",
+        origin,
+        cause.removesuffix(", so nothing may be fetched"),
+    )
 
 
 def _drop_false_encoding(response: Response, request: Request) -> None:

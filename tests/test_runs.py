@@ -173,6 +173,16 @@ def test_a_run_that_fetches_no_seed_fails(project, serve, pages, cause):
     assert "Traceback" not in run.log
 
 
+def test_an_existing_spider_is_told_of_an_unreachable_robots_txt(new_project, serve):
+    server = serve(lambda hit: Reply("", 500 if hit.path == "/robots.txt" else 200))
+    project = new_project(SPIDERS | ADDON | {"ROBOTSTXT_OBEY": True})
+
+    run = project.crawl("catalogue", site=server.url("shop.test", ""), cat="hats")
+
+    assert run.log.count("ERROR: Nothing is fetched from http://shop.test") == 1
+    assert "(robots.txt answered 500)" in run.log
+
+
 def test_the_closing_lines(project, serve):
     pages = tree(5) | {"/robots.txt": "User-agent: *\nDisallow: /private"}
     pages["/4"] = page("page 4", "/private/1", "/private/2", "/private/3")
