@@ -1,5 +1,7 @@
 """A ready Scrapy project: SCRAPY_SETTINGS_MODULE=scrapy_forager.settings."""
 
+from scrapy_forager.spiders import defaults as _defaults
+
 BOT_NAME = "forager"
 ADDONS = {"scrapy_forager.Addon": 0}
 SPIDER_MODULES = ["scrapy_forager.spiders.forager"]  # `scrapy list` and scrapyd load no add-ons
@@ -10,12 +12,9 @@ ROBOTSTXT_OBEY = True
 DOWNLOAD_DELAY = 1.0
 CONCURRENT_REQUESTS = 32
 
-DOWNLOAD_MAXSIZE = 16 * 2**20
-DOWNLOAD_TIMEOUT = 60
-DOWNLOAD_VERIFY_CERTIFICATES = True
-TELNETCONSOLE_ENABLED = False
-REMOTE_CONTROL_ENABLED = False
+# The `forager` spider has these in any project. Here every spider has them.
+globals().update(_defaults.SAFE_SETTINGS)
+FEED_EXPORTERS = dict(_defaults.SAFE_EXPORTERS)
 
 LOG_LEVEL = "INFO"
 FEED_EXPORT_ENCODING = "utf-8"
-FEED_EXPORTERS = {"csv": "scrapy_forager.pipelines.spreadsheet.SpreadsheetCsvExporter"}

@@ -6,7 +6,8 @@ from typing import Any
 
 from scrapy.exporters import CsvItemExporter
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Spreadsheets in East Asian locales take the full-width signs too.
+_FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")
 
 
 class SpreadsheetCsvExporter(CsvItemExporter):

@@ -1,0 +1,19 @@
+"""What keeps the `forager` spider safe in any project. Scrapy's defaults suit sites that one knows."""
+
+from scrapy.settings import BaseSettings
+
+SAFE_SETTINGS = {
+    "DOWNLOAD_MAXSIZE": 16 * 2**20,
+    "DOWNLOAD_TIMEOUT": 60,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+SAFE_EXPORTERS = {"csv": "scrapy_forager.pipelines.spreadsheet.SpreadsheetCsvExporter"}
+
+
+def set_safe_defaults(settings: BaseSettings) -> None:
+    """Below a project's priority, so that its own values stand."""
+    settings.setdict(SAFE_SETTINGS, priority="addon")
+    # FEED_EXPORTERS is replaced whole by whoever sets it, even for another format.
+    settings.set("FEED_EXPORTERS_BASE", settings.getdict("FEED_EXPORTERS_BASE") | SAFE_EXPORTERS, "addon")
