@@ -25,9 +25,9 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.settings import DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT
 from scrapy_forager.spiders.arguments import Arguments, Patterns, read_watch
 from scrapy_forager.spiders.changes import change_of, gone, note_news
+from scrapy_forager.spiders.defaults import set_safe_defaults
 from scrapy_forager.spiders.focus import PASSED_THROUGH
 from scrapy_forager.spiders.forms.explorer import Explorer
 from scrapy_forager.spiders.items import PageItem, page_item
@@ -83,11 +83,9 @@ class ForagerSpider(UrlSpider):
             "CONCURRENT_ITEMS": 1,
             "LOG_FORMATTER": ThriftyLogFormatter,
             "WARN_ON_GENERATOR_RETURN_VALUE": False,  # it would parse this file, to check our own callbacks
-            # Scrapy's own limits suit a spider that knows its sites.
-            "DOWNLOAD_MAXSIZE": DOWNLOAD_MAXSIZE,
-            "DOWNLOAD_TIMEOUT": DOWNLOAD_TIMEOUT,
         }
         settings.setdict(defaults, priority="addon")
+        set_safe_defaults(settings)
         # A project names the fields of its own spiders' items, which this one's may lack.
         if any(str(name).strip() not in PageItem.__annotations__ for name in settings.getlist(_COMPARED)):
             settings.set(_COMPARED, ["text"], priority="spider")
