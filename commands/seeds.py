@@ -12,7 +12,7 @@ from scrapy_forager import store as stores
 from scrapy_forager.commands.common import print_json, printable, store_location, when_taken_up
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
-from scrapy_forager.spiders.logins import lack_in
+from scrapy_forager.spiders.logins import lack_in, shown_variable
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seed_formats import Row, write_table
 from scrapy_forager.spiders.seed_lists import read_seed_file
@@ -48,7 +48,7 @@ def _import(options: Namespace, settings: BaseSettings) -> None:
 def _export(options: Namespace, settings: BaseSettings) -> None:
     path = Path(options.file).expanduser()
     with _opened(options, settings) as (_, spec):
-        seeds = _listed(spec)
+        seeds = [seed._replace(login=seed.login and f"${seed.login}") for seed in _listed(spec)]
     write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
     if options.json:
         print_json({"file": str(path), "seeds": len(seeds)})
@@ -85,15 +85,14 @@ def _remove(options: Namespace, settings: BaseSettings) -> None:
 
 def _listed(spec: CrawlSpec) -> list[Seed]:
     return [
-        Seed(url, spec.priorities.get(url), scope, spec.logins.get(url)) for url, scope in spec.seeds.items()
+        Seed(url, spec.priorities.get(url), scope, (login := spec.logins.get(url)) and shown_variable(login))
+        for url, scope in spec.seeds.items()
     ]
 
 
 def _words(seed: Seed) -> Row:
     """A plain list of URLs stays one."""
-    return seed._replace(
-        scope=None if seed.scope == Scope.SITE else seed.scope, login=seed.login and f"${seed.login}"
-    )
+    return seed._replace(scope=None if seed.scope == Scope.SITE else seed.scope)
 
 
 @contextmanager

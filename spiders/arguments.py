@@ -12,13 +12,13 @@ from scrapy_forager.options import values
 from scrapy_forager.pages.topic import Topic
 from scrapy_forager.spiders.scope import LinkRules, Scope
 from scrapy_forager.spiders.seed_lists import read_seed_file
-from scrapy_forager.spiders.seeds import Seed, seed_url
+from scrapy_forager.spiders.seeds import Seed, seed_url, split_urls
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 _FILE_NAME = re.compile(r"[./~]|.*\.(txt|csv|tsv|xls[xm]?|ods|list)$", re.IGNORECASE)
-# Within a path or a query, a comma starts another seed only if what follows looks like one.
-_SEPARATOR = re.compile(r",\s+|,(?=[a-z]+://|$)|\n", re.IGNORECASE)
+# Beside those that `split_urls` knows. A misspelt scheme starts a seed too, which is then refused.
+_SEPARATOR = re.compile(r",\s+|,(?=(?!https?:)[a-z]+://|$)|\n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def read_seeds(argument: str) -> list[Seed]:
     if "://" not in argument and (_FILE_NAME.match(argument) or _is_file(argument)):
         return read_seed_file(Path(argument).expanduser())
     texts = _SEPARATOR.split(argument) if "://" in argument else argument.split(",")
-    return list({Seed(seed_url(text.strip())): None for text in texts if text.strip()})
+    urls = [url for text in texts if text.strip() for url in split_urls(text.strip())]
+    return list({Seed(seed_url(url)): None for url in urls})
 
 
 def _is_file(argument: str) -> bool:

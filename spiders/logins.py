@@ -1,6 +1,7 @@
 """HTTP logins for seeds. A secret stays in memory, and is on a request only while that is on the wire."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Self
@@ -16,11 +17,32 @@ from scrapy_forager.pages.urls import origin_of, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.store.records import State
 
+HIDDEN = "(hidden)"
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$?(\w+)", re.ASCII)
+_IN_CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]*")
+
+
+def variable_named_by(text: str) -> str | None:
+    """None if the text may be a password, as any word may: it takes a variable that holds a login, or both
+    the `$` and the capitals of one.
+    """
+    if not (match := _VARIABLE.fullmatch(text)):
+        return None
+    name = match[1] or match[2]
+    is_marked = text.startswith("$") and _IN_CAPITALS.fullmatch(name)
+    return name if is_marked or ":" in os.environ.get(name, "") else None
+
+
+def shown_variable(variable: str) -> str:
+    """A store may hold a password that was once taken for the name of a variable."""
+    return variable_named_by(f"${variable}") or HIDDEN
+
 
 def lack_in(variable: str) -> str | None:
     """What is wrong with the environment variable of a login."""
     if not (value := os.environ.get(variable)):
-        return f"the environment variable {variable} is not set"
+        return f"the environment variable {shown_variable(variable)} is not set"
     return None if ":" in value else f"the environment variable {variable} does not hold NAME:PASSWORD"
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 from w3lib.encoding import html_to_unicode
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.spiders.hyperlinks import Links, links_in
 
 Row = Sequence[str | int | None]
 
@@ -35,6 +36,7 @@ class Table:
     rows: dict[int, list[str]]  # those that are not empty, by the number that an editor shows
     has_columns: bool = True  # or else it is lines of words
     is_delimited: bool = False
+    links: Links = field(default_factory=dict)
 
     def place(self, number: int) -> str:
         return f"{'Row' if self.has_columns else 'Line'} {number} of {self.name}"
@@ -67,13 +69,27 @@ def _sheets(path: Path, content: bytes) -> list[Table]:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
-    except (CalamineError, BadZipFile, zlib.error) as error:
+        links = links_in(content, sheets)
+    except (CalamineError, BadZipFile, zlib.error, ValueError) as error:
         raise ForagerError(f"The seed file {path} cannot be read as a workbook: {error}.") from None
     return [
-        Table(f"the sheet {name!r} of {path}" if len(sheets) > 1 else str(path), rows)
+        Table(
+            f"the sheet {name!r} of {path}" if len(sheets) > 1 else str(path),
+            _with_links_in_gaps(rows, links[name]),
+            links=links[name],
+        )
         for name, rows in sheets.items()
-        if rows
+        if rows or links[name]
     ]
+
+
+def _with_links_in_gaps(rows: dict[int, list[str]], links: Links) -> dict[int, list[str]]:
+    """A formula that a program wrote has no value until a spreadsheet has saved it."""
+    for (number, at), target in links.items():
+        cells = rows.setdefault(number, [])
+        cells += [""] * (at + 1 - len(cells))
+        cells[at] = cells[at] or target
+    return dict(sorted(rows.items()))
 
 
 def _with_errors_as_text(content: bytes) -> BytesIO:

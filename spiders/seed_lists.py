@@ -3,19 +3,21 @@
 import logging
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from unicodedata import normalize
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.spiders.logins import variable_named_by
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seed_formats import COMMENT, Table, read_tables
-from scrapy_forager.spiders.seeds import Seed, as_url, seed_url, shown
+from scrapy_forager.spiders.seeds import URL_START, Seed, as_url, seed_url, shown, split_urls
 
 logger = logging.getLogger(__name__)
 
 _NUMBER = re.compile(r"\+?\d+(?:[.,]\d{1,2})?(?:e[+-]?\d+)?", re.IGNORECASE)  # 1,000 is not 1
-_VARIABLE = re.compile(r"\$?\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_WHOLE_URL = re.compile(r"https?://(?!.*(?:…|\.\.\.))\S+", re.IGNORECASE)
 _NOT_IN_A_NAME = re.compile(r"\(.*\)|[\W_]")
 # How a header names each column, without case, spaces or remarks in brackets. The first to match counts.
 _NAMES = [
@@ -51,7 +53,7 @@ def _lists_among(tables: list[Table]) -> list[Table]:
     """A workbook may have sheets of notes beside its lists."""
     lists = (
         [table for table in tables if _header_of(table)]
-        or [table for table in tables if any(as_url(_first(cells)) for cells in table.rows.values())]
+        or [table for table in tables if any(_starts_with_url(table, number) for number in table.rows)]
         or tables[:1]
     )
     for table in tables:
@@ -68,7 +70,7 @@ def _columns_in(cells: list[str]) -> Columns:
         for at, name in enumerate(names):
             if pattern.fullmatch(name):
                 columns.setdefault(column, at)
-    return columns if "url" in columns and not any(map(as_url, cells)) else {}
+    return columns if "url" in columns and not any(map(_has_url, cells)) else {}
 
 
 def _is_wide_header(cells: list[str]) -> bool:
@@ -79,9 +81,11 @@ def _header_of(table: Table) -> tuple[int, Columns] | None:
     """Its number and columns. It is the fullest before the first seed, since a title may say "Seeds"."""
     header: tuple[int, Columns] | None = None
     for number, cells in table.rows.items():
-        if as_url(_first(cells)) or (header and as_url(_cell(cells, header[1]["url"]))):
+        if _has_url(_first(cells)) or (header and _has_url_at(table, number, header[1]["url"])):
             break
-        if (columns := _columns_in(cells)) and (not header or len(columns) >= len(header[1])):
+        columns = _columns_in(cells)
+        is_label = len(columns) == 1 and (number, columns["url"]) in table.links  # such as "Homepage"
+        if columns and not is_label and (not header or len(columns) >= len(header[1])):
             header = number, columns
     return header
 
@@ -95,13 +99,16 @@ def _seeds_in(table: Table) -> Iterator[tuple[str, Seed]]:
     ):
         logger.warning("Passing over the columns %s in %s.", ", ".join(map(repr, others)), table.name)
     for number, cells in table.rows.items():
-        is_comment = COMMENT.match(_first(cells)) and not as_url(_cell(cells, columns.get("url", 0)))
-        if number > start and cells != header and not is_comment:
+        at = columns["url"] if is_named else cells.index(_first(cells))
+        has_url = _has_url_at(table, number, at)
+        if number > start and (has_url or not (cells == header or COMMENT.match(_first(cells)))):
             where = table.place(number)
-            if not start and number == next(iter(table.rows)) and not as_url(first := _first(cells)):
+            if target := table.links.get((number, at)):
+                cells[at] = _text_or_target(cells[at], target, where)
+            if not (start or has_url) and number == next(iter(table.rows)):
                 raise ForagerError(
-                    f"{where}, {shown(first)!r}, is not an http or https URL, and no header row has a column"
-                    " called URL."
+                    f"{where}, {shown(cells[at])!r}, is not an http or https URL, and no header row has a"
+                    " column called URL."
                 )
             if table.is_delimited and not start:  # typed by hand, a row may end with another separator
                 cells[0] = cells[0].rstrip(",;") or cells[0]
@@ -109,30 +116,48 @@ def _seeds_in(table: Table) -> Iterator[tuple[str, Seed]]:
                 raise ForagerError(
                     f"{where} has more cells than the header. Quote a cell that holds the separator."
                 )
-            yield where, _by_name(cells, columns, where) if is_named else _by_order(cells, where)
+            if not table.has_columns:
+                cells[:] = _with_urls_joined(cells)
+            seed = _by_name(cells, columns, where) if is_named else _by_order(cells, where)
+            for url in split_urls(seed.url):
+                yield where, seed._replace(url=seed_url(url, where))
+
+
+def _text_or_target(text: str, target: str, where: str) -> str:
+    """A cell keeps its old link when a new URL is typed into it, so a URL that is written out counts."""
+    if not _WHOLE_URL.fullmatch(text):
+        return target
+    if as_url(target) not in (None, as_url(text)):
+        logger.warning("%s shows %s, which is taken, but links to %s.", where, shown(text), shown(target))
+    return text
+
+
+def _with_urls_joined(words: list[str]) -> list[str]:
+    """The URLs that a line begins with share the values after them."""
+    more = list(takewhile(URL_START.match, words[1:]))
+    return [",".join([words[0], *more]), *words[1 + len(more) :]]
 
 
 def _by_name(cells: list[str], columns: Columns, where: str) -> Seed:
+    """Its URL is still as it was written."""
     texts = {column: _cell(cells, at) for column, at in columns.items()}
     if not texts["url"]:
         raise ForagerError(f"{where} has no URL.")
-    url, (priority, scope, login) = seed_url(texts["url"], where), map(texts.get, Seed._fields[1:])
+    priority, scope, login = map(texts.get, Seed._fields[1:])
+    login = login and _variable(login, where)  # first, since a password with a comma spills into other cells
     if priority and not _priority(priority):
         raise ForagerError(f"{where} has {shown(priority)!r} as its priority, which runs from 1 to 10.")
     if scope and not _scope(scope):
         raise ForagerError(f"{where} has {shown(scope)!r} as its scope, which is one of {', '.join(Scope)}.")
     return Seed(
-        url,
-        None if priority is None else _priority(priority),
-        scope and _scope(scope),
-        login and _variable(login, where),
+        texts["url"], None if priority is None else _priority(priority), scope and _scope(scope), login
     )
 
 
 def _by_order(cells: list[str], where: str) -> Seed:
     """Without a header: the URL, then its priority, its scope and its login, each if it has one."""
-    first, *texts = filter(None, cells)
-    seed, rest = Seed(seed_url(first, where)), texts
+    first, *rest = filter(None, cells)
+    seed = Seed(first)
     if rest and _priority(rest[0]):
         seed, rest = seed._replace(priority=_priority(rest[0])), rest[1:]
     if rest and _scope(rest[0]):
@@ -140,10 +165,11 @@ def _by_order(cells: list[str], where: str) -> Seed:
     # Any slip could pass for the name of a variable, so it has to be marked or in its own place.
     if len(rest) == 1 and (rest[0].startswith("$") or rest[0] == _cell(cells, cells.index(first) + 3)):
         seed, rest = seed._replace(login=_variable(rest[0], where)), []
-    if rest:
+    if rest:  # not repeated, since it may be a password
+        seed_url(split_urls(first)[0], where)
         raise ForagerError(
-            f"{where} has {shown(' '.join(texts))!r} after its URL, where only a priority from 1 to 10, a"
-            " scope and a $LOGIN_VARIABLE may stand. Other columns need a header row."
+            f"{where} has something else after its URL than a priority from 1 to 10, a scope and a"
+            " $LOGIN_VARIABLE, in that order. Other columns need a header row."
         )
     return seed
 
@@ -160,13 +186,26 @@ def _scope(text: str) -> str:
 
 
 def _variable(text: str, where: str) -> str:
-    if name := _VARIABLE.fullmatch(text):
-        return name[1]
+    if name := variable_named_by(text):
+        return name
     # It is not repeated, since it may be a password.
     raise ForagerError(
-        f"{where} has a login that is not the name of an environment variable. Put NAME:PASSWORD into a"
-        " variable, and give that variable's name."
+        f"{where} has a login that is not the name of an environment variable with NAME:PASSWORD in it."
+        " Put the login into a variable, and give that in capitals after a $, such as $SITE_LOGIN."
     )
+
+
+def _has_url(text: str) -> bool:
+    return bool(as_url(split_urls(text)[0]))
+
+
+def _has_url_at(table: Table, number: int, at: int) -> bool:
+    return (number, at) in table.links or _has_url(_cell(table.rows[number], at))
+
+
+def _starts_with_url(table: Table, number: int) -> bool:
+    cells = table.rows[number]
+    return _has_url_at(table, number, cells.index(_first(cells)))
 
 
 def _first(cells: list[str]) -> str:

@@ -7,6 +7,9 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import absolute, host_of
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:/|$))", re.IGNORECASE)
+URL_START = re.compile(r"https?://|www\.", re.IGNORECASE)
+_JOINT = re.compile(rf"\s*[,;|]+\s*(?={URL_START.pattern})", re.IGNORECASE)
+_URL_AS_VALUE = re.compile(rf"=(?:{URL_START.pattern})[^&]*$", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w.-]+|[\da-f:.]+")
 _CREDENTIALS = re.compile(r"[^/\s]*@|(?<=\w):(?!//|\d+\b)\S+")
 # The URL parser would make an address of two URLs, a mail address, a date or an amount.
@@ -26,6 +29,24 @@ def seed_url(text: str, where: str = "The seed") -> str:
     if url := as_url(text):
         return url
     raise ForagerError(f"{where}, {shown(text)!r}, is not an http or https URL.")
+
+
+def split_urls(text: str) -> list[str]:
+    """A URL can hold a comma, so that ends it only after a bare host or before what begins as a URL does."""
+    parts, start = [], 0
+    for joint in _JOINT.finditer(text):
+        if not _URL_AS_VALUE.search(text, start, joint.start()):  # as in ?compare=http://a,http://b
+            parts.append(text[start : joint.start()])
+            start = joint.end()
+    parts.append(text[start:])
+    return [url for part in parts for url in _split_hosts(part)]
+
+
+def _split_hosts(text: str) -> list[str]:
+    hosts, slash, path = text.partition("/")
+    parts = re.split(r"\s*[,;]\s*", hosts)
+    parts[-1] += slash + path
+    return parts if len(parts) > 1 and all(map(as_url, parts)) else [text]
 
 
 def as_url(text: str) -> str | None:

@@ -19,6 +19,7 @@ from scrapy_forager.commands.cli import Command
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.commands.why import explain
 from scrapy_forager.spiders.seed_formats import write_table
+from scrapy_forager.spiders.spec import SeedRecord, messages_for
 from scrapy_forager.store import open_for_reading
 from support.conditions import set_variable
 from support.crawls import ADDON
@@ -81,6 +82,31 @@ def test_a_workbook_gets_no_formula(tmp_path):
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"].data_type == "s"
 
 
+def test_a_bare_password_is_neither_printed_nor_stored(project, serve):
+    server = serve({"/": page("Home")})
+    (sheet := project.directory / "seeds.csv").write_text(f"url,login\n{server.url('a.test')},hunter2")
+    for run in (project.start_crawl(seeds=sheet), project.start("forager", "seeds", "import", sheet)):
+        assert run.wait().status == 1
+        assert "Row 2 of" in run.log
+    assert not server.hits
+    assert files_with("hunter2", project.directory) == [sheet]
+
+
+def test_a_password_that_a_store_already_holds_is_not_printed(project, serve):
+    imported(project, url := serve({}).url("a.test"))
+    with closing(open_for_reading(str(project.store))) as store:
+        store.send(messages_for([SeedRecord(url, 1, "site", login="hunter2")]))
+    assert project.ask("seeds", "list")[0]["login"] == "(hidden)"
+    project.ask("seeds", "export", "out.csv")
+    assert "has a login, but" in project.start_crawl().wait().log
+    assert project.start("forager", "seeds", "import", "out.csv").wait().status == 1
+    assert {file.parent for file in files_with("hunter2", project.directory)} == {project.store}
+
+
+def files_with(text, directory):
+    return [file for file in directory.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
+
+
 def test_scopes_and_logins(project, serve):
     def guarded(answer):
         return lambda hit: answer if hit.headers.get("Authorization") == BASIC else Reply("Log in", 401)
@@ -99,7 +125,7 @@ def test_scopes_and_logins(project, serve):
         }
     )
     imported(
-        project, f"{server.url('in.test')},9,,SITE_LOGIN", f"{server.url('open.test', '/docs/')},,prefix"
+        project, f"{server.url('in.test')},9,,$SITE_LOGIN", f"{server.url('open.test', '/docs/')},,prefix"
     )
     refused = project.start_crawl().wait()
     assert refused.status == 1
@@ -180,7 +206,7 @@ def test_while_a_crawl_runs(new_project, serve, request, workers):
         runs[0].until(lambda: all("no seeds yet" in run.log for run in runs))
         imported(project, endless)
     runs[0].until(lambda: len(seen("endless.test")) > 3)
-    assert imported(project, second, f"{locked},,,UNSET_LOGIN") == {
+    assert imported(project, second, f"{locked},,,$UNSET_LOGIN") == {
         "added": 2,
         "changed": 0,
         "unchanged": 0,

@@ -10,6 +10,12 @@ from scrapy_forager.spiders.seeds import Seed
 A, B = "https://a.test/", "http://b.test/x"
 
 
+@pytest.fixture(autouse=True)
+def logins(monkeypatch):
+    for variable in ("A_LOGIN", "B_LOGIN", "my_login"):
+        monkeypatch.setenv(variable, "name:secret")
+
+
 def priorities(argument):
     return {seed.url: seed.priority or 0 for seed in read_seeds(str(argument))}
 
@@ -95,11 +101,11 @@ def test_priorities(tmp_path, kind, text, seeds):
     assert priorities(path) == seeds
 
 
-@pytest.mark.parametrize("priority", ["0", "11", "-1", "2.5", "high", "3 4", B])
+@pytest.mark.parametrize("priority", ["0", "11", "-1", "2.5", "high", "3 4", "b.test"])
 @pytest.mark.parametrize(("kind", "separator"), [("txt", " "), ("csv", ",")])
 def test_bad_priority(tmp_path, kind, separator, priority):
     (path := tmp_path / f"seeds.{kind}").write_text(f"# mine\n{A}{separator}{priority}\n")
-    with pytest.raises(ForagerError, match=rf"(Line|Row) 2 of .* has '{priority}' .* from 1 to 10"):
+    with pytest.raises(ForagerError, match=r"(Line|Row) 2 of .* after its URL .* from 1 to 10"):
         read_seeds(str(path))
 
 
@@ -194,3 +200,105 @@ def test_bad_row(tmp_path, row, message):
     with pytest.raises(ForagerError, match=f"Row 4 of .*{message}") as error:
         read_seed_file(path, to_store=True)
     assert "secret" not in str(error.value)
+
+
+PLACES_OF_A_LOGIN = {
+    "under its header": ("csv", "url,login,priority\n{url},{login},"),
+    "before the URL": ("csv", "login;url\n{login};{url}"),
+    "the fourth cell": ("csv", "{url},,,{login}"),
+    "the last word": ("txt", "{url} {login}"),
+    "under a header of words": ("txt", "url login\n{url} {login}"),
+}
+PASSWORDS = [
+    "hunter2",
+    "HUNTER2",
+    "TOP_SECRET",
+    "$ecret1",
+    "{Secret}",
+    "314159",
+    "my.secret",
+    "open sesame",
+    "HOME",
+]
+
+
+@pytest.mark.parametrize("password", PASSWORDS)
+@pytest.mark.parametrize(("kind", "text"), PLACES_OF_A_LOGIN.values(), ids=PLACES_OF_A_LOGIN)
+def test_a_password_is_refused_and_not_repeated(tmp_path, caplog, kind, text, password):
+    (path := tmp_path / f"seeds.{kind}").write_text(text.format(url=A, login=password))
+    with pytest.raises(ForagerError, match="LOGIN") as error:
+        read_seed_file(path)
+    assert password not in f"{error.value}{caplog.text}"
+
+
+def test_no_part_of_a_password_with_a_comma_is_repeated(tmp_path):
+    (path := tmp_path / "seeds.csv").write_text(f"url,login,priority\n{A},open,sesame")
+    with pytest.raises(ForagerError, match="has a login that"):
+        read_seed_file(path)
+
+
+@pytest.mark.parametrize("login", ["A_LOGIN", "my_login", "$my_login", "$NOT_SET_HERE", "${NOT_SET_HERE}"])
+def test_a_variable_is_set_or_marked(tmp_path, login):
+    (path := tmp_path / "seeds.csv").write_text(f"url,login\n{A},{login}")
+    assert read_seed_file(path) == [Seed(A, login=login.strip("${}"))]
+
+
+JOINED = {
+    "a comma": (f"{A},{B}", [A, B]),
+    "a comma and a space": (f"{A}, {B}", [A, B]),
+    "a semicolon": (f"{A};{B}", [A, B]),
+    "after a bare host": (f"https://a.test,{B}", [A, B]),
+    "three, one with a comma of its own": (f"{A}?p=1,2,{B},{A}", [f"{A}?p=1,2", B, A]),
+    "www": (f"{A},www.b.test", [A, "http://www.b.test/"]),
+    "hosts": ("a.test,b.test/x", ["http://a.test/", B]),
+    "URLs that are a parameter's value": (f"{A}?of={A},{B}", [f"{A}?of={A},{B}"]),
+}
+
+
+@pytest.mark.parametrize(("text", "urls"), JOINED.values(), ids=JOINED)
+def test_joined_urls(tmp_path, text, urls):
+    (tmp_path / "seeds.txt").write_text(f"{text} 7\n")
+    book = workbook(tmp_path / "seeds.xlsx", {"List": [["URL", "Priority"], [text, 7]]})
+    assert priorities(tmp_path / "seeds.txt") == priorities(book) == dict.fromkeys(urls, 7)
+    assert list(priorities(text)) == urls
+
+
+def linked_workbook(path, rows):
+    """A pair is a cell's text and its link."""
+    book = openpyxl.Workbook()
+    for number, row in enumerate(rows, 1):
+        for column, value in enumerate(row, 1):
+            cell = book.active.cell(number, column)
+            text, cell.hyperlink = value if isinstance(value, tuple) else (value, None)
+            cell.value = text
+    book.save(path)
+    return path
+
+
+LINKED = {
+    "a name": [["URL"], [("The B", B)]],
+    "no header": [[("The B", B)]],
+    "a label that could be a header": [["Name", "Link"], ["The B", ("Link", B)]],
+    "such a label, and no header": [[("Homepage", B)]],
+    "a label that could be a comment": [["URL"], [("#1", B)]],
+    "only the host is shown": [["URL"], [("b.test", B)]],
+    "a shortened URL is shown": [["URL"], [("http://b.te…", B)]],
+    "a URL typed over an old link": [["URL"], [(B, A)]],
+    "links in a title and in other columns": [[("Ours", A)], ["Name", "URL"], [("The B", A), B]],
+    "a link in a cell that was emptied": [["URL"], [B], [(None, A)]],
+    "a link to a file": [["URL"], [("b.test/x", "notes.docx")]],
+    "a formula": [["URL"], [f'=HYPERLINK("{B}","The B")']],
+    "a formula alone": [[f'=hyperlink("{B}")']],
+    "a formula of cells": [["Name", "URL"], ["b.test", '=HYPERLINK("http://" & $A2 & "/x", A2)']],
+}
+
+
+@pytest.mark.parametrize("rows", LINKED.values(), ids=LINKED)
+def test_a_cell_with_a_link(tmp_path, rows):
+    assert priorities(linked_workbook(tmp_path / "seeds.xlsx", rows)) == {B: 0}
+
+
+def test_a_link_that_cannot_be_worked_out_is_refused(tmp_path):
+    rows = [["URL"], [A], ['=HYPERLINK(LOWER(C3),"b.test")']]
+    with pytest.raises(ForagerError, match=r"Row 3 of .*HYPERLINK"):
+        read_seed_file(linked_workbook(tmp_path / "seeds.xlsx", rows))
