@@ -152,7 +152,7 @@ def main():
         tests += ["-W", "default"]  # and not errors: newer libraries warn of what Scrapy itself calls
         tests += ["--stock"] * options.stock + [f"tests/test_{module}.py" for module in MODULES]
         return int(
-            subprocess.run([*isolated, *tests], cwd=source, env=environment, check=False).returncode > 0
+            subprocess.run([*isolated, *tests], cwd=source, env=environment, check=False).returncode != 0
         )
 
 
