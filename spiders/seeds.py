@@ -9,6 +9,9 @@ from scrapy_forager.pages.urls import absolute, host_of
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:/|$))", re.IGNORECASE)
 URL_START = re.compile(r"https?://|www\.", re.IGNORECASE)
 _JOINT = re.compile(rf"\s*[,;|]+\s*(?={URL_START.pattern})", re.IGNORECASE)
+_BARE_HOST = r"(?:(?:[a-z\d-]+\.)+[a-z]{2,}|(?:\d+\.){3}\d+|localhost)(?::\d+)?"
+# A file's name looks like a host too, but it has no slash after it, and no folder's name starts with a comma.
+_JOINT_IN_PATH = re.compile(rf"[,;]\s*(?={_BARE_HOST}/)|(?<=/)[,;]\s*(?={_BARE_HOST}(?:[,;]|$))", re.I)
 _URL_AS_VALUE = re.compile(rf"=(?:{URL_START.pattern})[^&]*$", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w.-]+|[\da-f:.]+")
 _CREDENTIALS = re.compile(r"[^/\s]*@|(?<=\w):(?!//|\d+\b)\S+")
@@ -39,7 +42,13 @@ def split_urls(text: str) -> list[str]:
             parts.append(text[start : joint.start()])
             start = joint.end()
     parts.append(text[start:])
-    return [url for part in parts for url in _split_hosts(part)]
+    return [url for part in parts for piece in _split_paths(part) for url in _split_hosts(piece)]
+
+
+def _split_paths(text: str) -> list[str]:
+    paths, mark, query = text.partition("?")
+    parts = _JOINT_IN_PATH.split(paths)
+    return [*parts[:-1], parts[-1] + mark + query]
 
 
 def _split_hosts(text: str) -> list[str]:

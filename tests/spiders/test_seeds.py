@@ -1,3 +1,6 @@
+import re
+from zipfile import ZipFile
+
 import openpyxl
 import pytest
 import xlwt
@@ -251,6 +254,11 @@ JOINED = {
     "three, one with a comma of its own": (f"{A}?p=1,2,{B},{A}", [f"{A}?p=1,2", B, A]),
     "www": (f"{A},www.b.test", [A, "http://www.b.test/"]),
     "hosts": ("a.test,b.test/x", ["http://a.test/", B]),
+    "paths without a scheme": ("a.test/x,b.test/x", ["http://a.test/x", B]),
+    "a host after a slash": (f"{A},b.test", [A, "http://b.test/"]),
+    "a file's name with a comma": (f"{A}smith,john.html", [f"{A}smith,john.html"]),
+    "a place on a map": (f"{A}@52.5,13.4/x", [f"{A}@52.5,13.4/x"]),
+    "hosts that are a parameter's value": (f"{A}?of=a.test/,b.test/", [f"{A}?of=a.test/,b.test/"]),
     "URLs that are a parameter's value": (f"{A}?of={A},{B}", [f"{A}?of={A},{B}"]),
 }
 
@@ -296,6 +304,16 @@ LINKED = {
 @pytest.mark.parametrize("rows", LINKED.values(), ids=LINKED)
 def test_a_cell_with_a_link(tmp_path, rows):
     assert priorities(linked_workbook(tmp_path / "seeds.xlsx", rows)) == {B: 0}
+
+
+def test_a_formula_that_was_saved_with_its_label(tmp_path):
+    made = linked_workbook(tmp_path / "made.xlsx", [["URL"], [f'=HYPERLINK("{B}","a.test")']])
+    with ZipFile(made) as book, ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for name in book.namelist():
+            part = book.read(name).replace(b'<c r="A2">', b'<c r="A2" t="str">')
+            saved.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>a.test</v>", part))
+    assert openpyxl.load_workbook(tmp_path / "saved.xlsx", data_only=True).active["A2"].value == "a.test"
+    assert priorities(tmp_path / "saved.xlsx") == {B: 0}
 
 
 def test_a_link_that_cannot_be_worked_out_is_refused(tmp_path):
