@@ -70,10 +70,13 @@ class GateMiddleware:
     def _read_slot(self, request: Request, name: str) -> tuple[SlotLane, float]:
         """Take over the limits of the request's download slot. Gives its lane and its jitter."""
         pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
-        slot: SlotLane = pacer.host(name)
-        # A slot that the spider has named takes the place of the host's own.
-        if key.removesuffix(".") != name:
-            slot.follow(0, pacer.worker.concurrency)
+        host = pacer.host(name)
+        slot: SlotLane = host
+        # A slot that the spider has named takes the place of the host's own, and does not use up its turns.
+        if key.removesuffix(".") != name and not host.has_named_slots:
+            host.has_named_slots, pacer.slot(name).last_start = True, host.last_start
+        if host.has_named_slots:
+            host.follow(0, pacer.worker.concurrency)
             slot = pacer.slot(key)
         delay, concurrency, jitter = self._engine.slot_limits(request, key) or (0, 1, 0)
         slot.follow(delay, concurrency)

@@ -24,13 +24,13 @@ _IN_CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
 def variable_named_by(text: str) -> str | None:
-    """None if the text may be a password, as any word may: it takes a variable that holds a login, or both
-    the `$` and the capitals of one.
+    """None if the text may be a password, as any word may: it takes a variable that holds a login, or
+    capitals with a `$` before them or a `_` among them.
     """
     if not (match := _VARIABLE.fullmatch(text)):
         return None
     name = match[1] or match[2]
-    is_marked = text.startswith("$") and _IN_CAPITALS.fullmatch(name)
+    is_marked = (text.startswith("$") or "_" in name) and _IN_CAPITALS.fullmatch(name)
     return name if is_marked or ":" in os.environ.get(name, "") else None
 
 

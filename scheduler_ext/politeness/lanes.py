@@ -172,6 +172,7 @@ class HostLane(SlotLane):
     site: SiteLane | None = None
     address: Pool | None = None
     awaits_robots: bool = False
+    has_named_slots: bool = False  # then its own download slot has a lane beside theirs
     crawl_delays: dict[str, float] = field(default_factory=dict)  # a host may have several robots.txt
     crawl_delay: float = 0.0
     contacted: bool = False
