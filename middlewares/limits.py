@@ -12,6 +12,7 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.pages.limits import MAX_BODY
 from scrapy_forager.pages.media import HEAD, LARGEST_SITEMAP, may_be_listing, page_type
 from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
@@ -19,7 +20,6 @@ from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.lifecycle import Fault
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
 from scrapy_forager.scheduler_ext.parsed import content_type_of
-from scrapy_forager.settings import DOWNLOAD_MAXSIZE
 from scrapy_forager.store.records import State
 
 SLOWEST_RATE = 1024  # bytes a second
@@ -70,7 +70,7 @@ class LimitsMiddleware:
         if 0 < self._longest_url < len(request.url) and request.meta.get("redirect_urls"):
             raise Refusal(State.SKIPPED, "url-too-long: over URLLENGTH_LIMIT")
         # The default limit is one for pages. A limit that the user chose holds for sitemaps too.
-        if request.meta.get(MAY_LIST) and self._largest_page == DOWNLOAD_MAXSIZE:
+        if request.meta.get(MAY_LIST) and self._largest_page == MAX_BODY:
             request.meta.update(download_maxsize=LARGEST_SITEMAP, download_warnsize=LARGEST_SITEMAP)
 
     def _bound_headers(self) -> None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+MAX_BODY = 16 * 2**20  # bytes, unless DOWNLOAD_MAXSIZE is set
 MAX_TAGS = 1_000_000
 MAX_LINKS = 100_000
 # Browsers flatten what lies deeper than 512, and so does the parser. Sloppy pages that forget an end tag in

@@ -2,8 +2,10 @@
 
 from scrapy.settings import BaseSettings
 
+from scrapy_forager.pages.limits import MAX_BODY
+
 SAFE_SETTINGS = {
-    "DOWNLOAD_MAXSIZE": 16 * 2**20,
+    "DOWNLOAD_MAXSIZE": MAX_BODY,
     "DOWNLOAD_TIMEOUT": 60,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
     "TELNETCONSOLE_ENABLED": False,

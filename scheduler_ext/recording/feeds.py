@@ -59,8 +59,8 @@ class LocalFeeds:
 
     def follow(self, slot: FeedSlot, path: Path) -> None:
         feed = LocalFeed(slot, path.absolute(), self._journal.fail)
-        if self._interrupted and (self._same_run or not feed.overwrites):
-            last = self._checkpoints.pop(self._name(feed), None)
+        last = self._checkpoints.pop(self._name(feed), None)
+        if self._interrupted and ((last and self._same_run) or not feed.overwrites):
             feed.carry_on(last and Checkpoint(*last))
         self._feeds.append(feed)
 

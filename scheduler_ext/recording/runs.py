@@ -34,7 +34,7 @@ def has_finished(reason: str | None) -> bool:
 
 
 def was_interrupted(facts: dict[str, Any]) -> bool:
-    return "run" in facts and not has_finished(facts["run"]["reason"])
+    return "run" in facts and not facts["run"].get("finished", facts["run"]["reason"] == "finished")
 
 
 def identity(positional: Sequence[Any], named: Mapping[str, Any]) -> str:
@@ -63,6 +63,9 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     last = journal.facts.get("run")
     reason = last and last["reason"]
     resumed = was_interrupted(journal.facts)
+    if resumed and has_finished(reason):
+        # The first release left the queue of a spider that closed itself to the next run, and wrote no mark.
+        resumed = await journal.call(journal.store.next_resume) is not None
     if resumed and not cumulative and journal.facts.get(IN_MEMORY):
         logger.warning(
             "The last run ended with requests that could not be stored. To lose none of their pages,"
@@ -103,7 +106,8 @@ async def lift_guesses(journal: Journal, options: Options, *, cumulative: bool) 
 
 def closing_facts(journal: Journal, reason: str) -> dict[str, Any]:
     started = journal.facts.get("run", {}).get("started")
-    facts: dict[str, Any] = {"run": {"started": started, "ended": time.time(), "reason": reason}}
+    run = {"started": started, "ended": time.time(), "reason": reason, "finished": has_finished(reason)}
+    facts: dict[str, Any] = {"run": run}
     if has_finished(reason) and journal.facts.get(ARGUMENTS):
         facts[ARGUMENTS] = None
     return facts

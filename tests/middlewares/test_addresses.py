@@ -29,7 +29,7 @@ def away(path):
 
 WAYS = {
     **{f"/{status}": moved(away(status), status) for status in (301, 302, 303, 307, 308)},
-    "/header": Reply(page("header"), headers={"Refresh": f"0;url={away('header')}"}),
+    "/header": Reply("", headers={"Refresh": f"0;url={away('header')}"}),
     "/meta": f'<meta http-equiv="refresh" content="0;url={away("meta")}">',
     "/script": f'<script>location.replace("{away("script")}")</script>',
     "/literal": moved("http://127.0.0.2:{port}/literal"),
@@ -105,7 +105,7 @@ def test_everything_leads_to_an_address_that_is_let_in(project, serve, spider, s
 
 def test_a_seed_on_a_denied_address_is_refused(project, serve):
     server = serve(SITE)
-    project.crawl(seeds=server.url("a.test"), settings={"FORAGER_DENY_IPS": "127.0.0.0/8"})
+    project.fail_to_crawl(seeds=server.url("a.test"), settings={"FORAGER_DENY_IPS": "127.0.0.0/8"})
     assert not server.hits
     assert project.why(server.url("a.test"))["state"] == "blocked"
 

@@ -63,7 +63,7 @@ def test_an_archive_has_every_answer_and_no_secret(project, serve):
     text = gzip.decompress(first.read_bytes()).lower()
     assert not any(word in text for word in (b"s3cr3t", b"cookie", b"authorization"))
 
-    project.crawl(settings=settings)
+    project.crawl(seeds=url().replace("//", "//name:s3cr3t@"), settings=settings)
     assert len(list(folder.iterdir())) == 2
     assert list(answers(checked(folder), "revisit")) == [url()]
 

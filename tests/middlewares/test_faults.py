@@ -99,7 +99,7 @@ def test_failures_are_named_for_each_site(project, serve, self_signed_port, clos
 def test_failures_are_named_without_a_reactor(new_project, self_signed_port, closed_port):
     project = new_project()
     urls = f"https://127.0.0.1:{self_signed_port}/,http://127.0.0.1:{closed_port}/"
-    project.crawl(seeds=urls, settings={"TWISTED_REACTOR_ENABLED": False})
+    project.fail_to_crawl(seeds=urls, settings={"TWISTED_REACTOR_ENABLED": False})
     assert failures_by_site(project) == {"127.0.0.1": {"tls", "connection"}}
 
 

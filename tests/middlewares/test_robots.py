@@ -102,7 +102,7 @@ def test_a_file_is_cached_for_a_minute_at_least(project, serve):
 def test_a_site_is_crawled_once_its_file_is_back(project, serve):
     site = {"/robots.txt": Reply("", 500), "/": page("home")}
     server = serve(answering(site))
-    assert not project.crawl(seeds=server.url("a.test")).items
+    assert not project.fail_to_crawl(seeds=server.url("a.test")).items
     del site["/robots.txt"]
     assert len(project.crawl(seeds=server.url("a.test")).items) == 1
 

@@ -2,7 +2,8 @@ from threading import Event
 
 import pytest
 
-from support.sites import page, paths
+from support.articles import tree
+from support.sites import answering, page, paths
 
 KEY = "forager:start_urls"
 
@@ -19,16 +20,22 @@ def test_start_urls_in_a_set_or_a_sorted_set(project, redis_server, serve, kind,
     assert not redis_server.client.exists(KEY)
 
 
-def test_a_worker_that_joins_is_warned_if_it_overwrites_its_feed(project, redis_url, serve):
-    may_answer = Event()
-    server = serve({"/": lambda hit: may_answer.wait(60) and page("home")})
+def test_a_worker_that_joins_again_carries_on_its_feed(project, redis_url, serve):
+    may_answer, pages = Event(), tree(30)
+    site = answering(pages)
+    server = serve(lambda hit: site(hit) if hit.host == "a.test" or may_answer.wait(60) else None)
     settings = {"FORAGER_STORE": redis_url}
-    (project.directory / "old.jl").write_text("{}\n")
-    first = project.start_crawl(seeds=server.url("a.test"), settings=settings).until(lambda: server.hits)
+    stays = project.start_crawl(seeds=server.url("slow.test", "/29"), settings=settings)
+    stays.until(lambda: server.hits)
+    command = ("crawl", "forager", "-a", f"seeds={server.url('a.test')}", "-O", "own.jl")
 
-    second = project.start("crawl", "forager", "-O", "old.jl", settings=settings)
-    second.until(lambda: "append with -o instead of -O" in second.log)
-
+    project.start(*command, settings=settings | {"CLOSESPIDER_ITEMCOUNT": 3}).wait().succeeded()
+    before = (project.directory / "own.jl").read_bytes()
+    again = project.start(*command, settings=settings)
+    again.until(lambda: "Joining the run" in again.log)
     may_answer.set()
-    assert "instead of -O" not in first.wait().succeeded().log
-    second.wait().succeeded()
+
+    stays.wait().succeeded()
+    again.wait().succeeded()
+    assert before.count(b"\n") >= 3
+    assert (project.directory / "own.jl").read_bytes().startswith(before)

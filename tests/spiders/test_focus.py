@@ -79,7 +79,7 @@ def test_the_filter(project, serve):
 
     before = len(fetched(server))
     assert paths(project.crawl(settings={"FORAGER_TOPIC_HOPS": 3}).items) == ["/4"]
-    assert fetched(server)[before:] == ["/3", "/4"]
+    assert sorted(fetched(server)[before:]) == ["/", "/3", "/4"]  # a seed that is not kept is tried again
 
     assert paths(project.crawl().items) == ["/", "/1", "/2", "/3", "/b1"]
 

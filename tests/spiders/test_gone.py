@@ -61,7 +61,7 @@ def test_a_site_that_is_down_loses_nothing(project, serve):
     server = serve(answer)
     project.crawl(seeds=",".join(server.url(f"{name}.test") for name in OUTAGES), settings=ALWAYS_DUE)
     before, is_down = texts(project), True
-    during, kept = project.crawl(settings=ALWAYS_DUE), texts(project)
+    during, kept = project.fail_to_crawl(settings=ALWAYS_DUE), texts(project)
     is_down = False
     after = project.crawl(settings=ALWAYS_DUE)
 
@@ -77,7 +77,9 @@ def test_an_outage_deletes_nothing_however_long_it_lasts(project, serve):
     project.crawl(seeds=",".join(server.url(f"{kind}.test") for kind in kinds), settings=ALWAYS_DUE)
     site.update({address: OUTAGES[address.partition(".")[0]] for address in site})
 
-    assert [item for _ in range(STRIKES + 1) for item in project.crawl(settings=ALWAYS_DUE).items] == []
+    assert [
+        item for _ in range(STRIKES + 1) for item in project.fail_to_crawl(settings=ALWAYS_DUE).items
+    ] == []
 
 
 def test_a_site_that_goes_down_during_a_run_loses_nothing(project, serve):
@@ -109,7 +111,7 @@ def test_most_of_a_site_can_be_gone_with_its_home_page(project, serve):
     project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
     site.update(dict.fromkeys(["/", *PATHS[:3]]))
 
-    assert [change for _, change in changes(project.crawl(settings=ALWAYS_DUE))] == ["gone"] * 4
+    assert [change for _, change in changes(project.fail_to_crawl(settings=ALWAYS_DUE))] == ["gone"] * 4
 
 
 def test_a_site_whose_pages_are_all_rewritten_is_not_down(project, serve):
@@ -130,7 +132,7 @@ def test_the_only_page_of_a_site_is_gone_the_second_time(project, serve):
     project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
     site.clear()
 
-    assert [changes(project.crawl(settings=ALWAYS_DUE)) for _ in range(2)] == [[], [("", "gone")]]
+    assert [changes(project.fail_to_crawl(settings=ALWAYS_DUE)) for _ in range(2)] == [[], [("", "gone")]]
 
 
 def test_a_seed_is_tried_at_every_run_unless_it_is_stored_or_asks_for_time(project, serve):

@@ -45,6 +45,6 @@ def test_status_warns_of_a_site_whose_pages_have_all_gone(project, serve):
     settings = {"FORAGER_REVISIT_MAX": 0}
     project.crawl(seeds=server.url("a.test"), settings=settings)
     site.clear()
-    project.crawl(settings=settings)
+    project.fail_to_crawl(settings=settings)
 
     assert "a.test: stopped yielding" in project.start("forager", "status").wait().succeeded().out

@@ -215,7 +215,7 @@ PLACES_OF_A_LOGIN = {
 PASSWORDS = [
     "hunter2",
     "HUNTER2",
-    "TOP_SECRET",
+    "TOPSECRET1",
     "$ecret1",
     "{Secret}",
     "314159",

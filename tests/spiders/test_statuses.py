@@ -65,7 +65,7 @@ def test_an_outage_of_the_whole_site_deletes_nothing(project, serve):
     project.crawl(seeds=server.url("a.test"), settings=ALWAYS_DUE)
     site.update(dict.fromkeys(site, Reply("", 500)))
 
-    runs = [project.crawl(settings=ALWAYS_DUE) for _ in range(STRIKES + 1)]
+    runs = [project.fail_to_crawl(settings=ALWAYS_DUE) for _ in range(STRIKES + 1)]
 
     assert not [item for run in runs for item in run.items]
     assert len(project.ask("pages")) == 2

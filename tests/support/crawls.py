@@ -140,6 +140,12 @@ class Project:
         """Crawl to the end, which must be a clean one."""
         return self.start_crawl(spider, **options).wait().succeeded()
 
+    def fail_to_crawl(self, **options):
+        """Crawl with the `forager` spider, which must fetch none of its seeds."""
+        run = self.start_crawl(**options).wait()
+        assert (run.status, run.stats["finish_reason"]) == (1, "seeds_failed"), run.log[-3000:]
+        return run
+
     def ask(self, *arguments):
         """The objects that `scrapy forager ARGUMENTS --json` prints."""
         run = self.start("forager", *arguments, "--json").wait().succeeded()

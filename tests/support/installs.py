@@ -36,12 +36,13 @@ def base_install():
     setup = ConfigParser()
     setup.read(ROOT / "setup.cfg")
     wanted, seen, names = (
-        list(map(Requirement, ["pip", *setup["options"]["install_requires"].split()])),
+        list(map(Requirement, ["pip", *setup["options"]["install_requires"].strip().splitlines()])),
         [],
         set(),
     )
+    absent = {wish.name for wish in wanted if wish.marker and not wish.marker.evaluate()}
     while wanted:
-        if (requirement := wanted.pop()) in seen:
+        if (requirement := wanted.pop()) in seen or requirement.name in absent:
             continue
         seen.append(requirement)
         installed = metadata.distribution(requirement.name)
