@@ -79,7 +79,7 @@ def test_the_crawls_resume_and_finish(store, project, serve):
         (url, "new") for url in sorted([*unvisited, "http://news.test/submitted"])
     ]
     assert unvisited
-    assert conditions == ['"1"']
+    assert list(filter(None, conditions)) == ['"1"']  # it may also be asked whether its site is alive
     [reprint] = project.ask("why", "http://news.test/reprint", "--store", store.location)
     assert (reprint["state"], reprint["target"]) == ("duplicate", "http://news.test/story")
     [post] = [hit for hit in server.hits if hit.method == "POST"]
