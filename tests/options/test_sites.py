@@ -1,8 +1,10 @@
+import zoneinfo
 from datetime import datetime
 
 import pytest
 
 from scrapy_forager.options.sites import NO_RULE, Sites
+from support.installs import base_install
 
 
 def moment(text):
@@ -87,3 +89,14 @@ MISTAKES = {
 def test_a_mistake_is_named(setting, message):
     with pytest.raises(ValueError, match=message):
         Sites(setting)
+
+
+def test_a_timezone_works_without_a_system_zone_database():
+    zoneinfo.reset_tzpath([])
+    zoneinfo.ZoneInfo.clear_cache()
+    try:
+        oslo = rule(timezone="Europe/Oslo")
+    finally:
+        zoneinfo.reset_tzpath()
+    assert oslo.next_day(moment("2027-07-01T12:00+00:00")) == moment("2027-07-01T22:00+00:00")
+    assert "tzdata" in base_install()
