@@ -11,6 +11,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from scrapy_forager.store import read_only
+
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE pages (key INTEGER PRIMARY KEY, version, site, rank, quality, hits, tier, dated, url);
@@ -48,8 +50,21 @@ class Signals(NamedTuple):
 
 class Catalogue:
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stamp: object = None  # of the file, if it is read without locks
         self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
+        try:
+            self._db.execute("PRAGMA user_version")  # the first read opens the side files
+        except sqlite3.DatabaseError as error:
+            self._db.close()
+            if not read_only.is_refusal(error):
+                raise
+            self._stamp = read_only.stamp(path)
+            self._db = read_only.connect(path, check_same_thread=False)
         self._db.execute("PRAGMA mmap_size = 1000000000")  # a query reads rows from all over the file
+
+    def is_outdated(self) -> bool:
+        return self._stamp is not None and self._stamp != read_only.stamp(self._path)
 
     @staticmethod
     def create(path: Path) -> None:

@@ -1,10 +1,12 @@
 """An index on disk: tantivy's files, the catalogue, and the format's version. All of it is derived data."""
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import tantivy
@@ -46,7 +48,10 @@ def build_of(folder: Path) -> str | None:
 
 
 def is_current(folder: Path) -> bool:
-    return build_of(folder) is not None and tantivy.Index.is_compatible(str(folder / "words"))
+    if build_of(folder) is None:
+        return False
+    with readable(folder) as seen_in:
+        return tantivy.Index.is_compatible(str(seen_in / "words"))
 
 
 def start_afresh(folder: Path) -> None:
@@ -66,6 +71,20 @@ def open_words(folder: Path) -> tantivy.Index:
     index.register_tokenizer("stems", STEMS)
     index.register_tokenizer("forms", FORMS)
     return index
+
+
+@contextmanager
+def readable(folder: Path) -> Iterator[Path]:
+    """A folder in which the words can be opened. Even to read them, tantivy writes a lock beside them."""
+    if os.access(folder / "words", os.W_OK) or not (folder / "words").is_dir():
+        yield folder
+        return
+    with TemporaryDirectory(prefix="forager-index-") as links:
+        Path(links, "words").mkdir()
+        for file in (folder / "words").absolute().iterdir():
+            if file.suffix != ".lock":
+                Path(links, "words", file.name).symlink_to(file)
+        yield Path(links)
 
 
 def open_catalogue(folder: Path) -> Catalogue:

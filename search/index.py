@@ -1,5 +1,6 @@
 """An open index. Threads may share it, and each query sees the latest update."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Lock
 from time import time
@@ -9,7 +10,7 @@ from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
 from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.documents import Shown
-from scrapy_forager.search.folder import build_of, explained, is_current, open_catalogue, open_words
+from scrapy_forager.search.folder import build_of, explained, is_current, open_catalogue, open_words, readable
 from scrapy_forager.search.matching import Matcher
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import rank
@@ -35,20 +36,35 @@ class Index:
         if not is_current(self._folder):
             problem = "is of another format, or unfinished" if self._folder.exists() else "does not exist"
             raise ForagerError(f"The index {self._folder} {problem}. Build it with `scrapy forager index`.")
-        self._words, self._catalogue = open_words(self._folder), open_catalogue(self._folder)
-        self._words.config_reader("manual")
-        self._build, self._commit = build_of(self._folder), b""
+        build, commit = build_of(self._folder), self._last_commit()
+        with ExitStack() as opened:
+            self._seen_in = opened.enter_context(readable(self._folder))
+            self._words = open_words(self._seen_in)
+            self._words.config_reader("manual")
+            self._catalogue = opened.enter_context(closing(open_catalogue(self._folder)))
+            self._opened = opened.pop_all()
+        self._build, self._commit = build, commit
+
+    def _last_commit(self) -> bytes:
+        return (self._folder / "words" / "meta.json").read_bytes()
 
     def _refresh(self) -> None:
-        if build_of(self._folder) != self._build:
-            self._catalogue.close()
-            self._open()
-        if (commit := (self._folder / "words" / "meta.json").read_bytes()) != self._commit:
-            self._words.reload()
-            self._commit = commit
+        if build_of(self._folder) != self._build or self._catalogue.is_outdated():
+            self._reopen()
+        elif (commit := self._last_commit()) != self._commit:
+            if self._seen_in == self._folder:
+                self._words.reload()
+                self._commit = commit
+            else:  # the new files have no links yet
+                self._reopen()
+
+    def _reopen(self) -> None:
+        earlier = self._opened
+        self._open()
+        earlier.close()
 
     def close(self) -> None:
-        self._catalogue.close()
+        self._opened.close()
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
         query, end = parse(text), offset + limit

@@ -1,7 +1,8 @@
 """The contract between a crawl and its store.
 
 A store belongs to one spider and holds no policy. Every call blocks, takes or gives a batch, and
-raises ForagerError when the store fails. A crawl makes all its calls from one thread.
+raises ForagerError when the store fails. A crawl makes all its calls from one thread. A damaged
+record is named in the log and passed over. An iterator holds nothing in the store while its reader waits.
 """
 
 from abc import ABC, abstractmethod

@@ -13,24 +13,60 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.store.schema import APPLICATION_ID, SCHEMA, VERSION
+from scrapy_forager.store import read_only
+from scrapy_forager.store.schema import APPLICATION_ID, OLDEST_SQLITE, SCHEMA, VERSION
 
 _MOST_ROWS = 256
 _BUSY_TIMEOUT = 60.0  # a command and the crawl take turns at writing
+_OPTIONS: dict[str, Any] = {"timeout": _BUSY_TIMEOUT, "isolation_level": None, "check_same_thread": False}
+# Some files of format 1 have triggers that name no conflict target, which SQLite parses only from 3.35.
+_BARE_UPSERTS = "type = 'trigger' AND sql LIKE '%ON CONFLICT DO%'"
+
+
+class CorruptError(ForagerError):
+    """A statement has met a damaged part of the file. Others may still work."""
 
 
 class Database:
     def __init__(self, path: Path, *, writable: bool) -> None:
-        self._path = path
-        with self._errors():
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise ForagerError(
+                "A store in a directory needs SQLite {}.{} or later,".format(*OLDEST_SQLITE)
+                + f" and this Python has {sqlite3.sqlite_version}. Use a newer Python, or a store on Redis."
             )
+        self._path = path
+        self._writable = writable
+        self._is_old = sqlite3.sqlite_version_info < (3, 35)
+        self._stamp: object = None  # of the file, while it is read without locks
+        with self._errors():
+            self._connect()
         try:
             self._prepare(writable=writable)
         except ForagerError:
             self._connection.close()
             raise
+
+    def _connect(self) -> None:
+        self._stamp = None
+        try:
+            self._adopt(sqlite3.connect(self._path, **_OPTIONS))
+        except sqlite3.OperationalError as error:
+            if self._writable or not read_only.is_refusal(error):
+                raise
+            self._stamp = read_only.stamp(self._path)
+            self._adopt(read_only.connect(self._path, **_OPTIONS))
+
+    def _adopt(self, connection: sqlite3.Connection) -> None:
+        connection.text_factory = lambda text: text.decode(errors="replace")  # a damaged one spoils no other
+        try:
+            if self._is_old:
+                connection.execute("PRAGMA writable_schema = ON")  # passes over what it cannot parse
+            connection.execute(f"PRAGMA query_only = {not self._writable}")
+            connection.execute("PRAGMA user_version")  # the first read opens the side files
+        except sqlite3.Error:
+            connection.close()
+            raise
+        self._connection = connection
 
     def _prepare(self, *, writable: bool) -> None:
         [(application, version, tables)] = self.run(
@@ -47,24 +83,58 @@ class Database:
         if not writable:
             if not tables:
                 raise ForagerError(f"{self._path} holds no crawl yet.")
-            self.run("PRAGMA query_only = ON")
             return
+        if self._is_old:
+            self._respell_triggers()
         with self._errors():
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -20000;"
                 " PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY;" + ("" if tables else SCHEMA)
             )
 
+    def _respell_triggers(self) -> None:
+        """Their meaning stays. A trigger that SQLite could not parse cannot be dropped, only rewritten."""
+        if self.run(f"SELECT 1 FROM sqlite_master WHERE {_BARE_UPSERTS}"):
+            with self.transaction():
+                [(version,)] = self.run("PRAGMA schema_version")
+                self.run(
+                    "UPDATE sqlite_master SET sql = replace(sql, 'ON CONFLICT DO', 'ON CONFLICT (name) DO')"
+                    f" WHERE {_BARE_UPSERTS}"
+                )
+                self.run(f"PRAGMA schema_version = {version + 1}")
+            self.close()
+            with self._errors():
+                self._connect()
+        self.run("PRAGMA writable_schema = OFF")
+
     def close(self) -> None:
         self._connection.close()
 
     def run(self, sql: str, *parameters: Any) -> list[Any]:
+        """All rows at once. A cursor that waited for its reader would keep the log from being reused."""
         with self._errors():
-            return self._connection.execute(sql, parameters).fetchall()
+            while True:
+                try:
+                    rows = self._connection.execute(sql, parameters).fetchall()
+                    if not self._is_outdated():
+                        return rows
+                except sqlite3.DatabaseError:
+                    if not self._is_outdated():
+                        raise
+                self.close()
+                self._connect()
 
-    def stream(self, sql: str, *parameters: Any) -> Iterator[Any]:
-        with self._errors():
-            yield from self._connection.execute(sql, parameters)
+    def _is_outdated(self) -> bool:
+        return self._stamp is not None and self._stamp != read_only.stamp(self._path)
+
+    def in_order(self, columns: str, table: str, condition: str, *parameters: Any) -> Iterator[list[Any]]:
+        """Rows in portions, by their first column, which is unique. Nothing is held between portions."""
+        first = columns.partition(",")[0]
+        sql = f"SELECT {columns} FROM {table} WHERE {{}} {condition} ORDER BY {first} LIMIT {_MOST_ROWS}"
+        rows = self.run(sql.format(""), *parameters)
+        while rows:
+            yield rows
+            rows = self.run(sql.format(f"{first} > ? AND"), rows[-1][0], *parameters)
 
     def select(self, columns: str, source: str, *parameters: Any) -> list[Any]:
         """The rows of `SELECT columns FROM source`, as lists."""
@@ -98,6 +168,7 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            foreign = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB
-            problem = "is not a forager store" if foreign else "cannot be used"
-            raise ForagerError(f"{self._path} {problem}: {error}.") from error
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            problem = "is not a forager store" if code == sqlite3.SQLITE_NOTADB else "cannot be used"
+            kind = CorruptError if code == sqlite3.SQLITE_CORRUPT else ForagerError
+            raise kind(f"{self._path} {problem}: {error}.") from error

@@ -2,6 +2,7 @@
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"FRGR")
+OLDEST_SQLITE = (3, 33)  # for UPDATE FROM and sqlite_schema
 
 SCHEMA = f"""
 BEGIN;
@@ -59,13 +60,14 @@ CREATE TABLE hosts (
 CREATE INDEX best_hosts ON hosts (priority DESC, score DESC) WHERE waiting > 0;
 
 CREATE TRIGGER count_new AFTER INSERT ON entries WHEN new.waiting BEGIN
-    INSERT INTO hosts (name, waiting) VALUES (new.host, 1) ON CONFLICT DO UPDATE SET waiting = waiting + 1;
+    INSERT INTO hosts (name, waiting) VALUES (new.host, 1)
+        ON CONFLICT (name) DO UPDATE SET waiting = waiting + 1;
 END;
 CREATE TRIGGER count_changed AFTER UPDATE OF waiting, host ON entries
 WHEN new.waiting != old.waiting OR new.host != old.host BEGIN
     UPDATE hosts SET waiting = waiting - old.waiting WHERE name = old.host;
     INSERT INTO hosts (name, waiting) VALUES (new.host, new.waiting)
-        ON CONFLICT DO UPDATE SET waiting = waiting + new.waiting;
+        ON CONFLICT (name) DO UPDATE SET waiting = waiting + new.waiting;
 END;
 
 -- targets: the keys that the page links to, eight bytes each, little-endian

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
-from scrapy_forager.store.database import Database
+from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
+from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
 from scrapy_forager.store.packing import pack, unpack
 from scrapy_forager.store.records import (
@@ -26,11 +27,16 @@ from scrapy_forager.store.records import (
 )
 
 _COLUMNS = ", ".join(ENTRY_FIELDS)
+# JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
+_TEXTS = ("url", "host", "state", "reason", "request", "history", "memo")
+_READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in ENTRY_FIELDS)
+_VALUE = "name, CAST(value AS TEXT)"
+_HOST = "name, waiting, CAST(memo AS TEXT)"
 _STATE_AT = ENTRY_FIELDS.index("state")
 _as_row = attrgetter(*ENTRY_FIELDS)
 # OR ROLLBACK spares SQLite a journal for undoing the one statement.
 _SAVE_ENTRIES = (
-    f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT DO UPDATE SET "
+    f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_FIELDS if name != 'key')}"
 )
 _as_signals = attrgetter("key", *SIGNAL_FIELDS)
@@ -54,6 +60,7 @@ _BEFORE_ALL_KEYS = -(2**63)
 class SqliteStore(Store):
     def __init__(self, path: Path, *, writable: bool) -> None:
         self._path = path
+        self._damage = Damage()
         self._lock = lock(path) if writable else None
         try:
             self._db = Database(path, writable=writable)
@@ -86,16 +93,21 @@ class SqliteStore(Store):
                 [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
             )
             if replaced:
+                # The trigger that drops a document's bands would fail on damaged ones.
+                db.run(
+                    f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)",
+                    _listed(replaced),
+                )
                 db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", _listed(replaced))
             db.write("INSERT INTO documents {}", list({d.key: _packed(d) for d in batch.documents}.values()))
             db.write(
                 "INSERT INTO hosts (name, resume_at, memo) {}"
-                " ON CONFLICT DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
+                " ON CONFLICT (name) DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
                 [(name, resume_at, json.dumps(memo)) for name, resume_at, memo in batch.hosts],
             )
             db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
             db.write(
-                "INSERT INTO facts {} ON CONFLICT DO UPDATE SET value = value + excluded.value",
+                "INSERT INTO facts {} ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
                 list(batch.tallies.items()),
             )
             db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.lore.items()])
@@ -116,7 +128,7 @@ class SqliteStore(Store):
         )
         self._db.write(
             "INSERT INTO hosts (name, priority, score) {}"
-            " ON CONFLICT DO UPDATE SET priority = excluded.priority, score = excluded.score",
+            " ON CONFLICT (name) DO UPDATE SET priority = excluded.priority, score = excluded.score",
             [(name, priority, rate_host(score, waiting)) for name, waiting, priority, score in best],
         )
 
@@ -129,18 +141,20 @@ class SqliteStore(Store):
                 " similarity = NULL, due = NULL",
                 State.UNKNOWN,
             )
+            self._db.run("UPDATE documents SET bands = '[]' WHERE NOT json_valid(bands)")
             for table in ("bands", "documents", "links"):
                 self._db.run(f"DELETE FROM {table}")
 
     def facts(self) -> dict[str, Any]:
-        return dict(self._db.select("name, json(value)", "facts"))
+        return self._damage.decoded("fact", self._db.select(_VALUE, "facts"))
 
     def lore(self, names: Collection[str]) -> dict[str, Any]:
-        return dict(self._db.select("name, json(value)", f"lore WHERE name IN {_GIVEN}", _listed(names)))
+        rows = self._db.select(_VALUE, f"lore WHERE name IN {_GIVEN}", _listed(names))
+        return self._damage.decoded("lore", rows)
 
     def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
-        rows = self._db.stream("SELECT * FROM lore WHERE name >= ?1 AND name < ?1 || char(0x10FFFF)", start)
-        return ((name, json.loads(value)) for name, value in rows)
+        for rows in self._db.in_order(_VALUE, "lore", "name >= ? AND name < ?", start, f"{start}\U0010ffff"):
+            yield from self._damage.decoded("lore", rows).items()
 
     def send(self, messages: Sequence[Message]) -> None:
         with closing(Database(self._path, writable=True)) as db, db.transaction():
@@ -148,11 +162,15 @@ class SqliteStore(Store):
 
     def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
         source = "(SELECT * FROM inbox WHERE number > ? ORDER BY number LIMIT ?)"
-        return [tuple(row) for row in self._db.select("number, json(message)", source, after, limit)]
+        while rows := self._db.select("number, CAST(message AS TEXT)", source, after, limit):
+            if messages := self._damage.decoded("message", rows):
+                return list(messages.items())
+            after = rows[-1][0]
+        return []
 
     def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
         rows = self._db.select(
-            "name, waiting, json(memo)",
+            _HOST,
             f"(SELECT * FROM hosts INDEXED BY best_hosts WHERE waiting > 0 AND (priority, score) > (?, ?)"
             f" AND resume_at <= ? AND name NOT IN {_GIVEN} {_BEST_FIRST} LIMIT ?)",
             *(above or (_BEFORE_ALL_KEYS, 0)),
@@ -161,7 +179,7 @@ class SqliteStore(Store):
             limit,
         )
         self._leased.update(row[0] for row in rows)
-        return [HostQueue(*row) for row in rows]
+        return self._queues(rows)
 
     def release(self, hosts: Collection[str]) -> None:
         self._leased.difference_update(hosts)
@@ -177,7 +195,7 @@ class SqliteStore(Store):
             by_limit[1 << (limit - 1).bit_length()].append(host)
         for limit, hosts in by_limit.items():
             rows = self._db.select(
-                f"name, waiting, json((SELECT json_group_array(json_array({_COLUMNS})) FROM"
+                f"name, waiting, json((SELECT json_group_array(json_array({_READ})) FROM"
                 f" ({_BEST_OF_EACH.format('*', '?1')})))",
                 f"hosts WHERE name IN {_GIVEN}",
                 limit,
@@ -185,7 +203,10 @@ class SqliteStore(Store):
             )
             for host, waiting, best in rows:
                 first = [row for row in best if row[_STATE_AT] == State.QUEUED]
-                heads[host] = waiting, _entries(first[: limits[host]] + best[len(first) :][: limits[host]])
+                heads[host] = (
+                    waiting,
+                    self._entries(first[: limits[host]] + best[len(first) :][: limits[host]]),
+                )
         return heads
 
     def next_resume(self) -> float | None:
@@ -213,15 +234,43 @@ class SqliteStore(Store):
         return self._where(condition, _listed(states), _cursor(after), limit)
 
     def _where(self, condition: str, *parameters: Any) -> list[Entry]:
-        return _entries(self._db.select(_COLUMNS, f"(SELECT * FROM entries WHERE {condition})", *parameters))
+        return self._entries(
+            self._db.select(_READ, f"(SELECT * FROM entries WHERE {condition})", *parameters)
+        )
+
+    def _entries(self, rows: list[Any]) -> list[Entry]:
+        entries = [Entry(*row) for row in rows]
+        for entry in entries:
+            if entry.state not in _STATES:
+                self._damage.name(f"the state of {entry.url!r}")
+            entry.state = _STATES.get(entry.state, State.UNKNOWN)
+        return list(map(self._damage.mended, entries))
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
-        rows = self._db.select("key, hex(targets)", f"links WHERE key IN {_GIVEN}", _listed(keys))
-        return {key: np.frombuffer(bytes.fromhex(targets), "<i8").tolist() for key, targets in rows}
+        links = {}
+        for key, targets in self._db.select(
+            "key, hex(targets)", f"links WHERE key IN {_GIVEN}", _listed(keys)
+        ):
+            try:
+                links[key] = np.frombuffer(bytes.fromhex(targets), "<i8").tolist()
+            except ValueError:
+                self._damage.name_links(key)
+        return links
 
     def documents(self, keys: Collection[int]) -> dict[int, Document]:
-        rows = self._db.run(f"SELECT * FROM documents WHERE key IN {_GIVEN}", _listed(keys))
-        return {row[0]: _unpacked(*row) for row in rows}
+        documents = {}
+        try:
+            rows = self._db.run(f"SELECT * FROM documents WHERE key IN {_GIVEN} ORDER BY key", _listed(keys))
+        except CorruptError:
+            if len(keys) > 1:
+                return {key: found for one in keys for key, found in self.documents([one]).items()}
+            rows = [(key, None, None, None) for key in keys]
+        for key, source, bands, fields in rows:
+            try:
+                documents[key] = Document(key, source, tuple(json.loads(bands)), as_fields(unpack(fields)))
+            except UNREADABLE:
+                self._damage.name_page(key, self.entries([key]).get(key))
+        return documents
 
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         rows = self._db.select(
@@ -256,12 +305,17 @@ class SqliteStore(Store):
         )
 
     def edges(self, after: int | None, limit: int) -> Edges:
-        [(sources, counts, targets)] = self._db.run(
-            "SELECT json_group_array(key), json_group_array(length(targets) / 8),"
-            " group_concat(hex(targets), '') FROM (SELECT * FROM links WHERE key > ? ORDER BY key LIMIT ?)",
+        [(sources, counts, targets, damaged)] = self._db.run(
+            "SELECT json_group_array(key), json_group_array(iif(whole, length(targets) / 8, 0)),"
+            " group_concat(hex(targets), '') FILTER (WHERE whole),"
+            " json_group_array(key) FILTER (WHERE NOT whole)"
+            " FROM (SELECT *, typeof(targets) = 'blob' AND length(targets) % 8 = 0 AS whole"
+            " FROM links WHERE key > ? ORDER BY key LIMIT ?)",
             _cursor(after),
             limit,
         )
+        for key in json.loads(damaged):
+            self._damage.name_links(key)
         return Edges(
             np.array(json.loads(sources), np.int64),
             np.array(json.loads(counts), np.int64),
@@ -269,16 +323,23 @@ class SqliteStore(Store):
         )
 
     def all_documents(self) -> Iterator[Document]:
-        return (_unpacked(*row) for row in self._db.stream("SELECT * FROM documents"))
+        for rows in self._db.in_order("key", "documents", "true"):
+            yield from self.documents([key for (key,) in rows]).values()
 
     def counts(self) -> dict[str, dict[State, int]]:
         counts: dict[str, dict[State, int]] = defaultdict(dict)
-        for host, state, count in self._db.stream("SELECT host, state, count(*) FROM entries GROUP BY 1, 2"):
-            counts[host][_STATES[state]] = count
+        for host, state, count in self._db.run("SELECT host, state, count(*) FROM entries GROUP BY 1, 2"):
+            if state in _STATES:
+                counts[host][_STATES[state]] = count
+            else:
+                self._damage.name(f"the state of a URL on {host!r}")
         return dict(counts)
 
     def hosts(self) -> list[HostQueue]:
-        return [HostQueue(*row) for row in self._db.select("name, waiting, json(memo)", "hosts")]
+        return self._queues(self._db.select(_HOST, "hosts"))
+
+    def _queues(self, rows: list[Any]) -> list[HostQueue]:
+        return [HostQueue(name, waiting, self._damage.host_memo(name, memo)) for name, waiting, memo in rows]
 
 
 def _listed(values: Iterable[int | str]) -> str:
@@ -289,16 +350,5 @@ def _cursor(after: int | None) -> int:
     return _BEFORE_ALL_KEYS if after is None else after
 
 
-def _entries(rows: list[Any]) -> list[Entry]:
-    entries = [Entry(*row) for row in rows]
-    for entry in entries:
-        entry.state = _STATES[entry.state]
-    return entries
-
-
 def _packed(document: Document) -> tuple[int, int, str, bytes]:
     return document.key, document.source, _listed(document.bands), pack(document.fields)
-
-
-def _unpacked(key: int, source: int, bands: str, packed: bytes) -> Document:
-    return Document(key, source, tuple(json.loads(bands)), unpack(packed))

@@ -1,16 +1,19 @@
 """A document's fields, compressed: in Redis, or in a directory with only the file's name in Redis."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.damage import as_fields
 from scrapy_forager.store.packing import pack, unpack
 from scrapy_forager.store.records import Document
 
 _IN_A_FILE = b"@"  # no zlib stream starts so
+_FILE_NAME = re.compile(_IN_A_FILE + b"[0-9a-f]{24}")
 
 
 def plain(document: Document) -> bytes:
@@ -19,7 +22,7 @@ def plain(document: Document) -> bytes:
 
 def from_plain(body: bytes) -> Document:
     key, source, bands, fields = unpack(body)
-    return Document(key, source, tuple(bands), fields)
+    return Document(key, source, tuple(bands), as_fields(fields))
 
 
 class Bodies:
@@ -45,7 +48,7 @@ class Bodies:
 
     def read(self, value: bytes) -> Document | None:
         """None if its file is missing, as when another worker has just replaced it."""
-        if value.startswith(_IN_A_FILE):
+        if _FILE_NAME.fullmatch(value):
             try:
                 value = self._path(value).read_bytes()
             except OSError as error:
@@ -58,7 +61,7 @@ class Bodies:
 
     def delete(self, values: Iterable[bytes]) -> None:
         for value in values:
-            if value and value.startswith(_IN_A_FILE):
+            if value and _FILE_NAME.fullmatch(value):
                 self._path(value).unlink(missing_ok=True)
 
     def _path(self, value: bytes) -> Path:

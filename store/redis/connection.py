@@ -24,7 +24,7 @@ REGISTRY = "forager:spiders"  # each spider's format version
 
 _SCRIPT = ("common", "hosts", "data", "crew", "main")
 _BETWEEN_TRIES = 0.25
-_PASSING_REFUSALS = ("OOM ", "MISCONF ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ")
+_PASSING_REFUSALS = ("OOM ", "MISCONF ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "UNBLOCKED ")
 _PASSING = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -50,6 +50,8 @@ class Server:
         own = BaseSettings({name: settings[name] for name in names if name != "REDIS_DECODE_RESPONSES"})
         own["REDIS_PARAMS"] = (
             {"retry": Retry(NoBackoff(), 0), "socket_connect_timeout": 5}
+            # This hangs up on a primary that has become a replica, whoever uses the client.
+            | {"retry_on_error": [exceptions.ReadOnlyError]}
             | own.getdict("REDIS_PARAMS")
             | {"decode_responses": False}
         )
@@ -149,6 +151,8 @@ class Connection:
                 if "after_outage" not in request:
                     request["after_outage"] = True
                     logger.warning("%s is away or full, so the crawl pauses: %s", name, _cause(error))
+                # After a failover, only a new connection leads to the new primary.
+                self.server.client.connection_pool.disconnect(inuse_connections=False)
                 time.sleep(_BETWEEN_TRIES)
         if "after_outage" in request:
             logger.warning("%s is back after %.0f s. The crawl carries on.", name, time.monotonic() - began)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from scrapy_forager.store.crew import Card, Crew, LeaseLostError, Roll, Seats, Worker
+from scrapy_forager.store.damage import Damage
 from scrapy_forager.store.records import Document
 from scrapy_forager.store.redis import bodies
 from scrapy_forager.store.redis.connection import Connection, text
@@ -21,8 +22,9 @@ _ONCE = ("commit", "lease", "check_in")  # if the reply is lost, it is given aga
 
 
 class RedisCrew(Crew):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, damage: Damage) -> None:
         super().__init__()
+        self._damage = damage
         self._connection = connection
         self._name: str | None = None
         self._lease = 0.0
@@ -49,7 +51,7 @@ class RedisCrew(Crew):
             if status == b"done":
                 result, version, names, values = reply
                 self._serial, self._facts_version = self._serial + once, int(version)
-                self._facts.update(zip(map(text, names), map(json.loads, values), strict=True))
+                self._facts |= self._damage.decoded("fact", zip(map(text, names), values, strict=True))
                 return result
             self._rejoin()
         self._settled.extendleft(reversed(settled))

@@ -52,6 +52,27 @@ function operations.commit(batch)
   return { {}, queues }
 end
 
+-- Take out an entry whose row cannot be read, and so cannot tell its place in its host's queues.
+function operations.discard(args)
+  if call('HGET', key('entries'), args.key) ~= args.row then return end
+  call('HDEL', key('entries'), args.key)
+  call('ZREM', key('keys'), args.key)
+  call('ZREM', key('due'), args.key)
+  if not args.host then return end
+  for _, queue in ipairs(QUEUES) do
+    for _, member in ipairs(call('ZRANGE', key(queue, args.host), 0, -1)) do
+      if member:sub(9) == args.key then
+        call('ZREM', key(queue, args.host), member)
+        local field = 'queued ' .. args.host
+        if queue == 'first_visits' and call('HINCRBY', key('counts'), field, -1) <= 0 then
+          call('HDEL', key('counts'), field)
+        end
+      end
+    end
+  end
+  place(args.host)
+end
+
 local function rate_hosts(scores)
   for host, score in pairs(scores) do
     call('HSET', key('host_scores'), host, score)
@@ -79,7 +100,7 @@ end
 
 function operations.due(args)
   local keys = call('ZRANGEBYSCORE', key('due'), '-inf', args.now, 'LIMIT', 0, args.limit)
-  return each_portion('HMGET', key('entries'), keys)
+  return { keys, each_portion('HMGET', key('entries'), keys) }
 end
 
 function operations.sharing(args)

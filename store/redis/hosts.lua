@@ -117,7 +117,7 @@ function operations.heads(limits)
     for _, queue in ipairs(QUEUES) do
       for _, member in ipairs(call('ZRANGE', key(queue, host), 0, limit - 1)) do keys[#keys + 1] = member:sub(9) end
     end
-    heads[#heads + 1] = { host, waiting_on(host), each_portion('HMGET', key('entries'), keys) }
+    heads[#heads + 1] = { host, waiting_on(host), keys, each_portion('HMGET', key('entries'), keys) }
   end
   return heads
 end

@@ -2,7 +2,6 @@
 
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -41,10 +40,6 @@ def unpack_entry(row: bytes) -> Entry:
     entry = Entry(*unpack(row[VERSION_SIZE:]))
     entry.state, entry.as_read = _STATES[entry.state], row
     return entry
-
-
-def unpack_entries(rows: Iterable[bytes]) -> list[Entry]:
-    return [unpack_entry(row) for row in rows if row]
 
 
 def pack_entry(entry: Entry) -> bytes:

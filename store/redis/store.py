@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,14 @@ import numpy as np
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
+from scrapy_forager.store.damage import UNREADABLE, Damage
 from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
 from scrapy_forager.store.redis.connection import Connection, text
 from scrapy_forager.store.redis.crew import RedisCrew
 from scrapy_forager.store.redis.merging import merged
-from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_entries, unpack_key
+from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_key
 
 _TEXT_DIRECTORY = "text_directory"  # a fact
 
@@ -33,7 +34,8 @@ class RedisStore(Store):
 
     def __init__(self, connection: Connection, text_directory: Path | None, *, writable: bool) -> None:
         self._server = connection.server
-        self.crew = RedisCrew(connection)
+        self._damage = Damage()
+        self.crew = RedisCrew(connection, self._damage)
         self._call = self.crew.call
         self._released: list[str] = []
         [known] = self._values("facts", [_TEXT_DIRECTORY])
@@ -85,11 +87,37 @@ class RedisStore(Store):
                 return list(queues)
             for at, row in changed:
                 mine = entries[at]
+                if theirs := self._entry(pack_key(mine.key), row):
+                    entries[at] = merged(self._entry(pack_key(mine.key), mine.as_read), mine, theirs)
+                    continue
                 if row:
-                    base = rows.unpack_entry(mine.as_read) if mine.as_read else None
-                    entries[at] = merged(base, mine, rows.unpack_entry(row))
-                else:
-                    mine.as_read = b""
+                    self._discard(pack_key(mine.key), row, mine.host)
+                mine.as_read = b""
+
+    def _entry(self, key: bytes, row: bytes) -> Entry | None:
+        try:
+            return self._damage.mended(rows.unpack_entry(row)) if row else None
+        except UNREADABLE:
+            self._damage.name(f"the URL with the key {unpack_key(key)}")
+            return None
+
+    def _entries(self, keys: Iterable[bytes]) -> list[Entry]:
+        keys = list(keys)
+        return list(filter(None, map(self._entry, keys, self._values("entries", keys))))
+
+    def _in_turn(self, keys: list[bytes], found: list[bytes], host: str | None = None) -> list[Entry]:
+        """Entries whose turn has come. One that cannot be read would stay first in line for ever."""
+        entries = []
+        for key, row in zip(keys, found, strict=True):
+            if entry := self._entry(key, row):
+                entries.append(entry)
+            else:
+                self._discard(key, row, host)
+        return entries
+
+    def _discard(self, key: bytes, row: bytes, host: str | None) -> None:
+        """Its URL is new to the crawl when a link next leads to it."""
+        self._call("discard", {"key": key, "row": row, "host": host})
 
     def _add_loose_parts(self, batch: Batch, writes: Writes) -> None:
         for key, links in batch.links.items():
@@ -119,23 +147,25 @@ class RedisStore(Store):
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
 
     def facts(self) -> dict[str, Any]:
-        facts = {text(name): json.loads(value) for name, value in self._scan("facts")}
+        facts = self._damage.decoded("fact", ((text(name), value) for name, value in self._scan("facts")))
         facts.pop(_TEXT_DIRECTORY, None)
         return facts
 
     def lore(self, names: Collection[str]) -> dict[str, Any]:
         values = self._values("lore", list(names))
-        return {name: json.loads(value) for name, value in zip(names, values, strict=True) if value}
+        return self._damage.decoded("lore", (pair for pair in zip(names, values, strict=True) if pair[1]))
 
     def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
         found = self._scan("lore", re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*")
-        return ((text(name), json.loads(value)) for name, value in found)
+        for name, value in found:
+            yield from self._damage.decoded("lore", [(text(name), value)]).items()
 
     def send(self, messages: Sequence[Message]) -> None:
         self._call("send", [json.dumps(message) for message in messages])
 
     def inbox(self, after: int, limit: int) -> list[tuple[int, Message]]:
-        return [tuple(json.loads(found)) for found in self._call("inbox", {"after": after, "limit": limit})]
+        found = self._call("inbox", {"after": after, "limit": limit})
+        return list(map(tuple, self._damage.decoded("message", ((m[:40], m) for m in found)).values()))
 
     def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
         crew, released, self._released = self.crew, self._released, []
@@ -152,7 +182,7 @@ class RedisStore(Store):
         for host, waiting, memo, held_until, is_takeover in self._call("lease", args):
             crew.takeovers += is_takeover
             takeover = {"held_until": float(held_until)} if held_until else {}
-            queues.append(HostQueue(text(host), waiting, json.loads(memo) | takeover))
+            queues.append(HostQueue(text(host), waiting, self._damage.host_memo(text(host), memo) | takeover))
         # If its lease lapsed in this very call, it may have taken back hosts that it has yet to give up.
         crew.held.update(queue.name for queue in queues if queue.name not in crew.lost)
         self._released += [queue.name for queue in queues if queue.name in crew.lost]
@@ -167,22 +197,27 @@ class RedisStore(Store):
         self._call("wake_hosts")
 
     def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
-        heads = self._call("heads", limits) if limits else ()
-        return {text(host): (waiting, unpack_entries(found)) for host, waiting, found in heads}
+        heads = {}
+        for name, waiting, keys, found in self._call("heads", limits) if limits else ():
+            host = text(name)
+            heads[host] = waiting, (entries := self._in_turn(keys, found, host))
+            if len(entries) < len(keys):
+                heads |= self.heads({host: limits[host]})
+        return heads
 
     def next_resume(self) -> float | None:
         soonest = self._call("next_resume")
         return None if soonest is False else float(soonest)
 
     def due(self, now: float, limit: int) -> list[Entry]:
-        return unpack_entries(self._call("due", {"now": now, "limit": limit}))
+        return self._in_turn(*self._call("due", {"now": now, "limit": limit}))
 
     def entries(self, keys: Collection[int]) -> dict[int, Entry]:
-        return {entry.key: entry for entry in unpack_entries(self._values("entries", map(pack_key, keys)))}
+        return {entry.key: entry for entry in self._entries(map(pack_key, keys))}
 
     def entry_for_url(self, url_key: int) -> Entry | None:
         keys = filter(None, [pack_key(url_key), *self._values("by_url", [pack_key(url_key)])])
-        return max(unpack_entries(self._values("entries", keys)), key=lambda e: e.number, default=None)
+        return max(self._entries(keys), key=lambda e: e.number, default=None)
 
     def copies_of(self, keys: Collection[int]) -> list[Entry]:
         return list(self.entries(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
@@ -192,10 +227,21 @@ class RedisStore(Store):
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
-        return {key: np.frombuffer(links, "<i8").tolist() for key, links in found if links is not False}
+        return {
+            key: np.frombuffer(self._whole(key, links), "<i8").tolist()
+            for key, links in found
+            if links is not False
+        }
+
+    def _whole(self, key: int, links: bytes) -> bytes:
+        if len(links) % 8:
+            self._damage.name_links(key)
+            return b""
+        return links
 
     def documents(self, keys: Collection[int]) -> dict[int, Document]:
-        return {d.key: d for d in self._read(self._values("documents", map(pack_key, keys)))}
+        pages = list(map(pack_key, keys))
+        return {d.key: d for d in self._read(zip(pages, self._values("documents", pages), strict=True))}
 
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         return self._sharing("bands", bands, limit)
@@ -212,7 +258,8 @@ class RedisStore(Store):
         )
 
     def edges(self, after: int | None, limit: int) -> Edges:
-        pages = list(islice(self._in_order("links", after), limit))
+        found = islice(self._in_order("links", after), limit)
+        pages = [(key, self._whole(unpack_key(key), links)) for key, links in found]
         return Edges(
             np.array([unpack_key(key) for key, _ in pages], np.int64),
             np.array([len(links) // 8 for _, links in pages], np.int64),
@@ -220,7 +267,7 @@ class RedisStore(Store):
         )
 
     def all_documents(self) -> Iterator[Document]:
-        return self._read(value for _, value in self._scan("documents"))
+        return self._read(self._scan("documents"))
 
     def counts(self) -> dict[str, dict[State, int]]:
         counts: dict[str, dict[State, int]] = defaultdict(dict)
@@ -235,11 +282,18 @@ class RedisStore(Store):
             for (name, memo), waiting in zip(
                 portion.items(), self._call("waiting_on", list(portion)), strict=True
             ):
-                hosts.append(HostQueue(text(name), waiting, json.loads(memo)))
+                hosts.append(HostQueue(text(name), waiting, self._damage.host_memo(text(name), memo)))
         return hosts
 
-    def _read(self, values: Iterable[bytes]) -> Iterator[Document]:
-        return filter(None, map(self._bodies.read, filter(None, values)))
+    def _read(self, pages: Iterable[tuple[bytes, Any]]) -> Iterator[Document]:
+        for page, value in pages:
+            try:
+                document = None if value is False else self._bodies.read(value)
+            except UNREADABLE:
+                self._damage.name_page(unpack_key(page), next(iter(self._entries([page])), None))
+                continue
+            if document:
+                yield document
 
     def _values(self, name: str, fields: Iterable[str | bytes]) -> list[Any]:
         """What a hash holds for each field; False where it holds nothing."""
@@ -270,4 +324,4 @@ class RedisStore(Store):
             start = b"(" + keys[-1]
 
     def _entries_after(self, after: int | None) -> Iterator[Entry]:
-        return (rows.unpack_entry(row) for _, row in self._in_order("entries", after))
+        return filter(None, starmap(self._entry, self._in_order("entries", after)))

@@ -3,6 +3,8 @@
 import socket
 import subprocess
 import time
+from contextlib import suppress
+from threading import Thread
 
 import redis
 
@@ -44,3 +46,44 @@ class RedisServer:
 
     def __exit__(self, *error):
         self.kill()
+
+
+class Relay:
+    """One address in front of whichever server is the primary. Open connections stay where they are."""
+
+    def __init__(self, primary):
+        self.primary = primary
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets = [self._listener]
+        self.port = self._listener.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near, _ = self._listener.accept()
+                self._sockets.append(near)
+                try:
+                    far = socket.create_connection(("127.0.0.1", self.primary.port))
+                except ConnectionError:
+                    near.close()
+                    continue
+                self._sockets.append(far)
+                for ends in ((near, far), (far, near)):
+                    Thread(target=self._pass_on, args=ends, daemon=True).start()
+
+    def _pass_on(self, source, target):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+        with suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+    def __enter__(self):
+        Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        for opened in self._sockets:
+            with opened, suppress(OSError):
+                opened.shutdown(socket.SHUT_RDWR)
