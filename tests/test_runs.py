@@ -9,7 +9,7 @@ from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.scheduler_ext.recording.runs import identity
 from support.articles import tree
 from support.crawls import ADDON
-from support.runs import REFUSALS, SPIDERS, Api, News
+from support.runs import REFUSALS, SPIDERS, Api, News, as_json
 from support.sites import answering, fetched, moved, page, paths
 
 CUT_SHORT = {"CLOSESPIDER_ITEMCOUNT": 8}
@@ -118,6 +118,26 @@ def test_a_page_that_is_really_forbidden_reaches_the_errback_after_a_resume(new_
 
     assert values("record", begun, resumed) == set(range(40)) - {forbidden}
     assert values("failed", resumed) == {str(forbidden)}
+    assert resumed.stats["finish_reason"] == "finished"
+
+
+def test_a_forbidden_page_that_is_no_longer_linked_is_no_failed_login(new_project, serve):
+    listed = list(range(30))
+
+    def site(hit):
+        if hit.path == "/list":
+            return as_json([f"/record/{n}" for n in listed])
+        number = int(hit.path.rpartition("/")[2])
+        return as_json({"record": number}) if number in listed else Reply("", 403)
+
+    crawl = partial(new_project(SPIDERS).crawl, "open", site=serve(site).url("open.test", ""))
+    begun = crawl(settings=ADDON | CUT_SHORT)
+    listed.remove(withdrawn := max(set(listed) - values("record", begun)))
+
+    resumed = crawl(settings=ADDON)
+
+    assert values("record", begun, resumed) == set(listed)
+    assert values("failed", resumed) == {str(withdrawn)}
     assert resumed.stats["finish_reason"] == "finished"
 
 

@@ -51,6 +51,8 @@ class StaleRequests:
         self._is_busy = False
         self._refusals: Counter[str] = Counter()  # by host
         self._accepting: set[str] = set()  # the hosts that have answered a stale request
+        self._sound_parents: set[int | None] = set()  # the pages that made such a request
+        self._fetched_again: set[int] = set()
         self._opening_pages: set[int] = set()
         self._opening_failure: str | None = None
         self._has_fresh_pages = False
@@ -75,7 +77,10 @@ class StaleRequests:
                 self._refusals[entry.host] += 1
             elif is_page:
                 self._accepting.add(entry.host)
+                self._sound_parents.add(entry.via)
             return is_refused
+        if is_page and entry.history:
+            self._fetched_again.add(entry.key)
         if in_opening:
             self._note_opening(entry, request, result)
         elif is_page and entry.history is None and request.method == "GET":
@@ -141,7 +146,10 @@ class StaleRequests:
         return None
 
     def _any_left(self) -> bool:
-        return any(map(_is_set_aside, self._journal.store.each(State.SKIPPED)))
+        """A page that is reached again, and whose other stored requests work, has only dropped the link."""
+        sound = self._sound_parents & self._fetched_again
+        skipped = self._journal.store.each(State.SKIPPED)
+        return any(_is_set_aside(entry) and entry.via not in sound for entry in skipped)
 
     def _stop(self, cause: str) -> None:
         self._session.recorder.stop(

@@ -106,3 +106,10 @@ class ApiSpider(scrapy.Spider):
 
     def failed(self, failure):
         yield {"failed": failure.request.url.rpartition("/")[2]}
+
+
+class OpenSpider(ApiSpider):
+    name = "open"
+
+    async def start(self):
+        yield scrapy.Request(f"{self.site}/list", headers={"Authorization": "none"}, dont_filter=True)
