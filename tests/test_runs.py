@@ -121,6 +121,26 @@ def test_a_page_that_is_really_forbidden_reaches_the_errback_after_a_resume(new_
     assert resumed.stats["finish_reason"] == "finished"
 
 
+def test_a_token_in_the_urls_costs_one_new_crawl(new_project, serve):
+    logins = []
+
+    def site(hit):
+        if hit.path == "/login":
+            logins.append(hit)
+            return Reply(str(len(logins)))
+        _, token, kind, number = hit.path.split("/")
+        if int(token) != len(logins):
+            return Reply("", 401)
+        return as_json([f"../record/{n}" for n in range(30)] if kind == "list" else {"record": int(number)})
+
+    crawl = partial(new_project(SPIDERS).crawl, "signed", site=serve(site).url("api.test", ""))
+    crawl(settings=ADDON | CUT_SHORT)
+
+    resumed = crawl(settings=ADDON)
+
+    assert sorted(item["record"] for item in resumed.items if "record" in item) == list(range(30))
+
+
 def test_a_forbidden_page_that_is_no_longer_linked_is_no_failed_login(new_project, serve):
     listed = list(range(30))
 

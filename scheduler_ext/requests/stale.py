@@ -21,7 +21,7 @@ from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.engine import Result
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
 from scrapy_forager.scheduler_ext.parsed import page_of
-from scrapy_forager.scheduler_ext.recording.posting import Posting
+from scrapy_forager.scheduler_ext.recording.posting import Posting, Receipt
 from scrapy_forager.scheduler_ext.recording.runs import LOGIN_FAILED
 from scrapy_forager.scheduler_ext.requests.shelf import Shelf
 from scrapy_forager.scheduler_ext.session import Session
@@ -56,8 +56,13 @@ class StaleRequests:
         self._opening_pages: set[int] = set()
         self._opening_failure: str | None = None
         self._has_fresh_pages = False
+        self._met_stored = False  # whether a new request has given way to one that the store had
         self._failed_before = session.recorder.last_reason == LOGIN_FAILED
         self._journal.ledger.steps.append(_keep_requests)
+        self._journal.after_commit.append(self._note_known)
+
+    def _note_known(self, visits: list[Visit], receipt: Receipt) -> None:
+        self._met_stored |= bool(receipt.known)
 
     async def begin(self) -> None:
         await self._journal.call(self._journal.ledger.readmit, _is_set_aside)
@@ -75,6 +80,7 @@ class StaleRequests:
         if self._is_stale(entry):
             if is_refused:
                 self._refusals[entry.host] += 1
+                self._met_stored |= in_opening
             elif is_page:
                 self._accepting.add(entry.host)
                 self._sound_parents.add(entry.via)
@@ -133,7 +139,9 @@ class StaleRequests:
     async def _advance(self) -> str | None:
         """Enter the next phase, or give the cause to stop."""
         journal = self._journal
-        if self._phase is _Phase.SETTING_ASIDE:
+        # With the token in each URL, all has been crawled anew already.
+        is_redone = self._has_fresh_pages and not self._met_stored
+        if self._phase is _Phase.SETTING_ASIDE and not is_redone:
             self._phase = _Phase.STARTING_AGAIN
             logger.info("Stored requests were refused. Starting again, to make them with the new login.")
             await journal.call(journal.ledger.forget_ancestors, _is_set_aside)

@@ -113,3 +113,10 @@ class OpenSpider(ApiSpider):
 
     async def start(self):
         yield scrapy.Request(f"{self.site}/list", headers={"Authorization": "none"}, dont_filter=True)
+
+
+class SignedSpider(ApiSpider):
+    name = "signed"
+
+    def logged_in(self, response):
+        yield response.follow(f"/{response.text}/list/0", headers={"Authorization": "none"})
