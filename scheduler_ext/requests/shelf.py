@@ -120,7 +120,10 @@ class Shelf:
 
     def _read(self, text: str) -> tuple[int, list[_Held | None], str]:
         line, _, body = text.partition("\n")
-        name, number, identities, *_ = json.loads(line)
+        try:
+            name, number, identities, *_ = json.loads(line)
+        except (ValueError, TypeError):  # damaged, but the body may be whole
+            return -1, [], body
         if name != self._name:
             return -1, [], body
         values = map(self._values.get, identities)

@@ -47,6 +47,7 @@ class StartUrls:
             except ForagerError as error:
                 session.journal.fail(error)
             except RedisError as error:
+                self._client.connection_pool.disconnect(inuse_connections=False)  # as after a failover
                 self.drained = True
                 if self._complaint != (complaint := str(error)):
                     self._complaint = complaint
