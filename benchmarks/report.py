@@ -18,8 +18,9 @@ from scrapy_forager import store as stores
 from scrapy_forager.commands.report import write_report
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.scheduler_ext.lifecycle import DAY, note
-from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
+from scrapy_forager.scheduler_ext.revisits.profiles import Profile
 from scrapy_forager.spiders.tuning import light_collection
+from scrapy_forager.store.format import REVISITS
 from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 GOAL = 10.0
@@ -82,7 +83,7 @@ def fill(store, pages):
     hosts = [
         HostNote(host_name(n), 0, {"faults": {"timeout": 3} if n % 97 == 5 else {}}) for n in range(HOSTS)
     ]
-    lore = {f"{KIND} {host}": profile.saved() for host, profile in profiles.items()}
+    lore = {f"{REVISITS} {host}": profile.saved() for host, profile in profiles.items()}
     run = {"started": now - DAY, "ended": now, "reason": "finished"}
     store.commit(Batch(hosts=hosts, lore=lore, facts={"run": run}), max)
 

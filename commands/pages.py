@@ -5,8 +5,7 @@ from argparse import Namespace
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store, print_json, printable
-from scrapy_forager.pages.outline import OUTLINE
-from scrapy_forager.pipelines.comparison import COMPARED
+from scrapy_forager.store.format import COMPARED, OUTLINE
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:

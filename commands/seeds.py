@@ -17,8 +17,9 @@ from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seed_formats import Row, write_table
 from scrapy_forager.spiders.seed_lists import read_seed_file
 from scrapy_forager.spiders.seeds import Seed, seed_url
-from scrapy_forager.spiders.spec import SPEC, CrawlSpec, SeedRecord, messages_for, pending_edits
+from scrapy_forager.spiders.spec import CrawlSpec, SeedRecord, messages_for, pending_edits
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import SPEC, SPEC_KEYS
 from scrapy_forager.store.records import Batch
 
 
@@ -110,6 +111,6 @@ def _opened(
         edits, facts = pending_edits(store), store.facts()
         if spider != "forager" and SPEC not in facts:
             raise ForagerError("Only a crawl by the forager spider has seeds.")
-        spec = CrawlSpec(**facts.get(SPEC, {}))
+        spec = SPEC_KEYS.load(CrawlSpec, facts.get(SPEC, {}))
         spec.take(edits)
         yield store, spec

@@ -15,6 +15,7 @@ from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.revisits import profiles
 from scrapy_forager.spiders.forms.summary import all_forms, lines_about
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
 from scrapy_forager.store.records import State
 
 _STATES = [state for state in State if state is not State.UNKNOWN]
@@ -32,8 +33,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def summarise(store: Store) -> dict[str, Any]:
     memos = {host.name: host.memo for host in store.hosts()}
-    cloaked = dict(store.all_lore("cloaking"))
-    learned = dict(store.all_lore(profiles.KIND))
+    cloaked = dict(store.all_lore(CLOAKING))
+    learned = dict(store.all_lore(REVISITS))
     totals: Counter[State] = Counter()
     sites = []
     for host, counts in store.counts().items():
@@ -43,7 +44,7 @@ def summarise(store: Store) -> dict[str, Any]:
             site = _site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})}
             sites.append(site | _freshness(profiles.Profile.restore(learned.get(host))))
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
-    run = store.facts().get("run", {})
+    run = store.facts().get(RUN, {})
     running = store.in_use()
     crew = store.crew.workers() if store.crew else []
     return {

@@ -9,8 +9,7 @@ from w3lib.encoding import html_to_unicode
 from scrapy_forager.commands.common import opened_store, print_json, printable, when_taken_up
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import resolve, without_credentials
-from scrapy_forager.spiders.polling import DEAD, FETCH
-from scrapy_forager.spiders.spec import SPEC
+from scrapy_forager.store.format import DEAD, FETCH, SPEC
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:

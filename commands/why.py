@@ -10,11 +10,10 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
 from scrapy_forager.scheduler_ext.lifecycle import DAY, history
-from scrapy_forager.scheduler_ext.outcomes import QUALITY
 from scrapy_forager.scheduler_ext.revisits.schedule import Plan
 from scrapy_forager.spiders.forms.summary import forms_at, lines_about
-from scrapy_forager.spiders.polling import FETCH
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import FETCH, QUALITY
 from scrapy_forager.store.records import Entry, State
 
 _MESSAGES_READ = 100_000

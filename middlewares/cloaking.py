@@ -12,6 +12,7 @@ from scrapy_forager.middlewares.probes import answer_of, ask, is_page_request
 from scrapy_forager.pages.cloaking import difference
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.format import CLOAKING
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +67,9 @@ class CloakingMiddleware:
                 logger.warning("%s may be cloaking: at %s, %s.", host, url, how)
         if not session.schedules:
             return
-        stored = await session.journal.lore(f"cloaking {host}") or {}
+        stored = await session.journal.lore(f"{CLOAKING} {host}") or {}
         known = self._listed.get(host, stored)  # another page may have been noted meanwhile
         pages = {other: way for other, way in {**known, url: how}.items() if way}
         if pages != known and len(pages) <= _PAGES_LISTED:
             self._listed[host] = pages
-            session.journal.set_lore(f"cloaking {host}", pages or None)
+            session.journal.set_lore(f"{CLOAKING} {host}", pages or None)

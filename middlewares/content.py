@@ -10,9 +10,10 @@ from scrapy_forager.options import Guess
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.urls import host_of, key_of
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import QUALITY, Reading, code_of
+from scrapy_forager.scheduler_ext.outcomes import Reading, code_of
 from scrapy_forager.scheduler_ext.parsed import page_of
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.format import QUALITY
 from scrapy_forager.store.records import State
 
 _LITTLE_TEXT = 1_000

@@ -9,11 +9,10 @@ from scrapy.http import Response
 from scrapy_forager.middlewares.gate import NOT_A_PAGE
 from scrapy_forager.pages.compression import is_cut_short
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import LISTED, SUBMITTED_DEAD
 from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.scheduler_ext.revisits.moves import UNREPORTED
-from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, NOT_MODIFIED, conditions, validators
+from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, conditions, validators
 from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.store.format import LISTED, NOT_MODIFIED, SUBMITTED_DEAD, UNREPORTED
 from scrapy_forager.store.records import State
 
 _NO_WHOLE_PAGE = (202, 204, 206)

@@ -5,8 +5,6 @@ from typing import TypedDict
 
 from scrapy_forager.pages.document import Page
 
-OUTLINE = "outline"  # its name among a stored page's fields
-
 _WITNESSES = 3
 _LINKS_REMEMBERED = 20_000
 

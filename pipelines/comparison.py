@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from scrapy_forager.pages.similarity import Content, duplicate_score
 from scrapy_forager.pages.urls import key_of, site_of
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import COMPARED
 from scrapy_forager.store.records import Document
 
 # In a stored page's fields: the compared text, where that is not the page's `text`.
-COMPARED = "compared"
 
 _MOST_CANDIDATES = 8
 _KEYS_A_BAND = 32

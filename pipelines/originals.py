@@ -13,8 +13,8 @@ from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.visits import Output
 from scrapy_forager.scheduler_ext.waiting import Bell
+from scrapy_forager.store.format import ARGUMENTS
 from scrapy_forager.store.records import Document
-from scrapy_forager.store.runs import ARGUMENTS
 
 _USUAL_FIELDS = ("text", "content", "body")
 _BETWEEN_ASKS = 0.05

@@ -7,10 +7,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from scrapy_forager.pipelines.comparison import COMPARED
 from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.visits import current_output
+from scrapy_forager.store.format import COMPARED
 from scrapy_forager.store.records import Document, State
 
 

@@ -6,13 +6,12 @@ from enum import StrEnum
 from itertools import takewhile
 
 from scrapy_forager.scheduler_ext.outcomes import Verdict, code_of
+from scrapy_forager.store.format import FIRST_VISIT, NOT_BEFORE
 from scrapy_forager.store.records import Entry, State
 
 DAY = 86400.0
 STRIKES = 5
 _HISTORY_LENGTH = 12
-_FIRST_VISIT = "first_visit"  # in the memo, once the history is too short to hold it
-_NOT_BEFORE = "not_before"  # in the memo, until the next visit
 _LONGEST_RETRY_AFTER = 30 * DAY
 _NO_ANSWER = (State.FAILED, State.BLOCKED, State.DEAD)
 
@@ -107,7 +106,7 @@ def put_off(verdict: Verdict, seconds: float, now: float) -> Verdict:
 
 def not_before(entry: Entry) -> float:
     """Until when the server has asked that the URL be left alone."""
-    return float(entry.recall().get(_NOT_BEFORE, 0)) if entry.memo and _NOT_BEFORE in entry.memo else 0.0
+    return float(entry.recall().get(NOT_BEFORE, 0)) if entry.memo and NOT_BEFORE in entry.memo else 0.0
 
 
 def ends_page(verdict: Verdict) -> bool:
@@ -120,7 +119,7 @@ def apply_verdict(entry: Entry, verdict: Verdict, now: float) -> None:
     entry.due, entry.failures, entry.strikes = verdict.due, verdict.failures, verdict.strikes
     note(entry, now, verdict.state, verdict.reason)
     if verdict.not_before or not_before(entry):
-        entry.remember({_NOT_BEFORE: verdict.not_before})
+        entry.remember({NOT_BEFORE: verdict.not_before})
     if entry.state is State.STORED and verdict.state is not State.STORED and not ends_page(verdict):
         entry.reason = f"kept: the last visit gave {verdict.reason}"
     else:
@@ -135,15 +134,15 @@ def history(entry: Entry) -> list[tuple[float, str, str]]:
 
 def note(entry: Entry, now: float, state: State, reason: str) -> None:
     events = [*history(entry), (now, state, reason)]
-    if len(events) > _HISTORY_LENGTH and _FIRST_VISIT not in entry.recall():
-        entry.remember({_FIRST_VISIT: events[0][0]})
+    if len(events) > _HISTORY_LENGTH and FIRST_VISIT not in entry.recall():
+        entry.remember({FIRST_VISIT: events[0][0]})
     entry.history = json.dumps(events[-_HISTORY_LENGTH:])
 
 
 def first_visit(entry: Entry, events: list[tuple[float, str, str]]) -> float:
     """`events` is the entry's history, which must not be empty."""
     memo = entry.recall() if len(events) >= _HISTORY_LENGTH else {}
-    return float(memo.get(_FIRST_VISIT, events[0][0]))
+    return float(memo.get(FIRST_VISIT, events[0][0]))
 
 
 def last_visit(entry: Entry) -> float:

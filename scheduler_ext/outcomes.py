@@ -4,17 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from scrapy_forager.store.format import NAMED_FOR, RESULT
 from scrapy_forager.store.records import Document, Entry, State
 
 TOO_DEEP = "too-deep"
 NOFOLLOW = "nofollow"
-QUALITY = "quality"  # in an entry's memo: the score of the page when it was last read
-SUBMITTED_DEAD = "submitted_dead"  # in an entry's memo, until its next turn
-SUBMITTED = "submitted"  # in an entry's memo: when the crawl was last told of it
-LISTED = "listed"  # in the memo of a sitemap or a feed: the reason that its last reading gave
-NAMED_FOR = "named_for"  # in the memo of a sitemap: a URL of the site whose robots.txt leads to it
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
-RESULT = "form_result"  # in the memo of a page that answers a search form
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
 

@@ -20,9 +20,9 @@ from scrapy_forager.scheduler_ext.engine import Result
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
 from scrapy_forager.scheduler_ext.judge import judge_answer
 from scrapy_forager.scheduler_ext.ordering.ranking import Ranking
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Verdict, Visit, named_for
+from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit, named_for
 from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE
-from scrapy_forager.scheduler_ext.recording.runs import BROKEN, IN_MEMORY, PAUSED, SEEDS_FAILED, has_finished
+from scrapy_forager.scheduler_ext.recording.runs import BROKEN, PAUSED, SEEDS_FAILED, has_finished
 from scrapy_forager.scheduler_ext.requests.codec import UnstorableError
 from scrapy_forager.scheduler_ext.requests.intake import Intake
 from scrapy_forager.scheduler_ext.requests.opening import Opening
@@ -30,6 +30,7 @@ from scrapy_forager.scheduler_ext.requests.shelf import Shelf
 from scrapy_forager.scheduler_ext.requests.stale import SET_ASIDE, StaleRequests
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.supply import Supply, Wants
+from scrapy_forager.store.format import IN_MEMORY, SUBMITTED
 from scrapy_forager.store.records import Entry, State, Trust
 
 if TYPE_CHECKING:

@@ -24,11 +24,11 @@ from scrapy_forager.scheduler_ext.teamwork.team import Team
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.scheduler_ext.visits import Visits
 from scrapy_forager.scheduler_ext.waiting import Turnstile
+from scrapy_forager.store.format import QUOTA_USED
 
 logger = logging.getLogger(__name__)
 
 _START_HOSTS = 10_000
-_QUOTA = "quota "  # starts the fact of how much of its daily quota a site has used
 _LOOKED_LIKE = {
     Guess.ALIAS: "had parameters that change nothing",
     Guess.TRAP: "looked like part of a trap",
@@ -107,11 +107,11 @@ class Session:
 
     def _note_quotas(self) -> None:
         for site, used in self.pacer.quotas().items():
-            self.journal.set_fact(_QUOTA + site, used)
+            self.journal.set_fact(QUOTA_USED + site, used)
 
     def _restore_quotas(self, facts: dict[str, Any]) -> None:
         self.pacer.restore_quotas(
-            {n.removeprefix(_QUOTA): v for n, v in facts.items() if n.startswith(_QUOTA)}
+            {n.removeprefix(QUOTA_USED): v for n, v in facts.items() if n.startswith(QUOTA_USED)}
         )
 
     def may_fetch_beside_queue(self, host: str) -> bool:

@@ -15,6 +15,7 @@ from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search import folder_for, update_index
+from scrapy_forager.store.format import VISITED
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class IndexUpdater:
         if not folder.is_dir():
             return
         with closing(store.open_for_reading(self._location, spider, self._crawler.settings)) as opened:
-            progress = opened.facts().get("visited"), stats.get_value("forager/submitted/hit")
+            progress = opened.facts().get(VISITED), stats.get_value("forager/submitted/hit")
             if progress == self._seen and time.monotonic() < self._trusted_until:
                 return
             changes = update_index(folder, opened, on_wait=self._give_way, checkpoint=self._stop_if_closing)

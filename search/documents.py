@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import tantivy
 
-from scrapy_forager.pages.outline import OUTLINE
 from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
 from scrapy_forager.search.sites import places, site_name
+from scrapy_forager.store.format import OUTLINE
 
 Fields = Mapping[str, Any]
 

@@ -18,7 +18,7 @@ from scrapy_forager.search.results import Hit, Results
 from scrapy_forager.search.snippets import snippet
 from scrapy_forager.search.synonyms import read_synonyms
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.records import HIT
+from scrapy_forager.store.format import HIT
 
 
 class Index:

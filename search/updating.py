@@ -25,6 +25,7 @@ from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import CHANGED_AT, HITS, SPEC
 from scrapy_forager.store.records import Entry, State
 
 _T = TypeVar("_T")
@@ -38,7 +39,7 @@ _MOST_HOPS = 20
 def update(
     folder: Path, store: Store, *, rebuild: bool, on_wait: Callable[[], None], checkpoint: Callable[[], None]
 ) -> Changes:
-    if "spec" not in store.facts():
+    if SPEC not in store.facts():
         raise ForagerError("Only a crawl by the forager spider stores pages to index.")
     with explained(folder), _sole_writer(folder, on_wait):
         if rebuild or not is_current(folder):
@@ -138,11 +139,11 @@ class _Update:
 def _row(entry: Entry, before: PageRow | None) -> PageRow:
     memo = entry.recall()
     return PageRow(
-        version=memo.get("changed", 0),
+        version=memo.get(CHANGED_AT, 0),
         site=site_name(entry.url),
         rank=entry.rank,
         quality=memo.get("quality", 0.5),
-        hits=memo.get("hits", 0),
+        hits=memo.get(HITS, 0),
         tier=before.tier if before else 0,
     )
 

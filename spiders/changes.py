@@ -9,9 +9,9 @@ from scrapy_forager.pages.changes import has_changed, incidental_links, is_retit
 from scrapy_forager.pages.document import Page
 from scrapy_forager.scheduler_ext.lifecycle import ends_page
 from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
-from scrapy_forager.scheduler_ext.revisits.moves import UNREPORTED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders.items import Change, PageItem, page_item
+from scrapy_forager.store.format import UNREPORTED
 from scrapy_forager.store.records import Entry, State
 
 

@@ -16,13 +16,12 @@ from twisted.python.failure import Failure
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Guess, values
 from scrapy_forager.pages.minhash import warm_up
-from scrapy_forager.pages.outline import OUTLINE, Outliner
+from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Verdict, code_of
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
-from scrapy_forager.scheduler_ext.revisits.validators import NOT_MODIFIED
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.spiders.arguments import Arguments, Patterns, read_watch
@@ -37,6 +36,7 @@ from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.sitemaps import SitemapsAndFeeds, may_list
 from scrapy_forager.spiders.summary import Summary
 from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
+from scrapy_forager.store.format import NOT_MODIFIED, OUTLINE
 from scrapy_forager.store.records import Entry, State
 
 _COMPARED = "FORAGER_DEDUPE_FIELDS"

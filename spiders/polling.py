@@ -8,16 +8,15 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, SUBMITTED_DEAD, Lead
-from scrapy_forager.scheduler_ext.recording.runs import WATCHING
+from scrapy_forager.scheduler_ext.outcomes import Lead
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders.seeding import Seeding
-from scrapy_forager.spiders.spec import SEEDS, edits_in
-from scrapy_forager.store.records import HIT, Message
+from scrapy_forager.spiders.spec import edits_in
+from scrapy_forager.store.format import DEAD, HIT, SEEDS, SUBMITTED, SUBMITTED_DEAD, WATCHING
+from scrapy_forager.store.records import Message
 
 # The kinds of message, besides HIT and SEEDS. Each has a `url`.
-FETCH, DEAD = "fetch", "dead"
 
 _QUICKEST, _SLOWEST = 0.2, 1.0  # seconds between two rounds
 _MESSAGES_A_READ = 1_000

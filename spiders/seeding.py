@@ -20,7 +20,8 @@ from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.spiders.scope import Scope
 from scrapy_forager.spiders.seeds import Seed, seed_url
-from scrapy_forager.spiders.spec import SPEC, CrawlSpec, SeedRecord, pending_edits
+from scrapy_forager.spiders.spec import CrawlSpec, SeedRecord, pending_edits
+from scrapy_forager.store.format import SPEC, SPEC_KEYS, WITH_PASSWORDS
 from scrapy_forager.store.records import Entry, Link, State
 
 logger = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ logger = logging.getLogger(__name__)
 NO_SEEDS = "There are no seeds. Give some with -a seeds=URL,URL or -a seeds=FILE, or import some."
 NO_TOPIC = "FORAGER_TOPIC_HOPS is set, but there is no topic. Give one with -a topic=WORDS, or unset it."
 
-_WITH_PASSWORDS = "seeds_with_passwords"  # the fact
 _BETWEEN_LOOKS = 0.1
 _VISITED = (State.STORED, State.DUPLICATE, State.REDIRECT, State.DEAD, State.BLOCKED, State.FAILED)
 
@@ -58,7 +58,7 @@ class Seeding:
     def _seeds_with_passwords(self) -> list[str]:
         """A password in a seed's URL is never stored, so each run needs that seed again."""
         given = {without_credentials(seed.url): seed.url for seed in self._arguments.seeds}
-        for url in self._journal.facts.get(_WITH_PASSWORDS, ()):
+        for url in self._journal.facts.get(WITH_PASSWORDS, ()):
             if url not in given and url in self._spec.seeds and url not in self._spec.logins:
                 raise ForagerError(
                     f"The seed {url} had a password in its URL, which is never stored."
@@ -74,7 +74,7 @@ class Seeding:
     def _read_spec(self) -> None:
         settings = self._crawler.settings
         limits = [settings.getint("DEPTH_LIMIT"), settings.getint("URLLENGTH_LIMIT")]
-        self._last = CrawlSpec(**self._journal.facts.get(SPEC, {}))
+        self._last = SPEC_KEYS.load(CrawlSpec, self._journal.facts.get(SPEC, {}))
         self._spec = self._last.amended(
             self._early_edits, self._arguments, limits, self._session.options.topic_hops
         )
@@ -97,7 +97,7 @@ class Seeding:
             self._read_spec()  # another worker may have opened the run meanwhile
             self.follower.use_spec(self._spec)
         spec, last = self._spec, self._last
-        journal.set_fact(_WITH_PASSWORDS, self._with_passwords)
+        journal.set_fact(WITH_PASSWORDS, self._with_passwords)
         self._warn_of_unused_hints()
         if spec != last or self._early_edits:
             await journal.call(self._readmit, last, True)
@@ -196,7 +196,7 @@ class Seeding:
         """Where two workers wrote the spec at once, the one that lost writes it again."""
         if SPEC not in facts:
             return
-        mine, theirs = self._spec, CrawlSpec(**facts[SPEC])
+        mine, theirs = self._spec, SPEC_KEYS.load(CrawlSpec, facts[SPEC])
         if not (mine.seeds or mine.versions):
             self._read_spec()
             self.follower.use_spec(self._spec)

@@ -12,29 +12,18 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.robots import MAX_SIZE
 from scrapy_forager.pages.urls import host_of, origin_of, without_credentials
-from scrapy_forager.scheduler_ext.outcomes import (
-    LISTED,
-    MAY_LIST,
-    NAMED_FOR,
-    SUBMITTED,
-    Claims,
-    Lead,
-    Verdict,
-    Visit,
-    code_of,
-    named_for,
-)
+from scrapy_forager.scheduler_ext.outcomes import MAY_LIST, Claims, Lead, Verdict, Visit, code_of, named_for
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders import sitemap_formats
 from scrapy_forager.spiders.links import Follower
 from scrapy_forager.spiders.sitemap_formats import Kind, Listing, UnreadableError
+from scrapy_forager.store.format import HINT_LEVEL, LISTED, NAMED_FOR, SITE_FEEDS, SUBMITTED
 from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)
 
-_LEVEL = "hint_level"  # in the memo of a sitemap or feed: 1, and 1 more for each index above it
 _DEEPEST = 4
 _FEEDS_A_HOST = 20
 _FEEDS_REMEMBERED = 10_000
@@ -47,7 +36,7 @@ _TOO_MANY_FEEDS = f"too-many-feeds: the pages of its host have announced {_FEEDS
 def may_list(entry: Entry) -> bool:
     """Whether a URL was named as a sitemap or a feed, or by the user."""
     return entry.depth == 0 or bool(
-        entry.memo and entry.recall().keys() & {_LEVEL, NAMED_FOR, LISTED, SUBMITTED}
+        entry.memo and entry.recall().keys() & {HINT_LEVEL, NAMED_FOR, LISTED, SUBMITTED}
     )
 
 
@@ -77,7 +66,7 @@ class SitemapsAndFeeds:
             self._feeds.add(url)
             lead = self._lead(url, entry, level=1)
             if not lead.refusal:
-                known = await journal.lore(name := f"feeds {entry.host}") or []
+                known = await journal.lore(name := f"{SITE_FEEDS} {entry.host}") or []
                 if lead.key not in known and len(known) >= _FEEDS_A_HOST:
                     lead = lead._replace(refusal=_TOO_MANY_FEEDS)
                 elif lead.key not in known:
@@ -88,7 +77,7 @@ class SitemapsAndFeeds:
         """`site` is a URL of the site whose robots.txt leads to it."""
         lead = self._follower.listed(url, source, linked=False, named_for=site)
         refusal = lead.refusal or (_TOO_MANY_INDEXES if level > _DEEPEST else None)
-        memo = {_LEVEL: level, NAMED_FOR: site} if site else {_LEVEL: level}
+        memo = {HINT_LEVEL: level, NAMED_FOR: site} if site else {HINT_LEVEL: level}
         return lead._replace(refusal=refusal, priority=int(level == 1), sure=True, memo=memo)
 
     async def read(self, visit: Visit, entry: Entry, verdict: Verdict, response: Response) -> bool:
@@ -99,7 +88,7 @@ class SitemapsAndFeeds:
         elif verdict.state is not State.STORED or entry.state is State.STORED:
             return False
         elif may_be_listing(response.body, expected=bool(response.meta.get(MAY_LIST))):
-            level = memo.get(_LEVEL, 1)
+            level = memo.get(HINT_LEVEL, 1)
             try:
                 reason = await self._session.journal.call(self._list, visit, entry, response, level)
             except UnreadableError as error:
@@ -107,7 +96,7 @@ class SitemapsAndFeeds:
                 visit.verdict = replace(verdict, state=State.SKIPPED, reason=str(error))
                 visit.memo[LISTED] = None
                 return True
-        elif memo.keys() >= {_LEVEL, LISTED}:
+        elif memo.keys() >= {HINT_LEVEL, LISTED}:
             visit.verdict = replace(verdict, state=State.SKIPPED, reason=_REPLACED)
             visit.memo.update(NO_VALIDATORS)
             return True

@@ -11,10 +11,8 @@ from scrapy_forager.spiders.arguments import Arguments
 from scrapy_forager.spiders.scope import LinkRules, Scope
 from scrapy_forager.spiders.seeds import Seed
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import SEED_ROW, SEEDS, SPEC_KEYS
 from scrapy_forager.store.records import Message
-
-SPEC = "spec"  # the fact
-SEEDS = "seeds"  # the kind of message that changes seeds
 
 _PORTION = 1_000
 
@@ -48,7 +46,7 @@ class CrawlSpec:
         self, edits: Iterable[SeedRecord], arguments: Arguments, limits: list[int], topic_hops: int | None
     ) -> "CrawlSpec":
         """Seeds add up from run to run. A run that names seeds states its patterns and topic anew too."""
-        spec, given = CrawlSpec(**self.as_fact()), arguments.seeds
+        spec, given = SPEC_KEYS.load(CrawlSpec, self.as_fact()), arguments.seeds
         spec.take(edits)
         if arguments.scope and not given:
             spec.moved = dict.fromkeys(spec.moved, arguments.scope.value)
@@ -116,17 +114,17 @@ class CrawlSpec:
         return rules
 
     def as_fact(self) -> dict[str, Any]:
-        return {name: copy(value) for name, value in vars(self).items()}
+        return {name: copy(value) for name, value in SPEC_KEYS.save(self).items()}
 
 
 def messages_for(edits: Sequence[SeedRecord]) -> list[Message]:
-    return [{"kind": SEEDS, "edits": edits[at : at + _PORTION]} for at in range(0, len(edits), _PORTION)]
+    rows = list(map(SEED_ROW.to_row, edits))
+    return [{"kind": SEEDS, "edits": rows[at : at + _PORTION]} for at in range(0, len(rows), _PORTION)]
 
 
 def edits_in(messages: Sequence[tuple[int, Message]]) -> list[SeedRecord]:
-    return [
-        SeedRecord(*edit) for _, message in messages if message["kind"] == SEEDS for edit in message["edits"]
-    ]
+    rows = (row for _, message in messages if message["kind"] == SEEDS for row in message["edits"])
+    return [SEED_ROW.from_row(SeedRecord, row) for row in rows]
 
 
 def pending_edits(store: Store) -> list[SeedRecord]:

@@ -9,11 +9,11 @@ import numpy as np
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import RUN, UNFINISHED
 from scrapy_forager.store.records import Batch, HostNote, State
 
 _T = TypeVar("_T")
 
-UNFINISHED = "unfinished_copy"  # a fact, while a store is being copied into
 _PORTION = 500
 
 
@@ -31,7 +31,7 @@ def refuse_unfinished(facts: Mapping[str, Any]) -> None:
 def copy(source: Store, target: Store) -> tuple[int, int]:
     """Give the numbers of URLs and of documents. A copy that was cut short can be run again."""
     facts, present = source.facts(), target.facts()
-    origin = facts.get("run") or True
+    origin = facts.get(RUN) or True
     if present and present.get(UNFINISHED) != origin:
         raise ForagerError("The target already holds a crawl of this spider. Name an empty one.")
     _commit(target, Batch(facts={UNFINISHED: origin}))
@@ -52,7 +52,7 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
     while messages := source.inbox(after, _PORTION):
         target.send([message for _, message in messages])
         after = messages[-1][0]
-    if source.in_use() or source.facts().get("run") != facts.get("run"):
+    if source.in_use() or source.facts().get(RUN) != facts.get(RUN):
         raise ForagerError(
             "A crawl began while the store was being copied. Copy it again, to an empty target."
         )

@@ -14,7 +14,8 @@ from typing import Any
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store import read_only
-from scrapy_forager.store.schema import APPLICATION_ID, OLDEST_SQLITE, SCHEMA, VERSION
+from scrapy_forager.store.format import VERSION
+from scrapy_forager.store.schema import APPLICATION_ID, OLDEST_SQLITE, SCHEMA
 
 _MOST_ROWS = 256
 _BUSY_TIMEOUT = 60.0  # a command and the crawl take turns at writing

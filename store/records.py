@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
@@ -98,10 +98,6 @@ class Entry(Link):
         self.priority += DEMOTION * self.is_demoted
 
 
-ENTRY_FIELDS = [part.name for part in fields(Entry) if part.compare]  # as they are stored
-SIGNAL_FIELDS = ["rank", "cash", "backlinks", "votes", "bloat", "shares", "seed_priority", "score"]
-
-
 @dataclass(slots=True)
 class Document:
     """A stored page, or the compared text of another spider's item."""
@@ -113,7 +109,6 @@ class Document:
 
 
 Message = dict[str, Any]  # its `kind` says what else it has
-HIT = "hit"  # the kind that says that a `url` was chosen among search results
 
 
 class HostQueue(NamedTuple):
@@ -133,7 +128,7 @@ class Batch:
     """Changes that are kept together or not at all."""
 
     entries: list[Entry] = field(default_factory=list)
-    # The keys of those entries in which only SIGNAL_FIELDS have changed, and which so cost less to write.
+    # The keys of those entries in which only SIGNALS_ROW has changed, and which so cost less to write.
     rescored: Collection[int] = ()
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
     documents: list[Document] = field(default_factory=list)

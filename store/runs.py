@@ -14,9 +14,8 @@ from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store import Settings, directory
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import ARGUMENTS
 from scrapy_forager.store.records import Batch
-
-ARGUMENTS = "arguments"  # the fact that holds the digest of an unfinished run's arguments
 
 _LOCK_LIFE = 60.0
 

@@ -1,6 +1,7 @@
 """The SQLite format. A change to it needs a new VERSION and, once released, a migration."""
 
-VERSION = 1
+from scrapy_forager.store.format import VERSION
+
 APPLICATION_ID = int.from_bytes(b"FRGR")
 OLDEST_SQLITE = (3, 33)  # for UPDATE FROM and sqlite_schema
 

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,35 +13,25 @@ from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
+from scrapy_forager.store.format import ENTRY_ROW, SIGNALS_ROW, STATES, entry_from_row
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import (
-    ENTRY_FIELDS,
-    SIGNAL_FIELDS,
-    Batch,
-    Document,
-    Entry,
-    HostQueue,
-    Message,
-    State,
-)
+from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 
-_COLUMNS = ", ".join(ENTRY_FIELDS)
+_COLUMNS = ", ".join(ENTRY_ROW.names)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
 _TEXTS = ("url", "host", "state", "reason", "request", "history", "memo")
-_READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in ENTRY_FIELDS)
+_READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in ENTRY_ROW.names)
 _VALUE = "name, CAST(value AS TEXT)"
 _HOST = "name, waiting, CAST(memo AS TEXT)"
-_STATE_AT = ENTRY_FIELDS.index("state")
-_as_row = attrgetter(*ENTRY_FIELDS)
+_URL_AT, _STATE_AT = map(ENTRY_ROW.names.index, ("url", "state"))
 # OR ROLLBACK spares SQLite a journal for undoing the one statement.
 _SAVE_ENTRIES = (
     f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
-    f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_FIELDS if name != 'key')}"
+    f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_ROW.names if name != 'key')}"
 )
-_as_signals = attrgetter("key", *SIGNAL_FIELDS)
 _SAVE_SIGNALS = (
     "UPDATE OR ROLLBACK entries SET "
-    + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNAL_FIELDS, 2))
+    + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNALS_ROW.names[1:], 2))
     + " FROM ({}) WHERE key = column1"
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
@@ -52,7 +41,6 @@ _BEST_OF_EACH = " UNION ALL ".join(
     f" {_BEST_FIRST} LIMIT {{1}})"
     for kind in ("=", "!=")
 )
-_STATES = {state.value: state for state in State}
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
 
@@ -86,8 +74,10 @@ class SqliteStore(Store):
         hosts = {entry.host for entry in batch.entries}
         replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
-            db.write(_SAVE_ENTRIES, [_as_row(e) for e in batch.entries if e.key not in batch.rescored])
-            db.write(_SAVE_SIGNALS, [_as_signals(e) for e in batch.entries if e.key in batch.rescored])
+            db.write(
+                _SAVE_ENTRIES, [ENTRY_ROW.to_row(e) for e in batch.entries if e.key not in batch.rescored]
+            )
+            db.write(_SAVE_SIGNALS, [SIGNALS_ROW.to_row(e) for e in batch.entries if e.key in batch.rescored])
             db.write(
                 "REPLACE INTO links {}",
                 [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
@@ -103,7 +93,7 @@ class SqliteStore(Store):
             db.write(
                 "INSERT INTO hosts (name, resume_at, memo) {}"
                 " ON CONFLICT (name) DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
-                [(name, resume_at, json.dumps(memo)) for name, resume_at, memo in batch.hosts],
+                [(note.name, note.resume_at, json.dumps(note.memo)) for note in batch.hosts],
             )
             db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
             db.write(
@@ -239,12 +229,11 @@ class SqliteStore(Store):
         )
 
     def _entries(self, rows: list[Any]) -> list[Entry]:
-        entries = [Entry(*row) for row in rows]
-        for entry in entries:
-            if entry.state not in _STATES:
-                self._damage.name(f"the state of {entry.url!r}")
-            entry.state = _STATES.get(entry.state, State.UNKNOWN)
-        return list(map(self._damage.mended, entries))
+        for row in rows:
+            if row[_STATE_AT] not in STATES:
+                self._damage.name(f"the state of {row[_URL_AT]!r}")
+                row[_STATE_AT] = State.UNKNOWN
+        return [self._damage.mended(entry_from_row(row)) for row in rows]
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         links = {}
@@ -329,8 +318,8 @@ class SqliteStore(Store):
     def counts(self) -> dict[str, dict[State, int]]:
         counts: dict[str, dict[State, int]] = defaultdict(dict)
         for host, state, count in self._db.run("SELECT host, state, count(*) FROM entries GROUP BY 1, 2"):
-            if state in _STATES:
-                counts[host][_STATES[state]] = count
+            if state in STATES:
+                counts[host][STATES[state]] = count
             else:
                 self._damage.name(f"the state of a URL on {host!r}")
         return dict(counts)

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scrapy_forager.commands.web.server import Reply, WebServer
-from scrapy_forager.store.schema import VERSION
+from scrapy_forager.store.format import VERSION
 from support import kept
 from support.crawls import Project
 from support.redis_server import RedisServer

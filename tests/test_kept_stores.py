@@ -6,8 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from scrapy_forager.store import schema
-from scrapy_forager.store.redis import connection
+from scrapy_forager.store.format import VERSION
 from support import kept
 
 VERSIONS = sorted(folder.name for folder in kept.FOLDER.glob("[0-9]*"))
@@ -40,8 +39,7 @@ def as_far_as(expected, found):
 
 
 def test_the_present_format_has_a_kept_store():
-    assert schema.VERSION == connection.VERSION
-    assert str(schema.VERSION) in VERSIONS
+    assert str(VERSION) in VERSIONS
 
 
 def test_every_record_reads_back_and_the_commands_answer(store, project):

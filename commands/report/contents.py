@@ -14,6 +14,7 @@ from scrapy_forager.commands.status import summarise
 from scrapy_forager.scheduler_ext.lifecycle import first_visit, history
 from scrapy_forager.scheduler_ext.outcomes import code_of
 from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.format import RUN, VISITED
 from scrapy_forager.store.records import Entry, State
 
 _SITES = 50
@@ -80,12 +81,12 @@ def gather(store: Store, now: float) -> Report:
     pages = _pages(store, [*leading, *(key for key, _ in groups if key is not None)])
     causes = sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code))
     facts = store.facts()
-    run = facts.get("run", {})
+    run = facts.get(RUN, {})
     return Report(
         at=now,
         status=status,
         took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
-        visits=facts.get("visited", 0),
+        visits=facts.get(VISITED, 0),
         outcomes={outcome: sum(site[outcome] for site in tally.sites.values()) for outcome in Outcome},
         growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
         not_kept=[cause for cause in causes if cause.outcome],

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 from scrapy import Request
@@ -18,6 +18,7 @@ from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.lifecycle import history
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.store.format import PLACE_KEYS, PROBE_KEYS, SOFT_404
 from scrapy_forager.store.records import Entry, State
 
 _CHARACTERS_IN_MEMORY, _CHARACTERS_A_SITE = 8_000_000, 4_000  # the least that a site counts for
@@ -71,8 +72,8 @@ class Prober:
     async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
         session, host, now = self.session, host_of(request.url), time.time()
         if (site := self._sites.get(host)) is None:
-            lore = await session.journal.lore(f"soft-404 {host}") if session.schedules else None
-            site = self._sites.setdefault(host, Site.from_lore(lore, now))
+            lore = await session.journal.lore(f"{SOFT_404} {host}") if session.schedules else None
+            site = self._sites.setdefault(host, restored_site(lore, now))
         visit = session.visit_for(request)
         return Fetch(request, answer, now, site, visit.entry if visit and session.url_spider else None)
 
@@ -80,7 +81,7 @@ class Prober:
         host = host_of(fetch.request.url)
         self._sites[host] = fetch.site  # which weighs it anew
         if self.session.schedules:
-            self.session.journal.set_lore(f"soft-404 {host}", fetch.site.as_lore())
+            self.session.journal.set_lore(f"{SOFT_404} {host}", saved_site(fetch.site))
 
     async def place(self, fetch: Fetch, made_up: str, cause: Cause, answers: int = 1) -> Place | None:
         """What is known of a made-up address, after one more probe if it has fewer than `answers`."""
@@ -133,3 +134,18 @@ class Prober:
 
 def _weight(site: Site) -> int:
     return min(_CHARACTERS_A_SITE + site.size, _CHARACTERS_IN_MEMORY)
+
+
+def restored_site(saved: dict[str, Any] | None, now: float) -> Site:
+    places = {
+        url: PLACE_KEYS.load(Place, p | {"answers": [PROBE_KEYS.load(Answer, a) for a in p["answers"]]})
+        for url, p in (saved or {}).items()
+    }
+    return Site.of_recent(places, now)
+
+
+def saved_site(site: Site) -> dict[str, Any]:
+    return {
+        url: PLACE_KEYS.save(place) | {"answers": list(map(PROBE_KEYS.save, place.answers))}
+        for url, place in site.places.items()
+    }

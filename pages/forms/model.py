@@ -35,13 +35,6 @@ class Form(NamedTuple):
     encoding: str = "utf-8"
     exclusion: str | None = None  # the reason never to send it
 
-    @classmethod
-    def restore(cls, saved: dict[str, Any]) -> "Form":
-        return cls(**saved)._replace(inputs=[Input(**field) for field in saved["inputs"]])
-
-    def saved(self) -> dict[str, Any]:
-        return self._asdict() | {"inputs": [field._asdict() for field in self.inputs]}
-
     @property
     def varied(self) -> list[Input]:
         return [field for field in self.inputs if field.is_menu or field.is_box]

@@ -1,9 +1,9 @@
 """What a site has answered to made-up addresses, and whether it is worth another."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
@@ -105,17 +105,8 @@ class Site:
         return sum(len(answer.text) + sum(map(len, answer.links)) for answer in answers)
 
     @classmethod
-    def from_lore(cls, lore: dict[str, Any] | None, now: float) -> "Site":
-        return cls(
-            {
-                url: Place(place["at"], [Answer(**answer) for answer in place["answers"]], place["trusted"])
-                for url, place in (lore or {}).items()
-                if now < place["at"] + _GOOD_FOR
-            }
-        )
-
-    def as_lore(self) -> dict[str, Any]:
-        return {url: asdict(place) for url, place in self.places.items()}
+    def of_recent(cls, places: dict[str, Place], now: float) -> "Site":
+        return cls({url: place for url, place in places.items() if now < place.at + _GOOD_FOR})
 
     def may_hide(self, cause: Cause) -> bool:
         """Whether a page that gives this cause could turn out to be one of the site's error pages."""

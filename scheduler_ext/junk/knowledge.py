@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from scrapy_forager.scheduler_ext.junk.parameters import Rules
 from scrapy_forager.scheduler_ext.junk.traps import Tallies
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import JUNK
 
 _SITES_IN_MEMORY = 1_000
 
@@ -27,9 +28,9 @@ class Knowledge:
         if len(self.sites) > _SITES_IN_MEMORY:
             self.sites = {name: site for name, site in self.sites.items() if name in wanted}
         if missing := wanted.difference(self.sites):
-            lore = self._store.lore([f"junk {name}" for name in missing])
+            lore = self._store.lore([f"{JUNK} {name}" for name in missing])
             for name in missing:
-                saved = lore.get(f"junk {name}", {})
+                saved = lore.get(f"{JUNK} {name}", {})
                 self.sites[name] = Site(Tallies(saved.get("traps")), Rules(saved.get("parameters")))
 
     def clear(self) -> None:
@@ -40,6 +41,6 @@ class Knowledge:
         """The lore to commit."""
         sites, self.changed = {name: self.sites[name] for name in self.changed}, set()
         return {
-            f"junk {name}": {"traps": site.tallies.saved(), "parameters": site.rules.saved()}
+            f"{JUNK} {name}": {"traps": site.tallies.saved(), "parameters": site.rules.saved()}
             for name, site in sites.items()
         }

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
+from scrapy_forager.store.format import ALIAS, RULE_KEYS
 
 # A rule needs so many agreeing fetches, of so many different pages, and none against it.
 _AGREEING, _PAGES = 5, 2
@@ -91,11 +92,11 @@ class Rules:
     """For each shape of path and each parameter, whether the parameter is idle there."""
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
-        self._rules = {name: _Rule(**rule) for name, rule in (saved or {}).items()}
+        self._rules = {name: RULE_KEYS.load(_Rule, rule) for name, rule in (saved or {}).items()}
         self._shapes = {name.partition("?")[0] for name, rule in self._rules.items() if rule.holds}
 
     def saved(self) -> dict[str, Any]:
-        return {name: vars(rule) for name, rule in self._rules.items()}
+        return {name: RULE_KEYS.save(rule) for name, rule in self._rules.items()}
 
     def cover(self, pattern: Pattern) -> bool:
         return pattern.shape in self._shapes
@@ -180,7 +181,7 @@ class Rules:
 
 def lore_of_stem(stem: int) -> str:
     """In the lore, for the key of the one alias that is fetched. A stem is an address less what is idle."""
-    return f"alias {stem}"
+    return f"{ALIAS} {stem}"
 
 
 def _count_new(urls: Iterable[str], known: Iterable[str], without: Collection[str]) -> int:

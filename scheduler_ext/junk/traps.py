@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from scrapy_forager.pages.patterns import Pattern, filters_in, pattern_of, repeats_in
 from scrapy_forager.scheduler_ext.junk.novelty import Grade
+from scrapy_forager.store.format import SITE_TALLY_KEYS, TALLY_KEYS
 
 # The counts at which a URL is stopped, and the share of each at which it is demoted.
 _DEMOTED_AT = 1 / 4
@@ -82,12 +83,16 @@ class Tallies:
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}
         self._filters: set[str] = set(saved.get("filters", ()))
-        self._site = _SiteTally(**saved.get("site", {}))
-        self._tallies = {name: _Tally(**tally) for name, tally in saved.get("patterns", {}).items()}
+        self._site = SITE_TALLY_KEYS.load(_SiteTally, saved.get("site", {}))
+        self._tallies = {name: TALLY_KEYS.load(_Tally, t) for name, t in saved.get("patterns", {}).items()}
 
     def saved(self) -> dict[str, Any]:
-        patterns = {name: vars(tally) for name, tally in self._tallies.items()}
-        return {"filters": sorted(self._filters), "site": vars(self._site), "patterns": patterns}
+        patterns = {name: TALLY_KEYS.save(tally) for name, tally in self._tallies.items()}
+        return {
+            "filters": sorted(self._filters),
+            "site": SITE_TALLY_KEYS.save(self._site),
+            "patterns": patterns,
+        }
 
     def add_filters(self, filters: Iterable[str]) -> None:
         if len(self._filters) < _FILTERS_A_SITE:

@@ -12,6 +12,7 @@ from scrapy_forager.scheduler_ext.ordering.pagerank import round_is_due
 from scrapy_forager.scheduler_ext.ordering.rounds import revisions
 from scrapy_forager.scheduler_ext.recording.journal import Journal
 from scrapy_forager.scheduler_ext.waiting import Bell, run_on
+from scrapy_forager.store.format import RANKED, RANKED_WHOLE
 
 _T = TypeVar("_T")
 
@@ -31,7 +32,7 @@ class Ranking:
 
     def keep_current(self) -> None:
         journal = self._journal
-        due = round_is_due(journal.ledger.visited, max(journal.facts.get("ranked", 0), self._declined_at))
+        due = round_is_due(journal.ledger.visited, max(journal.facts.get(RANKED, 0), self._declined_at))
         if due and not (self._running or self._stopping):
             self._running = True
             deferred_from_coro(self._round(waiting_only=True))
@@ -41,7 +42,7 @@ class Ranking:
         self._stopping = True
         while self._running:
             await self._ended.wait()
-        if finished and self._journal.ledger.visited > self._journal.facts.get("ranked_whole", 0):
+        if finished and self._journal.ledger.visited > self._journal.facts.get(RANKED_WHOLE, 0):
             self._running, self._stopping = True, False
             await self._round(waiting_only=False)
         self._stopping = True
@@ -52,7 +53,7 @@ class Ranking:
         try:
             if await self._takes_duty():
                 await run_on(self._thread, self._rank, waiting_only)
-                for fact in ["ranked"] if waiting_only else ["ranked", "ranked_whole"]:
+                for fact in [RANKED] if waiting_only else [RANKED, RANKED_WHOLE]:
                     self._journal.set_fact(fact, visited)
         except _StoppedError:
             pass

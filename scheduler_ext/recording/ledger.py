@@ -16,6 +16,7 @@ from scrapy_forager.scheduler_ext.revisits.moves import trace_moves
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.crew import LeaseLostError
+from scrapy_forager.store.format import BLOAT, FOUND, HITS, VISITED
 from scrapy_forager.store.records import Batch, Entry, HostNote, State
 
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
@@ -55,8 +56,8 @@ class Ledger:
         self._stats: Counter[str] = Counter()
 
     def take_facts(self, facts: Mapping[str, Any]) -> None:
-        self.found, self.visited = facts.get("found", self.found), facts.get("visited", self.visited)
-        self.bloat = facts.get("bloat", self.bloat)
+        self.found, self.visited = facts.get(FOUND, self.found), facts.get(VISITED, self.visited)
+        self.bloat = facts.get(BLOAT, self.bloat)
 
     def record(
         self,
@@ -101,7 +102,7 @@ class Ledger:
         for step in self.steps:
             step(posting, visited)
         is_cleared = self._guard.learn(posting, visited) if self._guard else None
-        posting.batch.tallies = {"found": posting.found - self.found, "visited": len(visited)}
+        posting.batch.tallies = {FOUND: posting.found - self.found, VISITED: len(visited)}
         self._commit(posting.finished_batch())
         self.found, self.visited = posting.found, self.visited + len(visited)
         return is_cleared
@@ -137,7 +138,7 @@ class Ledger:
     def set_bloat(self, bloat: Mapping[str, int]) -> None:
         """From now on, score URLs by this. Those that wait already need `rescore_keys`."""
         self.bloat = bloat
-        self._commit(Batch(facts={"bloat": bloat}))
+        self._commit(Batch(facts={BLOAT: bloat}))
 
     def rescore_keys(self, keys: Collection[int]) -> None:
         entries = self.store.entries(keys)
@@ -155,7 +156,7 @@ class Ledger:
         """Note how often pages were chosen among search results."""
         entries = self.store.entries(hits)
         for key, entry in entries.items():
-            entry.remember({"hits": entry.recall().get("hits", 0) + hits[key]})
+            entry.remember({HITS: entry.recall().get(HITS, 0) + hits[key]})
             if self._schedule:
                 self._schedule.reweigh(entry, now)
         self._commit(Batch(list(entries.values())))

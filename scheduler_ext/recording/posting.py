@@ -9,9 +9,10 @@ from functools import cached_property
 from scrapy_forager.options import Guess
 from scrapy_forager.scheduler_ext import lifecycle
 from scrapy_forager.scheduler_ext.ordering import signals
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, TOO_DEEP, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import TOO_DEEP, Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import RUN, SUBMITTED
 from scrapy_forager.store.records import Batch, Entry, State, Trust
 
 
@@ -137,7 +138,7 @@ class Posting:
 
     @cached_property
     def _run_began(self) -> float:
-        run = self.batch.facts.get("run") or self._store.facts().get("run", {})
+        run = self.batch.facts.get(RUN) or self._store.facts().get(RUN, {})
         return float(run.get("started") or "inf")
 
     def _introduce(self, entry: Entry, lead: Lead) -> None:

@@ -21,6 +21,7 @@ from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.teamwork.team import Team
 from scrapy_forager.scheduler_ext.waiting import Bell
 from scrapy_forager.store.copying import refuse_unfinished
+from scrapy_forager.store.format import RUN
 from scrapy_forager.store.runs import open_for_run
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Recorder:
         ledger = Ledger(opened, order, depth_limit, guard=guard, schedule=schedule)
         ledger.take_facts(facts)
         self.journal = Journal(ledger, facts, self._break_off)
-        self.last_reason: str | None = facts.get("run", {}).get("reason")
+        self.last_reason: str | None = facts.get(RUN, {}).get("reason")
         self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
         self._feeds_are_open = False
         self._feeds_closed = Bell()
@@ -70,13 +71,13 @@ class Recorder:
         interrupted = runs.was_interrupted(self.journal.facts)
         self._engine.raise_at_end(lambda: self._error)
         self._crawler.signals.connect(self._end, signals.spider_closed)
-        run_at_launch = self.journal.facts.get("run")
+        run_at_launch = self.journal.facts.get(RUN)
         try:
             if team is None:
                 await self._open_run()
             elif await team.join(patient=not self._cumulative):
                 # A worker that was launched during a run belongs to it, even if it comes too late to help.
-                run = self.journal.facts.get("run")
+                run = self.journal.facts.get(RUN)
                 if not run or run == run_at_launch or not runs.has_finished(run["reason"]):
                     await self._open_run()
                 await team.admit_others()

@@ -10,8 +10,8 @@ from typing import Any
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.scheduler_ext.outcomes import code_of
 from scrapy_forager.scheduler_ext.recording.journal import Journal
+from scrapy_forager.store.format import ARGUMENTS, GUESSES, IN_MEMORY, ORDER, RUN, WATCHING
 from scrapy_forager.store.records import Entry, State
-from scrapy_forager.store.runs import ARGUMENTS
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +21,6 @@ BROKEN = "store_error"  # when the store or a feed cannot be written
 LOGIN_FAILED = "login_failed"  # when stored requests are refused, and the spider cannot log in again
 SEEDS_FAILED = "seeds_failed"  # when the `forager` spider could fetch none of its seeds
 
-IN_MEMORY = "requests_in_memory"  # the fact that the store lacks requests that were waiting
-WATCHING = "watching"  # the fact that the last run was a watch
 
 # Any other reason is the spider's own, and a spider that closes itself has finished.
 _CUT_SHORT = ("shutdown", "closespider_", "memusage_exceeded", "start_error", PAUSED, BROKEN, LOGIN_FAILED)
@@ -34,7 +32,7 @@ def has_finished(reason: str | None) -> bool:
 
 
 def was_interrupted(facts: dict[str, Any]) -> bool:
-    return "run" in facts and not facts["run"].get("finished", facts["run"]["reason"] == "finished")
+    return RUN in facts and not facts[RUN].get("finished", facts[RUN]["reason"] == "finished")
 
 
 def identity(positional: Sequence[Any], named: Mapping[str, Any]) -> str:
@@ -60,7 +58,7 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     A cumulative spider keeps its pages and returns to those that are due; any other starts afresh.
     """
     now = time.time()
-    last = journal.facts.get("run")
+    last = journal.facts.get(RUN)
     reason = last and last["reason"]
     resumed = was_interrupted(journal.facts)
     if resumed and has_finished(reason):
@@ -81,12 +79,12 @@ async def begin_run(journal: Journal, *, cumulative: bool, order: str) -> bool:
     ended = reason and (has_finished(reason) or reason.startswith((PAUSED, "closespider_")))
     if cumulative and (ended or journal.facts.get(WATCHING)):
         await journal.call(journal.ledger.wake_due, now)
-    if journal.facts.get("order", order) != order:
+    if journal.facts.get(ORDER, order) != order:
         await journal.call(journal.ledger.rescore)
     await journal.call(journal.store.wake_hosts)
-    journal.set_fact("order", order)
+    journal.set_fact(ORDER, order)
     journal.set_fact(IN_MEMORY, False)
-    journal.set_fact("run", {"started": now, "ended": None, "reason": None})
+    journal.set_fact(RUN, {"started": now, "ended": None, "reason": None})
     return resumed
 
 
@@ -99,15 +97,15 @@ async def lift_guesses(journal: Journal, options: Options, *, cumulative: bool) 
         return can_fetch and code in set(Guess) and code not in options.guesses_for(entry.host)
 
     acting = [sorted(options.guesses), options.sites.exceptions()]
-    if journal.facts.get("guesses", acting) != acting:
+    if journal.facts.get(GUESSES, acting) != acting:
         await journal.call(journal.ledger.readmit, is_lifted, (State.SKIPPED, State.DUPLICATE, State.DEAD))
-    journal.set_fact("guesses", acting)
+    journal.set_fact(GUESSES, acting)
 
 
 def closing_facts(journal: Journal, reason: str) -> dict[str, Any]:
-    started = journal.facts.get("run", {}).get("started")
+    started = journal.facts.get(RUN, {}).get("started")
     run = {"started": started, "ended": time.time(), "reason": reason, "finished": has_finished(reason)}
-    facts: dict[str, Any] = {"run": run}
+    facts: dict[str, Any] = {RUN: run}
     if has_finished(reason) and journal.facts.get(ARGUMENTS):
         facts[ARGUMENTS] = None
     return facts

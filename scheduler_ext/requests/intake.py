@@ -12,13 +12,14 @@ from scrapy.dupefilters import RFPDupeFilter
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import judge_successor
-from scrapy_forager.scheduler_ext.outcomes import NAMED_FOR, Lead, Visit, named_for
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, named_for
 from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.recording.posting import Receipt
 from scrapy_forager.scheduler_ext.requests.opening import HIGHEST_PRIORITY, Child, Opening
 from scrapy_forager.scheduler_ext.requests.shelf import Shelf
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.visits import current_output
+from scrapy_forager.store.format import NAMED_FOR
 from scrapy_forager.store.records import Entry
 
 _RECENT_KEYS = 50_000

@@ -10,14 +10,12 @@ from math import inf
 from typing import NamedTuple
 
 from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals, history, last_visit, not_before
-from scrapy_forager.scheduler_ext.outcomes import LISTED, Claims, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import Claims, Visit, code_of
 from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import CLAIMED, DATES, DATES_ROW, LISTED, NEWS_AT, RUN, STATED
 from scrapy_forager.store.records import Entry
-
-# In a memo: the latest date stated for it; the record that its next visit adds to; when it last had news.
-_STATED, _CLAIMED, _NEWS = "stated", "claimed", "news"
 
 _INDEX = "sitemap-index"
 _PROOF = 2.5  # the weight of three visits
@@ -67,7 +65,7 @@ def next_reading(quiet: float, intervals: Intervals, *, announced: bool) -> floa
 
 def await_return(entry: Entry, now: float, intervals: Intervals) -> None:
     """A sitemap or a feed that has died may only be missing while its site is rebuilt."""
-    if news_at := entry.recall().get(_NEWS):
+    if news_at := entry.recall().get(NEWS_AT):
         entry.due = max(now + next_reading(now - news_at, intervals, announced=True), not_before(entry))
 
 
@@ -79,32 +77,34 @@ def apply_dates(store: Store, posting: Posting, visited: Sequence[tuple[Entry, V
             visit.changed = True
         if visit.claims:
             is_edited = _read(store, posting, entry, visit, visit.claims)
-        if visit.verdict and entry.memo and _CLAIMED in entry.memo and not entry.waiting:
-            name = entry.recall().get(_CLAIMED)
-            entry.remember({_CLAIMED: None})
+        if visit.verdict and entry.memo and CLAIMED in entry.memo and not entry.waiting:
+            name = entry.recall().get(CLAIMED)
+            entry.remember({CLAIMED: None})
             if name and is_edited is not None:
-                posting.batch.lore[name] = _record(store, posting, name).after(right=is_edited)
+                posting.batch.lore[name] = DATES_ROW.to_row(
+                    _record(store, posting, name).after(right=is_edited)
+                )
                 posting.receipt.stats[f"hints/date-{'right' if is_edited else 'wrong'}"] += 1
 
 
 def _record(store: Store, posting: Posting, name: str) -> TrackRecord:
-    return TrackRecord(*(posting.batch.lore.get(name) or store.lore([name]).get(name, ())))
+    return DATES_ROW.from_row(TrackRecord, posting.batch.lore.get(name) or store.lore([name]).get(name, ()))
 
 
 def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Claims) -> bool:
     """Act on a listing's dates and plan its next reading. True if it had news."""
     last_read = last_visit(visit.entry) if visit.entry else 0.0
     moved, has_news = _moved(posting, entry, claims, visit.at, last_read), bool(visit.changed)
-    run_began = store.facts().get("run", {}).get("started", inf) if moved else inf
+    run_began = store.facts().get(RUN, {}).get("started", inf) if moved else inf
     for host, pages in moved.items():
-        name = f"dates {host} {claims.form}"
+        name = f"{DATES} {host} {claims.form}"
         record = _record(store, posting, name)
         count = believed(record, len(pages), len(claims.dates))
         has_news |= not record.is_refuted
         pages.sort(key=last_visit)
         for page in pages[:count]:
             # The date may tell of a change that a visit has seen already, and is then not false.
-            page.remember({_CLAIMED: None if _has_changed_since(page, last_read) else name} | NO_VALIDATORS)
+            page.remember({CLAIMED: None if _has_changed_since(page, last_read) else name} | NO_VALIDATORS)
             _bring_forward(posting, page, claims.shortest, visit.at, run_began)
         # Claims that await the outcome of a trial are met again at the next reading.
         for page in pages if record.is_refuted else pages[:count]:
@@ -114,10 +114,10 @@ def _read(store: Store, posting: Posting, entry: Entry, visit: Visit, claims: Cl
             if not record.is_refuted:
                 entry.remember(NO_VALIDATORS)
     memo = entry.recall()
-    news_at = visit.at if has_news else memo.get(_NEWS, visit.at)
-    entry.remember({_NEWS: news_at})
+    news_at = visit.at if has_news else memo.get(NEWS_AT, visit.at)
+    entry.remember({NEWS_AT: news_at})
     intervals = Intervals(claims.shortest, claims.longest)
-    entry.due = visit.at + next_reading(visit.at - news_at, intervals, announced=_STATED in memo)
+    entry.due = visit.at + next_reading(visit.at - news_at, intervals, announced=STATED in memo)
     return has_news
 
 
@@ -131,7 +131,7 @@ def _moved(
         memo = page.recall() if page.memo else {}
         if LISTED in memo and not _is_below(page, code_of(memo[LISTED]), listing, claims.form):
             continue
-        earlier = memo.get(_STATED)
+        earlier = memo.get(STATED)
         if stated > now + _AHEAD or (earlier is not None and stated <= earlier):
             continue
         if page.history and is_claim(stated, earlier, visited=last_visit(page), last_read=last_read):
@@ -151,7 +151,7 @@ def _has_changed_since(page: Entry, since: float) -> bool:
 
 
 def _note(posting: Posting, page: Entry, stated: float) -> None:
-    page.remember({_STATED: stated})
+    page.remember({STATED: stated})
     posting.changed[page.key] = page
 
 

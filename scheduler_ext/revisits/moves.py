@@ -10,10 +10,8 @@ from scrapy_forager.scheduler_ext.lifecycle import ends_page
 from scrapy_forager.scheduler_ext.outcomes import Visit
 from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import MOVED_FROM, UNREPORTED
 from scrapy_forager.store.records import Entry, State
-
-# In a memo: the key of the page that it stands in for; the due time of a page that is yet to be reported.
-_MOVED_FROM, UNREPORTED = "moved_from", "unreported"
 
 
 def trace_moves(store: Store, posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
@@ -22,15 +20,15 @@ def trace_moves(store: Store, posting: Posting, visited: Sequence[tuple[Entry, V
         if not (before and verdict):
             continue
         moved = []
-        if entry.memo and _MOVED_FROM in entry.memo and (key := entry.recall().get(_MOVED_FROM)):
-            entry.remember({_MOVED_FROM: None})
+        if entry.memo and MOVED_FROM in entry.memo and (key := entry.recall().get(MOVED_FROM)):
+            entry.remember({MOVED_FROM: None})
             is_new = entry.state is State.STORED and before.state is not State.STORED
             if not (is_new and before.request):  # the request has the hops
                 moved.append(key)
         if before.state is State.STORED and verdict.state is State.REDIRECT and ends_page(verdict):
             moved.append(entry.key)
         if moved and lead and (target := posting.entries[lead.key]).request == lead.request:
-            target.remember({_MOVED_FROM: moved.pop()})
+            target.remember({MOVED_FROM: moved.pop()})
         for key in moved:
             page = posting.entries.get(key) or posting.entries.setdefault(key, store.entries([key])[key])
             if page.state is State.REDIRECT and page.due:

@@ -8,8 +8,14 @@ from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
 from scrapy_forager.scheduler_ext.revisits.quota import Quota
 from scrapy_forager.scheduler_ext.revisits.rates import chance_of_change, expected_age
 from scrapy_forager.scheduler_ext.revisits.stalls import StallWatch
-
-KIND = "revisits"
+from scrapy_forager.store.format import (
+    CLUSTERS_ROW,
+    HISTOGRAM_ROW,
+    PROFILE_KEYS,
+    QUOTA_ROW,
+    STALLS_ROW,
+    Layout,
+)
 
 
 class Outlook(NamedTuple):
@@ -34,11 +40,12 @@ class Profile:
     def restore(cls, saved: dict[str, Any] | None) -> Self:
         if not saved:
             return cls()
-        return cls(**saved | {name: part(*saved[name]) for name, part in _PARTS.items()})
+        parts = {name: layout.from_row(part, saved[name]) for name, (layout, part) in _PARTS.items()}
+        return PROFILE_KEYS.load(cls, saved | parts)
 
     def saved(self) -> dict[str, Any]:
-        parts = {name: list(vars(getattr(self, name)).values()) for name in _PARTS}
-        return parts | {"returns": self.returns, "daily_quota": self.daily_quota}
+        saved = PROFILE_KEYS.save(self)
+        return saved | {name: layout.to_row(saved[name]) for name, (layout, _) in _PARTS.items()}
 
     def outlook(self, now: float) -> Outlook | None:
         """None until the crawl has returned to a page: before that, there is only the prior."""
@@ -52,10 +59,10 @@ class Profile:
         )
 
 
-_PARTS: dict[str, Any] = {
-    "clusters": Clusters,
-    "rates": Histogram,
-    "claims": Histogram,
-    "quota": Quota,
-    "stalls": StallWatch,
+_PARTS: dict[str, tuple[Layout, Any]] = {
+    "clusters": (CLUSTERS_ROW, Clusters),
+    "rates": (HISTOGRAM_ROW, Histogram),
+    "claims": (HISTOGRAM_ROW, Histogram),
+    "quota": (QUOTA_ROW, Quota),
+    "stalls": (STALLS_ROW, StallWatch),
 }

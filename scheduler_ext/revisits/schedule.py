@@ -13,12 +13,12 @@ from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits import budget, planner
 from scrapy_forager.scheduler_ext.revisits.lastmod import await_return
 from scrapy_forager.scheduler_ext.revisits.planner import Scale, Track
-from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
+from scrapy_forager.scheduler_ext.revisits.profiles import Profile
 from scrapy_forager.scheduler_ext.revisits.rates import History
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import CHANGED_AT, HISTORY_ROW, HITS, PLAN, REVISITS
 from scrapy_forager.store.records import Entry, State
 
-_PLAN = "plan"  # in a page's memo
 _WITHOUT_PAGE = 1 / 8  # the weight of a duplicate, a passing redirect or a skipped page
 _PATTERN_LENGTH = 80
 _ANSWERS = (State.STORED, State.DUPLICATE, State.REDIRECT)
@@ -33,23 +33,18 @@ class Plan(NamedTuple):
 
     @classmethod
     def of(cls, memo: Mapping[str, Any]) -> "Plan | None":
-        if _PLAN not in memo:
+        if PLAN not in memo:
             return None
-        at, rate, is_sample, claim, is_stored, interval, *history = memo[_PLAN]
-        return cls(Track(at, rate, History(*history), interval, is_sample), claim, is_stored)
+        at, rate, is_sample, claim, is_stored, interval, *history = memo[PLAN]
+        past = HISTORY_ROW.from_row(History, history)
+        track = Track(at=at, rate=rate, history=past, interval=interval, is_sample=is_sample)
+        return cls(track=track, claim=claim, is_stored=is_stored)
 
     def saved(self) -> tuple[Any, ...]:
         """Most pages have had one visit, and then no history is written."""
-        at, rate, history, interval, is_sample = self.track
-        return (
-            at,
-            rate,
-            is_sample,
-            self.claim,
-            self.is_stored,
-            interval,
-            *(history if history.returns else ()),
-        )
+        track = self.track
+        past = HISTORY_ROW.to_row(track.history) if track.history.returns else ()
+        return track.at, track.rate, track.is_sample, self.claim, self.is_stored, track.interval, *past
 
 
 class Schedule:
@@ -66,8 +61,8 @@ class Schedule:
         if not by_host:
             return
         # Profiles are not cached: another worker may have held a host since its last batch here.
-        saved = self._store.lore([f"{KIND} {host}" for host in by_host])
-        profiles = {host: Profile.restore(saved.get(f"{KIND} {host}")) for host in by_host}
+        saved = self._store.lore([f"{REVISITS} {host}" for host in by_host])
+        profiles = {host: Profile.restore(saved.get(f"{REVISITS} {host}")) for host in by_host}
         scales = {host: self._scale(host) for host in by_host}
         plans = [(e, self._learn(e, visit, profiles[e.host], scales[e.host])) for e, visit in visited]
         self._share_budget(profiles, len(plans))
@@ -76,7 +71,7 @@ class Schedule:
                 entry.due = plan.track.at + self._interval(plan.claim, scales[entry.host])
         for host, profile in profiles.items():
             self._charge(host, profile, scales[host], by_host[host], posting)
-            posting.batch.lore[f"{KIND} {host}"] = profile.saved()
+            posting.batch.lore[f"{REVISITS} {host}"] = profile.saved()
 
     def reweigh(self, entry: Entry, now: float) -> None:
         """Bring forward the visit to a page that has come to matter more."""
@@ -104,7 +99,7 @@ class Schedule:
                 profile.rates.remove(old.track.rate, old.track.at)
         if visit.claims or not _may_change(verdict):  # a sitemap or a feed has been given its time
             if old:
-                entry.remember({_PLAN: None})
+                entry.remember({PLAN: None})
             if entry.state is State.DEAD and code_of(entry.reason) != "submitted":
                 await_return(entry, visit.at, scale.bounds)
             return None
@@ -123,7 +118,7 @@ class Schedule:
         if plan.is_stored:
             profile.rates.add(track.rate, track.at)
         is_new_text = has_page and visit.changed is not False
-        entry.remember({_PLAN: plan.saved(), "changed": visit.at} if is_new_text else {_PLAN: plan.saved()})
+        entry.remember({PLAN: plan.saved(), CHANGED_AT: visit.at} if is_new_text else {PLAN: plan.saved()})
         return plan
 
     def _claim(self, entry: Entry, track: Track, memo: Mapping[str, Any]) -> float:
@@ -131,7 +126,7 @@ class Schedule:
         weight = 1.0 if entry.state is State.STORED else _WITHOUT_PAGE
         if "impact" in options.revisit_strategies:
             weight *= planner.impact(
-                entry.rank, memo.get("hits", 0), options.sites.rule_for(entry.host).revisit_weight
+                entry.rank, memo.get(HITS, 0), options.sites.rule_for(entry.host).revisit_weight
             )
         return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
 
@@ -146,7 +141,7 @@ class Schedule:
         self._reach_lasts -= visits
         if self._options.revisit_budget is None or self._reach_lasts > 0:
             return
-        claims = {host: Profile.restore(saved).claims for host, saved in self._store.all_lore(KIND)}
+        claims = {host: Profile.restore(saved).claims for host, saved in self._store.all_lore(REVISITS)}
         claims.update((host, profile.claims) for host, profile in latest.items())
         sites = [(histogram, self._scale(host).bounds) for host, histogram in claims.items()]
         self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)

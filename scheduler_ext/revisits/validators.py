@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-NOT_MODIFIED = "not_modified"  # in a page's memo: how many 304s in a row it has answered
+from scrapy_forager.store.format import ETAG, MODIFIED, NOT_MODIFIED
 
-_CONDITIONS = {"etag": "If-None-Match", "modified": "If-Modified-Since"}
+_CONDITIONS = {ETAG: "If-None-Match", MODIFIED: "If-Modified-Since"}
 CONDITIONS = tuple(_CONDITIONS.values())
 NO_VALIDATORS: dict[str, Any] = dict.fromkeys(_CONDITIONS)  # in a memo, has the page fetched whole
 OF_A_VERSION = frozenset({*_CONDITIONS, NOT_MODIFIED})  # in a memo: true only of the text that is stored
@@ -25,7 +25,7 @@ def conditions(memo: Mapping[str, Any]) -> dict[str, str]:
 
 def validators(etag: str, modified: str, date: str) -> dict[str, Any]:
     """What to remember of a whole answer. Within the second that it changed, a page may change again."""
-    given = {"etag": etag, "modified": "" if modified == date else modified}
+    given = {ETAG: etag, MODIFIED: "" if modified == date else modified}
     return {name: v if _HEADER_VALUE.fullmatch(v) else None for name, v in given.items()} | {
         NOT_MODIFIED: None
     }

@@ -8,10 +8,10 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.scheduler_ext.teamwork.start_urls import StartUrls
+from scrapy_forager.store.format import PUSHED_AT
 from scrapy_forager.store.redis.connection import Server
 
 _PRIORITY = 1  # ahead of the links that wait
-_PUSHED_AT = "pushed_at"  # a fact: one worker reads the key, and that keeps all of them up
 
 
 def feed(crawler: Crawler) -> StartUrls:
@@ -27,13 +27,13 @@ def feed(crawler: Crawler) -> StartUrls:
     def take(pushed: bytes) -> None:
         in_hand[:] = [pushed]
         spider.spider_idle_start_time = int(time.time())
-        session.journal.set_fact(_PUSHED_AT, spider.spider_idle_start_time)
+        session.journal.set_fact(PUSHED_AT, spider.spider_idle_start_time)
         for request in spider.next_requests():
             request.priority = request.priority or _PRIORITY
             crawler.engine.crawl(request)
 
     def hear(facts: dict[str, Any]) -> None:
-        spider.spider_idle_start_time = max(spider.spider_idle_start_time, facts.get(_PUSHED_AT, 0))
+        spider.spider_idle_start_time = max(spider.spider_idle_start_time, facts.get(PUSHED_AT, 0))
 
     session.journal.fact_listeners.append(hear)
     start_urls = StartUrls(crawler, spider.server, spider.redis_key, take)

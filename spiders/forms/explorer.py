@@ -9,12 +9,11 @@ from scrapy_forager.scheduler_ext.recent import Recent
 from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders.forms.identity import Identity
 from scrapy_forager.spiders.forms.keeper import Asked, Findings, Keeper, asked_of, lore_of_marks
-from scrapy_forager.spiders.forms.progress import FORM, FoundForm
+from scrapy_forager.spiders.forms.progress import FoundForm
 from scrapy_forager.spiders.forms.words import first_words
 from scrapy_forager.spiders.links import Follower
+from scrapy_forager.store.format import FORM, HELD_FORMS
 from scrapy_forager.store.records import Entry, State
-
-HELD_FORMS = "forms"  # in a page's memo: the action, the identity and the exclusion of each of its forms
 
 _NOTHING_NEW = "no-new-records: it answers a form, and shows nothing that other result pages do not"
 _VARIANT = "form-variant: it asks a form in another way, and the form's own plan covers that"

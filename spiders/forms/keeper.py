@@ -12,23 +12,14 @@ from scrapy_forager.options import Options
 from scrapy_forager.pages.forms.model import Query, as_query
 from scrapy_forager.pages.forms.results import Results
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.outcomes import RESULT, Lead, Visit, code_of
+from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, code_of
 from scrapy_forager.scheduler_ext.recording.posting import Posting
 from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
 from scrapy_forager.spiders.forms.identity import Identity, digest
-from scrapy_forager.spiders.forms.progress import (
-    FORM,
-    FORMS,
-    OVER_BUDGET,
-    PROGRESS,
-    FoundForm,
-    OpenQuery,
-    Progress,
-)
+from scrapy_forager.spiders.forms.progress import OVER_BUDGET, FoundForm, OpenQuery, Progress
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import ASKED, ASKED_KEYS, FORM, FORM_RECORD, FORMS, PROGRESS, RESULT
 from scrapy_forager.store.records import Entry, State, Trust
-
-ASKED = "form_query"  # in a memo
 
 _PAST_THE_END = "past-the-end: the result page before it showed nothing further"
 
@@ -50,12 +41,12 @@ class Findings(NamedTuple):
 
 def asked_of(entry: Entry | None) -> Asked | None:
     saved = entry.recall().get(ASKED) if entry and entry.memo and ASKED in entry.memo else None
-    return Asked(saved["form"], as_query(saved["query"])) if saved else None
+    return ASKED_KEYS.load(Asked, saved | {"query": as_query(saved["query"])}) if saved else None
 
 
 def lore_of_marks(name: str, marks: Iterable[int]) -> dict[str, int]:
     """The forms of a host share their records, so that a second way to the same ones soon runs dry."""
-    return {f"form-record {_host(name)} {mark}": mark for mark in marks}
+    return {f"{FORM_RECORD} {_host(name)} {mark}": mark for mark in marks}
 
 
 class Keeper:
@@ -231,7 +222,7 @@ class Keeper:
 
 
 def _memo(asked: Asked) -> dict[str, Any]:
-    return {ASKED: asked._asdict(), RESULT: True} | NO_VALIDATORS
+    return {ASKED: ASKED_KEYS.save(asked), RESULT: True} | NO_VALIDATORS
 
 
 def _host(name: str) -> str:

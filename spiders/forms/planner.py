@@ -5,7 +5,6 @@ queries whose lists were cut off. Text boxes come last, unless the menus find no
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import combinations, islice, product, takewhile
 from operator import attrgetter
 from statistics import geometric_mean
@@ -16,6 +15,7 @@ from scrapy_forager.pages.forms.model import Input, Query, as_query
 from scrapy_forager.spiders.forms.answers import Answer, Evidence, inputs_of, is_round, lays_out, may_present
 from scrapy_forager.spiders.forms.templates import SAMPLE, Status, Template
 from scrapy_forager.spiders.forms.words import Vocabulary
+from scrapy_forager.store.format import FORM_ANSWER_ROW, TEMPLATE_KEYS, VOCABULARY_KEYS
 
 MOST_INPUTS = 3
 
@@ -35,20 +35,20 @@ class Planner:
         self._first_words = first_words
         self._menus = [number for number, field in enumerate(inputs) if field.is_menu][:_MOST_MENUS]
         self._boxes = [number for number, field in enumerate(inputs) if field.is_box][:_MOST_BOXES]
-        self.answers = {as_query(query): Answer(*answer) for query, answer in saved.get("answers", ())}
+        self.answers = {as_query(q): FORM_ANSWER_ROW.from_row(Answer, a) for q, a in saved.get("answers", ())}
         self._todo = [as_query(query) for query in saved.get("todo", ())]  # of the last template
         # For each menu, a query whose list was whole, and the same with other values of that menu.
         self._trials = {menu: list(map(as_query, queries)) for menu, queries in saved.get("trials", ())}
-        self.templates = [Template(**template) for template in saved.get("templates", ())]
-        self.words = Vocabulary(**saved.get("words", {}))
+        self.templates = [TEMPLATE_KEYS.load(Template, template) for template in saved.get("templates", ())]
+        self.words = VOCABULARY_KEYS.load(Vocabulary, saved.get("words", {}))
 
     def saved(self) -> dict[str, Any]:
         return {
-            "answers": list(self.answers.items()),
+            "answers": [(query, FORM_ANSWER_ROW.to_row(answer)) for query, answer in self.answers.items()],
             "todo": self._todo,
             "trials": list(self._trials.items()),
-            "templates": list(map(asdict, self.templates)),
-            "words": vars(self.words),
+            "templates": list(map(TEMPLATE_KEYS.save, self.templates)),
+            "words": VOCABULARY_KEYS.save(self.words),
         }
 
     @property

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from scrapy_forager.pages.forms.model import Form, Query, as_query
+from scrapy_forager.pages.forms.model import Form, Input, Query, as_query
 from scrapy_forager.pages.forms.records import MARKS, Record
 from scrapy_forager.spiders.forms.answers import Answer
 from scrapy_forager.spiders.forms.planner import Planner
+from scrapy_forager.store.format import FORM_KEYS, FOUND_FORM_KEYS, INPUT_KEYS, OPEN_QUERY_KEYS
 
-# Kinds of lore: `forms HOST` lists a host's forms, `form NAME` never changes, and `form-progress NAME` does.
-FORMS, FORM, PROGRESS = "forms", "form", "form-progress"
 RUNNING, FINISHED = "running", "finished"
 OVER_BUDGET = "over-budget: FORAGER_FORMS_BUDGET is used up"
 
@@ -27,10 +26,13 @@ class FoundForm(NamedTuple):
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "FoundForm":
-        return cls(**saved)._replace(form=Form.restore(saved["form"]))
+        inputs = [INPUT_KEYS.load(Input, one) for one in saved["form"]["inputs"]]
+        form = FORM_KEYS.load(Form, saved["form"] | {"inputs": inputs})
+        return FOUND_FORM_KEYS.load(cls, saved | {"form": form})
 
     def saved(self) -> dict[str, Any]:
-        return self._asdict() | {"form": self.form.saved()}
+        form = FORM_KEYS.save(self.form) | {"inputs": list(map(INPUT_KEYS.save, self.form.inputs))}
+        return FOUND_FORM_KEYS.save(self) | {"form": form}
 
 
 @dataclass
@@ -67,7 +69,8 @@ class Progress:
         self.form = found.form
         self.planner = Planner(found.form.inputs, seed_words or found.words, saved.get("planner"))
         self.open_queries = [
-            OpenQuery(**sent | {"query": as_query(sent["query"])}) for sent in saved.get("open_queries", ())
+            OPEN_QUERY_KEYS.load(OpenQuery, sent | {"query": as_query(sent["query"])})
+            for sent in saved.get("open_queries", ())
         ]
         self.status: str = saved.get("status", RUNNING)
         self.queries: int = saved.get("queries", 0)
@@ -75,8 +78,14 @@ class Progress:
         self.records: int = saved.get("records", 0)
 
     def saved(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("status", "queries", "pages", "records")}
-        return counts | {"open_queries": list(map(vars, self.open_queries)), "planner": self.planner.saved()}
+        counts = {
+            "status": self.status,
+            "queries": self.queries,
+            "pages": self.pages,
+            "records": self.records,
+        }
+        sent = list(map(OPEN_QUERY_KEYS.save, self.open_queries))
+        return counts | {"open_queries": sent, "planner": self.planner.saved()}
 
     def awaiting(self, key: int) -> OpenQuery | None:
         return next((sent for sent in self.open_queries if key in sent.awaited), None)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.spiders.forms.explorer import HELD_FORMS
 from scrapy_forager.spiders.forms.identity import TOO_MANY, Register
 from scrapy_forager.spiders.forms.keeper import asked_of
-from scrapy_forager.spiders.forms.progress import FORM, FORMS, PROGRESS, FoundForm, Progress
+from scrapy_forager.spiders.forms.progress import FoundForm, Progress
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import FORM, FORMS, HELD_FORMS, PROGRESS
 from scrapy_forager.store.records import Entry
 
 Summary = dict[str, Any]

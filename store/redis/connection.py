@@ -16,10 +16,10 @@ from scrapy.settings import BaseSettings
 from scrapy_redis.connection import get_redis_from_settings
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.store.format import VERSION
 
 logger = logging.getLogger(__name__)
 
-VERSION = 1
 REGISTRY = "forager:spiders"  # each spider's format version
 
 _SCRIPT = ("common", "hosts", "data", "crew", "main")

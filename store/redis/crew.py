@@ -11,6 +11,7 @@ from typing import Any
 
 from scrapy_forager.store.crew import Card, Crew, LeaseLostError, Roll, Seats, Worker
 from scrapy_forager.store.damage import Damage
+from scrapy_forager.store.format import CARD_ROW
 from scrapy_forager.store.records import Document
 from scrapy_forager.store.redis import bodies
 from scrapy_forager.store.redis.connection import Connection, text
@@ -74,7 +75,12 @@ class RedisCrew(Crew):
 
     def _enter(self, *, opening: bool) -> bytes:
         name, self._name = f"{socket.gethostname()}/{os.getpid()}/{os.urandom(3).hex()}", None
-        args = {"name": name, "lease": self._lease, "card": json.dumps(self._card), "opening": opening}
+        args = {
+            "name": name,
+            "lease": self._lease,
+            "card": json.dumps(CARD_ROW.to_row(self._card)),
+            "opening": opening,
+        }
         answer: bytes = self.call("join", args)
         if answer != b"later":
             self._name, self._serial, self._facts_version = name, 0, 0
@@ -94,7 +100,7 @@ class RedisCrew(Crew):
     def check_in(self, card: Card, seats: Mapping[str, tuple[int, int]], left: Sequence[str]) -> Roll:
         self._card, sent_at = card, time.time()
         listed, ready, changed, lanes = self.call(
-            "check_in", {"card": json.dumps(card), "seats": seats, "left": left}
+            "check_in", {"card": json.dumps(CARD_ROW.to_row(card)), "seats": seats, "left": left}
         )
         workers, name = {worker.name: worker for worker in map(_worker, listed)}, self._name or ""
         return Roll(
@@ -136,4 +142,4 @@ class RedisCrew(Crew):
 def _worker(listed: Sequence[Any]) -> Worker:
     name, lease_ends, card, holdings = listed
     hosts = dict(zip(map(text, holdings[::2]), map(int, holdings[1::2]), strict=True))
-    return Worker(text(name), float(lease_ends), Card(*json.loads(card)), hosts)
+    return Worker(text(name), float(lease_ends), CARD_ROW.from_row(Card, json.loads(card)), hosts)

@@ -2,16 +2,14 @@
 
 import struct
 from collections import Counter, defaultdict
-from operator import attrgetter
 from typing import Any
 
+from scrapy_forager.store.format import ENTRY_ROW, entry_from_row
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import ENTRY_FIELDS, Entry, State
+from scrapy_forager.store.records import Entry, State
 
 VERSION_SIZE = 4
 
-_as_list = attrgetter(*ENTRY_FIELDS)
-_STATES = {state.value: state for state in State}
 _SIGN = 2**63
 _ALL_BITS = 2**64 - 1
 
@@ -37,15 +35,15 @@ def unpack_score(packed: bytes) -> float:
 
 
 def unpack_entry(row: bytes) -> Entry:
-    entry = Entry(*unpack(row[VERSION_SIZE:]))
-    entry.state, entry.as_read = _STATES[entry.state], row
+    entry = entry_from_row(unpack(row[VERSION_SIZE:]))
+    entry.as_read = row
     return entry
 
 
 def pack_entry(entry: Entry) -> bytes:
     """Its next row, with a version one above that which was read."""
     version: int = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
-    return version.to_bytes(VERSION_SIZE) + pack(_as_list(entry))
+    return version.to_bytes(VERSION_SIZE) + pack(ENTRY_ROW.to_row(entry))
 
 
 class Writes:

@@ -18,6 +18,7 @@ import numpy as np
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage
+from scrapy_forager.store.format import TEXT_DIRECTORY
 from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
@@ -25,8 +26,6 @@ from scrapy_forager.store.redis.connection import Connection, text
 from scrapy_forager.store.redis.crew import RedisCrew
 from scrapy_forager.store.redis.merging import merged
 from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_key
-
-_TEXT_DIRECTORY = "text_directory"  # a fact
 
 
 class RedisStore(Store):
@@ -38,10 +37,10 @@ class RedisStore(Store):
         self.crew = RedisCrew(connection, self._damage)
         self._call = self.crew.call
         self._released: list[str] = []
-        [known] = self._values("facts", [_TEXT_DIRECTORY])
+        [known] = self._values("facts", [TEXT_DIRECTORY])
         self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
         if writable and text_directory and not known:
-            self.commit(Batch(facts={_TEXT_DIRECTORY: str(text_directory)}), max)
+            self.commit(Batch(facts={TEXT_DIRECTORY: str(text_directory)}), max)
 
     def close(self) -> None:
         with suppress(ForagerError):  # then its lease runs out
@@ -127,11 +126,11 @@ class RedisStore(Store):
         for host in writes.hosts.difference(note.name for note in batch.hosts):
             if region := self.crew.region_of(host, None):
                 writes.put("host_regions", host, region)
-        for host, resume_at, memo in batch.hosts:
-            writes.hosts.add(host)
-            writes.put("host_memos", host, json.dumps(memo))
-            writes.put("host_rests", host, resume_at)
-            writes.put("host_regions", host, self.crew.region_of(host, memo.get("address")))
+        for note in batch.hosts:
+            writes.hosts.add(host := note.name)
+            writes.put("host_memos", host, json.dumps(note.memo))
+            writes.put("host_rests", host, note.resume_at)
+            writes.put("host_regions", host, self.crew.region_of(host, note.memo.get("address")))
 
     def forget(self) -> None:
         entries = self._entries_after(None)
@@ -148,7 +147,7 @@ class RedisStore(Store):
 
     def facts(self) -> dict[str, Any]:
         facts = self._damage.decoded("fact", ((text(name), value) for name, value in self._scan("facts")))
-        facts.pop(_TEXT_DIRECTORY, None)
+        facts.pop(TEXT_DIRECTORY, None)
         return facts
 
     def lore(self, names: Collection[str]) -> dict[str, Any]:

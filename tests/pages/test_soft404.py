@@ -1,5 +1,6 @@
 import pytest
 
+from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
 from scrapy_forager.pages.soft404.addresses import has_neighbour
 from scrapy_forager.pages.soft404.notices import Answer
 from scrapy_forager.pages.soft404.sites import Seen, Site
@@ -31,7 +32,7 @@ def test_a_site_keeps_a_bounded_part_of_its_answers():
             site.learn(url, Answer(url, text="word " * 200, links=links), now=number)
 
     assert 0 < site.size < 250_000
-    assert Site.from_lore(site.as_lore(), now=100).size == site.size
+    assert restored_site(saved_site(site), now=100).size == site.size
 
 
 @pytest.mark.parametrize(

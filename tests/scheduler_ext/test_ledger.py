@@ -10,9 +10,10 @@ from scrapy_forager.scheduler_ext.ordering import graph as graph_module
 from scrapy_forager.scheduler_ext.ordering.graph import Graph
 from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.ordering.pagerank import BASE_RANK, DAMPING, changed_ranks, pagerank
-from scrapy_forager.scheduler_ext.outcomes import SUBMITTED, Lead, Verdict, Visit
+from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
 from scrapy_forager.scheduler_ext.recording.ledger import Ledger
 from scrapy_forager.store import open_for_crawl
+from scrapy_forager.store.format import SUBMITTED
 from scrapy_forager.store.records import State
 
 

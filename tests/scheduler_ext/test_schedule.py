@@ -10,9 +10,10 @@ from scrapy_forager.scheduler_ext.lifecycle import DAY
 from scrapy_forager.scheduler_ext.ordering.orders import order_from
 from scrapy_forager.scheduler_ext.outcomes import Claims, Lead, Verdict, Visit
 from scrapy_forager.scheduler_ext.recording.ledger import Ledger
-from scrapy_forager.scheduler_ext.revisits.profiles import KIND, Profile
+from scrapy_forager.scheduler_ext.revisits.profiles import Profile
 from scrapy_forager.scheduler_ext.revisits.schedule import Schedule
 from scrapy_forager.store import open_for_crawl
+from scrapy_forager.store.format import REVISITS
 from scrapy_forager.store.records import Batch, State
 
 PAGE = Verdict(State.STORED, "fetched")
@@ -37,7 +38,7 @@ class Crawl:
         return self.store.entries([key])[key].due
 
     def profile(self):
-        return Profile.restore(dict(self.store.all_lore(KIND))["a.test"])
+        return Profile.restore(dict(self.store.all_lore(REVISITS))["a.test"])
 
 
 @pytest.fixture

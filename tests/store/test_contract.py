@@ -7,7 +7,8 @@ import pytest
 from scrapy_forager import ForagerError
 from scrapy_forager.store import open_for_crawl, open_for_reading
 from scrapy_forager.store.crew import Card
-from scrapy_forager.store.records import SIGNAL_FIELDS, Batch, Document, Entry, HostNote, State
+from scrapy_forager.store.format import SIGNALS_ROW
+from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -179,7 +180,7 @@ def test_spiders_share_nothing(store, location):
 
 def test_a_rescored_entry_keeps_all_its_signals_and_moves_in_its_queue(store):
     commit(store, entry(1, score=1), entry(2, score=2))
-    rescored = entry(1, **dict.fromkeys(SIGNAL_FIELDS, 3))
+    rescored = entry(1, **dict.fromkeys(SIGNALS_ROW.attributes[1:], 3))
 
     commit(store, rescored, rescored={1})
 

@@ -7,8 +7,9 @@ import pytest
 
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.store import open_for_crawl, open_for_reading
+from scrapy_forager.store.format import ENTRY_ROW
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import ENTRY_FIELDS, Batch, Document, Entry, HostNote, State
+from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 from scrapy_forager.store.redis.rows import VERSION_SIZE, pack_key
 from support.sites import page, paths
 
@@ -38,7 +39,7 @@ class OnRedis:
         assert row is not None
         if table == "entries":
             values = unpack(row[VERSION_SIZE:])
-            values[ENTRY_FIELDS.index(column)] = value
+            values[ENTRY_ROW.names.index(column)] = value
             value = row[:VERSION_SIZE] + pack(values)
         self._client.hset(name, field, value)
 

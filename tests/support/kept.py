@@ -4,7 +4,6 @@ import json
 import os
 import socket
 from contextlib import closing
-from dataclasses import asdict
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -15,6 +14,7 @@ from scrapy.exceptions import CloseSpider
 
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.store import open_for_reading, spiders_in
+from scrapy_forager.store.format import ENTRY_ROW, Layout
 from scrapy_forager.store.records import State
 
 FOLDER = Path(__file__).parents[1] / "stores"
@@ -24,6 +24,8 @@ SETTINGS = {
     "RETRY_ENABLED": False,
 }
 ORDER = {"day": date(2020, 2, 29), "price": Decimal("9.90"), "size": (3, 4), "mark": b"\xff"}
+_DOCUMENT = Layout(key="key", source="source", bands="bands", fields="fields")
+_HOST = Layout(name="name", waiting="waiting", memo="memo")
 
 
 class OrdersSpider(Spider):
@@ -82,14 +84,12 @@ def records(location):
 
 def _records(location, spider):
     with closing(open_for_reading(location, spider)) as store:
-        entries = {entry.key: asdict(entry) for entry in store.each(*State)}
-        for entry in entries.values():
-            del entry["as_read"]
+        entries = {entry.key: ENTRY_ROW.save(entry) for entry in store.each(*State)}
         return {
             "entries": entries,
             "links": store.links(entries),
-            "documents": {document.key: asdict(document) for document in store.all_documents()},
-            "hosts": {host.name: host._asdict() for host in store.hosts()},
+            "documents": {document.key: _DOCUMENT.save(document) for document in store.all_documents()},
+            "hosts": {host.name: _HOST.save(host) for host in store.hosts()},
             "counts": store.counts(),
             "facts": store.facts(),
             "lore": dict(store.lore_from("")),

@@ -1,0 +1,153 @@
+"""The stored format. A change to a string or an order here needs a new VERSION and a migration."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from operator import attrgetter, itemgetter
+from typing import Any, TypeVar
+
+from scrapy_forager.store.records import Entry, State
+
+VERSION = 1
+
+_T = TypeVar("_T")
+
+
+class Layout:
+    """How a class is stored: `attribute="stored name"`, in the stored order."""
+
+    def __init__(self, /, **names: str) -> None:
+        self.attributes, self.names = list(names), list(names.values())
+        self._attribute_of = dict(zip(self.names, self.attributes, strict=True))
+        get = attrgetter(*names)
+        self.to_row: Callable[[Any], tuple[Any, ...]] = get if len(names) > 1 else lambda one: (get(one),)
+
+    def from_row(self, cls: Callable[..., _T], row: Sequence[Any]) -> _T:
+        """What a short row lacks takes its default."""
+        return cls(**dict(zip(self.attributes[: len(row)], row, strict=True)))
+
+    def save(self, value: Any) -> dict[str, Any]:
+        return dict(zip(self.names, self.to_row(value), strict=True))
+
+    def load(self, cls: Callable[..., _T], saved: Mapping[str, Any]) -> _T:
+        return cls(**{self._attribute_of[name]: value for name, value in saved.items()})
+
+
+# A ROW is stored as a list, and KEYS as an object. ENTRY_ROW also names the columns in SQLite.
+# fmt: off
+ENTRY_ROW = Layout(url="url", host="host", depth="depth", number="number", rank="rank", past_rank="past_rank",
+    cash="cash", backlinks="backlinks", votes="votes", bloat="bloat", shares="shares",
+    seed_priority="seed_priority", promise="promise", detours="detours", key="key", url_key="url_key",
+    state="state", reason="reason", waiting="waiting", trust="trust", priority="priority", score="score",
+    request="request", via="via", target="target", similarity="similarity", due="due", failures="failures",
+    strikes="strikes", history="history", memo="memo")
+SIGNALS_ROW = Layout(key="key", rank="rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat",
+    shares="shares", seed_priority="seed_priority", score="score")
+CARD_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")
+SEED_ROW = Layout(url="url", version="version", scope="scope", priority="priority", login="login")
+CLUSTERS_ROW = Layout(tallies="tallies")
+HISTOGRAM_ROW = Layout(bands="bands")
+QUOTA_ROW = Layout(quality="quality", reachable="reachable", used="used", used_at="used_at",
+    in_force="in_force")
+STALLS_ROW = Layout(last_yield="last_yield", last_visit="last_visit", changes="changes",
+    longest_pause="longest_pause", empty_visits="empty_visits", lost="lost")
+HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="changes",
+    prior_weight="prior_weight")
+DATES_ROW = Layout(right="right", wrong="wrong")
+FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
+SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
+    priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
+    moved_from="moved_from", reads_pdfs="reads_pdfs")
+PROFILE_KEYS = Layout(clusters="clusters", rates="rates", claims="claims", quota="quota", stalls="stalls",
+    returns="returns", daily_quota="daily_quota")
+TALLY_KEYS = Layout(barren="barren", barren_trusted="barren_trusted", only_figures="only_figures",
+    dropped="dropped", fruitful="fruitful", without_text="without_text", last_grade="last_grade",
+    good_run="good_run", longest_gap="longest_gap")
+SITE_TALLY_KEYS = Layout(barren="barren", fruitful="fruitful")
+RULE_KEYS = Layout(agreeing="agreeing", digests="digests", refuted="refuted", values="values",
+    scripts="scripts", skipped="skipped", checks="checks", next_check="next_check",
+    holds_elsewhere="holds_elsewhere")
+PLACE_KEYS = Layout(at="at", answers="answers", trusted="trusted")
+PROBE_KEYS = Layout(url="url", status="status", title="title", text="text", links="links", target="target",
+    asks_password="asks_password", scripted="scripted", is_permanent="is_permanent", sets_task="sets_task")
+FOUND_FORM_KEYS = Layout(form="form", page="page", frame="frame", words="words")
+FORM_KEYS = Layout(action="action", inputs="inputs", encoding="encoding", exclusion="exclusion")
+INPUT_KEYS = Layout(name="name", options="options", labels="labels", is_box="is_box", is_filter="is_filter")
+ASKED_KEYS = Layout(form="form", query="query")
+OPEN_QUERY_KEYS = Layout(query="query", awaited="awaited", read="read", marks="marks", new="new",
+    failed="failed", same_as="same_as", place="place")
+TEMPLATE_KEYS = Layout(inputs="inputs", status="status", queries="queries", filled="filled",
+    distinct="distinct", records="records", stale="stale", empty="empty")
+VOCABULARY_KEYS = Layout(counts="counts", gains="gains", drawn="drawn")
+# fmt: on
+
+# The keys of an entry's memo.
+ASKED = "form_query"  # the form and the query that led to it
+CHANGED_AT = "changed"  # when its text was last new
+CLAIMED = "claimed"  # the name of the record of dates that its next visit adds to
+ETAG, MODIFIED = "etag", "modified"  # its ETag and Last-Modified headers
+FIRST_VISIT = "first_visit"  # when that was, once the history is too short to hold it
+HELD_FORMS = "forms"  # the action, the identity and the exclusion of each of its forms
+HINT_LEVEL = "hint_level"  # of a sitemap or a feed: 1, and 1 more for each index above it
+HITS = "hits"  # how often it was chosen among search results
+LISTED = "listed"  # of a sitemap or a feed: the reason that its last reading gave
+MOVED_FROM = "moved_from"  # the key of the page that it stands in for
+NAMED_FOR = "named_for"  # of a sitemap: a URL of the site whose robots.txt leads to it
+NEWS_AT = "news"  # of a sitemap or a feed: when it last had news
+NOT_BEFORE = "not_before"  # the earliest time for its next visit
+NOT_MODIFIED = "not_modified"  # how many 304s in a row it has answered
+PLAN = "plan"  # how it changes: six values as `Plan.saved` lists them, then perhaps a HISTORY_ROW
+QUALITY = "quality"  # its score when it was last read
+RESULT = "form_result"  # whether it answers a search form
+STATED = "stated"  # the latest date that a sitemap or a feed gave for it
+SUBMITTED = "submitted"  # when the crawl was last told of it
+SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
+UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is when it was due
+
+# The names of facts.
+ARGUMENTS = "arguments"  # the digest of an unfinished run's arguments
+BLOAT = "bloat"  # how far each domain has outgrown the links to it
+FOUND, VISITED = "found", "visited"  # the counts of URLs and of visits
+GUESSES = "guesses"  # those that the last run acted on
+IN_MEMORY = "requests_in_memory"  # whether the store lacks requests that were waiting
+ORDER = "order"  # the crawl order by which the waiting URLs are scored
+PUSHED_AT = "pushed_at"  # when a worker last read something from a scrapy-redis spider's key
+QUOTA_USED = "quota "  # followed by a site: how much of its daily quota it has used
+RANKED, RANKED_WHOLE = "ranked", "ranked_whole"  # the count of visits at the last ranking, and last whole one
+RUN = "run"  # when the last run began, and how it ended
+SPEC = "spec"  # what the crawl was asked to collect
+TEXT_DIRECTORY = "text_directory"  # where the texts are, if Redis does not hold them
+UNFINISHED = "unfinished_copy"  # present while the store is being copied into
+WATCHING = "watching"  # whether the last run was a watch
+WITH_PASSWORDS = "seeds_with_passwords"  # the seeds that were given with one
+
+# The kinds of lore. A name is a kind, a space and what it is about.
+ALIAS = "alias"  # of a stem: the key of the one alias that is fetched
+CLOAKING = "cloaking"  # of a host: the pages that differ for a browser
+DATES = "dates"  # of a host and a kind of listing: how often its dates were right
+FEED_CHECKPOINT = "feed"  # of an output file: how far it is written
+FORM, PROGRESS = "form", "form-progress"  # of a form: how it was first met, and how far it is explored
+FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown that record
+FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
+JUNK = "junk"  # of a site: its tallies for traps, and its rules for parameters
+REVISITS = "revisits"  # of a host: how its pages change
+SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
+
+# The kinds of message.
+FETCH, DEAD = "fetch", "dead"  # a `url` was submitted to be fetched, or as dead
+HIT = "hit"  # a `url` was chosen among search results
+SEEDS = "seeds"  # its `edits` change seeds
+
+# A document's fields beyond those of its item.
+COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
+OUTLINE = "outline"  # its headings and anchors, for search
+
+STATES = {state.value: state for state in State}
+# Many entries are read, and arguments by position cost much less than by name.
+_as_arguments = itemgetter(*(ENTRY_ROW.attributes.index(part.name) for part in fields(Entry) if part.compare))
+
+
+def entry_from_row(row: Sequence[Any]) -> Entry:
+    """Both back ends read every entry through this. A state that is none raises KeyError."""
+    entry = Entry(*_as_arguments(row))
+    entry.state = STATES[entry.state]
+    return entry

@@ -1,0 +1,135 @@
+"""Each layout covers its class, and what a kept store holds is saved again as it was."""
+
+import json
+from inspect import signature
+
+import pytest
+
+from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
+from scrapy_forager.pages.forms.model import Form, Input
+from scrapy_forager.pages.soft404 import notices
+from scrapy_forager.pages.soft404.sites import Place
+from scrapy_forager.scheduler_ext.junk.parameters import Rules, _Rule
+from scrapy_forager.scheduler_ext.junk.traps import Tallies, _SiteTally, _Tally
+from scrapy_forager.scheduler_ext.recording.feeds import Checkpoint
+from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
+from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
+from scrapy_forager.scheduler_ext.revisits.lastmod import TrackRecord
+from scrapy_forager.scheduler_ext.revisits.profiles import Profile
+from scrapy_forager.scheduler_ext.revisits.quota import Quota
+from scrapy_forager.scheduler_ext.revisits.rates import History
+from scrapy_forager.scheduler_ext.revisits.schedule import Plan
+from scrapy_forager.scheduler_ext.revisits.stalls import StallWatch
+from scrapy_forager.spiders.forms.answers import Answer
+from scrapy_forager.spiders.forms.keeper import Asked
+from scrapy_forager.spiders.forms.progress import FoundForm, OpenQuery, Progress
+from scrapy_forager.spiders.forms.templates import Template
+from scrapy_forager.spiders.forms.words import Vocabulary
+from scrapy_forager.spiders.spec import CrawlSpec, SeedRecord
+from scrapy_forager.store import format as stored
+from scrapy_forager.store.crew import Card
+from scrapy_forager.store.records import Entry
+from support import kept
+
+CLASSES = {
+    stored.CARD_ROW: Card,
+    stored.SEED_ROW: SeedRecord,
+    stored.CLUSTERS_ROW: Clusters,
+    stored.HISTOGRAM_ROW: Histogram,
+    stored.QUOTA_ROW: Quota,
+    stored.STALLS_ROW: StallWatch,
+    stored.HISTORY_ROW: History,
+    stored.DATES_ROW: TrackRecord,
+    stored.FORM_ANSWER_ROW: Answer,
+    stored.SPEC_KEYS: CrawlSpec,
+    stored.PROFILE_KEYS: Profile,
+    stored.TALLY_KEYS: _Tally,
+    stored.SITE_TALLY_KEYS: _SiteTally,
+    stored.RULE_KEYS: _Rule,
+    stored.PLACE_KEYS: Place,
+    stored.PROBE_KEYS: notices.Answer,
+    stored.FOUND_FORM_KEYS: FoundForm,
+    stored.FORM_KEYS: Form,
+    stored.INPUT_KEYS: Input,
+    stored.ASKED_KEYS: Asked,
+    stored.OPEN_QUERY_KEYS: OpenQuery,
+    stored.TEMPLATE_KEYS: Template,
+    stored.VOCABULARY_KEYS: Vocabulary,
+}
+KEPT = json.loads((kept.FOLDER / "1" / "expected-sqlite.json").read_text())["records"]["forager"]
+LEARNED = KEPT["lore"]
+ENTRIES = list(KEPT["entries"].values())
+REMEMBERED = [json.loads(entry["memo"] or "{}") for entry in ENTRIES]
+
+
+def of_kind(kind):
+    return [value for name, value in LEARNED.items() if name.startswith(f"{kind} ")]
+
+
+def remembered(key):
+    return [values[key] for values in REMEMBERED if key in values]
+
+
+def with_later_fields(site):
+    """These were added, with defaults, after the store was kept."""
+    later = {"is_permanent": False, "sets_task": False}
+    return {url: place | {"answers": [later | a for a in place["answers"]]} for url, place in site.items()}
+
+
+SAVED_AGAIN = {
+    "entry": (
+        ENTRIES,
+        lambda v: stored.ENTRY_ROW.save(stored.entry_from_row([v[n] for n in stored.ENTRY_ROW.names])),
+    ),
+    "spec": ([KEPT["facts"]["spec"]], lambda v: stored.SPEC_KEYS.load(CrawlSpec, v).as_fact()),
+    "plan": (remembered(stored.PLAN), lambda v: Plan.of({stored.PLAN: v}).saved()),
+    "asked": (remembered(stored.ASKED), lambda v: stored.ASKED_KEYS.save(stored.ASKED_KEYS.load(Asked, v))),
+    "profile": (of_kind(stored.REVISITS), lambda v: Profile.restore(v).saved()),
+    "dates": (
+        [[2.5, 1.0]],  # the kept store has none
+        lambda v: stored.DATES_ROW.to_row(stored.DATES_ROW.from_row(TrackRecord, v)),
+    ),
+    "traps": ([v["traps"] for v in of_kind(stored.JUNK)], lambda v: Tallies(v).saved()),
+    "parameters": ([v["parameters"] for v in of_kind(stored.JUNK)], lambda v: Rules(v).saved()),
+    "soft-404": (
+        list(map(with_later_fields, of_kind(stored.SOFT_404))),
+        lambda v: saved_site(restored_site(v, now=0)),
+    ),
+    "form": (of_kind(stored.FORM), lambda v: FoundForm.restore(v).saved()),
+    "progress": (
+        of_kind(stored.PROGRESS),
+        lambda v: Progress(FoundForm(Form("", []), "", [], []), [], v).saved(),
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", CLASSES, ids=lambda layout: CLASSES[layout].__name__)
+def test_a_layout_has_the_fields_of_its_class(layout):
+    assert sorted(layout.attributes) == sorted(signature(CLASSES[layout]).parameters)
+
+
+def test_every_layout_is_checked():
+    layouts = {value for value in vars(stored).values() if isinstance(value, stored.Layout)}
+
+    assert layouts == {*CLASSES, stored.ENTRY_ROW, stored.SIGNALS_ROW}
+    assert stored.SIGNALS_ROW.save(Entry("", "")).items() <= stored.ENTRY_ROW.save(Entry("", "")).items()
+
+
+def test_a_checkpoint_keeps_its_order():
+    assert Checkpoint(start=0, offset=1, digest=2, items=3, columns=4, end=5) == (0, 1, 2, 3, 4, 5)
+
+
+def test_the_stored_names_and_order_are_not_those_of_the_class():
+    layout = stored.Layout(wrong="first", right="second")
+    record = TrackRecord(right=1, wrong=2)
+
+    assert (layout.to_row(record), layout.save(record)) == ((2, 1), {"first": 2, "second": 1})
+    assert layout.from_row(TrackRecord, [2, 1]) == layout.load(TrackRecord, layout.save(record)) == record
+
+
+@pytest.mark.parametrize("kind", SAVED_AGAIN)
+def test_a_kept_value_is_saved_as_it_was_loaded(kind):
+    values, again = SAVED_AGAIN[kind]
+
+    assert values
+    assert json.loads(json.dumps(list(map(again, values)))) == values
