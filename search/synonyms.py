@@ -1,14 +1,12 @@
 """A user's synonyms: on each line, words or phrases that stand for one another. They apply to queries."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.options.sheets import Table, columns_named, read_tables
 from scrapy_forager.search.analysis import normal, stems
 from scrapy_forager.search.query import Word
 
@@ -17,31 +15,25 @@ Synonyms = Mapping[Stems, Sequence[Stems]]
 
 _COMMENT = re.compile(r"(?:^\"?|\s)#.*")
 _SEPARATOR = re.compile(r"[,;\t|、]")
-# How a header names its columns.
-_TERM = re.compile(r"(?:main |preferred |search )?(?:term|word|keyword)s? ?\d*|词语?|关键词", re.IGNORECASE)
-_SYNONYM = re.compile(r"synonym(?:s|\(s\))? ?\d*|[同近]义词\d*", re.IGNORECASE)
-_REMARK = re.compile(r"(?:remark|note|comment|description)s?|备注|说明", re.IGNORECASE)
+_NAMES = [
+    ("term", r"(?:main|preferred|search)?(?:term|word|keyword)s?\d*|词语?|关键词"),
+    ("synonym", r"synonyms?\d*|[同近]义词\d*"),
+    ("remark", r"(?:remark|note|comment|description)s?|备注|说明"),
+]
 
 
 def read_synonyms(path: Path) -> Synonyms:
-    try:
-        _, text = html_to_unicode(None, path.read_bytes())
-    except OSError as error:
-        raise ForagerError(f"The synonym file {path} cannot be read: {error.strerror}.") from error
     synonyms: dict[Stems, list[Stems]] = defaultdict(list)
-    try:
-        rules = list(_rules(normal(text).splitlines()))
-    except csv.Error:
-        raise ForagerError(f"The synonym file {path} has a quote that does not end its cell.") from None
-    for number, line in rules:
+    tables = read_tables(path, _is_header, whole_line=normal)
+    # A workbook may have sheets of notes beside those with a header.
+    tables = [table for table in tables if any(map(_is_header, table.rows.values()))] or tables
+    for where, line in (rule for table in tables for rule in _rules(table)):
         if "\ufffd" in line or "\0" in line:
-            raise ForagerError(
-                f"Line {number} of {path} is not plain text. Save it as text or CSV, in UTF-8."
-            )
+            raise ForagerError(f"{where} is not plain text. Save it as text or CSV in UTF-8, or as .xlsx.")
         asked, arrow, found = _COMMENT.sub("", line).partition("=>")
         sources, targets = _entries(asked), _entries(found if arrow else asked)
         if arrow and not (sources and targets and "=>" not in found):
-            raise ForagerError(f"Line {number} of {path} needs words on both sides of one `=>`.")
+            raise ForagerError(f"{where} needs words on both sides of one `=>`.")
         for source in sources:
             synonyms[source] += [t for t in targets if t != source and t not in synonyms[source]]
     if not any(synonyms.values()):
@@ -51,21 +43,22 @@ def read_synonyms(path: Path) -> Synonyms:
     return dict(synonyms)
 
 
-def _rules(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """The lines by number. A sheet loses its header, a title above that, and its columns of remarks."""
-    start = next((at for at, line in enumerate(lines) if len(_entries(_COMMENT.sub("", line))) > 1), 0)
-    first = lines[start] if lines else ""
-    header = [name.strip('" ') for name in _SEPARATOR.split(first)]
-    remarks = {at for at, name in enumerate(header) if _REMARK.fullmatch(name)}
-    is_header = any(map(_SYNONYM.fullmatch, header)) or (remarks and any(map(_TERM.fullmatch, header)))
-    if not (is_header and (separator := _SEPARATOR.search(first))):
-        yield from enumerate(lines, 1)
-        return
-    rows = csv.reader(lines[start + 1 :], delimiter=separator[0], skipinitialspace=True, strict=True)
-    for row in rows:
-        # Cells beyond the header go with its last column.
-        cells = (cell for at, cell in enumerate(row) if min(at, len(header) - 1) not in remarks)
-        yield start + 1 + rows.line_num, ",".join(cells)
+def _is_header(cells: list[str]) -> bool:
+    columns = columns_named(cells, _NAMES).keys()
+    return len(list(filter(None, cells))) > 1 and ("synonym" in columns or columns >= {"term", "remark"})
+
+
+def _rules(table: Table) -> Iterator[tuple[str, str]]:
+    """Each row's place and text. A sheet loses its header, a title above that, and its columns of remarks."""
+    rows = table.rows
+    start = next((at for at in rows if len(_entries(_COMMENT.sub("", ", ".join(rows[at])))) > 1), 0)
+    header = rows[start] if start and _is_header(rows[start]) else []
+    remarks = columns_named(header, _NAMES).get("remark", [])
+    for number, cells in rows.items():
+        if not header or number > start:
+            # Cells beyond the header go with its last column.
+            kept = (cell for at, cell in enumerate(cells) if min(at, len(header) - 1) not in remarks)
+            yield table.place(number), normal(", ".join(kept))
 
 
 def _entries(text: str) -> list[Stems]:

@@ -8,25 +8,24 @@ from pathlib import Path
 from unicodedata import normalize
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.options.sheets import COMMENT, Table, columns_named, read_tables
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.spiders.logins import variable_named_by
 from scrapy_forager.spiders.scope import Scope
-from scrapy_forager.spiders.seed_formats import COMMENT, Table, read_tables
 from scrapy_forager.spiders.seeds import URL_START, Seed, as_url, seed_url, shown, split_urls
 
 logger = logging.getLogger(__name__)
 
 _NUMBER = re.compile(r"\+?\d+(?:[.,]\d{1,2})?(?:e[+-]?\d+)?", re.IGNORECASE)  # 1,000 is not 1
 _WHOLE_URL = re.compile(r"https?://(?!.*(?:…|\.\.\.))\S+", re.IGNORECASE)
-_NOT_IN_A_NAME = re.compile(r"\(.*\)|[\W_]")
-# How a header names each column, without case, spaces or remarks in brackets. The first to match counts.
+# How a header names each column. The first to match counts.
 _NAMES = [
-    ("url", re.compile(r"(?:seed|start|site|web|website|page|home)?ur[li]s?|网址")),
-    ("url", re.compile(r"(?:seed|web)?(?:address(?:es)?|links?)|链接")),
-    ("url", re.compile(r"seeds?|(?:web)?sites?|homepages?|domains?|hosts?|种子")),
-    ("priority", re.compile(r"(?:seed|crawl)?prio.*|优先级")),
-    ("scope", re.compile(r"(?:seed|crawl)?scope|范围")),
-    ("login", re.compile(r"(?:http)?(?:login|auth|credentials?)(?:env)?(?:var|variable)?|登录")),
+    ("url", r"(?:seed|start|site|web|website|page|home)?ur[li]s?|网址"),
+    ("url", r"(?:seed|web)?(?:address(?:es)?|links?)|链接"),
+    ("url", r"seeds?|(?:web)?sites?|homepages?|domains?|hosts?|种子"),
+    ("priority", r"(?:seed|crawl)?prio.*|优先级"),
+    ("scope", r"(?:seed|crawl)?scope|范围"),
+    ("login", r"(?:http)?(?:login|auth|credentials?)(?:env)?(?:var|variable)?|登录"),
 ]
 
 Columns = dict[str, int]
@@ -35,7 +34,7 @@ Columns = dict[str, int]
 def read_seed_file(path: Path, *, to_store: bool = False) -> list[Seed]:
     """With `to_store`, a login within a URL is refused, since the store would forget it."""
     seeds: dict[str, Seed] = {}
-    for table in _lists_among(read_tables(path, _is_wide_header)):
+    for table in _lists_among(read_tables(path, lambda cells: len(cells) > 1 and bool(_columns_in(cells)))):
         for where, seed in _seeds_in(table):
             if to_store and seed.url != without_credentials(seed.url):
                 raise ForagerError(
@@ -64,17 +63,8 @@ def _lists_among(tables: list[Table]) -> list[Table]:
 
 def _columns_in(cells: list[str]) -> Columns:
     """Empty unless the row is a header."""
-    names = [_NOT_IN_A_NAME.sub("", normalize("NFKC", cell).casefold()) for cell in cells]
-    columns: Columns = {}
-    for column, pattern in _NAMES:
-        for at, name in enumerate(names):
-            if pattern.fullmatch(name):
-                columns.setdefault(column, at)
+    columns = {column: places[0] for column, places in columns_named(cells, _NAMES).items()}
     return columns if "url" in columns and not any(map(_has_url, cells)) else {}
-
-
-def _is_wide_header(cells: list[str]) -> bool:
-    return len(cells) > 1 and bool(_columns_in(cells))
 
 
 def _header_of(table: Table) -> tuple[int, Columns] | None:

@@ -1,6 +1,5 @@
 """Outside counts of popularity, read from rows of `URL,count`."""
 
-import csv
 import re
 from array import array
 from bisect import bisect_right
@@ -9,17 +8,15 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
-from w3lib.encoding import html_to_unicode
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.options.sheets import Table, columns_named, read_tables
 from scrapy_forager.pages.urls import resolve, url_key
 
-_DELIMITERS = "\t;,| "
 _ADDRESS = re.compile(r"https?://\S.*|[\w-]+(\.[\w-]+)*\.[^\W\d_]{2,}(:\d+)?([/?].*)?", re.IGNORECASE)
 # Counts are whole, so a mark before three digits sets off thousands in any locale.
 _COUNT = re.compile(r"\+?(\d{1,3}(?:[,.'\u2019\s]\d{3})+|\d{1,18})(?:[.,]0{1,2})?")
-# As in `URL,about 1200`, where a space must not be taken for the delimiter.
-_WORDY_COUNT = re.compile(r"[\t;,|][^\W\d]+ +\d[^/]*$")
+_NAMES = [("url", r".*(?:url|link|page|address)s?")]
 
 
 class Shares:
@@ -28,9 +25,12 @@ class Shares:
     def __init__(self, location: str) -> None:
         path = Path(location).expanduser()
         keys, counts = array("q"), array("d")
-        for key, count in _read(path):
-            keys.append(key)
-            counts.append(count)
+        try:
+            for key, count in (row for table in read_tables(path, _fits) for row in _read(table)):
+                keys.append(key)
+                counts.append(count)
+        except ForagerError as error:
+            raise ForagerError(f"FORAGER_SHARES: {error}") from error
         if not keys:
             raise ForagerError(f"FORAGER_SHARES: {path} holds no rows of URL,count.")
         order = np.lexsort((counts, keys))
@@ -43,38 +43,30 @@ class Shares:
         return self._counts[at] if self._keys[at] == key else default
 
 
-def _read(path: Path) -> Iterator[tuple[int, float]]:
-    try:
-        lines = html_to_unicode(None, path.read_bytes())[1].splitlines()
-    except OSError as error:
-        raise ForagerError(f"FORAGER_SHARES: {path} cannot be read: {error.strerror}.") from error
-    delimiter = None
-    for number, line in enumerate(lines, 1):
-        if not line.strip(_DELIMITERS + '"') or line.lstrip().startswith("#"):
+def _fits(cells: list[str]) -> bool:
+    is_header = len(cells) > 1 and columns_named(cells, _NAMES) and not any(map(_ADDRESS.search, cells))
+    return bool(is_header or _row(cells))
+
+
+def _read(table: Table) -> Iterator[tuple[int, float]]:
+    has_begun = False  # titles and a header may stand above the first row
+    for number, cells in table.rows.items():
+        line = " ".join(cells).strip()
+        if line.startswith("#"):
             continue
-        for tried in delimiter or _DELIMITERS:
-            if tried == " " and not delimiter and _WORDY_COUNT.search(line):
-                continue
-            if row := _row(line, tried):
-                delimiter = tried
-                yield from ((url_key(url), row[1]) for url in row[0])
-                break
-        else:
-            # Titles and a header may stand above the first row.
-            if delimiter or "://" in line or _ADDRESS.fullmatch(re.split(f"[{_DELIMITERS}]", line)[0]):
-                raise ForagerError(
-                    f"FORAGER_SHARES: line {number} of {path}, {line[:200]!r},"
-                    " is not two columns, a URL and a whole count in digits."
-                )
+        if row := _row(cells) or _row([table.links.get((number, at), c) for at, c in enumerate(cells)]):
+            has_begun = True
+            yield from ((url_key(url), row[1]) for url in row[0])
+        elif has_begun or "://" in line or _ADDRESS.fullmatch(line.split()[0]):
+            raise ForagerError(
+                f"line {number} of {table.name}, {line[:200]!r},"
+                " is not two columns, a URL and a whole count in digits."
+            )
 
 
-def _row(line: str, delimiter: str) -> tuple[list[str], float] | None:
-    """The URLs and the count on a line, which has the two in either order."""
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return None
-    cells = [cell.strip() for cell in cells if cell.strip()]
+def _row(cells: list[str]) -> tuple[list[str], float] | None:
+    """The URLs and the count in a row, which has the two in either order."""
+    cells = list(filter(None, cells))
     if len(cells) != 2:
         return None
     for address, count in (cells, cells[::-1]):

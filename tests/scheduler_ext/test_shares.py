@@ -1,4 +1,5 @@
 import pytest
+from openpyxl import Workbook
 
 from scrapy_forager import ForagerError
 from scrapy_forager.pages.urls import url_key
@@ -24,7 +25,17 @@ def test_read(tmp_path, content):
     assert [shares.get(url_key(url), -1) for url in (A, B, "https://c.test/")] == [1200, 7, -1]
 
 
+def test_workbook(tmp_path):
+    book = Workbook()
+    for row in (["May"], ["Page", "Views"], [A, 1200], [f'=HYPERLINK("{B}", "B")', 7]):
+        book.active.append(row)
+    book.save(tmp_path / "shares.xlsx")
+    shares = Shares(str(tmp_path / "shares.xlsx"))
+    assert [shares.get(url_key(url), -1) for url in (A, B)] == [1200, 7]
+
+
 REFUSED = {
+    "words in every count": (f"url,count\n{A},about 1200\n", "line 2 of"),
     "no file": (None, "cannot be read"),
     "no rows": ("url,count\n", "holds no rows"),
     "no count": (f"{A}\n{B},7\n", "line 1 of"),

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.search.snippets import snippet
@@ -178,6 +179,15 @@ SAVED = {
 def test_synonym_files_as_people_save_them(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
     assert read_synonyms(tmp_path / "file") == {("car",): [("auto",)], ("auto",): [("car",)]}
+
+
+def test_synonyms_in_a_workbook(tmp_path):
+    book = Workbook()
+    for row in (["Ours"], ["Term", "Synonyms", "Notes"], ["missing", 404, "not bus"]):
+        book.active.append(row)
+    book.create_sheet("About").append(["Kept by Ann, Bob"])
+    book.save(tmp_path / "file.xlsx")
+    assert read_synonyms(tmp_path / "file.xlsx") == {("miss",): [("404",)], ("404",): [("miss",)]}
 
 
 def test_synonyms_that_could_name_columns_are_no_header(tmp_path):

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from io import BytesIO
 from zipfile import ZipFile
 
-from scrapy_forager.spiders.seeds import URL_START
-
 Links = dict[tuple[int, int], str]  # by the row's number and the column's index
 Rows = Mapping[int, list[str]]
 
@@ -21,8 +19,11 @@ _FORMULA = re.compile(rf"=\s*HYPERLINK\(\s*(?P<target>(?:{_TERM})(?:\s*&\s*(?:{_
 def links_in(content: bytes, sheets: Mapping[str, Rows]) -> defaultdict[str, Links]:
     """The links to the web on each sheet. A formula that cannot be worked out stands for its own target."""
     links: defaultdict[str, Links] = defaultdict(dict)
-    if not _may_have_links(content):
+    if not content.startswith(b"PK"):
         return links
+    with ZipFile(BytesIO(content)) as parts:
+        if not any(_HYPERLINK.search(parts.read(name)) for name in parts.namelist() if "worksheets/" in name):
+            return links
     from openpyxl import load_workbook  # slow to import
 
     try:
@@ -44,13 +45,6 @@ def links_in(content: bytes, sheets: Mapping[str, Rows]) -> defaultdict[str, Lin
     return links
 
 
-def _may_have_links(content: bytes) -> bool:
-    if not content.startswith(b"PK"):
-        return False
-    with ZipFile(BytesIO(content)) as book:
-        return any(_HYPERLINK.search(book.read(name)) for name in book.namelist() if "worksheets/" in name)
-
-
 def _target_of(formula: str, rows: Rows, text: str) -> str:
     from openpyxl.utils import column_index_from_string
 
@@ -66,7 +60,7 @@ def _target_of(formula: str, rows: Rows, text: str) -> str:
 
 
 def _on_the_web(target: str | None) -> str:
-    return target if target and URL_START.match(target) else ""
+    return target if target and re.match(r"https?://|www\.", target, re.IGNORECASE) else ""
 
 
 def _text_at(rows: Rows, number: int, at: int) -> str:
