@@ -19,10 +19,10 @@ from scrapy.extensions.feedexport import FeedSlot
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.scheduler_ext.recording.journal import Journal
+from scrapy_forager.store.format import FEED_CHECKPOINT
 
 logger = logging.getLogger(__name__)
 
-_KIND = "feed"  # of lore
 _DIGESTED_BYTES = 4096
 _IN_LINES = (JsonLinesItemExporter, CsvItemExporter)
 _ENCLOSED = (JsonItemExporter, XmlItemExporter)  # they end with bytes that are no item
@@ -49,7 +49,7 @@ class LocalFeeds:
     async def begin(self, *, interrupted: bool, same_run: bool) -> None:
         journal = self._journal
         self._interrupted, self._same_run = interrupted, same_run
-        known = await journal.call(lambda: dict(journal.store.lore_from(f"{_KIND} ")))
+        known = await journal.call(lambda: dict(journal.store.lore_from(f"{FEED_CHECKPOINT} ")))
         if interrupted:
             self._checkpoints = known
         else:
@@ -65,7 +65,7 @@ class LocalFeeds:
         self._feeds.append(feed)
 
     def _name(self, feed: "LocalFeed") -> str:
-        return f"{_KIND} {self._machine} {str(feed.path)!a}"
+        return f"{FEED_CHECKPOINT} {self._machine} {str(feed.path)!a}"
 
     def _note(self) -> None:
         for feed in self._feeds:
