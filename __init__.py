@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from scrapy_forager.addon import Addon
     from scrapy_forager.errors import ForagerError
     from scrapy_forager.middlewares.redirects import RedirectMiddleware
+    from scrapy_forager.model.records import Link
     from scrapy_forager.pipelines.duplicates import DuplicatePipeline
-    from scrapy_forager.scheduler_ext.ordering.orders import Order
-    from scrapy_forager.store.records import Link
+    from scrapy_forager.policies.ordering.orders import Order
 
 __all__ = ["Addon", "DuplicatePipeline", "ForagerError", "Link", "Order", "RedirectMiddleware"]
 
-# Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
+# Every `scrapy` command imports this package for its record point, so nothing is loaded until it is used.
 _MODULES = {
     "Addon": "addon",
     "DuplicatePipeline": "pipelines.duplicates",
     "ForagerError": "errors",
-    "Link": "store.records",
-    "Order": "scheduler_ext.ordering.orders",
+    "Link": "model.records",
+    "Order": "policies.ordering.orders",
     "RedirectMiddleware": "middlewares.redirects",
 }
 

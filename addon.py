@@ -22,9 +22,9 @@ from scrapy_forager.middlewares.redirects import (
 from scrapy_forager.middlewares.robots import RobotsMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
 from scrapy_forager.pipelines.pages import PagePipeline
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
-from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.spiders.forager import ForagerSpider
 from scrapy_forager.spiders.seeding import NO_SEEDS
 
@@ -46,30 +46,30 @@ class Addon:
         settings.add_to_list("SPIDER_MODULES", ForagerSpider.__module__)
 
     def update_settings(self, settings: Settings) -> None:
-        session = Session.of(self._crawler)
-        forager = session.url_spider if isinstance(session.url_spider, ForagerSpider) else None
-        schedules = not session.engine.is_trial and _wire_scheduler(settings, needed=bool(forager))
+        context = CrawlContext.of(self._crawler)
+        forager = context.url_spider if isinstance(context.url_spider, ForagerSpider) else None
+        schedules = not context.compat.is_trial and _wire_scheduler(settings, needed=bool(forager))
         _replace_stock_middlewares(settings)
-        _add_middlewares(settings, session, schedules=schedules, is_forager=bool(forager))
-        _wire_pipelines(settings, session, schedules=schedules, is_forager=bool(forager))
+        _add_middlewares(settings, context, schedules=schedules, is_forager=bool(forager))
+        _wire_pipelines(settings, context, schedules=schedules, is_forager=bool(forager))
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
         if forager:
-            _prepare_forager(settings, session, forager)
+            _prepare_forager(settings, context, forager)
         elif schedules:
-            session.open_store()
+            context.open_store()
 
 
-def _prepare_forager(settings: Settings, session: Session, spider: ForagerSpider) -> None:
+def _prepare_forager(settings: Settings, context: CrawlContext, spider: ForagerSpider) -> None:
     with reported(settings):
-        location = store.locate(session.options.store, settings["JOBDIR"])
+        location = store.locate(context.options.store, settings["JOBDIR"])
         may_get_seeds = store.is_redis(location) or (location and store.exists(location, spider.name))
         if not (spider.has_own_seeds or may_get_seeds):
             raise ForagerError(NO_SEEDS)
-        session.open_store()
+        context.open_store()
         spider.prepare()
     if spider.watching:
-        updater = load_object("scrapy_forager.search.auto_update.IndexUpdater")
+        updater = load_object("scrapy_forager.scheduler_ext.index_updater.IndexUpdater")
         settings.setdefault_in_component_priority_dict("EXTENSIONS", updater, 9000)
 
 
@@ -103,7 +103,7 @@ def _replace_stock_middlewares(settings: Settings) -> None:
         redirect.MetaRefreshMiddleware: PageRedirectMiddleware,
     }
     if any(issubclass(middleware, RedirectMiddleware) for middleware in listed):
-        for stock in replacements:  # the project's entry does the work of both
+        for stock in replacements:  # the project's record does the work of both
             settings.set_in_component_priority_dict(_MIDDLEWARES, stock, None)
         replacements = {}
     if load_object(settings["ROBOTSTXT_PARSER"]) is ProtegoRobotParser:
@@ -123,11 +123,11 @@ def _replace_stock_middlewares(settings: Settings) -> None:
         )
 
 
-def _add_middlewares(settings: Settings, session: Session, *, schedules: bool, is_forager: bool) -> None:
+def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
     for priority, name, is_wanted in (
-        (560, "middlewares.content.ContentMiddleware", schedules),
-        (562, "middlewares.pdf.PdfMiddleware", is_forager),
+        (560, "middlewares.quality.ContentMiddleware", schedules),
+        (562, "middlewares.parse.PdfMiddleware", is_forager),
         (565, "middlewares.cloaking.CloakingMiddleware", True),
         (570, "middlewares.canonical.CanonicalMiddleware", True),
         # Each kind of redirect comes after the check that it is no dead end.
@@ -138,21 +138,21 @@ def _add_middlewares(settings: Settings, session: Session, *, schedules: bool, i
         (610, "middlewares.limits.LimitsMiddleware", is_forager),
         (950, "middlewares.revisits.RevisitMiddleware", is_forager),
         (960, "spiders.logins.LoginMiddleware", is_forager),
-        (8999, "middlewares.archive.ArchiveMiddleware", session.options.warc_dir),
+        (8999, "middlewares.archive.ArchiveMiddleware", context.options.warc_dir),
         (9000, "middlewares.addresses.AddressMiddleware", True),
-        (9001, "middlewares.gate.GateMiddleware", True),
+        (9001, "middlewares.throttle.ThrottleMiddleware", True),
     ):
         if is_wanted:
             middleware = load_object(f"scrapy_forager.{name}")
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, middleware, priority)
 
 
-def _wire_pipelines(settings: Settings, session: Session, *, schedules: bool, is_forager: bool) -> None:
+def _wire_pipelines(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     listed = _components(settings, "ITEM_PIPELINES")
     filters = [at for pipeline, at in listed.items() if issubclass(pipeline, DuplicatePipeline)]
     # Before the project's own pipelines, so that they download and save nothing for a duplicate.
     filter_at = max(filters, default=min(listed.values(), default=0) - 2)
-    fields = session.options.dedupe_fields
+    fields = context.options.dedupe_fields
     if fields and not filters:
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicatePipeline, filter_at)
     elif fields is None and schedules and not filters:

@@ -24,7 +24,7 @@ os.environ.update(TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS="", PYTHONPATH=TESTS)
 
 from scrapy_forager import store  # noqa: E402
 from scrapy_forager.commands.web.server import WebServer  # noqa: E402
-from scrapy_forager.store.records import State  # noqa: E402
+from scrapy_forager.model.records import State  # noqa: E402
 from support.articles import SPIDERS  # noqa: E402
 from support.crawls import Project, json_lines  # noqa: E402
 from support.sites import answering, moved, page, prose  # noqa: E402
@@ -72,7 +72,7 @@ def has_finished(project, spider):
         return False
     opened = store.open_for_reading(str(project.store), spider)
     try:
-        return opened.facts().get("run", {}).get("reason") == "finished"
+        return opened.crawl_state().get("run", {}).get("reason") == "finished"
     finally:
         opened.close()
 
@@ -83,7 +83,7 @@ def check(project, spider, article_at):
 
     opened = store.open_for_reading(str(project.store), spider)
     urls = [document.fields["url"] for document in opened.all_documents()]
-    dropped = {entry.url for entry in opened.each(State.DUPLICATE)}
+    dropped = {record.url for record in opened.each(State.DUPLICATE)}
     waiting = sum(host.waiting for host in opened.hosts())
     opened.close()
     stored = Counter(map(article, urls))

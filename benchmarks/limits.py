@@ -21,8 +21,8 @@ from scrapy_forager.pages.javascript.triage import MAX_SOURCE
 from scrapy_forager.pages.minhash import warm_up
 from scrapy_forager.pages.quality import assess
 from scrapy_forager.pages.redirects import may_redirect, page_redirect
-from scrapy_forager.pages.similarity import Content, duplicate_score, same_content
 from scrapy_forager.pages.urls import site_of, url_key
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
 
 URL = "http://site.test/"
 MEMORY_CAP, CPU_CAP = 2**30, 30  # bytes beyond those at the start; seconds

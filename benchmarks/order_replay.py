@@ -21,8 +21,8 @@ from scrapy_forager import Order
 SINGLE = ("bfs", "dfs", "big-site", "backlinks", "opic", "pagerank")
 RIVALS = ("bfs", "big-site", "pagerank")
 ORACLE = "oracle"
-# The ready project's limits. Its seats hold back a crawl of even sites, and its delay one of skewed sites.
-POLITE = Conditions(seats=32, seats_a_host=8, delay=1, latency=0.5)
+# The ready project's limits. Its permits hold back a crawl of even sites, and its delay one of skewed sites.
+POLITE = Conditions(permits=32, permits_a_host=8, delay=1, latency=0.5)
 SKEWS = {"even": 0.7, "skewed": 1.0}
 SHARE = 0.8
 TIMES_BFS, OF_THE_BEST = 1.2, 0.98

@@ -26,7 +26,7 @@ os.environ["STATS_FILE"] = "stats.json"
 from scrapy_forager import store  # noqa: E402
 from scrapy_forager.commands.web.generated import GeneratedWeb  # noqa: E402
 from scrapy_forager.commands.web.server import WebServer  # noqa: E402
-from scrapy_forager.store.records import State  # noqa: E402
+from scrapy_forager.model.records import State  # noqa: E402
 
 SITES = ("web", "pg", "dj", "py")
 SETTINGS = concurrency(1) | {"FORAGER_ORDER": "bfs", "STATS_CLASS": "support.crawls.SavedStats"}

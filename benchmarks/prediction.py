@@ -15,8 +15,8 @@ from random import Random
 import numpy as np
 from replay import Forager, Page, at_mean_interval, replay
 
-from scrapy_forager.scheduler_ext.lifecycle import DAY, Intervals
-from scrapy_forager.scheduler_ext.revisits.rates import chance_of_change
+from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.policies.revisits.rates import chance_of_change
 
 BOUNDS = Intervals(600, 30 * DAY)
 BANDS = (0, 0.2, 0.4, 0.6, 0.8, 1)

@@ -6,11 +6,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from scrapy_forager.options import STRATEGIES
-from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.revisits import planner
-from scrapy_forager.scheduler_ext.revisits.budget import reach_for
-from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
-from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
+from scrapy_forager.policies.lifecycle import DAY
+from scrapy_forager.policies.revisits import planner
+from scrapy_forager.policies.revisits.budget import reach_for
+from scrapy_forager.policies.revisits.clusters import Clusters
+from scrapy_forager.policies.revisits.histogram import Histogram
 
 _PLANS_A_REACH = 400
 _TOLERANCE = 0.005

@@ -1,4 +1,4 @@
-"""How long the report takes on a large store, beside merely reading that store's entries.
+"""How long the report takes on a large store, beside merely reading that store's records.
 
     python benchmarks/report.py [--pages 100000] [--store DIR_OR_REDIS_URL]
 
@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 
 from scrapy_forager import store as stores
 from scrapy_forager.commands.report import write_report
+from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
 from scrapy_forager.pages.urls import url_key
-from scrapy_forager.scheduler_ext.lifecycle import DAY, note
-from scrapy_forager.scheduler_ext.revisits.profiles import Profile
+from scrapy_forager.policies.lifecycle import DAY, note
+from scrapy_forager.policies.revisits.profiles import Profile
 from scrapy_forager.spiders.tuning import light_collection
 from scrapy_forager.store.format import REVISITS
-from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 GOAL = 10.0
 HOSTS = 2_000
@@ -45,7 +45,7 @@ def host_name(number):
     return f"site{number}.test"
 
 
-def generated_entries(pages, now):
+def generated_records(pages, now):
     random, latest = Random(1), {}
     kinds = [kind for kind in MIX for _ in range(kind[2])]
     total = pages * len(kinds) // 100
@@ -53,43 +53,43 @@ def generated_entries(pages, now):
         state, reason, _, fetched = kinds[number % len(kinds)]
         host = host_name(int(HOSTS * random.random() ** 4))
         url = f"https://{host}/articles/{number}"
-        entry = Entry(url, host, number=number, key=url_key(url), state=state, reason=reason)
-        entry.rank, entry.waiting = random.expovariate(1), state is State.QUEUED
+        record = UrlRecord(url, host, number=number, key=url_key(url), state=state, reason=reason)
+        record.rank, record.waiting = random.expovariate(1), state is State.QUEUED
         if state in (State.DUPLICATE, State.REDIRECT):
-            entry.target, entry.similarity = latest.get(host, entry.key), 0.9
+            record.target, record.similarity = latest.get(host, record.key), 0.9
         if fetched:
             first = now - 20 * DAY * (1 - number / total) ** 2
             returns = random.randrange(12) if state is State.STORED else 0
             for at in sorted([first, *(random.uniform(first, now) for _ in range(returns))]):
-                note(entry, at, state, reason)
-            entry.due = at + random.expovariate(1 / (5 * DAY))
-            latest[host] = entry.key
-        yield entry
+                note(record, at, state, reason)
+            record.due = at + random.expovariate(1 / (5 * DAY))
+            latest[host] = record.key
+        yield record
 
 
 def fill(store, pages):
     now = time.time()
-    entries, profiles = generated_entries(pages, now), {}
-    while portion := list(islice(entries, PORTION)):
-        stored = [entry for entry in portion if entry.state is State.STORED]
+    records, profiles = generated_records(pages, now), {}
+    while portion := list(islice(records, PORTION)):
+        stored = [record for record in portion if record.state is State.STORED]
         documents = [
             Document(e.key, e.key, (), {"url": e.url, "title": f"Article {e.number}", "text": "word " * 300})
             for e in stored
         ]
-        for entry in stored:
-            profile = profiles.setdefault(entry.host, Profile(returns=1, daily_quota=1_000))
-            profile.rates.add(entry.rank / (9 * DAY), now - DAY)
+        for record in stored:
+            profile = profiles.setdefault(record.host, Profile(returns=1, daily_quota=1_000))
+            profile.rates.add(record.rank / (9 * DAY), now - DAY)
         store.commit(Batch(portion, documents=documents), max)
     hosts = [
         HostNote(host_name(n), 0, {"faults": {"timeout": 3} if n % 97 == 5 else {}}) for n in range(HOSTS)
     ]
-    lore = {f"{REVISITS} {host}": profile.saved() for host, profile in profiles.items()}
+    site_state = {f"{REVISITS} {host}": profile.saved() for host, profile in profiles.items()}
     run = {"started": now - DAY, "ended": now, "reason": "finished"}
-    store.commit(Batch(hosts=hosts, lore=lore, facts={"run": run}), max)
+    store.commit(Batch(hosts=hosts, site_state=site_state, crawl_state={"run": run}), max)
 
 
 @light_collection()
-def read_entries(store):
+def read_records(store):
     for _ in store.portions(*State):
         pass
 
@@ -111,7 +111,7 @@ def main():
             with closing(stores.open_for_crawl(location, "forager")) as store:
                 fill(store, options.pages)
         with closing(stores.open_for_reading(location)) as store:
-            reading, _ = timed(read_entries, store)
+            reading, _ = timed(read_records, store)
             cpu, wall = timed(write_report, store, file)
         print(f"reading every entry: {reading:.1f} s of CPU")
         print(

@@ -25,7 +25,7 @@ from turbohtml import parse
 from scrapy_forager.commands.web.frames import Article, Frame
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import tokenise
-from scrapy_forager.pages.similarity import Content, duplicate_score, jaccard
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, jaccard
 
 DOCS = Path("/usr/share/doc")
 HANDBOOK = DOCS / "debian-handbook/html"

@@ -24,10 +24,10 @@ from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.commands.web.server import Reply, WebServer
+from scrapy_forager.model.records import Batch, State, UrlRecord
 from scrapy_forager.pages.urls import key_of
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.store import open_for_crawl
-from scrapy_forager.store.records import Batch, Entry, State
 
 HOSTS = 100_000
 LINKS = 200
@@ -66,10 +66,12 @@ def fill(location, port, size):
     def url(number):
         return f"http://site{sites[number]}.test:{port}/articles/{10**6 + number}"
 
-    def entry(number):
+    def record(number):
         fetched = {"state": State.STORED, "history": "[]"} if number < pages else {"waiting": True}
         values = {"state": State.QUEUED, "reason": "waiting", "depth": 3, "rank": 0.15, "score": -9} | fetched
-        return Entry(url(number), f"site{sites[number]}.test", key=int(keys[number]), number=number, **values)
+        return UrlRecord(
+            url(number), f"site{sites[number]}.test", key=int(keys[number]), number=number, **values
+        )
 
     pages = size // LINKS
     keys = np.fromiter((key_of(url(number).encode()) for number in range(size)), np.int64)
@@ -77,11 +79,11 @@ def fill(location, port, size):
         for pragma in ("cache_size = -3000000", "journal_mode = OFF"):  # only to fill it sooner
             store._db.run(f"PRAGMA {pragma}")
         for numbers in np.array_split(keys.argsort(), size // 250_000 + 1):
-            store.commit(Batch(list(map(entry, numbers.tolist()))), lambda best, waiting: best)
+            store.commit(Batch(list(map(record, numbers.tolist()))), lambda best, waiting: best)
         for numbers in np.array_split(np.arange(pages), pages // 5_000 + 1):
             links = {int(keys[n]): keys[(size * random.random(LINKS) ** 2).astype(int)] for n in numbers}
             store.commit(Batch(links=links), max)
-        store.commit(Batch(facts={"found": size, "visited": pages, "ranked": 10**9}), max)
+        store.commit(Batch(crawl_state={"found": size, "visited": pages, "ranked": 10**9}), max)
 
 
 class Probe:
@@ -106,16 +108,16 @@ class Probe:
             self._ticks.start(0.01)
 
     def _tick(self):
-        now, journal = time.monotonic(), Session.of(self._crawler).journal
+        now, writer = time.monotonic(), CrawlContext.of(self._crawler).writer
         self._figures["stall"] = max(self._figures["stall"], now - self._last_tick)
         self._last_tick = now
         wanted, cpu = self._crawler.settings.getint("SCALE_URLS"), time.process_time()
-        if self._stage == "growing" and journal.ledger.found >= wanted:
+        if self._stage == "growing" and writer.committer.found >= wanted:
             self._crawler.engine.pause()
             self._stage, self._ranking_from = "ranking", cpu
-            self._figures.update(urls=journal.ledger.found, crawling=cpu - self._crawling_from)
-            journal.facts["ranked"] = 0 if wanted else 1  # 0 makes a round due
-        elif self._stage == "ranking" and journal.facts["ranked"]:
+            self._figures.update(urls=writer.committer.found, crawling=cpu - self._crawling_from)
+            writer.crawl_state["ranked"] = 0 if wanted else 1  # 0 makes a round due
+        elif self._stage == "ranking" and writer.crawl_state["ranked"]:
             self._stage, self._figures["ranking"] = "closing", cpu - self._ranking_from
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="shutdown"))
 

@@ -4,7 +4,7 @@
     python benchmarks/search.py speed [--pages 100000] [--queries 1000]
     python benchmarks/search.py outline
 
-`known` crawls Debian's manuals without their index pages, and asks for the entries of those indexes.
+`known` crawls Debian's manuals without their index pages, and asks for the records of those indexes.
 `speed` makes a store of pages from the manuals' own lines. `outline` tells what a crawl pays to store
 headings, keywords and anchors. The exit status is 1 if a goal is missed.
 """
@@ -29,12 +29,12 @@ import tantivy
 from crawls import concurrency, crawl
 
 from scrapy_forager import search, store
+from scrapy_forager.model.records import Batch, Document, State, UrlRecord
 from scrapy_forager.options import Options
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.search.folder import open_words
-from scrapy_forager.store.records import Batch, Document, Entry, State
 
 TOP_THREE_GOAL = 0.9
 MILLISECONDS_GOAL = 20
@@ -126,12 +126,12 @@ def made_pages(count, models):
             headings += [line for line in model["lines"][start:end] if line in model["headings"]]
         host = f"site{random.choices(range(SITES_MADE), cum_weights=site_weights)[0]}.test"
         url = f"http://{host}/{key % 50}/{key}"
-        entry = Entry(url, host, rank=0.15 * random.paretovariate(1.2), key=key, state=State.STORED)
-        entry.remember({"quality": random.uniform(0.3, 1), "changed": 1})
+        record = UrlRecord(url, host, rank=0.15 * random.paretovariate(1.2), key=key, state=State.STORED)
+        record.update_metadata({"quality": random.uniform(0.3, 1), "changed": 1})
         anchors = {str(target): [titles[target][:40]] for target in random.sample(range(count), 2)}
         fields = {"url": url, "title": titles[key], "text": "\n".join(lines), "change": "new"}
         fields |= {"fetched_at": "2025-01-01T00:00:00+00:00", "published": f"{2005 + key % 20}-06-01"}
-        yield entry, Document(key, key, (), fields | {"outline": {"headings": headings, "anchors": anchors}})
+        yield record, Document(key, key, (), fields | {"outline": {"headings": headings, "anchors": anchors}})
 
 
 def made_store(count, sites, work):
@@ -146,18 +146,18 @@ def made_store(count, sites, work):
                 for p in pages
             ]
         with closing(store.open_for_crawl(str(location), "forager")) as opened:
-            batch = Batch(facts={"spec": {}})
-            for number, (entry, document) in enumerate(made_pages(count, models), 1):
-                batch.entries.append(entry)
+            batch = Batch(crawl_state={"spec": {}})
+            for number, (record, document) in enumerate(made_pages(count, models), 1):
+                batch.records.append(record)
                 batch.documents.append(document)
                 if number % 2_000 == 0 or number == count:
                     opened.commit(batch, lambda score, waiting: score)
-                    batch = replace(batch, entries=[], documents=[])
+                    batch = replace(batch, records=[], documents=[])
     return str(location)
 
 
 def mixed_queries(count, sites, opened, pages):
-    """Index entries, and runs of one to four words from the pages, so that common words come up often."""
+    """Index records, and runs of one to four words from the pages, so that common words come up often."""
     random = Random(0)
     each = count // (4 * len(sites))
     for site in sites:

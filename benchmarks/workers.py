@@ -24,8 +24,8 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [TESTS, os.getenv("PYTHO
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 from scrapy_forager.commands.web.server import Reply, WebServer  # noqa: E402
+from support.clusters import Ring, damage, put_through_trouble  # noqa: E402
 from support.crawls import Project  # noqa: E402
-from support.crews import Ring, damage, put_through_trouble  # noqa: E402
 from support.polite import PLAIN, gaps, hits, pages  # noqa: E402
 from support.redis_server import RedisServer  # noqa: E402
 from support.sites import page, prose  # noqa: E402

@@ -23,9 +23,9 @@ from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import LoopbackResolver
 from scrapy_forager.commands.web.server import WebServer
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.spiders.forager import ForagerSpider
-from scrapy_forager.store.records import State
 
 _HOPS = {
     "http": "30x",
@@ -67,7 +67,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         f"Left out:  {counts[State.DEAD]} dead links, {counts[State.BLOCKED]} pages that robots.txt forbids,"
         f" {stats.get('forager/skipped/noindex', 0)} marked noindex.\n\nLook further with:"
     )
-    for command in ("status", "pages", "serve", *(f"why {entry.url}" for entry in duplicates)):
+    for command in ("status", "pages", "serve", *(f"why {record.url}" for record in duplicates)):
         console.print(f"  scrapy forager {command} --store {shlex.quote(location)}", soft_wrap=True)
     console.print(f"\nOpen the report in a browser: {report.as_uri()}", soft_wrap=True)
 

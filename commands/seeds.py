@@ -11,16 +11,16 @@ from scrapy.settings import BaseSettings
 from scrapy_forager import store as stores
 from scrapy_forager.commands.common import print_json, printable, store_location, when_taken_up
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import Batch
 from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
+from scrapy_forager.policies.scope.rules import Scope
+from scrapy_forager.policies.scope.seeds import Seed, seed_url
+from scrapy_forager.policies.scope.spec import CrawlSpec, SeedRecord, messages_for, pending_edits
 from scrapy_forager.spiders.logins import lack_in, shown_variable
-from scrapy_forager.spiders.scope import Scope
-from scrapy_forager.spiders.seed_formats import Row, write_table
+from scrapy_forager.spiders.seed_export import Row, write_table
 from scrapy_forager.spiders.seed_lists import read_seed_file
-from scrapy_forager.spiders.seeds import Seed, seed_url
-from scrapy_forager.spiders.spec import CrawlSpec, SeedRecord, messages_for, pending_edits
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import SPEC, SPEC_KEYS
-from scrapy_forager.store.records import Batch
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
@@ -104,13 +104,13 @@ def _opened(
     location, spider = store_location(options, settings), options.spider or "forager"
     if create and (stores.is_redis(location) or not stores.exists(location, spider)):
         with closing(stores.open_for_crawl(location, spider, settings)) as store:
-            if not store.facts():
-                store.commit(Batch(facts={SPEC: CrawlSpec().as_fact()}), max)
+            if not store.crawl_state():
+                store.commit(Batch(crawl_state={SPEC: CrawlSpec().saved()}), max)
     with closing(stores.open_for_reading(location, spider, settings)) as store:
         # The inbox comes first, so that what a crawl takes from it meanwhile is found in the spec.
-        edits, facts = pending_edits(store), store.facts()
-        if spider != "forager" and SPEC not in facts:
+        edits, crawl_state = pending_edits(store), store.crawl_state()
+        if spider != "forager" and SPEC not in crawl_state:
             raise ForagerError("Only a crawl by the forager spider has seeds.")
-        spec = SPEC_KEYS.load(CrawlSpec, facts.get(SPEC, {}))
+        spec = SPEC_KEYS.load(CrawlSpec, crawl_state.get(SPEC, {}))
         spec.take(edits)
         yield store, spec

@@ -11,12 +11,12 @@ from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import each_store, moment, print_json, printable, span
-from scrapy_forager.scheduler_ext.lifecycle import DAY
-from scrapy_forager.scheduler_ext.revisits import profiles
-from scrapy_forager.spiders.forms.summary import all_forms, lines_about
+from scrapy_forager.model.records import State
+from scrapy_forager.policies.forms.summary import all_forms, lines_about
+from scrapy_forager.policies.lifecycle import DAY
+from scrapy_forager.policies.revisits import profiles
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
-from scrapy_forager.store.records import State
 
 _STATES = [state for state in State if state is not State.UNKNOWN]
 _SITES_SHOWN = 30
@@ -32,29 +32,29 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 
 def summarise(store: Store) -> dict[str, Any]:
-    memos = {host.name: host.memo for host in store.hosts()}
-    cloaked = dict(store.all_lore(CLOAKING))
-    learned = dict(store.all_lore(REVISITS))
+    metadata_by_host = {host.name: host.metadata for host in store.hosts()}
+    cloaked = dict(store.all_site_state(CLOAKING))
+    learned = dict(store.all_site_state(REVISITS))
     totals: Counter[State] = Counter()
     sites = []
     for host, counts in store.counts().items():
         totals.update(counts)
         # Hosts that were only linked to would bury those that were crawled.
-        if host in memos and counts.keys() - {State.UNKNOWN}:
-            site = _site(host, counts, memos[host]) | {"cloaking": cloaked.get(host, {})}
+        if host in metadata_by_host and counts.keys() - {State.UNKNOWN}:
+            site = _site(host, counts, metadata_by_host[host]) | {"cloaking": cloaked.get(host, {})}
             sites.append(site | _freshness(profiles.Profile.restore(learned.get(host))))
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
-    run = store.facts().get(RUN, {})
+    run = store.crawl_state().get(RUN, {})
     running = store.in_use()
-    crew = store.crew.workers() if store.crew else []
+    cluster = store.cluster.workers() if store.cluster else []
     return {
         "run": "running" if running else run.get("reason") or ("interrupted" if run else "not started"),
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
-        "workers": len(crew) or int(running),
+        "workers": len(cluster) or int(running),
         "redis_workers": [
-            {"name": worker.name, "region": worker.card.region or None, "hosts": sum(worker.hosts.values())}
-            for worker in crew
+            {"name": worker.name, "region": worker.status.region or None, "hosts": sum(worker.hosts.values())}
+            for worker in cluster
         ],
         "counts": {state: totals[state] for state in _STATES},
         "sites": sites,
@@ -62,13 +62,13 @@ def summarise(store: Store) -> dict[str, Any]:
     }
 
 
-def _site(host: str, counts: dict[State, int], memo: dict[str, Any]) -> dict[str, Any]:
-    paused_until = memo.get("paused_until", 0)
+def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict[str, Any]:
+    paused_until = metadata.get("paused_until", 0)
     return {
         "host": host,
         **{state.value: counts.get(state, 0) for state in _STATES},
-        "failures": memo.get("faults", {}),
-        "crawl_delay": memo.get("crawl_delay") or None,
+        "failures": metadata.get("faults", {}),
+        "crawl_delay": metadata.get("crawl_delay") or None,
         "paused_until": moment(paused_until) if paused_until > time.time() else None,
     }
 

@@ -16,7 +16,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     texts = [text for given in options.urls for text in (_piped() if given == "-" else [given])]
     urls = list(dict.fromkeys(map(_url, texts)))
     with opened_store(options, settings) as store:
-        if SPEC not in store.facts():
+        if SPEC not in store.crawl_state():
             raise ForagerError("URLs can be submitted only to a crawl by the forager spider.")
         store.send([{"kind": DEAD if options.dead else FETCH, "url": url} for url in urls])
         running = store.in_use()

@@ -7,14 +7,14 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import moment, opened_store, print_json, printable, span
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
-from scrapy_forager.scheduler_ext.lifecycle import DAY, history
-from scrapy_forager.scheduler_ext.revisits.schedule import Plan
-from scrapy_forager.spiders.forms.summary import forms_at, lines_about
+from scrapy_forager.policies.forms.summary import forms_at, lines_about
+from scrapy_forager.policies.lifecycle import DAY, history
+from scrapy_forager.policies.revisits.schedule import Plan
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import FETCH, QUALITY
-from scrapy_forager.store.records import Entry, State
 
 _MESSAGES_READ = 100_000
 _LABELS = {
@@ -53,28 +53,28 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     if not urls:
         raise ForagerError("That is not an http or https URL.")
     keys = map(url_key, [*urls, *map(without_tracking, urls)])
-    entry = next(filter(None, map(store.entry_for_url, keys)), None)
-    known = entry is not None and entry.state is not State.UNKNOWN
-    entry = entry or Entry(urls[0], "")
+    record = next(filter(None, map(store.record_for_url, keys)), None)
+    known = record is not None and record.state is not State.UNKNOWN
+    record = record or UrlRecord(urls[0], "")
     if not known and any(m["kind"] == FETCH and m["url"] in urls for _, m in store.inbox(0, _MESSAGES_READ)):
-        entry.state, entry.reason = State.QUEUED, "submitted: the crawl has yet to take it up"
-    related = store.entries([key for key in (entry.target, entry.via) if key is not None])
+        record.state, record.reason = State.QUEUED, "submitted: the crawl has yet to take it up"
+    related = store.records([key for key in (record.target, record.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
-    plan = Plan.of(entry.recall())
+    plan = Plan.of(record.read_metadata())
     return {
-        "url": entry.url,
-        "state": entry.state,
-        "reason": entry.reason or "not-seen: no seed and no page that was fetched leads to it",
-        "target": addresses.get(entry.target),
-        "similarity": entry.similarity,
-        "found_on": addresses.get(entry.via),
-        "depth": entry.depth if known else None,
-        "rank": round(entry.rank, 3) if known else None,
-        "quality": entry.recall().get(QUALITY),
+        "url": record.url,
+        "state": record.state,
+        "reason": record.reason or "not-seen: no seed and no page that was fetched leads to it",
+        "target": addresses.get(record.target),
+        "similarity": record.similarity,
+        "found_on": addresses.get(record.via),
+        "depth": record.depth if known else None,
+        "rank": round(record.rank, 3) if known else None,
+        "quality": record.read_metadata().get(QUALITY),
         "changes_per_day": float(f"{plan.track.rate * DAY:.3g}")
         if plan and plan.track.history.returns
         else None,
-        "next_visit": None if entry.waiting else moment(entry.due),
-        "forms": forms_at(store, entry),
-        "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(entry)],
+        "next_visit": None if record.waiting else moment(record.due),
+        "forms": forms_at(store, record),
+        "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(record)],
     }

@@ -8,11 +8,11 @@ from scrapy.exceptions import CannotResolveHostError
 from scrapy.http import Response
 
 from scrapy_forager.middlewares.dns import Address, Names, parse_address, unmapped
+from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.urls import domain_of, host_of
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import State
 
 _ADVICE = (
     "Requests to private addresses that no start request is on: %d."
@@ -30,10 +30,10 @@ def listed_refusal(address: Address, options: Options) -> str | None:
 
 class AddressMiddleware:
     def __init__(self, crawler: Crawler) -> None:
-        self._session = session = Session.of(crawler)
+        self._context = context = CrawlContext.of(crawler)
         cached = crawler.settings.getbool("DNSCACHE_ENABLED")
         self._names = Names(crawler.settings.getint("DNSCACHE_SIZE") if cached else 0)
-        options = session.options
+        options = context.options
         self._guards = bool(Guess.PRIVATE_ADDRESS in options.guesses or options.allow_ips or options.deny_ips)
         self._admitted: set[Address] = set()  # private addresses that a seed is on
         self._signals = crawler.signals
@@ -44,14 +44,14 @@ class AddressMiddleware:
         return cls(crawler)
 
     def _opened(self) -> None:
-        if not self._session.schedules:  # our own scheduler notes the start requests itself
+        if not self._context.schedules:  # our own scheduler notes the start requests itself
             self._signals.connect(self._note_start, signals.request_scheduled)
 
     def _note_start(self, request: Request) -> None:
         meta = request.meta
         # Redirects inherit the mark, and so does a link whose spider copies `meta`.
         if meta.get("is_start_request") and not (meta.get("depth") or meta.get("redirect_urls")):
-            self._session.start_hosts.add(host_of(request.url))
+            self._context.start_hosts.add(host_of(request.url))
 
     async def process_request(self, request: Request) -> None:
         host = host_of(request.url)
@@ -65,7 +65,7 @@ class AddressMiddleware:
             return
         for address in addresses:
             await self._check(address, host)
-        self._session.pacer.locate(host, str(addresses[0]))
+        self._context.pacer.locate(host, str(addresses[0]))
 
     async def process_response(self, request: Request, response: Response) -> Response:
         """Some download handlers resolve names themselves, and may have got another answer."""
@@ -74,22 +74,22 @@ class AddressMiddleware:
         return response
 
     async def _check(self, address: Address, host: str) -> None:
-        options = self._session.options
+        options = self._context.options
         if refusal := listed_refusal(address, options):
             raise Refusal(State.BLOCKED, refusal)
         if options.allow_ips or address in self._admitted or address.is_global:
             return
         if await self._holds_a_seed(address, host):
             self._admitted.add(address)
-        elif self._session.acts_on(Guess.PRIVATE_ADDRESS, host):
+        elif self._context.acts_on(Guess.PRIVATE_ADDRESS, host):
             reason = f"private-address: no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
             raise Refusal(State.BLOCKED, reason)
         else:
-            self._session.advise(Guess.PRIVATE_ADDRESS, _ADVICE)
+            self._context.advise(Guess.PRIVATE_ADDRESS, _ADVICE)
 
     async def _holds_a_seed(self, address: Address, host: str) -> bool:
-        spider = self._session.url_spider
-        seeds = spider.seed_hosts if spider else self._session.start_hosts
+        spider = self._context.url_spider
+        seeds = spider.seed_hosts if spider else self._context.start_hosts
         if host in seeds or str(address) in seeds:
             return True
         # A resumed run may not have met its seeds. Of very many, only the host's relatives are looked up.

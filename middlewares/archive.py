@@ -13,9 +13,9 @@ from scrapy.http import Response
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.middlewares.warc import Exchange, WarcFiles
-from scrapy_forager.scheduler_ext.recording.runs import BROKEN
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import report, reported
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.runs.resuming import BROKEN
 from scrapy_forager.scheduler_ext.waiting import run_on
 
 
@@ -24,8 +24,8 @@ class ArchiveMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._session = Session.of(crawler)
-        folder = Path(self._session.options.warc_dir or "").expanduser()
+        self._context = CrawlContext.of(crawler)
+        folder = Path(self._context.options.warc_dir or "").expanduser()
         with reported(crawler.settings):
             self._files = WarcFiles(folder, crawler.spidercls.name, crawler.settings["USER_AGENT"])
         self._thread = ThreadPoolExecutor(1, "forager-archive")
@@ -48,16 +48,16 @@ class ArchiveMiddleware:
             except ForagerError as error:
                 self._break_off(error)
                 raise IgnoreRequest(str(error)) from None
-            self._session.count("warc/responses")
-            self._session.count("warc/bytes", size)
+            self._context.count("warc/responses")
+            self._context.count("warc/bytes", size)
         return response
 
     def _break_off(self, error: ForagerError) -> None:
-        if self._session.schedules:
-            self._session.journal.fail(error)
-        elif not self._session.engine.closing:
+        if self._context.schedules:
+            self._context.writer.fail(error)
+        elif not self._context.compat.closing:
             report(error, self._crawler.settings)
-            self._session.engine.close(BROKEN)
+            self._context.compat.close(BROKEN)
 
     async def _close(self) -> None:
         await run_on(self._thread, self._files.close)

@@ -9,9 +9,9 @@ from scrapy.utils.asyncio import sleep
 
 from scrapy_forager.middlewares.host_health import asked_pause, pause_host
 from scrapy_forager.pages.urls import host_of, without_credentials
-from scrapy_forager.scheduler_ext.politeness.health import LONGEST_PAUSE
-from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.policies.politeness.health import LONGEST_PAUSE
+from scrapy_forager.policies.politeness.pacing import PATIENCE
+from scrapy_forager.scheduler_ext.context import CrawlContext
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def not_before(request: Request) -> float:
     return until if url == without_credentials(request.url) else 0.0
 
 
-async def put_off(session: Session, request: Request, response: Response, now: float) -> None:
+async def put_off(context: CrawlContext, request: Request, response: Response, now: float) -> None:
     """Set the time of a request's retry, or give up its retries if that is too far off.
 
     Such an answer is held until it is clear whether the whole host pauses, for then it waits with the rest.
@@ -33,19 +33,19 @@ async def put_off(session: Session, request: Request, response: Response, now: f
     if not (seconds := asked_pause(response, now)):
         return
     name, url = host_of(request.url), without_credentials(request.url)
-    health, until = session.pacer.host(name).health, now + min(seconds, LONGEST_PAUSE)
+    health, until = context.pacer.host(name).health, now + min(seconds, LONGEST_PAUSE)
 
     def is_too_far_off() -> bool:
         return until > max(now, health.paused_until) + PATIENCE
 
     if is_too_far_off():
-        with session.engine.seat_lent():
-            await _hear_from_others(session, name, now)
-        if session.engine.closing:  # the retry stays queued for the next run
+        with context.compat.permit_lent():
+            await _hear_from_others(context, name, now)
+        if context.compat.closing:  # the retry stays queued for the next run
             return
     # A host that has served nothing is not known to be open. Another spider's run must end, though.
-    if is_too_far_off() and not health.up_at and (response.status == 429 or session.url_spider):
-        pause_host(session, name, seconds, now)
+    if is_too_far_off() and not health.up_at and (response.status == 429 or context.url_spider):
+        pause_host(context, name, seconds, now)
     if is_too_far_off():
         logger.info("%s is busy for %.0f s (Retry-After), so this run does not retry it.", url, seconds)
         request.meta["max_retry_times"] = 0
@@ -53,10 +53,10 @@ async def put_off(session: Session, request: Request, response: Response, now: f
         request.meta[_NOT_BEFORE] = (url, until)
 
 
-async def _hear_from_others(session: Session, name: str, since: float) -> None:
+async def _hear_from_others(context: CrawlContext, name: str, since: float) -> None:
     """Return once the host has served another URL, or has paused, or is asked for no other."""
-    host, worker, asked_at = session.pacer.host(name), session.pacer.worker, since
-    while (now := time.time()) < since + PATIENCE and not session.engine.closing:
+    host, worker, asked_at = context.pacer.host(name), context.pacer.worker, since
+    while (now := time.time()) < since + PATIENCE and not context.compat.closing:
         if host.health.served_at >= since or host.health.paused_until > now + PATIENCE:
             return
         is_held_up = worker.active >= worker.concurrency or now < host.health.paused_until

@@ -11,17 +11,17 @@ from scrapy.http.request import NO_CALLBACK
 
 from scrapy_forager.middlewares.own_headers import leave_headers_behind
 from scrapy_forager.middlewares.redirects import Redirector
+from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.headers import canonical_in
 from scrapy_forager.pages.redirects import Kind
-from scrapy_forager.pages.similarity import Content, duplicate_score, same_content
 from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.hops import REASONS
 from scrapy_forager.scheduler_ext.parsed import header_values, own_token, page_of, robots_directives
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.records import State
 
 _T = TypeVar("_T")
 
@@ -35,9 +35,9 @@ _ADVICE = (
 
 class CanonicalMiddleware(Redirector):
     def _attach(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._token = own_token(crawler.settings)
-        self._lookups: Once[int, Content | None] = Once()
+        self._lookups: SingleFlight[int, Content | None] = SingleFlight()
         # What the latest pages held; None for one that cannot be a target. The store lags behind these.
         self._contents: OrderedDict[int, Content | None] = OrderedDict()
         # Targets that were fetched to check a claim, kept so that their own turn costs no second fetch.
@@ -58,11 +58,11 @@ class CanonicalMiddleware(Redirector):
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
             return response
-        if self._session.is_result(request):
+        if self._context.is_result(request):
             return response
-        if not self._session.acts_on(Guess.CANONICAL, host_of(request.url)):
+        if not self._context.acts_on(Guess.CANONICAL, host_of(request.url)):
             if b"canonical" in response.body and _claim(response):
-                self._session.advise(Guess.CANONICAL, _ADVICE)
+                self._context.advise(Guess.CANONICAL, _ADVICE)
             return response
         target, page = _claim(response), page_of(response)
         _remember(self._contents, url_key(response.url), self._as_target(response))
@@ -74,11 +74,11 @@ class CanonicalMiddleware(Redirector):
         )
         if claimed and self._is_same(content, claimed, one_host=host_of(target) == host_of(response.url)):
             return self._go(request, response, target, Kind.CANONICAL)
-        self._session.count("canonical/unfounded")
+        self._context.count("canonical/unfounded")
         return response
 
     def _may_follow(self, request: Request, target: str) -> bool:
-        meta, spider = request.meta, self._session.url_spider
+        meta, spider = request.meta, self._context.url_spider
         return not (
             meta.get("dont_redirect")
             or REASONS[Kind.CANONICAL] in meta.get("redirect_reasons", ())
@@ -89,7 +89,7 @@ class CanonicalMiddleware(Redirector):
         )
 
     def _is_same(self, content: Content, claimed: Content, *, one_host: bool) -> bool:
-        threshold = self._session.options.dedupe_threshold
+        threshold = self._context.options.dedupe_threshold
         return same_content(content, claimed) or (
             not one_host
             and duplicate_score(content, claimed, same_site=False, threshold=threshold) is not None
@@ -104,15 +104,15 @@ class CanonicalMiddleware(Redirector):
         )
 
     async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
-        key, session = url_key(target), self._session
+        key, context = url_key(target), self._context
         if key in self._contents:
             self._contents.move_to_end(key)
             return self._contents[key]
-        if session.url_spider:
-            settled, content = await session.journal.call(_stored_content, session.journal.store, key)
+        if context.url_spider:
+            settled, content = await context.writer.call(_stored_content, context.writer.store, key)
             if settled:
                 return content
-        if not session.may_fetch_beside_queue(host_of(target)):
+        if not context.may_fetch_beside_queue(host_of(target)):
             return None
         check = self._build_redirect_request(
             request, response, url=target, callback=NO_CALLBACK, errback=None
@@ -121,7 +121,7 @@ class CanonicalMiddleware(Redirector):
         check.meta.update(dont_redirect=True, dont_retry=True)
         check.dont_filter = False  # which would let it leave `allowed_domains`
         try:
-            with session.engine.seat_lent():
+            with context.compat.permit_lent():
                 answer = await self.crawler.engine.download_async(check)
         except Exception:
             _remember(self._contents, key, None)
@@ -140,10 +140,10 @@ def _claim(response: Response) -> str | None:
 
 def _stored_content(store: Store, key: int) -> tuple[bool, Content | None]:
     """Whether the store has the last word on a page, and the page if it is kept."""
-    entry = store.entries([key]).get(key)
-    if entry is None or entry.waiting or entry.history is None:
+    record = store.records([key]).get(key)
+    if record is None or record.waiting or record.history is None:
         return False, None
-    document = store.documents([key]).get(key) if entry.state is State.STORED else None
+    document = store.documents([key]).get(key) if record.state is State.STORED else None
     return True, Content(document.fields["title"], document.fields["text"]) if document else None
 
 

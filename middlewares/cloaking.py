@@ -9,9 +9,9 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
 from scrapy_forager.middlewares.probes import answer_of, ask, is_page_request
-from scrapy_forager.pages.cloaking import difference
 from scrapy_forager.pages.urls import host_of, url_key
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.policies.junk.cloaking import difference
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.store.format import CLOAKING
 
 logger = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ _PAGES_LISTED = 20
 class CloakingMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._share = self._session.options.cloaking_sample
-        if not self._share or self._session.engine.is_trial:
+        self._context = CrawlContext.of(crawler)
+        self._share = self._context.options.cloaking_sample
+        if not self._share or self._context.compat.is_trial:
             raise NotConfigured
         self._reported: set[str] = set()
         self._listed: dict[str, dict[str, str]] = {}  # the pages that differ, and how, by host
@@ -50,7 +50,7 @@ class CloakingMiddleware:
         ours = answer_of(response)
         if not (theirs := await ask(self._crawler, request, ours.url, **{_AS_BROWSER: True})):
             return response
-        self._session.count("cloaking/checked")
+        self._context.count("cloaking/checked")
         how = difference(ours, theirs)
         if how:
             again = await ask(self._crawler, request, ours.url)
@@ -59,17 +59,17 @@ class CloakingMiddleware:
         return response
 
     async def _note(self, url: str, how: str | None) -> None:
-        host, session = host_of(url), self._session
+        host, context = host_of(url), self._context
         if how:
-            session.count("cloaking/different")
+            context.count("cloaking/different")
             if host not in self._reported:
                 self._reported.add(host)
                 logger.warning("%s may be cloaking: at %s, %s.", host, url, how)
-        if not session.schedules:
+        if not context.schedules:
             return
-        stored = await session.journal.lore(f"{CLOAKING} {host}") or {}
+        stored = await context.writer.site_state(f"{CLOAKING} {host}") or {}
         known = self._listed.get(host, stored)  # another page may have been noted meanwhile
         pages = {other: way for other, way in {**known, url: how}.items() if way}
         if pages != known and len(pages) <= _PAGES_LISTED:
             self._listed[host] = pages
-            session.journal.set_lore(f"{CLOAKING} {host}", pages or None)
+            context.writer.set_site_state(f"{CLOAKING} {host}", pages or None)

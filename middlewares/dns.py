@@ -14,8 +14,8 @@ from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IResolutionReceiver
 from zope.interface import implementer
 
-from scrapy_forager.scheduler_ext.engine import expire_name
-from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.scheduler_ext.compat import expire_name
+from scrapy_forager.scheduler_ext.waiting import SingleFlight
 
 Address = IPv4Address | IPv6Address
 
@@ -40,7 +40,7 @@ class Names:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._answers: OrderedDict[str, tuple[float, tuple[Address, ...]]] = OrderedDict()
-        self._lookups: Once[str, tuple[Address, ...]] = Once()
+        self._lookups: SingleFlight[str, tuple[Address, ...]] = SingleFlight()
 
     async def addresses(self, host: str) -> tuple[Address, ...]:
         """Empty if the name does not resolve."""

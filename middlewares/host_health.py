@@ -10,14 +10,14 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.lifecycle import Fault
+from scrapy_forager.policies.lifecycle import Fault
+from scrapy_forager.policies.politeness.health import LONGEST_PAUSE, Health
+from scrapy_forager.policies.politeness.pacing import PATIENCE, Download
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.scheduler_ext.politeness.health import LONGEST_PAUSE, Health
-from scrapy_forager.scheduler_ext.politeness.pacing import PATIENCE, Turn
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ def asked_pause(response: Response, now: float) -> float | None:
     return max(filter(None, waits), default=None)
 
 
-def pause_host(session: Session, name: str, seconds: float, now: float) -> None:
-    host = session.pacer.host(name)
+def pause_host(context: CrawlContext, name: str, seconds: float, now: float) -> None:
+    host = context.pacer.host(name)
     if host.health.paused_until < now:
         cap = "; that is capped at a day" if seconds > LONGEST_PAUSE else ""
         logger.info("%s asks to be left alone for %.0f s (Retry-After)%s.", name, seconds, cap)
@@ -40,24 +40,26 @@ def pause_host(session: Session, name: str, seconds: float, now: float) -> None:
     host.noted = False
 
 
-def learn_from_answer(session: Session, turn: Turn, request: Request, response: Response, now: float) -> None:
+def learn_from_answer(
+    context: CrawlContext, turn: Download, request: Request, response: Response, now: float
+) -> None:
     health, status = turn.host.health, response.status
     # One broken page that fails again says nothing new about its host.
     overloaded = status == 429 or (status == 503 and not (request.meta.get("retry_times") and health.backoff))
     if seconds := asked_pause(response, now):
-        agreed = health.note_busy(session.visits.request_key(request), seconds, now) if turn.is_page else 0
+        agreed = health.note_busy(context.tracker.request_key(request), seconds, now) if turn.is_page else 0
         # A 429 speaks of the client and not of the URL, and a short pause costs little.
         is_of_host = not turn.is_page or (status == 429 and seconds <= PATIENCE)
         if pause := seconds if is_of_host else agreed:
-            pause_host(session, host_of(request.url), pause, now)
-        session.count("politeness/retry-after")
+            pause_host(context, host_of(request.url), pause, now)
+        context.count("politeness/retry-after")
     elif overloaded:
         turn.host.back_off(started=turn.started, now=now)
-        session.count("politeness/back-off")
+        context.count("politeness/back-off")
     if not turn.is_page:
         return
     if status >= 500 or status in (403, 429):
-        learn_from_failure(session, request, Fault.SERVER if status >= 500 else Fault.BAN, now)
+        learn_from_failure(context, request, Fault.SERVER if status >= 500 else Fault.BAN, now)
     elif not seconds:
         health.recover(started=turn.started)
         health.time_answer(request.meta.get("download_latency", now - turn.started))
@@ -65,21 +67,21 @@ def learn_from_answer(session: Session, turn: Turn, request: Request, response: 
             health.up_at, health.good_url = now, request.url
 
 
-def learn_from_failure(session: Session, request: Request, fault: Fault, now: float) -> None:
+def learn_from_failure(context: CrawlContext, request: Request, fault: Fault, now: float) -> None:
     if request.meta.get("retry_times"):
         return
     name = host_of(request.url)
-    host = session.pacer.host(name)
+    host = context.pacer.host(name)
     health, host.noted = host.health, False
     if named := health.fail(fault):
-        session.count(f"faults/{named}")
+        context.count(f"faults/{named}")
     # Another spider's errbacks expect to hear of each request, so only ours leaves a site alone.
-    if not (health.is_down and session.url_spider) or health.resting_until >= now or health.in_doubt:
+    if not (health.is_down and context.url_spider) or health.resting_until >= now or health.in_doubt:
         return
     if health.good_url and not health.is_overloaded:
         health.in_doubt = True
-        control = session.url_spider.request_for(Entry(health.good_url, name))
-        deferred_from_coro(_rest_unless_served(session.url_spider.crawler, health, control, fault))
+        control = context.url_spider.request_for(UrlRecord(health.good_url, name))
+        deferred_from_coro(_rest_unless_served(context.url_spider.crawler, health, control, fault))
     else:
         _rest(health, name, fault, now)
 
@@ -89,7 +91,7 @@ async def _rest_unless_served(crawler: Crawler, health: Health, control: Request
     control = control.replace(callback=NO_CALLBACK, errback=None)
     control.meta.update(dont_cache=True, dont_retry=True, dont_redirect=True)
     asked = time.time()
-    with suppress(Exception):  # the gate learns from its fate as from any other
+    with suppress(Exception):  # the throttle learns from its fate as from any other
         await crawler.engine.download_async(control)
     health.in_doubt = False
     if health.up_at < asked:

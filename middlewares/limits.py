@@ -12,15 +12,15 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.limits import MAX_BODY
 from scrapy_forager.pages.media import HEAD, LARGEST_SITEMAP, may_be_listing, page_type
 from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
-from scrapy_forager.scheduler_ext.engine import Engine, HeadersTooLargeError
+from scrapy_forager.policies.lifecycle import Fault
+from scrapy_forager.scheduler_ext.compat import Compat, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.lifecycle import Fault
-from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
 from scrapy_forager.scheduler_ext.parsed import content_type_of
-from scrapy_forager.store.records import State
 
 SLOWEST_RATE = 1024  # bytes a second
 MOST_ENCODINGS = 4
@@ -56,7 +56,7 @@ class LimitsMiddleware:
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
         self._transfers: dict[Request, _Transfer] = {}
-        self._engine = Engine(crawler)
+        self._engine = Compat(crawler)
         crawler.signals.connect(self._bound_headers, signals.spider_opened)
         crawler.signals.connect(self._begin, signals.headers_received)
         crawler.signals.connect(self._watch, signals.bytes_received)

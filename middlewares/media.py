@@ -6,11 +6,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, XmlResponse
 
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.media import is_xml_listing, may_be_listing, page_type
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import MAY_LIST
 from scrapy_forager.scheduler_ext.parsed import content_type_of
-from scrapy_forager.store.records import State
 
 
 class MediaTypeMiddleware:

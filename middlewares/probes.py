@@ -1,4 +1,4 @@
-"""Extra fetches that ask a site about one of its pages. They pass robots.txt and the gate like any other."""
+"""Extra fetches that ask a site about one of its pages. They obey robots.txt and the throttle."""
 
 import re
 from typing import Any
@@ -10,10 +10,10 @@ from scrapy.http.request import NO_CALLBACK
 
 from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, page_redirect
-from scrapy_forager.pages.soft404.notices import BRIEF, Answer
 from scrapy_forager.pages.urls import resolve, without_credentials
+from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
-from scrapy_forager.scheduler_ext.session import Session
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _INHERITED = ("proxy", "_auth_proxy", "_scheme_proxy", "download_slot", "bindaddress", "verbatim_url")
@@ -63,7 +63,7 @@ async def ask(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Answe
     for name in _CONDITIONS:
         request.headers.pop(name, None)
     try:
-        with Session.of(crawler).engine.seat_lent():
+        with CrawlContext.of(crawler).compat.permit_lent():
             response = await crawler.engine.download_async(request)
     except Exception:
         return None

@@ -16,6 +16,7 @@ from scrapy.utils.response import get_meta_refresh
 from w3lib.url import safe_url_string
 
 from scrapy_forager.middlewares.own_headers import carry_on, leave_headers_behind, remove_added_headers
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
 from scrapy_forager.pages.stubs import only_leads_to
@@ -24,7 +25,6 @@ from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.store.records import State
 
 _LOGIN_META = ("http_user", "http_pass")
 # The request's own `dont_filter`, while a hop back into the chain has to pass the filter.

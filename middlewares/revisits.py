@@ -6,14 +6,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from scrapy_forager.middlewares.gate import NOT_A_PAGE
+from scrapy_forager.middlewares.throttle import NOT_A_PAGE
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.compression import is_cut_short
+from scrapy_forager.policies.revisits.validators import CONDITIONS, conditions, validators
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.scheduler_ext.revisits.validators import CONDITIONS, conditions, validators
-from scrapy_forager.scheduler_ext.session import Session
 from scrapy_forager.store.format import LISTED, NOT_MODIFIED, SUBMITTED_DEAD, UNREPORTED
-from scrapy_forager.store.records import State
 
 _NO_WHOLE_PAGE = (202, 204, 206)
 _CUT_SHORT = "cut-short: only a part of its body came"
@@ -24,7 +24,7 @@ class RevisitMiddleware:
     """It stands nearer to the network than redirects and retries, which so never copy its headers."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._asks = not crawler.settings.getbool("HTTPCACHE_ENABLED")  # a cache would keep the 304
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or _LARGEST
 
@@ -33,21 +33,21 @@ class RevisitMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        visit = self._session.visit_for(request)
-        if not (visit and visit.entry and visit.entry.memo):
+        visit = self._context.visit_for(request)
+        if not (visit and visit.record and visit.record.metadata):
             return
-        memo = visit.entry.recall()
-        if UNREPORTED in memo:
-            raise Refusal(State.REDIRECT, visit.entry.reason)
-        if memo.get(SUBMITTED_DEAD):
-            visit.memo[SUBMITTED_DEAD] = None
+        metadata = visit.record.read_metadata()
+        if UNREPORTED in metadata:
+            raise Refusal(State.REDIRECT, visit.record.reason)
+        if metadata.get(SUBMITTED_DEAD):
+            visit.metadata[SUBMITTED_DEAD] = None
             raise Refusal(State.DEAD, "submitted: it was reported as removed")
-        if self._asks and (visit.entry.state is State.STORED or LISTED in memo):
-            request.headers.update(conditions(memo))
+        if self._asks and (visit.record.state is State.STORED or LISTED in metadata):
+            request.headers.update(conditions(metadata))
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit = self._session.visit_for(request)
-        if not (visit and visit.entry):
+        visit = self._context.visit_for(request)
+        if not (visit and visit.record):
             # A probe or the check of a canonical link, whose answer may stand in for a page's.
             if request.meta.get("dont_redirect") and NOT_A_PAGE not in request.meta:
                 self._refuse_if_cut(request, response)
@@ -57,11 +57,11 @@ class RevisitMiddleware:
             raise Refusal(State.FAILED, f"http-{response.status}", response=response, excused=True)
         self._refuse_if_cut(request, response)
         if was_conditional and response.status == 304:
-            visit.memo[NOT_MODIFIED] = visit.entry.recall().get(NOT_MODIFIED, 0) + 1
+            visit.metadata[NOT_MODIFIED] = visit.record.read_metadata().get(NOT_MODIFIED, 0) + 1
             request.meta["handle_httpstatus_list"] = [304]
         elif response.status == 200:
             headers = (header_values(response, name) or [""] for name in ("ETag", "Last-Modified", "Date"))
-            visit.memo.update(validators(*(values[0] for values in headers)))
+            visit.metadata.update(validators(*(values[0] for values in headers)))
         return response
 
     def _refuse_if_cut(self, request: Request, response: Response) -> None:
@@ -73,7 +73,7 @@ class RevisitMiddleware:
             raise Refusal(State.FAILED, _CUT_SHORT, response=response, excused=True)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if self._session.visit_for(request):
+        if self._context.visit_for(request):
             self._withdraw(request)
 
     def _withdraw(self, request: Request) -> bool:

@@ -14,17 +14,17 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.python import to_unicode
 
-from scrapy_forager.middlewares.gate import NOT_A_PAGE
 from scrapy_forager.middlewares.host_health import asked_pause
+from scrapy_forager.middlewares.throttle import NOT_A_PAGE
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
+from scrapy_forager.policies.lifecycle import DAY, Fault
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
-from scrapy_forager.scheduler_ext.lifecycle import DAY, Fault
 from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.waiting import Once
-from scrapy_forager.store.records import State
+from scrapy_forager.scheduler_ext.waiting import SingleFlight
 
 logger = logging.getLogger(__name__)
 
@@ -69,12 +69,12 @@ class RobotsMiddleware:
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
         self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._session.pacer.obeys_robots = True
+        self._context = CrawlContext.of(crawler)
+        self._context.pacer.obeys_robots = True
         self._named_agent: str | None = crawler.settings["ROBOTSTXT_USER_AGENT"]
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
         self._files: OrderedDict[str, _File] = OrderedDict()
-        self._fetches: Once[str, _File] = Once()
+        self._fetches: SingleFlight[str, _File] = SingleFlight()
         crawler.signals.connect(_drop_false_encoding, signals.response_downloaded)
 
     @classmethod
@@ -85,7 +85,7 @@ class RobotsMiddleware:
         host = host_of(request.url)
         if request.meta.get("dont_obey_robotstxt") or not request.url.startswith("http"):
             if not request.meta.get(NOT_A_PAGE):
-                self._session.pacer.learn_crawl_delay(host, "", 0)
+                self._context.pacer.learn_crawl_delay(host, "", 0)
             return
         origin = origin_of(request.url)
         file = self._files.get(origin)
@@ -101,13 +101,13 @@ class RobotsMiddleware:
             file.announced.add(token)
             self._announce(host, rules.delay)
         delay = min(rules.delay or 0, LONGEST_CRAWL_DELAY)
-        self._session.pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
+        self._context.pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
         if not rules.allows(request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
             raise Refusal(State.BLOCKED, "robots: Forbidden by robots.txt")
 
     def _refusal(self, error: Exception) -> Exception:
-        if isinstance(error, Refusal) or not self._session.url_spider:
+        if isinstance(error, Refusal) or not self._context.url_spider:
             # An errback gets the kind of error that the request itself would have met.
             return error.with_traceback(None)
         fault = fault_of(error)
@@ -116,7 +116,7 @@ class RobotsMiddleware:
         )
 
     def _announce(self, host: str, asked: float) -> None:
-        owners = self._session.options.sites.rule_for(host).delay
+        owners = self._context.options.sites.rule_for(host).delay
         if owners is not None:
             outcome = f"FORAGER_SITES overrides that with {owners:g} s"
         elif asked > LONGEST_CRAWL_DELAY:
@@ -126,13 +126,13 @@ class RobotsMiddleware:
         logger.info("The robots.txt of %s asks for a crawl delay of %g s; %s.", host, asked, outcome)
 
     async def _renew(self, origin: str, asker: Request) -> _File:
-        session = self._session
+        context = self._context
         try:
-            with session.engine.seat_lent():
+            with context.compat.permit_lent():
                 file = _read(await self._download(origin, asker))
         except SiteClosed:
             now = time.time()
-            if session.engine.closing or session.pacer.closed_until(host_of(origin), now) > now:
+            if context.compat.closing or context.pacer.closed_until(host_of(origin), now) > now:
                 raise  # the request that asked is put off in its turn
             file = _unavailable("leads to a site that is closed")
         except DownloadCancelledError:
@@ -151,7 +151,7 @@ class RobotsMiddleware:
             await self._crawler.signals.send_catch_log_async(
                 signals.robots_parsed, robotparser=file, request=asker
             )
-        elif not (known or session.url_spider):  # ours tells of it in its closing lines
+        elif not (known or context.url_spider):  # ours tells of it in its closing lines
             _log_closed(origin, file.error)
         self._files[origin] = file
         self._files.move_to_end(origin)

@@ -6,14 +6,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.scheduler_ext.context import CrawlContext
 
 
 class TurnstileMiddleware:
     """It stands just before the first middleware that parses a page."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._turnstile = Session.of(crawler).turnstile
+        self._turnstile = CrawlContext.of(crawler).time_slicer
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -1,37 +1,37 @@
-"""The requests that wait for a lane, first come, first served. Only the first of a line is ever woken."""
+"""The requests that wait for a limiter, first come, first served. Only the first of a line is ever woken."""
 
 from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from scrapy_forager.scheduler_ext.politeness.lanes import Lane
-from scrapy_forager.scheduler_ext.waiting import Bell
+from scrapy_forager.policies.politeness.limiters import Limiter
+from scrapy_forager.scheduler_ext.waiting import Condition
 
 
 class Lines:
     def __init__(self) -> None:
-        self._lines: dict[Lane, deque[Bell]] = {}
+        self._lines: dict[Limiter, deque[Condition]] = {}
 
-    def __contains__(self, lane: Lane) -> bool:
-        return lane in self._lines
+    def __contains__(self, limiter: Limiter) -> bool:
+        return limiter in self._lines
 
     @asynccontextmanager
-    async def front_of(self, lane: Lane) -> AsyncIterator[Bell]:
-        """Wait to be first in line, and get the bell that rings when the lane may have room."""
-        bell, line = Bell(), self._lines.setdefault(lane, deque())
-        line.append(bell)
+    async def front_of(self, limiter: Limiter) -> AsyncIterator[Condition]:
+        """Wait to be first in line, and get the bell that rings when the limiter may have room."""
+        condition, line = Condition(), self._lines.setdefault(limiter, deque())
+        line.append(condition)
         try:
-            while line[0] is not bell:
-                await bell.wait()
-            yield bell
+            while line[0] is not condition:
+                await condition.wait()
+            yield condition
         finally:
-            line.remove(bell)
+            line.remove(condition)
             if line:
-                line[0].ring_soon()
+                line[0].notify_soon()
             else:
-                del self._lines[lane]
+                del self._lines[limiter]
 
-    def stir(self, lanes: Iterable[Lane]) -> None:
-        for lane in lanes:
-            if line := self._lines.get(lane):
-                line[0].ring_soon()
+    def stir(self, limiters: Iterable[Limiter]) -> None:
+        for limiter in limiters:
+            if line := self._lines.get(limiter):
+                line[0].notify_soon()

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from random import Random
 
-from scrapy_forager.pipelines.comparison import likeliest
-from scrapy_forager.scheduler_ext.outcomes import Visit
-from scrapy_forager.scheduler_ext.waiting import Bell
-from scrapy_forager.store.records import Document
+from scrapy_forager.model.records import Document
+from scrapy_forager.model.visits import Visit
+from scrapy_forager.policies.duplicates.comparison import likeliest
+from scrapy_forager.scheduler_ext.waiting import Condition
 
 _FILTER_WORDS = 2**20
 _MASKS = 4093
@@ -19,7 +19,7 @@ class Claim:
     document: Document
     visit: Visit
     kept: bool | None = None
-    decided: Bell = field(default_factory=Bell)
+    decided: Condition = field(default_factory=Condition)
 
     async def holds(self) -> bool:
         """Whether its item got through the later pipelines, once that is known."""
@@ -71,7 +71,7 @@ class Claims:
             claim.kept = kept
             if not kept:
                 self.leave(document)
-            claim.decided.ring()
+            claim.decided.notify()
 
     def leave(self, document: Document) -> None:
         if self._claims.pop(id(document), None):

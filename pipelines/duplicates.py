@@ -10,12 +10,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
-from scrapy_forager.pipelines.comparison import Match
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import Verdict
 from scrapy_forager.pipelines.originals import Originals
-from scrapy_forager.scheduler_ext.outcomes import Verdict
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.visits import current_output
-from scrapy_forager.store.records import State
+from scrapy_forager.policies.duplicates.comparison import Match
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.tracker import current_output
 
 logger = logging.getLogger(__name__)
 
@@ -29,21 +29,21 @@ class DuplicatePipeline:
     """The near-duplicate filter. Without FORAGER_DEDUPE_FIELDS it compares `text`, `content` and `body`."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._session = session = Session.of(crawler)
-        options = session.options
+        self._context = context = CrawlContext.of(crawler)
+        options = context.options
         if options.dedupe_fields == ():
             raise NotConfigured
-        self._originals = Originals(session)
+        self._originals = Originals(context)
         self._had_items = False
         self._unseen_fields = {*(options.dedupe_fields or ()), *options.dedupe_key}
-        session.visits.document_listeners.append(self._originals.decide)
+        context.tracker.document_listeners.append(self._originals.decide)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     async def open_spider(self) -> None:
-        await self._session.begin()
+        await self._context.begin()
 
     def close_spider(self) -> None:
         if self._had_items and self._unseen_fields:
@@ -57,8 +57,8 @@ class DuplicatePipeline:
         # A form's result page is an item only if it shows a new record, however much else it repeats.
         if output is None or output.visit.is_result or (values := _fields_of(item)) is None:
             return item
-        if self._session.url_spider:
-            await self._session.turnstile.enter()
+        if self._context.url_spider:
+            await self._context.time_slicer.enter()
         self._had_items = True
         self._unseen_fields.difference_update(values)
         found = await self._originals.claim(values, output)
@@ -71,7 +71,7 @@ class DuplicatePipeline:
             output.visit,
             Verdict(State.DUPLICATE, reason, found.document.source, found.similarity),
         )
-        self._session.count("dedupe/dropped")
+        self._context.count("dedupe/dropped")
         if output.value is visit.page and visit.verdict and values["change"] == "changed":
             # A stored page has turned into a copy, and so leaves the collection.
             visit.page, visit.verdict = None, replace(verdict, due=visit.verdict.due)
@@ -88,8 +88,8 @@ class DuplicateCounter:
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
-        self._originals = Originals(self._session)
+        self._context = CrawlContext.of(crawler)
+        self._originals = Originals(self._context)
         crawler.signals.connect(self._count, signals.item_scraped)
 
     @classmethod
@@ -102,7 +102,7 @@ class DuplicateCounter:
             return
         found = await self._originals.claim(values, output)
         if isinstance(found, Match):
-            self._session.advise("near-duplicate", _ADVICE)
+            self._context.advise("near-duplicate", _ADVICE)
         elif found:
             self._originals.decide(found, kept=True)
             output.visit.documents.append(found)

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+from scrapy_forager.crawling.transaction import CommitResult
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.pages.similarity import Content
+from scrapy_forager.model.records import Document
+from scrapy_forager.model.visits import Visit
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
-from scrapy_forager.pipelines.comparison import Comparison, Match, Pending
-from scrapy_forager.scheduler_ext.outcomes import Visit
-from scrapy_forager.scheduler_ext.recording.posting import Receipt
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.visits import Output
-from scrapy_forager.scheduler_ext.waiting import Bell
+from scrapy_forager.policies.duplicates.comparison import Comparison, Match, Pending
+from scrapy_forager.policies.duplicates.similarity import Content
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.tracker import Output
+from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.store.format import ARGUMENTS
-from scrapy_forager.store.records import Document
 
 _USUAL_FIELDS = ("text", "content", "body")
 _BETWEEN_ASKS = 0.05
@@ -22,17 +22,17 @@ _LARGE_TEXT = 200_000  # hashing more than this would hold up the event loop
 
 
 class Originals:
-    def __init__(self, session: Session) -> None:
-        options = session.options
+    def __init__(self, context: CrawlContext) -> None:
+        options = context.options
         fields = options.dedupe_fields or _USUAL_FIELDS
         self._comparison = Comparison(fields, options.dedupe_key, options.dedupe_threshold)
         self._claims = Claims()
-        session.open_store()
-        self._journal = session.journal
+        context.open_store()
+        self._writer = context.writer
         # Where all that the store holds has passed through here, most texts need no trip to its thread.
-        is_sole_writer = not (self._journal.facts.keys() - {ARGUMENTS} or self._journal.store.crew)
+        is_sole_writer = not (self._writer.crawl_state.keys() - {ARGUMENTS} or self._writer.store.cluster)
         self._bands_met = BandsMet() if is_sole_writer else None
-        self._journal.after_commit.append(self._committed)
+        self._writer.after_commit.append(self._committed)
 
     async def claim(self, item: Mapping[str, Any], output: Output) -> Match | Document | None:
         """The item's original, or else its own document, which awaits `decide`; None for a short text."""
@@ -41,7 +41,7 @@ class Originals:
         if not content.text:
             return None
         if len(content.text) > _LARGE_TEXT:
-            bands = await self._journal.call(comparison.bands, item, content)
+            bands = await self._writer.call(comparison.bands, item, content)
         else:
             bands = comparison.bands(item, content)
         if not bands:
@@ -66,11 +66,11 @@ class Originals:
 
     def decide(self, document: Document, *, kept: bool) -> None:
         self._claims.decide(document, kept=kept)
-        self._tell_crew(document, kept=kept)
+        self._tell_cluster(document, kept=kept)
 
-    def _tell_crew(self, document: Document, *, kept: bool) -> None:
-        if crew := self._journal.store.crew:
-            crew.settle(id(document), kept=kept)
+    def _tell_cluster(self, document: Document, *, kept: bool) -> None:
+        if cluster := self._writer.store.cluster:
+            cluster.settle(id(document), kept=kept)
 
     async def _in_flight(self, document: Document, content: Content) -> Match | None:
         compared: set[Claim] = set()
@@ -78,7 +78,7 @@ class Originals:
         while rivals := [rival for rival in self._claims.rivals(document) if rival not in compared]:
             compared.update(rivals)
             for rival in rivals:
-                match = await self._journal.call(self._comparison.match, document, content, rival.document)
+                match = await self._writer.call(self._comparison.match, document, content, rival.document)
                 if match and await rival.holds():
                     return match
             if all(rival.kept is not False for rival in rivals):
@@ -86,19 +86,19 @@ class Originals:
         return None
 
     async def _stored(self, document: Document, content: Content) -> Match | None:
-        journal, look_up = self._journal, self._comparison.stored_match
+        writer, look_up = self._writer, self._comparison.stored_match
         try:
             while True:
-                found = await journal.call(look_up, journal.store, document, content, id(document))
+                found = await writer.call(look_up, writer.store, document, content, id(document))
                 if not isinstance(found, Pending):
                     return found
-                await Bell().wait(_BETWEEN_ASKS)
+                await Condition().wait(_BETWEEN_ASKS)
         except ForagerError as error:
-            journal.fail(error)
+            writer.fail(error)
             return None
 
-    def _committed(self, visits: list[Visit], receipt: Receipt) -> None:
+    def _committed(self, visits: list[Visit], result: CommitResult) -> None:
         for visit in visits:
             for document in visit.documents:
                 self._claims.leave(document)
-                self._tell_crew(document, kept=False)
+                self._tell_cluster(document, kept=False)

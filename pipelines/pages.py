@@ -7,11 +7,11 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from scrapy_forager.scheduler_ext.outcomes import Verdict
-from scrapy_forager.scheduler_ext.revisits.validators import NO_VALIDATORS
-from scrapy_forager.scheduler_ext.visits import current_output
+from scrapy_forager.model.records import Document, State
+from scrapy_forager.model.visits import Verdict
+from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
+from scrapy_forager.scheduler_ext.tracker import current_output
 from scrapy_forager.store.format import COMPARED
-from scrapy_forager.store.records import Document, State
 
 
 class PagePipeline:
@@ -43,7 +43,7 @@ class PagePipeline:
     def _not_stored(self, verdict: Verdict) -> None:
         output = current_output.get()
         if output and output.value is (visit := output.visit).page and visit.verdict:
-            visit.memo.update(NO_VALIDATORS)  # or a 304 would hide the version that was not stored
+            visit.metadata.update(NO_VALIDATORS)  # or a 304 would hide the version that was not stored
             visit.verdict = replace(
                 visit.duplicates.pop() if visit.duplicates else verdict, due=visit.verdict.due
             )

@@ -8,8 +8,8 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
-from scrapy_forager.scheduler_ext.lifecycle import Fault
-from scrapy_forager.store.records import State
+from scrapy_forager.model.records import State
+from scrapy_forager.policies.lifecycle import Fault
 
 
 class Refusal(IgnoreRequest):

@@ -5,7 +5,7 @@ has nothing to put back. Memory holds their heads, and each exchange with the st
 
     wants = frontier.wants(now);  ...commit...;  frontier.refill(supply(store, wants, changed_hosts))
 
-A host is either ready, or parked on the one lane that holds it up until that lane has room.
+A host is either ready, or parked on the one limiter that holds it up until that limiter has room.
 """
 
 from collections import deque
@@ -16,11 +16,11 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from scrapy_forager.scheduler_ext.ordering.orders import Order
-from scrapy_forager.scheduler_ext.politeness.lanes import Lane
-from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
-from scrapy_forager.scheduler_ext.supply import Supply, Wants
-from scrapy_forager.store.records import Entry, HostNote, Trust
+from scrapy_forager.model.records import HostNote, Trust, UrlRecord
+from scrapy_forager.policies.ordering.orders import Order
+from scrapy_forager.policies.politeness.limiters import Limiter
+from scrapy_forager.policies.politeness.pacing import Pacer
+from scrapy_forager.scheduler_ext.refill import Refill, RefillRequest
 
 _MAX_HOSTS = 4096
 _SHORTEST_HEAD = 4
@@ -28,15 +28,15 @@ _LONGEST_BATCH = 200
 _RELEASE_AFTER = 20.0  # a host that is closed for longer goes back to the store
 _RELEASE_WHEN_CROWDED = 2.0
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
-_USUAL_SEATS = 32
+_USUAL_PERMITS = 32
 
 
-def refill_pause(under_way: int, seats: int) -> float:
+def refill_pause(under_way: int, permits: int) -> float:
     """The seconds between two refills for hosts that have run dry.
 
     Each costs a commit, and gains less the busier the crawl is. The pause shrinks as requests end.
     """
-    busy = min(under_way / max(seats, _USUAL_SEATS), 1)
+    busy = min(under_way / max(permits, _USUAL_PERMITS), 1)
     return max(_SHORTEST_PAUSE, _LONGEST_PAUSE * busy**2)
 
 
@@ -44,7 +44,7 @@ def refill_pause(under_way: int, seats: int) -> float:
 class _Host:
     name: str
     waiting: int = 0
-    head: deque[Entry] = field(default_factory=deque)
+    head: deque[UrlRecord] = field(default_factory=deque)
     more: bool = False  # whether the store holds URLs beyond the head
     busy: set[int] = field(default_factory=set)  # handed out, and not yet committed
     taken: int = 0  # since the head was renewed
@@ -63,24 +63,24 @@ class _Place(NamedTuple):
 
 
 class Frontier:
-    def __init__(self, order: Order, pacer: Pacer, seats: int, visited: int = 0) -> None:
-        """`seats` is how many requests the downloader takes at a time; 0 for any number."""
+    def __init__(self, order: Order, pacer: Pacer, permits: int, visited: int = 0) -> None:
+        """`permits` is how many requests the downloader takes at a time; 0 for any number."""
         self._order = order
         self._pacer = pacer
-        pacer.worker.concurrency = seats or inf
+        pacer.worker.concurrency = permits or inf
         self._visited = visited
         self._hosts: dict[str, _Host] = {}
         self._ready: list[_Place] = []
-        self._parked: dict[Lane, list[_Place]] = {}
-        self._open: set[Lane] = set()  # lanes that have hosts parked on them, and may have room
-        self._alarms: list[tuple[float, int, Lane]] = []
+        self._parked: dict[Limiter, list[_Place]] = {}
+        self._open: set[Limiter] = set()  # limiters that have hosts parked on them, and may have room
+        self._alarms: list[tuple[float, int, Limiter]] = []
         self._alarm_numbers = count()
         self._bar = self._next_bar = -inf  # the store has, or is about to have, requests of this priority
         self._lacking = self._lacking_next = True
         self.floor = -inf  # nothing of a lower priority is handed out
         self.next_resume: float | None = None
         self.has_room = True  # whether it would take any host that the store offered
-        pacer.listeners.append(self._lanes_changed)
+        pacer.listeners.append(self._limiters_changed)
 
     @property
     def batch_size(self) -> int:
@@ -133,10 +133,10 @@ class Frontier:
         heads = (host.head for host in self._hosts.values())
         return self._bar >= priority or any(head[0].priority >= priority for head in heads if head)
 
-    def pop(self, now: float) -> Entry | None:
+    def pop(self, now: float) -> UrlRecord | None:
         """Hand out the best URL of the best host that is ready."""
         while self._alarms and self._alarms[0][0] <= now:
-            self._lanes_changed((heappop(self._alarms)[2],))
+            self._limiters_changed((heappop(self._alarms)[2],))
         while self._unpark() or self._ready:
             if not self._ready:
                 continue
@@ -150,56 +150,56 @@ class Frontier:
                 return self._take(host)
         return None
 
-    def _take(self, host: _Host) -> Entry:
-        entry = host.head.popleft()
-        host.busy.add(entry.key)
-        host.taken, host.returned = host.taken + 1, entry.is_return
+    def _take(self, host: _Host) -> UrlRecord:
+        record = host.head.popleft()
+        host.busy.add(record.key)
+        host.taken, host.returned = host.taken + 1, record.is_return
         if host.head:
             heappush(self._ready, self._place(host))
         elif host.more:
-            self.announce(host.name, entry.priority)
-        return entry
+            self.announce(host.name, record.priority)
+        return record
 
     def _place(self, host: _Host) -> _Place:
         best = host.head[0]
         waiting = max(host.waiting - len(host.busy), 1)
         return _Place(-best.priority, -self._order.host_score(best.score, waiting), -best.score, host.name)
 
-    def _park(self, host: _Host, place: _Place, lane: Lane, until: float) -> None:
+    def _park(self, host: _Host, place: _Place, limiter: Limiter, until: float) -> None:
         host.parked = True
-        heappush(self._parked.setdefault(lane, []), place)
-        self._open.discard(lane)
+        heappush(self._parked.setdefault(limiter, []), place)
+        self._open.discard(limiter)
         if until < inf:
-            heappush(self._alarms, (until, next(self._alarm_numbers), lane))
+            heappush(self._alarms, (until, next(self._alarm_numbers), limiter))
 
     def _unpark(self) -> bool:
-        """Let the best host of each open lane try again. The others stay, so no herd forms."""
-        lanes = list(self._open)
-        for lane in lanes:
-            host = self._hosts.get(heappop(self._parked[lane]).name)
-            if not self._parked[lane]:
-                del self._parked[lane]
-                self._open.remove(lane)
+        """Let the best host of each open limiter try again. The others stay, so no herd forms."""
+        limiters = list(self._open)
+        for limiter in limiters:
+            host = self._hosts.get(heappop(self._parked[limiter]).name)
+            if not self._parked[limiter]:
+                del self._parked[limiter]
+                self._open.remove(limiter)
             if host and host.parked:
                 host.parked = False
                 if host.head:
                     heappush(self._ready, self._place(host))
-        return bool(lanes)
+        return bool(limiters)
 
-    def _lanes_changed(self, lanes: Iterable[Lane]) -> None:
-        self._open.update(lane for lane in lanes if lane in self._parked)
+    def _limiters_changed(self, limiters: Iterable[Limiter]) -> None:
+        self._open.update(limiter for limiter in limiters if limiter in self._parked)
 
-    def downloaded(self, entry: Entry) -> None:
+    def downloaded(self, record: UrlRecord) -> None:
         """Note that a URL has left the downloader, whether or not it went on the wire."""
-        self._lanes_changed((self._pacer.host(entry.host),))
+        self._limiters_changed((self._pacer.host(record.host),))
 
-    def put_back(self, entry: Entry) -> None:
+    def put_back(self, record: UrlRecord) -> None:
         """Let a URL that was handed out and not fetched be its host's next."""
-        host = self._hosts[entry.host]
-        host.busy.discard(entry.key)
+        host = self._hosts[record.host]
+        host.busy.discard(record.key)
         if host.leaving:
             return
-        host.head.appendleft(entry)
+        host.head.appendleft(record)
         if len(host.head) == 1 and not host.parked:
             heappush(self._ready, self._place(host))
 
@@ -210,7 +210,7 @@ class Frontier:
         if not ((host := self._hosts.get(name)) and host.head):
             self._lacking = self._lacking_next = True
 
-    def wants(self, now: float) -> Wants:
+    def wants(self, now: float) -> RefillRequest:
         self._next_bar, self._lacking_next = -inf, False
         batch = self.batch_size
         wanted_hosts = 2 * batch + 16
@@ -234,7 +234,7 @@ class Frontier:
             is_doubtful = host.head and host.head[0].trust == Trust.DOUBTFUL
             if is_doubtful or (host.more and len(host.head) <= host.taken):
                 low.add(name)
-        return Wants(
+        return RefillRequest(
             now=now,
             notes=notes,
             released=list(released),
@@ -259,8 +259,8 @@ class Frontier:
             elif host.parked:
                 until = self._pacer.closed_until(name, now)
                 if crowded:  # hosts with long delays would keep out those that are ready
-                    lane = self._pacer.host(name)
-                    until = max(until, lane.last_start + lane.delay)
+                    limiter = self._pacer.host(name)
+                    until = max(until, limiter.last_start + limiter.delay)
                 if until > now + (_RELEASE_WHEN_CROWDED if crowded else _RELEASE_AFTER):
                     spare[name] = until
         if len(self._hosts) - len(spare) + wanted > _MAX_HOSTS:
@@ -270,30 +270,30 @@ class Frontier:
         return spare
 
     def _note(self, name: str, resume_at: float) -> HostNote:
-        lane = self._pacer.host(name)
-        lane.noted = True
-        return HostNote(name, resume_at, lane.memo())
+        limiter = self._pacer.host(name)
+        limiter.noted = True
+        return HostNote(name, resume_at, limiter.metadata())
 
-    def refill(self, supply: Supply, committed: Iterable[Entry]) -> None:
-        for entry in committed:
-            self._hosts[entry.host].busy.discard(entry.key)
+    def refill(self, read_refill: Refill, committed: Iterable[UrlRecord]) -> None:
+        for record in committed:
+            self._hosts[record.host].busy.discard(record.key)
             self._visited += 1
-        for queue in supply.leased:
+        for queue in read_refill.leased:
             self._hosts[queue.name] = _Host(queue.name)
-            self._pacer.enter(queue.name, queue.memo)
-        for name, (waiting, entries) in supply.heads.items():
+            self._pacer.enter(queue.name, queue.metadata)
+        for name, (waiting, records) in read_refill.heads.items():
             if (host := self._hosts[name]).leaving:
                 continue
-            host.head = deque(entry for entry in entries if entry.key not in host.busy)
-            host.waiting, host.more, host.taken = waiting, waiting > len(entries), 0
+            host.head = deque(record for record in records if record.key not in host.busy)
+            host.waiting, host.more, host.taken = waiting, waiting > len(records), 0
         self._sort_ready()
         self._bar = self._next_bar
         self._lacking = (
             self._lacking_next
-            or (supply.more_hosts and len(self._hosts) < _MAX_HOSTS)
+            or (read_refill.more_hosts and len(self._hosts) < _MAX_HOSTS)
             or any(host.more and not host.head for host in self._hosts.values())
         )
-        self.next_resume, self.has_room = supply.next_resume, not supply.more_hosts
+        self.next_resume, self.has_room = read_refill.next_resume, not read_refill.more_hosts
 
     def _sort_ready(self) -> None:
         self._ready = [self._place(host) for host in self._hosts.values() if host.head and not host.parked]

@@ -6,23 +6,25 @@ from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
 
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import Verdict
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import without_credentials
-from scrapy_forager.scheduler_ext import lifecycle
+from scrapy_forager.policies import lifecycle
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, fault_of
 from scrapy_forager.scheduler_ext.hops import hops_of
-from scrapy_forager.scheduler_ext.outcomes import Verdict
 from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import Entry, State
 
 _NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 
 
-def judge_answer(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
-    verdict = _verdict_on(session, entry, answer, now)
+def judge_answer(
+    context: CrawlContext, record: UrlRecord, answer: Response | BaseException, now: float
+) -> Verdict:
+    verdict = _verdict_on(context, record, answer, now)
     response = answer.response if isinstance(answer, Refusal) else answer
-    if session.url_spider and isinstance(response, Response) and verdict.state in (State.FAILED, State.DEAD):
+    if context.url_spider and isinstance(response, Response) and verdict.state in (State.FAILED, State.DEAD):
         date = next(iter(header_values(response, "Date")), None)
         waits = (retry_after(value, now=now, date=date) for value in header_values(response, "Retry-After"))
         if seconds := max(filter(None, waits), default=None):
@@ -30,10 +32,12 @@ def judge_answer(session: Session, entry: Entry, answer: Response | BaseExceptio
     return verdict
 
 
-def _verdict_on(session: Session, entry: Entry, answer: Response | BaseException, now: float) -> Verdict:
-    intervals, up_at = session.intervals(entry.host), session.pacer.host(entry.host).up_at
+def _verdict_on(
+    context: CrawlContext, record: UrlRecord, answer: Response | BaseException, now: float
+) -> Verdict:
+    intervals, up_at = context.intervals(record.host), context.pacer.host(record.host).up_at
     if isinstance(answer, Response):
-        return lifecycle.judge_status(entry, answer.status, now=now, intervals=intervals, site_up_at=up_at)
+        return lifecycle.judge_status(record, answer.status, now=now, intervals=intervals, site_up_at=up_at)
     if isinstance(answer, Refusal):
         state, reason = answer.state, answer.reason
         up_at = 0.0 if answer.excused else up_at
@@ -55,12 +59,12 @@ def _verdict_on(session: Session, entry: Entry, answer: Response | BaseException
             f"{fault_of(answer) if from_network else 'unreadable'}: {type(answer).__name__}",
         )
     if state is State.FAILED:
-        return lifecycle.judge_failure(entry, reason, now=now, intervals=intervals, site_up_at=up_at)
-    return lifecycle.judge_refusal(entry, state, reason, now=now, intervals=intervals)
+        return lifecycle.judge_failure(record, reason, now=now, intervals=intervals, site_up_at=up_at)
+    return lifecycle.judge_refusal(record, state, reason, now=now, intervals=intervals)
 
 
 def judge_successor(
-    session: Session, entry: Entry, request: Request, successor: Request, key: int, now: float
+    context: CrawlContext, record: UrlRecord, request: Request, successor: Request, key: int, now: float
 ) -> Verdict:
     """Judge a request that a middleware has replaced by one for another page."""
     hops = hops_of(successor)
@@ -70,5 +74,5 @@ def judge_successor(
     else:
         how, permanent = "a middleware's", False
     reason = f"{how} redirect to {without_credentials(successor.url)}"
-    intervals = session.intervals(entry.host)
+    intervals = context.intervals(record.host)
     return lifecycle.judge_redirect(key, reason, permanent=permanent, now=now, intervals=intervals)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from scrapy import Request, Spider
 
-from scrapy_forager.store.records import Entry
+from scrapy_forager.model.records import UrlRecord
 
 
 class UrlSpider(Spider):
@@ -16,14 +16,14 @@ class UrlSpider(Spider):
     def seed_hosts(self) -> Collection[str]:
         raise NotImplementedError
 
-    def request_for(self, entry: Entry) -> Request:
+    def request_for(self, record: UrlRecord) -> Request:
         raise NotImplementedError
 
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 
-    def seed_refusal(self, entry: Entry) -> str | None:
+    def seed_refusal(self, record: UrlRecord) -> str | None:
         """Why a URL that was queued as a seed is not to be fetched after all, if it is not."""
         raise NotImplementedError
 

@@ -27,7 +27,7 @@ async def run_on(executor: Executor, function: Callable[..., _T], *arguments: An
     return (await finished).result()
 
 
-class Bell:
+class Condition:
     """Wakes all who wait when it is rung."""
 
     def __init__(self) -> None:
@@ -43,14 +43,14 @@ class Bell:
             if timer:
                 timer.cancel()
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         for waiter in list(self._waiters):
             self._wake(waiter)
 
-    def ring_soon(self) -> None:
+    def notify_soon(self) -> None:
         """Ring once the caller is done. Without asyncio, a waiter would run within `ring`."""
         if self._waiters:
-            call_later(0, self.ring)
+            call_later(0, self.notify)
 
     def _wake(self, waiter: Deferred[None]) -> None:
         if waiter in self._waiters:
@@ -58,7 +58,7 @@ class Bell:
             waiter.callback(None)
 
 
-class Turnstile:
+class TimeSlicer:
     """Spreads a burst of work over several turns of the event loop, so that timers and sockets get theirs."""
 
     def __init__(self) -> None:
@@ -75,11 +75,11 @@ class Turnstile:
         self._closes_at = None
 
 
-class Once(Generic[_K, _T]):
+class SingleFlight(Generic[_K, _T]):
     """Lets all who want the same thing at the same time share one piece of work."""
 
     def __init__(self) -> None:
-        self._running: dict[_K, tuple[Bell, list[_T]]] = {}
+        self._running: dict[_K, tuple[Condition, list[_T]]] = {}
 
     async def run(self, key: _K, work: Callable[[], Awaitable[_T]]) -> _T:
         while key in self._running:
@@ -87,10 +87,10 @@ class Once(Generic[_K, _T]):
             await finished.wait()
             if results:
                 return results[0]
-        finished, results = self._running[key] = Bell(), []
+        finished, results = self._running[key] = Condition(), []
         try:
             results.append(await work())
             return results[0]
         finally:
             del self._running[key]
-            finished.ring()
+            finished.notify()

@@ -27,7 +27,7 @@ def _schema() -> tantivy.Schema:
     builder.add_bytes_field("page", stored=True)
     for name in ("title", "headings", "keywords", "anchors", "text"):
         builder.add_text_field(name, tokenizer_name="stems")
-    # The forms in the short fields, those that open an entry of a list or a table, and all in the text.
+    # The forms in the short fields, those that open a record of a list or a table, and all in the text.
     for name in ("names", "leads", "words"):
         builder.add_text_field(name, tokenizer_name="forms", index_option="freq")
     for name in ("labels", "site", "within"):

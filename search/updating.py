@@ -10,6 +10,7 @@ import tantivy
 from filelock import FileLock, Timeout
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.documents import anchors_from, dated, document_for
@@ -26,7 +27,6 @@ from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CHANGED_AT, HITS, SPEC
-from scrapy_forager.store.records import Entry, State
 
 _T = TypeVar("_T")
 
@@ -39,7 +39,7 @@ _MOST_HOPS = 20
 def update(
     folder: Path, store: Store, *, rebuild: bool, on_wait: Callable[[], None], checkpoint: Callable[[], None]
 ) -> Changes:
-    if SPEC not in store.facts():
+    if SPEC not in store.crawl_state():
         raise ForagerError("Only a crawl by the forager spider stores pages to index.")
     with explained(folder), _sole_writer(folder, on_wait):
         if rebuild or not is_current(folder):
@@ -76,10 +76,10 @@ class _Update:
         """Update the catalogue, and leave pending each page whose words, anchors or tier have changed."""
         catalogue = self._catalogue
         before = catalogue.rows()
-        listed_now = ((e, _row(e, before.get(e.key))) for e in self._entries(State.STORED))
-        pages = {entry.key: page for entry, page in listed_now if page.quality or not _turned_thin(entry)}
+        listed_now = ((e, _row(e, before.get(e.key))) for e in self._records(State.STORED))
+        pages = {record.key: page for record, page in listed_now if page.quality or not _turned_thin(record)}
         pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
-        moves = {e.key: e.target for e in self._entries(State.REDIRECT, State.DUPLICATE)}
+        moves = {e.key: e.target for e in self._records(State.REDIRECT, State.DUPLICATE)}
         catalogue.set_moves({key: end for key in moves if (end := _destination(key, moves)) in pages})
         catalogue.set_authorities(authorities(pages.values()))
         removed = before.keys() - pages.keys()
@@ -125,10 +125,10 @@ class _Update:
             if tier and key in documents:
                 writer.add_document(document_for(key, tier, documents[key].fields, anchors.get(key, ())))
 
-    def _entries(self, *states: State) -> Iterator[Entry]:
-        for entries in self._store.portions(*states):
+    def _records(self, *states: State) -> Iterator[UrlRecord]:
+        for records in self._store.portions(*states):
             self._checkpoint()
-            yield from entries
+            yield from records
 
     def _portions(self, items: Sequence[_T], size: int) -> Iterator[Sequence[_T]]:
         for start in range(0, len(items), size):
@@ -136,26 +136,26 @@ class _Update:
             yield items[start : start + size]
 
 
-def _row(entry: Entry, before: PageRow | None) -> PageRow:
-    memo = entry.recall()
+def _row(record: UrlRecord, before: PageRow | None) -> PageRow:
+    metadata = record.read_metadata()
     return PageRow(
-        version=memo.get(CHANGED_AT, 0),
-        site=site_name(entry.url),
-        rank=entry.rank,
-        quality=memo.get("quality", 0.5),
-        hits=memo.get(HITS, 0),
+        version=metadata.get(CHANGED_AT, 0),
+        site=site_name(record.url),
+        rank=record.rank,
+        quality=metadata.get("quality", 0.5),
+        hits=metadata.get(HITS, 0),
         tier=before.tier if before else 0,
     )
 
 
-def _turned_thin(entry: Entry) -> bool:
+def _turned_thin(record: UrlRecord) -> bool:
     """The store keeps such a page's last text, in case it comes back, but a search should not lead there."""
-    for _, state, reason in reversed(json.loads(entry.history or "[]")):
+    for _, state, reason in reversed(json.loads(record.history or "[]")):
         if reason.startswith(Guess.THIN):
             return True
         if state == State.STORED and not reason.endswith("HTTP 304"):  # the page was read, and not withheld
             return False
-    return entry.history is not None
+    return record.history is not None
 
 
 def _destination(key: int, moves: Mapping[int, int | None]) -> int:

@@ -9,10 +9,10 @@ from typing import Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
-from scrapy_forager.pages.topic import Topic
-from scrapy_forager.spiders.scope import LinkRules, Scope
+from scrapy_forager.policies.ordering.topic import Topic
+from scrapy_forager.policies.scope.rules import LinkRules, Scope
+from scrapy_forager.policies.scope.seeds import Seed, seed_url, split_urls
 from scrapy_forager.spiders.seed_lists import read_seed_file
-from scrapy_forager.spiders.seeds import Seed, seed_url, split_urls
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 

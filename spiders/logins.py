@@ -13,9 +13,9 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from w3lib.http import basic_auth_header
 
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import origin_of, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.store.records import State
 
 HIDDEN = "(hidden)"
 

@@ -10,9 +10,9 @@ from unicodedata import normalize
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options.sheets import COMMENT, Table, columns_named, read_tables
 from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.policies.scope.rules import Scope
+from scrapy_forager.policies.scope.seeds import URL_START, Seed, as_url, seed_url, shown, split_urls
 from scrapy_forager.spiders.logins import variable_named_by
-from scrapy_forager.spiders.scope import Scope
-from scrapy_forager.spiders.seeds import URL_START, Seed, as_url, seed_url, shown, split_urls
 
 logger = logging.getLogger(__name__)
 

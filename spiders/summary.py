@@ -11,14 +11,14 @@ from math import inf
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from scrapy_forager.crawling.transaction import Transaction
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.scheduler_ext.lifecycle import history
-from scrapy_forager.scheduler_ext.outcomes import Visit, code_of
-from scrapy_forager.scheduler_ext.recording.posting import Posting
-from scrapy_forager.scheduler_ext.session import Session
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import Visit, code_of
+from scrapy_forager.policies.lifecycle import history
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.store.base import PORTION, Store
-from scrapy_forager.store.records import Entry, State
 
 logger = logging.getLogger(__name__)
 
@@ -73,27 +73,27 @@ class SeedOutcome:
 
 class Summary:
     def __init__(self, crawler: Crawler, seeding: Seeding) -> None:
-        session = Session.of(crawler)
+        context = CrawlContext.of(crawler)
         self._crawler = crawler
-        self._journal = session.journal
+        self._writer = context.writer
         self._seeding = seeding
         self._lines: list[tuple[int, str]] = []
-        session.journal.ledger.steps.append(count_changes)
-        session.recorder.before_close.append(self._compose)
+        context.writer.committer.steps.append(count_changes)
+        context.run.before_close.append(self._compose)
         crawler.signals.connect(self._log, signals.engine_stopped)  # below Scrapy's table of stats
 
     def seed_error(self) -> str | None:
-        journal, seeds = self._journal, self._seeding.seeds
-        return no_seed_fetched(journal.call_blocking(seeds_without_pages, journal.store, seeds), len(seeds))
+        writer, seeds = self._writer, self._seeding.seeds
+        return no_seed_fetched(writer.call_blocking(seeds_without_pages, writer.store, seeds), len(seeds))
 
     async def _compose(self) -> None:
-        journal, everything = self._journal, self._crawler.stats.get_stats().items()
+        writer, everything = self._writer, self._crawler.stats.get_stats().items()
         stats = {name.removeprefix("forager/"): n for name, n in everything if name.startswith("forager/")}
         try:
-            seeds = await journal.call(seeds_without_pages, journal.store, self._seeding.seeds)
-            self._lines = await journal.call(closing_lines, journal.store, stats, seeds)
+            seeds = await writer.call(seeds_without_pages, writer.store, self._seeding.seeds)
+            self._lines = await writer.call(closing_lines, writer.store, stats, seeds)
         except ForagerError as error:
-            journal.fail(error)
+            writer.fail(error)
 
     def _log(self) -> None:
         for level, line in self._lines:
@@ -104,33 +104,33 @@ def remedy_for(code: str) -> str | None:
     return next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), None)
 
 
-def count_changes(posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
-    stats = posting.receipt.stats
+def count_changes(transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    stats = transaction.result.stats
     stats.update(f"pages/{page.fields['change']}" for _, visit in visited for page in visit.documents)
-    stats.update("pages/gone" for _ in posting.batch.dropped_documents)
+    stats.update("pages/gone" for _ in transaction.batch.dropped_documents)
 
 
 def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
     """`seeds` has their URLs by key. Those that still wait are left out."""
     keys, outcomes = list(seeds), []
     for start in range(0, len(keys), PORTION):
-        for key, seed in store.entries(keys[start : start + PORTION]).items():
-            entry = _end_of_redirects(store, seed)
-            state, reason = _latest(entry)
-            if not entry.waiting and state is not State.STORED:
+        for key, seed in store.records(keys[start : start + PORTION]).items():
+            record = _end_of_redirects(store, seed)
+            state, reason = _latest(record)
+            if not record.waiting and state is not State.STORED:
                 outcomes.append(SeedOutcome(seeds[key], state, reason))
     return outcomes
 
 
-def _end_of_redirects(store: Store, entry: Entry) -> Entry:
+def _end_of_redirects(store: Store, record: UrlRecord) -> UrlRecord:
     for _ in range(_LONGEST_CHAIN):
-        if entry.target and _latest(entry)[0] is State.REDIRECT:
-            entry = store.entries([entry.target]).get(entry.target, entry)
-    return entry
+        if record.target and _latest(record)[0] is State.REDIRECT:
+            record = store.records([record.target]).get(record.target, record)
+    return record
 
 
-def _latest(entry: Entry) -> tuple[State, str]:
-    _, state, reason = history(entry)[-1] if entry.history else (0, entry.state, entry.reason)
+def _latest(record: UrlRecord) -> tuple[State, str]:
+    _, state, reason = history(record)[-1] if record.history else (0, record.state, record.reason)
     return State(state), reason
 
 
@@ -158,8 +158,8 @@ def closing_lines(
 def _next_run(store: Store) -> str:
     if waiting := sum(host.waiting for host in store.hosts()):
         return f"URLs that wait for the next run: {waiting:,}."
-    for entry in store.due(inf, 1):
-        at = datetime.fromtimestamp(max(entry.due or 0, time.time()), UTC)
+    for record in store.due(inf, 1):
+        at = datetime.fromtimestamp(max(record.due or 0, time.time()), UTC)
         return f"The next visit is due at {at.isoformat(timespec='seconds')}."
     return ""
 

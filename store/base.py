@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.store.crew import Crew
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
+from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.store.cluster import Cluster
 
 PORTION = 2_000  # records in one call, which then keeps nobody else waiting for long
 
@@ -41,37 +41,37 @@ class Edges(NamedTuple):
 
 
 class Store(ABC):
-    crew: Crew | None = None  # where several workers can share it
+    cluster: Cluster | None = None  # where several workers can share it
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
-        """Apply a batch atomically, and rate anew the hosts of its entries.
+        """Apply a batch atomically, and rate anew the hosts of its records.
 
-        An entry that the store has must have been read from it, and is committed once for each reading.
+        A record that the store has must have been read from it, and is committed once for each reading.
         """
 
     @abstractmethod
     def forget(self) -> None:
-        """Start afresh: every entry becomes unknown, with its rank kept. Documents and links go."""
+        """Start afresh: every record becomes unknown, with its rank kept. Documents and links go."""
 
     @abstractmethod
-    def facts(self) -> dict[str, Any]:
+    def crawl_state(self) -> dict[str, Any]:
         """The crawl's few loose values, such as its seeds and how its last run ended."""
 
     @abstractmethod
-    def lore(self, names: Collection[str]) -> dict[str, Any]:
+    def site_state(self, names: Collection[str]) -> dict[str, Any]:
         """What has been learned about sites. A name is a kind, a space, and what it is about."""
 
     @abstractmethod
-    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
-        """The lore whose names start so."""
+    def site_state_from(self, start: str) -> Iterator[tuple[str, Any]]:
+        """The site state whose names start so."""
 
-    def all_lore(self, kind: str) -> Iterator[tuple[str, Any]]:
-        """All lore of one kind, each with what it is about."""
-        return ((name.partition(" ")[2], value) for name, value in self.lore_from(f"{kind} "))
+    def all_site_state(self, kind: str) -> Iterator[tuple[str, Any]]:
+        """All site state of one kind, each with what it is about."""
+        return ((name.partition(" ")[2], value) for name, value in self.site_state_from(f"{kind} "))
 
     # Messages from commands to the crawl
 
@@ -103,8 +103,8 @@ class Store(ABC):
         """End every host's rest."""
 
     @abstractmethod
-    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
-        """For each host, how many entries wait, and the best of them. They go on waiting.
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[UrlRecord]]]:
+        """For each host, how many records wait, and the best of them. They go on waiting.
 
         The limit holds for first visits and for returns apart. The first visits come first.
         """
@@ -114,33 +114,33 @@ class Store(ABC):
         """When the first host that has URLs waiting and is not leased can be; None if there is none."""
 
     @abstractmethod
-    def due(self, now: float, limit: int) -> list[Entry]:
-        """Entries that are due again and not yet waiting."""
+    def due(self, now: float, limit: int) -> list[UrlRecord]:
+        """Records that are due again and not yet waiting."""
 
     # Looking up
 
     @abstractmethod
-    def entries(self, keys: Collection[int]) -> dict[int, Entry]: ...
+    def records(self, keys: Collection[int]) -> dict[int, UrlRecord]: ...
 
     @abstractmethod
-    def entry_for_url(self, url_key: int) -> Entry | None: ...
+    def record_for_url(self, url_key: int) -> UrlRecord | None: ...
 
     @abstractmethod
-    def copies_of(self, keys: Collection[int]) -> list[Entry]:
+    def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         """The duplicates whose target is one of these."""
 
     @abstractmethod
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
-        """Entries in these states, in the order of their keys."""
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
+        """Records in these states, in the order of their keys."""
 
-    def portions(self, *states: State) -> Iterator[list[Entry]]:
-        """All entries in these states, so many at a time that each portion can be one commit."""
+    def portions(self, *states: State) -> Iterator[list[UrlRecord]]:
+        """All records in these states, so many at a time that each portion can be one commit."""
         after = None
-        while entries := self.scan(states, after, PORTION):
-            after = entries[-1].key
-            yield entries
+        while records := self.scan(states, after, PORTION):
+            after = records[-1].key
+            yield records
 
-    def each(self, *states: State) -> Iterator[Entry]:
+    def each(self, *states: State) -> Iterator[UrlRecord]:
         return chain.from_iterable(self.portions(*states))
 
     @abstractmethod
@@ -153,7 +153,7 @@ class Store(ABC):
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         """For each band, the keys of up to `limit` documents that have it."""
 
-    # The graph, without unknown entries and links that were never followed
+    # The graph, without unknown records and links that were never followed
 
     @abstractmethod
     def nodes(self, after: int | None, limit: int) -> Nodes: ...
@@ -168,7 +168,7 @@ class Store(ABC):
 
     @abstractmethod
     def counts(self) -> dict[str, dict[State, int]]:
-        """Entries by host and state."""
+        """Records by host and state."""
 
     @abstractmethod
     def hosts(self) -> list[HostQueue]: ...

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import Batch, HostNote, State
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import RUN, UNFINISHED
-from scrapy_forager.store.records import Batch, HostNote, State
 
 _T = TypeVar("_T")
 
@@ -20,44 +20,44 @@ _PORTION = 500
 def check(source: Store) -> None:
     if source.in_use():
         raise ForagerError("A crawl is running on the store. Stop it first: it resumes on either copy.")
-    refuse_unfinished(source.facts())
+    refuse_unfinished(source.crawl_state())
 
 
-def refuse_unfinished(facts: Mapping[str, Any]) -> None:
-    if facts.get(UNFINISHED):
+def refuse_unfinished(crawl_state: Mapping[str, Any]) -> None:
+    if crawl_state.get(UNFINISHED):
         raise ForagerError("The store is a copy that was not finished. Run `scrapy forager copy` again.")
 
 
 def copy(source: Store, target: Store) -> tuple[int, int]:
     """Give the numbers of URLs and of documents. A copy that was cut short can be run again."""
-    facts, present = source.facts(), target.facts()
-    origin = facts.get(RUN) or True
+    crawl_state, present = source.crawl_state(), target.crawl_state()
+    origin = crawl_state.get(RUN) or True
     if present and present.get(UNFINISHED) != origin:
         raise ForagerError("The target already holds a crawl of this spider. Name an empty one.")
-    _commit(target, Batch(facts={UNFINISHED: origin}))
+    _commit(target, Batch(crawl_state={UNFINISHED: origin}))
     urls = 0
-    for entries in source.portions(*State):
-        _commit(target, Batch([replace(entry, as_read=b"") for entry in entries]))
-        urls += len(entries)
+    for records in source.portions(*State):
+        _commit(target, Batch([replace(record, as_read=b"") for record in records]))
+        urls += len(records)
     _copy_links(source, target)
     pages = 0
     for documents in _portions(source.all_documents()):
         _commit(target, Batch(documents=documents))
         pages += len(documents)
     for hosts in _portions(source.hosts()):
-        _commit(target, Batch(hosts=[HostNote(host.name, 0, host.memo) for host in hosts]))
-    for lore in _portions(source.lore_from("")):
-        _commit(target, Batch(lore=dict(lore)))
+        _commit(target, Batch(hosts=[HostNote(host.name, 0, host.metadata) for host in hosts]))
+    for site_state in _portions(source.site_state_from("")):
+        _commit(target, Batch(site_state=dict(site_state)))
     after = 0
     while messages := source.inbox(after, _PORTION):
         target.send([message for _, message in messages])
         after = messages[-1][0]
-    if source.in_use() or source.facts().get(RUN) != facts.get(RUN):
+    if source.in_use() or source.crawl_state().get(RUN) != crawl_state.get(RUN):
         raise ForagerError(
             "A crawl began while the store was being copied. Copy it again, to an empty target."
         )
     # Hosts are rated by the crawl's order, so the next run is to apply that anew.
-    _commit(target, Batch(facts=facts | {"order": None, UNFINISHED: None}))
+    _commit(target, Batch(crawl_state=crawl_state | {"order": None, UNFINISHED: None}))
     return urls, pages
 
 

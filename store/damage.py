@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from scrapy_forager.store.records import Entry
+from scrapy_forager.model.records import UrlRecord
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class Damage:
             self._named.add(record)
             logger.warning("Passing over a damaged record in the store: %s.", record)
 
-    def name_page(self, key: int, entry: Entry | None) -> None:
-        self.name(f"the page {entry.url!r}" if entry else f"the page with the key {key}")
+    def name_page(self, key: int, record: UrlRecord | None) -> None:
+        self.name(f"the page {record.url!r}" if record else f"the page with the key {key}")
 
     def name_links(self, key: int) -> None:
         self.name(f"the links of the page with the key {key}")
@@ -43,23 +43,23 @@ class Damage:
                 self.name(f"the {kind} {name!r}")
         return values
 
-    def host_memo(self, host: str, text: str | bytes) -> dict[str, Any]:
-        memo = _json(text)
-        if isinstance(memo, dict):
-            return memo
+    def host_metadata(self, host: str, text: str | bytes) -> dict[str, Any]:
+        metadata = _json(text)
+        if isinstance(metadata, dict):
+            return metadata
         self.name(f"what was learned about the host {host!r}")
         return {}
 
-    def mended(self, entry: Entry) -> Entry:
-        """The entry without its damaged parts. It keeps its place in the crawl, and a commit heals it."""
-        if entry.memo is not None and not isinstance(_json(entry.memo), dict):
-            self.name(f"what was learned about {entry.url!r}")
-            entry.memo = None
-        if entry.history is not None and not _is_history(_json(entry.history)):
-            self.name(f"the history of {entry.url!r}")
+    def mended(self, record: UrlRecord) -> UrlRecord:
+        """The record without its damaged parts. It keeps its place in the crawl, and a commit heals it."""
+        if record.metadata is not None and not isinstance(_json(record.metadata), dict):
+            self.name(f"what was learned about {record.url!r}")
+            record.metadata = None
+        if record.history is not None and not _is_history(_json(record.history)):
+            self.name(f"the history of {record.url!r}")
             # With no history at all, it would pass for a URL that was never visited.
-            entry.history = json.dumps([(self._opened_at, entry.state, "damaged: earlier visits are lost")])
-        return entry
+            record.history = json.dumps([(self._opened_at, record.state, "damaged: earlier visits are lost")])
+        return record
 
 
 def as_fields(value: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import fields
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
-from scrapy_forager.store.records import Entry, State
+from scrapy_forager.model.records import State, UrlRecord
 
 VERSION = 1
 
@@ -32,17 +32,17 @@ class Layout:
         return cls(**{self._attribute_of[name]: value for name, value in saved.items()})
 
 
-# A ROW is stored as a list, and KEYS as an object. ENTRY_ROW also names the columns in SQLite.
+# A ROW is stored as a list, and KEYS as an object. RECORD_ROW also names the columns in SQLite.
 # fmt: off
-ENTRY_ROW = Layout(url="url", host="host", depth="depth", number="number", rank="rank", past_rank="past_rank",
-    cash="cash", backlinks="backlinks", votes="votes", bloat="bloat", shares="shares",
+RECORD_ROW = Layout(url="url", host="host", depth="depth", number="number", rank="rank",
+    past_rank="past_rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat", shares="shares",
     seed_priority="seed_priority", promise="promise", detours="detours", key="key", url_key="url_key",
     state="state", reason="reason", waiting="waiting", trust="trust", priority="priority", score="score",
     request="request", via="via", target="target", similarity="similarity", due="due", failures="failures",
-    strikes="strikes", history="history", memo="memo")
+    strikes="strikes", history="history", metadata="memo")
 SIGNALS_ROW = Layout(key="key", rank="rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat",
     shares="shares", seed_priority="seed_priority", score="score")
-CARD_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")
+WORKER_STATUS_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")
 SEED_ROW = Layout(url="url", version="version", scope="scope", priority="priority", login="login")
 CLUSTERS_ROW = Layout(tallies="tallies")
 HISTOGRAM_ROW = Layout(bands="bands")
@@ -80,7 +80,7 @@ TEMPLATE_KEYS = Layout(inputs="inputs", status="status", queries="queries", fill
 VOCABULARY_KEYS = Layout(counts="counts", gains="gains", drawn="drawn")
 # fmt: on
 
-# The keys of an entry's memo.
+# The keys of a record's metadata.
 ASKED = "form_query"  # the form and the query that led to it
 CHANGED_AT = "changed"  # when its text was last new
 CLAIMED = "claimed"  # the name of the record of dates that its next visit adds to
@@ -103,7 +103,7 @@ SUBMITTED = "submitted"  # when the crawl was last told of it
 SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
 UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is when it was due
 
-# The names of facts.
+# The names of crawl state.
 ARGUMENTS = "arguments"  # the digest of an unfinished run's arguments
 BLOAT = "bloat"  # how far each domain has outgrown the links to it
 FOUND, VISITED = "found", "visited"  # the counts of URLs and of visits
@@ -120,7 +120,7 @@ UNFINISHED = "unfinished_copy"  # present while the store is being copied into
 WATCHING = "watching"  # whether the last run was a watch
 WITH_PASSWORDS = "seeds_with_passwords"  # the seeds that were given with one
 
-# The kinds of lore. A name is a kind, a space and what it is about.
+# The kinds of site state. A name is a kind, a space and what it is about.
 ALIAS = "alias"  # of a stem: the key of the one alias that is fetched
 CLOAKING = "cloaking"  # of a host: the pages that differ for a browser
 DATES = "dates"  # of a host and a kind of listing: how often its dates were right
@@ -142,12 +142,14 @@ COMPARED = "compared"  # the text by which duplicates are found, where that is n
 OUTLINE = "outline"  # its headings and anchors, for search
 
 STATES = {state.value: state for state in State}
-# Many entries are read, and arguments by position cost much less than by name.
-_as_arguments = itemgetter(*(ENTRY_ROW.attributes.index(part.name) for part in fields(Entry) if part.compare))
+# Many records are read, and arguments by position cost much less than by name.
+_as_arguments = itemgetter(
+    *(RECORD_ROW.attributes.index(part.name) for part in fields(UrlRecord) if part.compare)
+)
 
 
-def entry_from_row(row: Sequence[Any]) -> Entry:
-    """Both back ends read every entry through this. A state that is none raises KeyError."""
-    entry = Entry(*_as_arguments(row))
-    entry.state = STATES[entry.state]
-    return entry
+def record_from_row(row: Sequence[Any]) -> UrlRecord:
+    """Both back ends read every record through this. A state that is none raises KeyError."""
+    record = UrlRecord(*_as_arguments(row))
+    record.state = STATES[record.state]
+    return record

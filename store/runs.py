@@ -12,10 +12,10 @@ from filelock import FileLock
 
 from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import Batch
 from scrapy_forager.store import Settings, directory
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import ARGUMENTS
-from scrapy_forager.store.records import Batch
 
 _LOCK_LIFE = 60.0
 
@@ -31,14 +31,14 @@ def open_for_run(location: str, spider: str, arguments: str, settings: Settings 
             name for name in candidates if not holders.get(name)
         )
         opened = store.open_for_crawl(location, name, settings)
-        opened.commit(Batch(facts={ARGUMENTS: arguments}), lambda best, waiting: best)
+        opened.commit(Batch(crawl_state={ARGUMENTS: arguments}), lambda best, waiting: best)
     return name, opened
 
 
 def _holder(location: str, name: str, settings: Settings) -> str | None:
     # What is wrong with an unreadable store is told when it is opened for the crawl.
     with suppress(ForagerError), closing(store.open_for_reading(location, name, settings)) as opened:
-        return opened.facts().get(ARGUMENTS)
+        return opened.crawl_state().get(ARGUMENTS)
     return None
 
 

@@ -9,25 +9,25 @@ from typing import Any
 
 import numpy as np
 
+from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
-from scrapy_forager.store.format import ENTRY_ROW, SIGNALS_ROW, STATES, entry_from_row
+from scrapy_forager.store.format import RECORD_ROW, SIGNALS_ROW, STATES, record_from_row
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 
-_COLUMNS = ", ".join(ENTRY_ROW.names)
+_COLUMNS = ", ".join(RECORD_ROW.names)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
 _TEXTS = ("url", "host", "state", "reason", "request", "history", "memo")
-_READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in ENTRY_ROW.names)
+_READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in RECORD_ROW.names)
 _VALUE = "name, CAST(value AS TEXT)"
 _HOST = "name, waiting, CAST(memo AS TEXT)"
-_URL_AT, _STATE_AT = map(ENTRY_ROW.names.index, ("url", "state"))
-# OR ROLLBACK spares SQLite a journal for undoing the one statement.
-_SAVE_ENTRIES = (
+_URL_AT, _STATE_AT = map(RECORD_ROW.names.index, ("url", "state"))
+# OR ROLLBACK spares SQLite a writer for undoing the one statement.
+_SAVE_RECORDS = (
     f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
-    f"{', '.join(f'{name} = excluded.{name}' for name in ENTRY_ROW.names if name != 'key')}"
+    f"{', '.join(f'{name} = excluded.{name}' for name in RECORD_ROW.names if name != 'key')}"
 )
 _SAVE_SIGNALS = (
     "UPDATE OR ROLLBACK entries SET "
@@ -71,13 +71,13 @@ class SqliteStore(Store):
 
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
         db = self._db
-        hosts = {entry.host for entry in batch.entries}
+        hosts = {record.host for record in batch.records}
         replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
             db.write(
-                _SAVE_ENTRIES, [ENTRY_ROW.to_row(e) for e in batch.entries if e.key not in batch.rescored]
+                _SAVE_RECORDS, [RECORD_ROW.to_row(e) for e in batch.records if e.key not in batch.rescored]
             )
-            db.write(_SAVE_SIGNALS, [SIGNALS_ROW.to_row(e) for e in batch.entries if e.key in batch.rescored])
+            db.write(_SAVE_SIGNALS, [SIGNALS_ROW.to_row(e) for e in batch.records if e.key in batch.rescored])
             db.write(
                 "REPLACE INTO links {}",
                 [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
@@ -93,15 +93,17 @@ class SqliteStore(Store):
             db.write(
                 "INSERT INTO hosts (name, resume_at, memo) {}"
                 " ON CONFLICT (name) DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
-                [(note.name, note.resume_at, json.dumps(note.memo)) for note in batch.hosts],
+                [(note.name, note.resume_at, json.dumps(note.metadata)) for note in batch.hosts],
             )
-            db.write("REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.facts.items()])
+            db.write(
+                "REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.crawl_state.items()]
+            )
             db.write(
                 "INSERT INTO facts {} ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
                 list(batch.tallies.items()),
             )
-            db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.lore.items()])
-            if unlearned := [name for name, value in batch.lore.items() if value is None]:
+            db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.site_state.items()])
+            if unlearned := [name for name, value in batch.site_state.items() if value is None]:
                 db.run(f"DELETE FROM lore WHERE name IN {_GIVEN}", _listed(unlearned))
             if batch.delivered:
                 db.run(f"DELETE FROM inbox WHERE number IN {_GIVEN}", _listed(batch.delivered))
@@ -135,14 +137,14 @@ class SqliteStore(Store):
             for table in ("bands", "documents", "links"):
                 self._db.run(f"DELETE FROM {table}")
 
-    def facts(self) -> dict[str, Any]:
+    def crawl_state(self) -> dict[str, Any]:
         return self._damage.decoded("fact", self._db.select(_VALUE, "facts"))
 
-    def lore(self, names: Collection[str]) -> dict[str, Any]:
+    def site_state(self, names: Collection[str]) -> dict[str, Any]:
         rows = self._db.select(_VALUE, f"lore WHERE name IN {_GIVEN}", _listed(names))
         return self._damage.decoded("lore", rows)
 
-    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
+    def site_state_from(self, start: str) -> Iterator[tuple[str, Any]]:
         for rows in self._db.in_order(_VALUE, "lore", "name >= ? AND name < ?", start, f"{start}\U0010ffff"):
             yield from self._damage.decoded("lore", rows).items()
 
@@ -177,8 +179,8 @@ class SqliteStore(Store):
     def wake_hosts(self) -> None:
         self._db.run("UPDATE hosts SET resume_at = 0 WHERE resume_at > 0")
 
-    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
-        heads: dict[str, tuple[int, list[Entry]]] = {host: (0, []) for host in limits}
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[UrlRecord]]]:
+        heads: dict[str, tuple[int, list[UrlRecord]]] = {host: (0, []) for host in limits}
         by_limit = defaultdict(list)
         for host, limit in limits.items():
             # A LIMIT cannot vary by row. Rounding up leaves few statements to run.
@@ -195,7 +197,7 @@ class SqliteStore(Store):
                 first = [row for row in best if row[_STATE_AT] == State.QUEUED]
                 heads[host] = (
                     waiting,
-                    self._entries(first[: limits[host]] + best[len(first) :][: limits[host]]),
+                    self._records(first[: limits[host]] + best[len(first) :][: limits[host]]),
                 )
         return heads
 
@@ -206,34 +208,36 @@ class SqliteStore(Store):
         )
         return None if soonest is None else float(soonest)
 
-    def due(self, now: float, limit: int) -> list[Entry]:
+    def due(self, now: float, limit: int) -> list[UrlRecord]:
         return self._where("due <= ? AND NOT waiting ORDER BY due LIMIT ?", now, limit)
 
-    def entries(self, keys: Collection[int]) -> dict[int, Entry]:
-        return {entry.key: entry for entry in self._where(f"key IN {_GIVEN}", _listed(keys))} if keys else {}
+    def records(self, keys: Collection[int]) -> dict[int, UrlRecord]:
+        return (
+            {record.key: record for record in self._where(f"key IN {_GIVEN}", _listed(keys))} if keys else {}
+        )
 
-    def entry_for_url(self, url_key: int) -> Entry | None:
+    def record_for_url(self, url_key: int) -> UrlRecord | None:
         found = self._where("key = ?1 OR url_key = ?1 ORDER BY number DESC LIMIT 1", url_key)
         return found[0] if found else None
 
-    def copies_of(self, keys: Collection[int]) -> list[Entry]:
+    def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         return self._where(f"state = 'duplicate' AND target IN {_GIVEN}", _listed(keys)) if keys else []
 
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
         condition = f"state IN {_GIVEN} AND key > ? ORDER BY key LIMIT ?"
         return self._where(condition, _listed(states), _cursor(after), limit)
 
-    def _where(self, condition: str, *parameters: Any) -> list[Entry]:
-        return self._entries(
+    def _where(self, condition: str, *parameters: Any) -> list[UrlRecord]:
+        return self._records(
             self._db.select(_READ, f"(SELECT * FROM entries WHERE {condition})", *parameters)
         )
 
-    def _entries(self, rows: list[Any]) -> list[Entry]:
+    def _records(self, rows: list[Any]) -> list[UrlRecord]:
         for row in rows:
             if row[_STATE_AT] not in STATES:
                 self._damage.name(f"the state of {row[_URL_AT]!r}")
                 row[_STATE_AT] = State.UNKNOWN
-        return [self._damage.mended(entry_from_row(row)) for row in rows]
+        return [self._damage.mended(record_from_row(row)) for row in rows]
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         links = {}
@@ -258,7 +262,7 @@ class SqliteStore(Store):
             try:
                 documents[key] = Document(key, source, tuple(json.loads(bands)), as_fields(unpack(fields)))
             except UNREADABLE:
-                self._damage.name_page(key, self.entries([key]).get(key))
+                self._damage.name_page(key, self.records([key]).get(key))
         return documents
 
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
@@ -328,7 +332,10 @@ class SqliteStore(Store):
         return self._queues(self._db.select(_HOST, "hosts"))
 
     def _queues(self, rows: list[Any]) -> list[HostQueue]:
-        return [HostQueue(name, waiting, self._damage.host_memo(name, memo)) for name, waiting, memo in rows]
+        return [
+            HostQueue(name, waiting, self._damage.host_metadata(name, metadata))
+            for name, waiting, metadata in rows
+        ]
 
 
 def _listed(values: Iterable[int | str]) -> str:

@@ -96,7 +96,7 @@ def make(project, location):
         project.crawl("orders", stop=1, settings=settings, prepare=kept.through(server))
     project.ask("submit", SUBMITTED, *store)
     records = kept.records(location)
-    by_state = {entry["state"]: entry["url"] for entry in records["forager"]["entries"].values()}
+    by_state = {record["state"]: record["url"] for record in records["forager"]["entries"].values()}
     missing = {"queued", "stored", "duplicate", "redirect", "dead", "blocked", "skipped", "failed"} - {
         *by_state
     }

@@ -65,8 +65,8 @@ def test_the_crawls_resume_and_finish(store, project, serve):
     # The original is not sent again, so it is the kept text that catches the reprint.
     server = serve(kept.answering(store.site | {"news.test/story": {"status": 304}}))
     options = {"settings": kept.SETTINGS | {"FORAGER_STORE": store.location}, "prepare": kept.through(server)}
-    entries = store.records["forager"]["entries"].values()
-    unvisited = [entry["url"] for entry in entries if entry["state"] == "queued" and not entry["history"]]
+    records = store.records["forager"]["entries"].values()
+    unvisited = [record["url"] for record in records if record["state"] == "queued" and not record["history"]]
 
     pages = project.crawl(**options)
     conditions = [hit.headers.get("If-None-Match") for hit in server.hits if hit.path == "/story"]

@@ -15,11 +15,11 @@ import pytest
 
 import scrapy_forager
 from scrapy_forager.commands.cli import Command
+from scrapy_forager.model.items import PageItem
+from scrapy_forager.model.records import State
 from scrapy_forager.options import PREFIX, Options
 from scrapy_forager.options.sites import SiteRule
 from scrapy_forager.spiders.forager import ForagerSpider
-from scrapy_forager.spiders.items import PageItem
-from scrapy_forager.store.records import State
 from support.conditions import unset_variable
 from support.crawls import json_lines
 from support.installs import run

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.scheduler_ext.recording.runs import identity
+from scrapy_forager.scheduler_ext.runs.resuming import identity
 from support.articles import tree
 from support.crawls import ADDON
 from support.runs import REFUSALS, SPIDERS, Api, News, as_json

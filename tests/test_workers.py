@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 from redis import Redis
 
-from support.crews import SPIDERS, Ring, damage, put_through_trouble
+from support.clusters import SPIDERS, Ring, damage, put_through_trouble
 from support.polite import Stars, assert_spaced, hits, pages, peak, seeds
 from support.sites import fetched, moved, page, paths
 

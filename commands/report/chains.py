@@ -7,8 +7,8 @@ from heapq import nsmallest
 from itertools import pairwise
 from typing import NamedTuple, Self
 
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.urls import domain_of, host_of, origin_of
-from scrapy_forager.store.records import Entry, State
 
 LOOP = "Loops"
 BROKEN = "Ends at no page"
@@ -39,10 +39,10 @@ class Hop(NamedTuple):
     target: int
 
     @classmethod
-    def of(cls, entry: Entry) -> Self:
-        how = found[1] if (found := _HOW.match(entry.reason)) else ""
+    def of(cls, record: UrlRecord) -> Self:
+        how = found[1] if (found := _HOW.match(record.reason)) else ""
         kind = how if how.startswith("HTTP") else _KINDS.get(how, "Other")
-        return cls(entry.url, kind, entry.target or 0)
+        return cls(record.url, kind, record.target or 0)
 
 
 class End(NamedTuple):

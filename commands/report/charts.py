@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scrapy_forager.scheduler_ext.lifecycle import DAY
+from scrapy_forager.policies.lifecycle import DAY
 
 _POINTS = 160
 _MOST_TICKS = 4  # whose labels fit on a phone

@@ -11,11 +11,11 @@ from scrapy_forager.commands.report import charts
 from scrapy_forager.commands.report.chains import End, Hop, Redirects, refused_flag, summarise_redirects
 from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
 from scrapy_forager.commands.status import summarise
-from scrapy_forager.scheduler_ext.lifecycle import first_visit, history
-from scrapy_forager.scheduler_ext.outcomes import code_of
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import code_of
+from scrapy_forager.policies.lifecycle import first_visit, history
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.format import RUN, VISITED
-from scrapy_forager.store.records import Entry, State
 
 _SITES = 50
 _ROWS = 20
@@ -74,19 +74,19 @@ class Report:
 def gather(store: Store, now: float) -> Report:
     status, tally = summarise(store), _Tally(now)
     # The queue may be far larger than the rest, and only its size is shown.
-    for entry in store.each(*(set(State) - {State.QUEUED, State.UNKNOWN})):
-        tally.add(entry)
+    for record in store.each(*(set(State) - {State.QUEUED, State.UNKNOWN})):
+        tally.add(record)
     groups = nsmallest(_ROWS, tally.groups.items(), key=lambda pair: -pair[1].size)
     leading = [key for _, _, key in sorted(tally.leading, reverse=True)]
     pages = _pages(store, [*leading, *(key for key, _ in groups if key is not None)])
     causes = sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code))
-    facts = store.facts()
-    run = facts.get(RUN, {})
+    crawl_state = store.crawl_state()
+    run = crawl_state.get(RUN, {})
     return Report(
         at=now,
         status=status,
         took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
-        visits=facts.get(VISITED, 0),
+        visits=crawl_state.get(VISITED, 0),
         outcomes={outcome: sum(site[outcome] for site in tally.sites.values()) for outcome in Outcome},
         growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
         not_kept=[cause for cause in causes if cause.outcome],
@@ -124,42 +124,42 @@ class _Tally:
         self.ages, self.waits, self.overdue = _numbers(), _numbers(), 0
         self.leading: list[tuple[float, int, int]] = []
 
-    def add(self, entry: Entry) -> None:
-        if outcome := outcome_of(entry):
-            events = history(entry)
-            self.sites[entry.host][outcome] += 1
-            self.first_visits[outcome].append(first_visit(entry, events))
-            self._visits[entry.host].extend([at for at, _, _ in events])
+    def add(self, record: UrlRecord) -> None:
+        if outcome := outcome_of(record):
+            events = history(record)
+            self.sites[record.host][outcome] += 1
+            self.first_visits[outcome].append(first_visit(record, events))
+            self._visits[record.host].extend([at for at, _, _ in events])
             self.last_visit = max(self.last_visit, events[-1][0])
             if outcome is Outcome.STORED:
-                self._add_page(entry, events)
-        if entry.state is State.REDIRECT:
-            self.hops[entry.key] = Hop.of(entry)
-        elif entry.state is not State.STORED:
-            self._add_cause(entry, outcome)
-            if refused_flag(entry.reason):
-                self.given_up[entry.key] = End(entry.url, entry.state, entry.reason)
-        if entry.state is State.DUPLICATE:
-            group = self.groups[entry.target]
+                self._add_page(record, events)
+        if record.state is State.REDIRECT:
+            self.hops[record.key] = Hop.of(record)
+        elif record.state is not State.STORED:
+            self._add_cause(record, outcome)
+            if refused_flag(record.reason):
+                self.given_up[record.key] = End(record.url, record.state, record.reason)
+        if record.state is State.DUPLICATE:
+            group = self.groups[record.target]
             group.size += 1
             if group.size <= _COPIES:
-                group.copies.append(Copy(entry.url, entry.similarity))
+                group.copies.append(Copy(record.url, record.similarity))
 
-    def _add_page(self, entry: Entry, events: list[tuple[float, str, str]]) -> None:
+    def _add_page(self, record: UrlRecord, events: list[tuple[float, str, str]]) -> None:
         # A visit that failed did not show whether the copy is current.
         seen = next((at for at, state, _ in reversed(events) if state == State.STORED), events[0][0])
         self.ages.append(self._now - seen)
-        if entry.waiting or (entry.due is not None and entry.due <= self._now):
+        if record.waiting or (record.due is not None and record.due <= self._now):
             self.overdue += 1
-        elif entry.due is not None:
-            self.waits.append(entry.due - self._now)
+        elif record.due is not None:
+            self.waits.append(record.due - self._now)
         keep = heappush if len(self.leading) < _LEADING else heappushpop
-        keep(self.leading, (entry.rank, -entry.number, entry.key))
+        keep(self.leading, (record.rank, -record.number, record.key))
 
-    def _add_cause(self, entry: Entry, outcome: Outcome | None) -> None:
-        name = outcome, code_of(entry.reason)
+    def _add_cause(self, record: UrlRecord, outcome: Outcome | None) -> None:
+        name = outcome, code_of(record.reason)
         if name not in self.causes:
-            self.causes[name] = Cause(*name, entry.url)
+            self.causes[name] = Cause(*name, record.url)
         self.causes[name].count += 1
 
     def about(self, host: str) -> dict[str, Any]:
@@ -170,15 +170,15 @@ class _Tally:
 def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
     keys = list({hop.target for hop in hops.values()} - hops.keys())
     return {
-        key: End(entry.url, entry.state, entry.reason)
+        key: End(record.url, record.state, record.reason)
         for at in range(0, len(keys), PORTION)
-        for key, entry in store.entries(keys[at : at + PORTION]).items()
+        for key, record in store.records(keys[at : at + PORTION]).items()
     }
 
 
 def _pages(store: Store, keys: Collection[int]) -> dict[int, Page]:
     titles = {key: document.fields.get("title") for key, document in store.documents(keys).items()}
-    return {key: Page(entry.url, str(titles.get(key) or "")) for key, entry in store.entries(keys).items()}
+    return {key: Page(record.url, str(titles.get(key) or "")) for key, record in store.records(keys).items()}
 
 
 def _is_troubled(site: dict[str, Any]) -> bool:

@@ -3,9 +3,9 @@
 from enum import StrEnum
 from http import HTTPStatus
 
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import code_of
 from scrapy_forager.options import Guess
-from scrapy_forager.scheduler_ext.outcomes import code_of
-from scrapy_forager.store.records import Entry, State
 
 
 class Outcome(StrEnum):
@@ -101,13 +101,13 @@ _CODES = {
 } | {f"http-{status.value}": f"{status.phrase.capitalize()} (HTTP {status.value})" for status in HTTPStatus}
 
 
-def outcome_of(entry: Entry) -> Outcome | None:
+def outcome_of(record: UrlRecord) -> Outcome | None:
     """What came of fetching a URL; None if it was spared the fetch."""
-    if entry.history is None or entry.state is State.BLOCKED:
+    if record.history is None or record.state is State.BLOCKED:
         return None
-    if entry.state is State.SKIPPED:
-        return Outcome.JUNK if code_of(entry.reason) in _JUNK else Outcome.OTHER
-    return _OF_STATE.get(entry.state)
+    if record.state is State.SKIPPED:
+        return Outcome.JUNK if code_of(record.reason) in _JUNK else Outcome.OTHER
+    return _OF_STATE.get(record.state)
 
 
 def in_words(code: str) -> str:

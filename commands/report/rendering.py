@@ -13,7 +13,7 @@ from markupsafe import Markup
 from scrapy_forager.commands.common import printable, span
 from scrapy_forager.commands.report import outcomes
 from scrapy_forager.pages.urls import resolve
-from scrapy_forager.spiders.forms.summary import lines_about
+from scrapy_forager.policies.forms.summary import lines_about
 
 
 def render(template: str, *, served: bool = False, **values: Any) -> str:

@@ -8,14 +8,14 @@ from scrapy.http import Response
 
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.middlewares.soft404.witnesses import stored_near
-from scrapy_forager.pages.soft404 import addresses, notices
-from scrapy_forager.pages.soft404.notices import Answer
-from scrapy_forager.pages.soft404.sites import Check
+from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.policies.junk.soft404 import addresses, notices
+from scrapy_forager.policies.junk.soft404.notices import Answer
+from scrapy_forager.policies.junk.soft404.sites import Check
+from scrapy_forager.policies.lifecycle import STRIKES
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.lifecycle import STRIKES
-from scrapy_forager.scheduler_ext.waiting import Bell
-from scrapy_forager.store.records import State
+from scrapy_forager.scheduler_ext.waiting import Condition
 
 _WITNESSES, _WITNESSES_FOR_STORED = 2, 6
 _CHECKS_REMEMBERED = 8
@@ -37,7 +37,7 @@ async def refuse_as_dead(
 
 
 async def refuse_if_down(prober: Prober, fetch: Fetch) -> None:
-    if not (fetch.entry and fetch.entry.state is State.DEAD) and not await _is_up(prober, fetch):
+    if not (fetch.record and fetch.record.state is State.DEAD) and not await _is_up(prober, fetch):
         raise _site_notice(fetch)
 
 
@@ -55,17 +55,17 @@ async def doubt_removal(prober: Prober, fetch: Fetch, response: Response) -> Non
 async def doubt_move(prober: Prober, fetch: Fetch, target: str) -> None:
     """Make a failed visit of a permanent redirect that the whole site gives, unless that lasts."""
     url, site = fetch.answer.url, fetch.site
-    if not (fetch.entry and fetch.is_stored) or fetch.entry.failures >= STRIKES:
+    if not (fetch.record and fetch.is_stored) or fetch.record.failures >= STRIKES:
         return
     if addresses.keeps_name(target, url):
         return
     if not prober.seen.repeats(url, f"moved to {addresses.without_query(target)}"):
         # As yet it alone leads there, so the pages that are fetched around it will do as witnesses.
-        with prober.session.engine.seat_lent():
+        with prober.context.compat.permit_lent():
             for _ in range(_LOOKS):
                 if site.unharmed_at > fetch.at - _JUST_NOW:
                     return
-                await Bell().wait(_BETWEEN_LOOKS)
+                await Condition().wait(_BETWEEN_LOOKS)
     await refuse_if_down(prober, fetch)
 
 
@@ -81,7 +81,7 @@ async def _is_up(prober: Prober, fetch: Fetch) -> bool:
     async def check() -> None:
         began = time.time()
         up = (not strict and site.alive_at > fetch.at) or await _has_witness(prober, fetch)
-        verdicts.append(bool(up) if up is not None else bool(fetch.entry and fetch.entry.failures))
+        verdicts.append(bool(up) if up is not None else bool(fetch.record and fetch.record.failures))
         if strict and up:
             site.unharmed_at = max(site.unharmed_at, began)
         elif up is not None:
@@ -106,11 +106,11 @@ async def _has_witness(prober: Prober, fetch: Fetch) -> bool | None:
     notice, site, home = fetch.answer, fetch.site, f"{origin_of(fetch.request.url)}/"
     wanted = _WITNESSES_FOR_STORED if fetch.is_stored else _WITNESSES
     stored: dict[str, Answer] = {}
-    if fetch.entry:
-        journal = prober.session.journal
-        first = map(prober.session.page_key, filter(None, (site.witness, home, site.unharmed_url)))
+    if fetch.record:
+        writer = prober.context.writer
+        first = map(prober.context.page_key, filter(None, (site.witness, home, site.unharmed_url)))
         stored = await prober.stored(
-            await journal.call(stored_near, journal.store, fetch.entry, first, wanted)
+            await writer.call(stored_near, writer.store, fetch.record, first, wanted)
         )
     # A long text is most likely the page's own, and any other answer at the home page settles that.
     urls = [*stored, home] if fetch.is_stored and notice.size <= notices.SHORT else [home, *stored]

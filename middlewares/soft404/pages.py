@@ -13,17 +13,17 @@ from scrapy_forager.middlewares.probes import answer_of
 from scrapy_forager.middlewares.soft404.outages import doubt_removal, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.middlewares.soft404.redirects import judge_move, judge_redirect
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.pdf import is_pdf
-from scrapy_forager.pages.soft404 import addresses, notices
-from scrapy_forager.pages.soft404.notices import Answer
-from scrapy_forager.pages.soft404.sites import Cause
-from scrapy_forager.pages.soft404.wording import says_missing
 from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.policies.junk.soft404 import addresses, notices
+from scrapy_forager.policies.junk.soft404.notices import Answer
+from scrapy_forager.policies.junk.soft404.sites import Cause
+from scrapy_forager.policies.junk.soft404.wording import says_missing
+from scrapy_forager.policies.lifecycle import STRIKES
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.lifecycle import STRIKES
 from scrapy_forager.scheduler_ext.parsed import page_of
-from scrapy_forager.store.records import Entry, State
 
 _MOST_ANSWERS = 3  # for one place, to tell what rotates
 _LATENESS = 0.05  # seconds that a busy process may take to notice an answer
@@ -48,7 +48,7 @@ class Soft404Middleware:
             return response
         if response.status == 200 and isinstance(response, HtmlResponse):
             await self._read(request, response)
-        elif prober.session.url_spider and response.status in (200, 304, 404, 410):
+        elif prober.context.url_spider and response.status in (200, 304, 404, 410):
             await self._note_status(await prober.fetch_of(request, answer_of(response)), response)
         return response
 
@@ -64,7 +64,7 @@ class Soft404Middleware:
 
     async def _read(self, request: Request, response: Response) -> None:
         prober = self._prober
-        if not prober.session.acts_on(Guess.SOFT_404, host_of(request.url)):
+        if not prober.context.acts_on(Guess.SOFT_404, host_of(request.url)):
             title = _TITLE.search(response.body, 0, 4096)
             if title and says_missing(title[1].decode(errors="replace")):
                 prober.advise()
@@ -85,7 +85,7 @@ class Soft404Middleware:
             site.pages += 1
             if cause is Cause.NONE:
                 site.alive_at = max(site.alive_at, _sent_at(fetch))
-            is_return = bool(fetch.entry and fetch.entry.history)
+            is_return = bool(fetch.record and fetch.record.history)
             if site.may_hide(cause) or (cause and is_return):
                 await self._judge(fetch, earlier, cause, response)
 
@@ -95,7 +95,7 @@ class Soft404Middleware:
         await refuse_if_down(prober, fetch)
         if notices.may_be_challenge(earlier, page):
             # What lasts is no challenge. A notice is then the page's end, and all else its new text.
-            has_lasted = fetch.entry is not None and fetch.entry.strikes >= STRIKES - 1
+            has_lasted = fetch.record is not None and fetch.record.strikes >= STRIKES - 1
             is_notice = page.text and notices.reads_as_notice(page, earlier)
             if is_notice or not has_lasted:
                 raise Refusal(State.FAILED, _CHALLENGE)
@@ -156,22 +156,22 @@ class Soft404Middleware:
 
     async def _ends_series(self, fetch: Fetch) -> bool:
         """Many a listing gives its last page for any higher number."""
-        if fetch.answer.says_missing or not (fetch.entry and fetch.entry.via):
+        if fetch.answer.says_missing or not (fetch.record and fetch.record.via):
             return False
-        finders = await self._entries([fetch.entry.via])
+        finders = await self._records([fetch.record.via])
         return addresses.has_neighbour(fetch.answer.url, [finder.url for finder in finders])
 
     async def _is_error_page(self, fetch: Fetch) -> bool:
         """Unless it says so: it is brief, a redirect led to it, and it leads nowhere new."""
-        page, redirected = fetch.answer, fetch.entry and fetch.request.meta.get("redirect_urls")
+        page, redirected = fetch.answer, fetch.record and fetch.request.meta.get("redirect_urls")
         if page.says_missing or not redirected or page.size > notices.BRIEF:
             return page.says_missing
         links = set(map(url_key, page.links))
-        return len(await self._entries(links)) == len(links)
+        return len(await self._records(links)) == len(links)
 
-    async def _entries(self, keys: Collection[int]) -> Collection[Entry]:
-        journal = self._prober.session.journal
-        return (await journal.call(journal.store.entries, keys)).values()
+    async def _records(self, keys: Collection[int]) -> Collection[UrlRecord]:
+        writer = self._prober.context.writer
+        return (await writer.call(writer.store.records, keys)).values()
 
 
 def _sent_at(fetch: Fetch) -> float:

@@ -10,16 +10,16 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from scrapy_forager.middlewares.probes import ask, is_page_request
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.soft404 import addresses
-from scrapy_forager.pages.soft404.notices import Answer
-from scrapy_forager.pages.soft404.sites import Cause, Place, Seen, Site
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.scheduler_ext.lifecycle import history
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.waiting import Once
+from scrapy_forager.policies.junk.soft404 import addresses
+from scrapy_forager.policies.junk.soft404.notices import Answer
+from scrapy_forager.policies.junk.soft404.sites import Cause, Place, Seen, Site
+from scrapy_forager.policies.lifecycle import history
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.format import PLACE_KEYS, PROBE_KEYS, SOFT_404
-from scrapy_forager.store.records import Entry, State
 
 _CHARACTERS_IN_MEMORY, _CHARACTERS_A_SITE = 8_000_000, 4_000  # the least that a site counts for
 _PASSING_STATUSES = (429, 502, 503, 504)
@@ -36,15 +36,15 @@ class Fetch(NamedTuple):
     answer: Answer
     at: float
     site: Site
-    entry: Entry | None  # for the `forager` spider alone, since no other keeps pages
+    record: UrlRecord | None  # for the `forager` spider alone, since no other keeps pages
 
     @property
     def is_stored(self) -> bool:
-        return self.entry is not None and self.entry.state is State.STORED
+        return self.record is not None and self.record.state is State.STORED
 
     def died_of(self, *reasons: str) -> bool:
         """Whether it is dead, and one of these was the reason at some visit since it last lived."""
-        events = history(self.entry)[::-1] if self.entry else []
+        events = history(self.record)[::-1] if self.record else []
         return any(why in reasons for _, _, why in takewhile(lambda event: event[1] == State.DEAD, events))
 
 
@@ -53,9 +53,9 @@ class Prober:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self.session = Session.of(crawler)
+        self.context = CrawlContext.of(crawler)
         self.seen = Seen()
-        self.once: Once[str, None] = Once()
+        self.once: SingleFlight[str, None] = SingleFlight()
         self._sites: LRUCache[str, Site] = LRUCache(_CHARACTERS_IN_MEMORY, _weight)
 
     @staticmethod
@@ -64,24 +64,24 @@ class Prober:
         return prober
 
     def judges(self, request: Request) -> bool:
-        return is_page_request(request) and not self.session.is_result(request)
+        return is_page_request(request) and not self.context.is_result(request)
 
     def advise(self) -> None:
-        self.session.advise(Guess.SOFT_404, _ADVICE)
+        self.context.advise(Guess.SOFT_404, _ADVICE)
 
     async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
-        session, host, now = self.session, host_of(request.url), time.time()
+        context, host, now = self.context, host_of(request.url), time.time()
         if (site := self._sites.get(host)) is None:
-            lore = await session.journal.lore(f"{SOFT_404} {host}") if session.schedules else None
-            site = self._sites.setdefault(host, restored_site(lore, now))
-        visit = session.visit_for(request)
-        return Fetch(request, answer, now, site, visit.entry if visit and session.url_spider else None)
+            site_state = await context.writer.site_state(f"{SOFT_404} {host}") if context.schedules else None
+            site = self._sites.setdefault(host, restored_site(site_state, now))
+        visit = context.visit_for(request)
+        return Fetch(request, answer, now, site, visit.record if visit and context.url_spider else None)
 
     def save(self, fetch: Fetch) -> None:
         host = host_of(fetch.request.url)
         self._sites[host] = fetch.site  # which weighs it anew
-        if self.session.schedules:
-            self.session.journal.set_lore(f"{SOFT_404} {host}", saved_site(fetch.site))
+        if self.context.schedules:
+            self.context.writer.set_site_state(f"{SOFT_404} {host}", saved_site(fetch.site))
 
     async def place(self, fetch: Fetch, made_up: str, cause: Cause, answers: int = 1) -> Place | None:
         """What is known of a made-up address, after one more probe if it has fewer than `answers`."""
@@ -113,23 +113,23 @@ class Prober:
         return results[0]
 
     def may_fetch(self, url: str) -> bool:
-        spider = self.session.url_spider
+        spider = self.context.url_spider
         return not (spider and spider.refusal(url, linked=False))
 
     async def ask(self, fetch: Fetch, url: str, stat: str) -> Answer | None:
-        self.session.count(f"soft-404/{stat}")
+        self.context.count(f"soft-404/{stat}")
         return await ask(self._crawler, fetch.request, url)
 
     async def stored(self, keys: list[int]) -> dict[str, Answer]:
         """These pages as they are stored, by their addresses."""
-        journal = self.session.journal
-        documents = await journal.call(journal.store.documents, keys)
+        writer = self.context.writer
+        documents = await writer.call(writer.store.documents, keys)
         pages = [documents[key].fields for key in keys if key in documents]
         return {page["url"]: Answer(page["url"], title=page["title"], text=page["text"]) for page in pages}
 
     async def earlier(self, fetch: Fetch) -> Answer | None:
-        entry = fetch.entry
-        return (await self.stored([entry.key])).get(entry.url) if entry and fetch.is_stored else None
+        record = fetch.record
+        return (await self.stored([record.key])).get(record.url) if record and fetch.is_stored else None
 
 
 def _weight(site: Site) -> int:

@@ -10,15 +10,15 @@ from scrapy.http import Response
 from scrapy_forager.middlewares.probes import answer_of, http_target
 from scrapy_forager.middlewares.soft404.outages import doubt_move, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import Outlink
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.soft404 import addresses, notices
-from scrapy_forager.pages.soft404.notices import Answer
-from scrapy_forager.pages.soft404.sites import Cause
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.policies.junk.soft404 import addresses, notices
+from scrapy_forager.policies.junk.soft404.notices import Answer
+from scrapy_forager.policies.junk.soft404.sites import Cause
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.outcomes import Lead
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import State
 
 
 class DeadRedirectMiddleware:
@@ -41,7 +41,7 @@ class DeadRedirectMiddleware:
         handled = [*meta.get("handle_httpstatus_list", ()), *getattr(spider, "handle_httpstatus_list", ())]
         if meta.get("handle_httpstatus_all") or response.status in handled:
             return response
-        if self._prober.session.acts_on(Guess.SOFT_404, host_of(request.url)):
+        if self._prober.context.acts_on(Guess.SOFT_404, host_of(request.url)):
             await judge_redirect(self._prober, request, answer_of(response), target)
         elif addresses.names_error(target):
             self._prober.advise()
@@ -50,7 +50,7 @@ class DeadRedirectMiddleware:
 
 
 async def judge_move(prober: Prober, request: Request, answer: Answer) -> None:
-    if answer.target and answer.is_permanent and prober.session.url_spider:
+    if answer.target and answer.is_permanent and prober.context.url_spider:
         await doubt_move(prober, await prober.fetch_of(request, answer), answer.target)
 
 
@@ -66,7 +66,7 @@ async def judge_redirect(prober: Prober, request: Request, answer: Answer, targe
     if await _is_dead_end(prober, fetch, target):
         if fetch.is_stored:
             await refuse_if_down(prober, fetch)  # the target is then a notice, and not worth following
-        _follow_up(prober.session, request, target)
+        _follow_up(prober.context, request, target)
         await refuse_as_dead(prober, fetch, reason)
 
 
@@ -99,10 +99,10 @@ async def _ends_at_notice(prober: Prober, fetch: Fetch, target: str) -> bool:
     return is_notice and notices.lost_its_text(earlier, end)
 
 
-def _follow_up(session: Session, request: Request, target: str) -> None:
+def _follow_up(context: CrawlContext, request: Request, target: str) -> None:
     """The target may be a real page that nothing else leads to, as when a whole section has moved."""
-    visit, spider = session.visit_for(request), session.url_spider
+    visit, spider = context.visit_for(request), context.url_spider
     is_notice = addresses.names_error(target) or addresses.returns_to(target, request.url)
-    if visit and visit.entry and spider and not is_notice:
-        depth, via, refusal = visit.entry.depth or 1, visit.entry.key, spider.refusal(target, linked=False)
-        visit.leads.append(Lead(session.page_key(target), target, host_of(target), depth, via, refusal))
+    if visit and visit.record and spider and not is_notice:
+        depth, via, refusal = visit.record.depth or 1, visit.record.key, spider.refusal(target, linked=False)
+        visit.outlinks.append(Outlink(context.page_key(target), target, host_of(target), depth, via, refusal))

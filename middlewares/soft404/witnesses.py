@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.records import Entry, State
 
 _LINKS_TRIED = 50
 _MOST_SCANNED = 20_000
 
 
-def stored_near(store: Store, page: Entry, first: Iterable[int], wanted: int) -> list[int]:
+def stored_near(store: Store, page: UrlRecord, first: Iterable[int], wanted: int) -> list[int]:
     """The keys of other stored pages of a page's origin, those that are likeliest to answer first."""
     home = f"{origin_of(page.url)}/"
 
-    def others(entries: Iterable[Entry]) -> Iterator[Entry]:
+    def others(records: Iterable[UrlRecord]) -> Iterator[UrlRecord]:
         return (
-            e for e in entries if e.state is State.STORED and e.key != page.key and e.url.startswith(home)
+            e for e in records if e.state is State.STORED and e.key != page.key and e.url.startswith(home)
         )
 
     finders = [page.via] if page.via else []
@@ -26,9 +26,9 @@ def stored_near(store: Store, page: Entry, first: Iterable[int], wanted: int) ->
         key for links in store.links([*finders, page.key]).values() for key in sorted(links)[:_LINKS_TRIED]
     )
     keys = dict.fromkeys([*first, *finders, *linked])
-    entries = store.entries(keys)
-    found = {entry.key: entry for entry in others(entries[key] for key in keys if key in entries)}
+    records = store.records(keys)
+    found = {record.key: record for record in others(records[key] for key in keys if key in records)}
     if len(found) < wanted:  # seeds and the pages of a sitemap need have no links between them
         scanned = others(islice(store.each(State.STORED), _MOST_SCANNED))
-        found |= {entry.key: entry for entry in islice(scanned, _LINKS_TRIED)}
+        found |= {record.key: record for record in islice(scanned, _LINKS_TRIED)}
     return sorted(found, key=lambda key: found[key].failures)[:wanted]

@@ -1,4 +1,4 @@
-"""Turns the requests that Scrapy schedules into leads for the store."""
+"""Turns the requests that Scrapy schedules into outlinks for the store."""
 
 import os
 from collections.abc import AsyncIterator
@@ -9,32 +9,34 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import RFPDupeFilter
 
+from scrapy_forager.crawling.transaction import CommitResult
+from scrapy_forager.model.recent import Recent
+from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.visits import Outlink, Visit, named_for
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import judge_successor
-from scrapy_forager.scheduler_ext.outcomes import Lead, Visit, named_for
-from scrapy_forager.scheduler_ext.recent import Recent
-from scrapy_forager.scheduler_ext.recording.posting import Receipt
-from scrapy_forager.scheduler_ext.requests.opening import HIGHEST_PRIORITY, Child, Opening
-from scrapy_forager.scheduler_ext.requests.shelf import Shelf
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.scheduler_ext.visits import current_output
+from scrapy_forager.scheduler_ext.requests.cache import RequestCache
+from scrapy_forager.scheduler_ext.requests.resume_phase import HIGHEST_PRIORITY, Child, ResumePhase
+from scrapy_forager.scheduler_ext.tracker import current_output
 from scrapy_forager.store.format import NAMED_FOR
-from scrapy_forager.store.records import Entry
 
 _RECENT_KEYS = 50_000
 
 
 class Intake:
-    def __init__(self, crawler: Crawler, frontier: Frontier, shelf: Shelf, opening: Opening) -> None:
+    def __init__(
+        self, crawler: Crawler, frontier: Frontier, cache: RequestCache, resume_phase: ResumePhase
+    ) -> None:
         assert crawler.spider
         self._crawler = crawler
         self._spider = crawler.spider
-        self._session = session = Session.of(crawler)
-        self._url_spider = session.url_spider
+        self._context = context = CrawlContext.of(crawler)
+        self._url_spider = context.url_spider
         self._frontier = frontier
-        self._shelf = shelf
-        self._opening = opening
+        self._cache = cache
+        self._resume_phase = resume_phase
         # It only logs and counts, as projects expect of DUPEFILTER_DEBUG and `dupefilter/filtered`.
         self._stock_filter = RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG"))
         # Only the store knows every request, but most repeats are of one that was just scheduled.
@@ -44,16 +46,16 @@ class Intake:
         self._sent: dict[str | None, Request] = {}
         self._start_request: Request | None = None
         self._started = 0
-        session.journal.after_lapse.append(self._recent.clear)
-        session.journal.before_commit.append(self._before_commit)
-        session.journal.after_commit.append(self._drop_known)
+        context.writer.after_lapse.append(self._recent.clear)
+        context.writer.before_commit.append(self._before_commit)
+        context.writer.after_commit.append(self._drop_known)
 
     async def watch_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        journal = self._session.journal
+        writer = self._context.writer
         async for output in start:
-            await journal.keep_up()
+            await writer.keep_up()
             # The next run starts again, and Scrapy would not close before `start` pauses or ends.
-            if journal.broken or self._session.engine.closing:
+            if writer.broken or self._context.compat.closing:
                 return
             if isinstance(output, Request):
                 self._start_request = output
@@ -64,15 +66,15 @@ class Intake:
         """Schedule the start requests once more. Those that the store knows are filtered as ever."""
         self._recent.clear()
         self._started = 0
-        async for output in self.watch_start(await self._session.engine.start_again()):
+        async for output in self.watch_start(await self._context.compat.start_again()):
             if isinstance(output, Request):
                 self._crawler.engine.crawl(output)
 
     def accept(self, request: Request) -> bool:
         output = current_output.get()
         parent, place = None, None
-        if output and output.value is request and output.visit.entry:
-            parent, place = output.visit, (output.visit.entry.key, output.number)
+        if output and output.value is request and output.visit.record:
+            parent, place = output.visit, (output.visit.record.key, output.number)
         key = self._key(request, place)
         if parent:
             parent.links = parent.links or []
@@ -82,51 +84,55 @@ class Intake:
         if seen and not request.dont_filter:
             self._stock_filter.log(request, self._spider)
             return False
-        lead = self._lead(request, key, parent.entry if parent else None)
-        if lead.seed:
-            self._session.start_hosts.add(lead.host)
-            lead = self._opening.start(lead)
-        if not self._opening.hold(parent, Child(lead, request)):
-            self._add(lead, request)
+        outlink = self._outlink(request, key, parent.record if parent else None)
+        if outlink.seed:
+            self._context.start_hosts.add(outlink.host)
+            outlink = self._resume_phase.start(outlink)
+        if not self._resume_phase.hold(parent, Child(outlink, request)):
+            self._add(outlink, request)
         return True
 
-    def accept_successor(self, request: Request, previous: Request, visit: Visit, entry: Entry) -> bool:
+    def accept_successor(self, request: Request, previous: Request, visit: Visit, record: UrlRecord) -> bool:
         """Queue a redirect's target or a retry, in the same commit as the visit that it replaces."""
         spider = self._url_spider
         key = self._page_key(request)
         if (request.dont_filter or spider) and key == self._page_key(previous):
-            key, again, refusal, visit.verdict = entry.key, True, None, None
+            key, again, refusal, visit.verdict = record.key, True, None, None
         else:
             again, refusal = False, None
             if spider is None:
-                key = self._key(request, (entry.key, -1))
-            elif entry.depth == 0:
-                spider.seed_moved(entry.url, request.url)
+                key = self._key(request, (record.key, -1))
+            elif record.depth == 0:
+                spider.seed_moved(record.url, request.url)
             else:
-                refusal = spider.refusal(request.url, linked=False, named_for=named_for(entry))
+                refusal = spider.refusal(request.url, linked=False, named_for=named_for(record))
             # A gate that sends the crawler back where it came from has set a cookie on the way.
-            if spider and key in map(self._session.page_key, request.meta.get("redirect_urls", ())):
+            if spider and key in map(self._context.page_key, request.meta.get("redirect_urls", ())):
                 again = True
-            visit.verdict = judge_successor(self._session, entry, previous, request, key, visit.at)
-        lead = self._lead(request, key, entry)._replace(depth=entry.depth, again=again, refusal=refusal)
-        if site := named_for(entry):  # a sitemap that has moved is still that site's
-            lead = lead._replace(memo={NAMED_FOR: site})
-        visit.successor = lead = self._opening.follow(visit, lead)
+            visit.verdict = judge_successor(self._context, record, previous, request, key, visit.at)
+        outlink = self._outlink(request, key, record)._replace(
+            depth=record.depth, again=again, refusal=refusal
+        )
+        if site := named_for(record):  # a sitemap that has moved is still that site's
+            outlink = outlink._replace(metadata={NAMED_FOR: site})
+        visit.successor = outlink = self._resume_phase.follow(visit, outlink)
         if refusal:
-            self._shelf.release(lead.request)
+            self._cache.release(outlink.request)
             return False
-        self._unsent[lead.request] = request
-        self._frontier.announce(lead.host, lead.priority if lead.priority > HIGHEST_PRIORITY else None)
+        self._unsent[outlink.request] = request
+        self._frontier.announce(
+            outlink.host, outlink.priority if outlink.priority > HIGHEST_PRIORITY else None
+        )
         return True
 
     def finishing(self, visit: Visit) -> None:
-        for lead, request in self._opening.ended(visit):
-            self._add(lead, request)
+        for outlink, request in self._resume_phase.ended(visit):
+            self._add(outlink, request)
 
-    def _add(self, lead: Lead, request: Request) -> None:
-        self._unsent[lead.request] = request
-        self._session.journal.add_lead(lead)
-        self._frontier.announce(lead.host, lead.priority)
+    def _add(self, outlink: Outlink, request: Request) -> None:
+        self._unsent[outlink.request] = request
+        self._context.writer.add_outlink(outlink)
+        self._frontier.announce(outlink.host, outlink.priority)
 
     def _key(self, request: Request, place: tuple[int, int] | None) -> int:
         """`place` is the key of the request's parent, and its number among that one's outputs."""
@@ -138,22 +144,22 @@ class Intake:
 
     def _page_key(self, request: Request) -> int:
         if self._url_spider and request.method == "GET" and not request.body:
-            return self._session.page_key(request.url)
-        return self._session.visits.request_key(request)
+            return self._context.page_key(request.url)
+        return self._context.tracker.request_key(request)
 
-    def _lead(self, request: Request, key: int, parent: Entry | None) -> Lead:
+    def _outlink(self, request: Request, key: int, parent: UrlRecord | None) -> Outlink:
         url = without_credentials(request.url).encode(errors="replace").decode()
         depth = request.meta.get("depth")
         seed = request is self._start_request
         if seed:
             self._start_request = None  # the same object may be scheduled again
-        return Lead(
+        return Outlink(
             key,
             url,
             host_of(url),
             depth=depth if isinstance(depth, int) else 0,
             via=parent.key if parent else None,
-            request=self._shelf.put(request, parent.request if parent else None),
+            request=self._cache.put(request, parent.request if parent else None),
             url_key=None if key == url_key(url) else url_key(url),
             priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
             seed=seed,
@@ -164,11 +170,11 @@ class Intake:
     def _before_commit(self) -> None:
         self._sent, self._unsent = self._unsent, {}
 
-    def _drop_known(self, visits: list[Visit], receipt: Receipt) -> None:
+    def _drop_known(self, visits: list[Visit], result: CommitResult) -> None:
         """Report, as Scrapy's own filter does at once, the requests that the store had already seen."""
-        for lead in receipt.known:
-            self._shelf.release(lead.request)
-            if request := self._sent.get(lead.request):
+        for outlink in result.known:
+            self._cache.release(outlink.request)
+            if request := self._sent.get(outlink.request):
                 self._crawler.stats.inc_value("scheduler/enqueued", -1)
                 self._stock_filter.log(request, self._spider)
                 self._crawler.signals.send_catch_log(

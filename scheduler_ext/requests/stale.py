@@ -15,17 +15,17 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_forager.pages.soft404.addresses import names_sign_in, returns_to
-from scrapy_forager.pages.soft404.notices import BRIEF
+from scrapy_forager.crawling.transaction import CommitResult, Transaction
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import url_key
-from scrapy_forager.scheduler_ext.engine import Result
-from scrapy_forager.scheduler_ext.outcomes import Verdict, Visit
+from scrapy_forager.policies.junk.soft404.addresses import names_sign_in, returns_to
+from scrapy_forager.policies.junk.soft404.notices import BRIEF
+from scrapy_forager.scheduler_ext.compat import Result
+from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsed import page_of
-from scrapy_forager.scheduler_ext.recording.posting import Posting, Receipt
-from scrapy_forager.scheduler_ext.recording.runs import LOGIN_FAILED
-from scrapy_forager.scheduler_ext.requests.shelf import Shelf
-from scrapy_forager.scheduler_ext.session import Session
-from scrapy_forager.store.records import Entry, State
+from scrapy_forager.scheduler_ext.requests.cache import RequestCache
+from scrapy_forager.scheduler_ext.runs.resuming import LOGIN_FAILED
 
 logger = logging.getLogger(__name__)
 
@@ -42,10 +42,12 @@ class _Phase(Enum):
 
 
 class StaleRequests:
-    def __init__(self, session: Session, shelf: Shelf, start_again: Callable[[], Awaitable[None]]) -> None:
-        self._session = session
-        self._journal = session.journal
-        self._shelf = shelf
+    def __init__(
+        self, context: CrawlContext, cache: RequestCache, start_again: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._context = context
+        self._writer = context.writer
+        self._cache = cache
         self._start_again = start_again
         self._phase = _Phase.SETTING_ASIDE
         self._is_busy = False
@@ -53,48 +55,50 @@ class StaleRequests:
         self._accepting: set[str] = set()  # the hosts that have answered a stale request
         self._sound_parents: set[int | None] = set()  # the pages that made such a request
         self._fetched_again: set[int] = set()
-        self._opening_pages: set[int] = set()
-        self._opening_failure: str | None = None
+        self._login_pages: set[int] = set()
+        self._login_failure: str | None = None
         self._has_fresh_pages = False
         self._met_stored = False  # whether a new request has given way to one that the store had
-        self._failed_before = session.recorder.last_reason == LOGIN_FAILED
-        self._journal.ledger.steps.append(_keep_requests)
-        self._journal.after_commit.append(self._note_known)
+        self._failed_before = context.run.last_reason == LOGIN_FAILED
+        self._writer.committer.steps.append(_keep_requests)
+        self._writer.after_commit.append(self._note_known)
 
-    def _note_known(self, visits: list[Visit], receipt: Receipt) -> None:
-        self._met_stored |= bool(receipt.known)
+    def _note_known(self, visits: list[Visit], result: CommitResult) -> None:
+        self._met_stored |= bool(result.known)
 
     async def begin(self) -> None:
-        await self._journal.call(self._journal.ledger.readmit, _is_set_aside)
+        await self._writer.call(self._writer.committer.readmit, _is_set_aside)
 
-    def is_hopeless(self, entry: Entry) -> bool:
+    def is_hopeless(self, record: UrlRecord) -> bool:
         """Whether to set a request aside without sending it."""
         is_dead = (
-            self._refusals[entry.host] >= _REFUSALS_OF_A_DEAD_LOGIN and entry.host not in self._accepting
+            self._refusals[record.host] >= _REFUSALS_OF_A_DEAD_LOGIN and record.host not in self._accepting
         )
-        return is_dead and self._is_stale(entry)
+        return is_dead and self._is_stale(record)
 
-    def sets_aside(self, entry: Entry, request: Request, result: Result, *, in_opening: bool) -> bool:
+    def sets_aside(
+        self, record: UrlRecord, request: Request, result: Result, *, in_resume_phase: bool
+    ) -> bool:
         is_refused = self._is_refusal(request, result)
         is_page = isinstance(result, Response) and result.status < 300 and not is_refused
-        if self._is_stale(entry):
+        if self._is_stale(record):
             if is_refused:
-                self._refusals[entry.host] += 1
-                self._met_stored |= in_opening
+                self._refusals[record.host] += 1
+                self._met_stored |= in_resume_phase
             elif is_page:
-                self._accepting.add(entry.host)
-                self._sound_parents.add(entry.via)
+                self._accepting.add(record.host)
+                self._sound_parents.add(record.via)
             return is_refused
-        if is_page and entry.history:
-            self._fetched_again.add(entry.key)
-        if in_opening:
-            self._note_opening(entry, request, result)
-        elif is_page and entry.history is None and request.method == "GET":
+        if is_page and record.history:
+            self._fetched_again.add(record.key)
+        if in_resume_phase:
+            self._note_login_step(record, request, result)
+        elif is_page and record.history is None and request.method == "GET":
             self._has_fresh_pages = True
         return False
 
-    def _is_stale(self, entry: Entry) -> bool:
-        return self._phase is not _Phase.DELIVERING and self._shelf.is_inherited(entry.request)
+    def _is_stale(self, record: UrlRecord) -> bool:
+        return self._phase is not _Phase.DELIVERING and self._cache.is_inherited(record.request)
 
     def _is_refusal(self, request: Request, result: Result) -> bool:
         if isinstance(result, Request):
@@ -102,21 +106,26 @@ class StaleRequests:
             return target != request.url and (
                 names_sign_in(target)
                 or returns_to(target, request.url)
-                or url_key(target) in self._opening_pages
+                or url_key(target) in self._login_pages
             )
         if not isinstance(result, Response):
             return False
         page = page_of(result) if _PASSWORD_FIELD.search(result.body) else None
         return result.status in (401, 403) or bool(page and len(page.text) <= BRIEF)
 
-    def _note_opening(self, entry: Entry, request: Request, result: Result) -> None:
-        self._opening_pages.add(url_key(request.url))
+    def _note_login_step(self, record: UrlRecord, request: Request, result: Result) -> None:
+        self._login_pages.add(url_key(request.url))
         if isinstance(result, Request) or (isinstance(result, Response) and result.status < 400):
             return
         # A start page that failed before the interruption too is no part of the login.
-        if self._failed_before or entry.state not in (State.FAILED, State.DEAD, State.BLOCKED, State.SKIPPED):
+        if self._failed_before or record.state not in (
+            State.FAILED,
+            State.DEAD,
+            State.BLOCKED,
+            State.SKIPPED,
+        ):
             answer = f"HTTP {result.status}" if isinstance(result, Response) else type(result.value).__name__
-            self._opening_failure = f"{entry.url.partition('?')[0]} gave {answer}"
+            self._login_failure = f"{record.url.partition('?')[0]} gave {answer}"
 
     def has_work(self) -> bool:
         """Take the next step, now that nothing else waits."""
@@ -127,26 +136,26 @@ class StaleRequests:
 
     async def _step(self) -> None:
         try:
-            if cause := self._opening_failure or await self._advance():
+            if cause := self._login_failure or await self._advance():
                 self._stop(cause)
                 return
-            await self._journal.commit()
+            await self._writer.commit()
         except Exception as error:
-            self._journal.fail(error)
+            self._writer.fail(error)
         self._is_busy = False
-        self._session.engine.wake()
+        self._context.compat.wake()
 
     async def _advance(self) -> str | None:
         """Enter the next phase, or give the cause to stop."""
-        journal = self._journal
+        writer = self._writer
         # With the token in each URL, all has been crawled anew already.
         is_redone = self._has_fresh_pages and not self._met_stored
         if self._phase is _Phase.SETTING_ASIDE and not is_redone:
             self._phase = _Phase.STARTING_AGAIN
             logger.info("Stored requests were refused. Starting again, to make them with the new login.")
-            await journal.call(journal.ledger.forget_ancestors, _is_set_aside)
+            await writer.call(writer.committer.forget_ancestors, _is_set_aside)
             await self._start_again()
-        elif self._has_fresh_pages or self._failed_before or not await journal.call(self._any_left):
+        elif self._has_fresh_pages or self._failed_before or not await writer.call(self._any_left):
             self._phase = _Phase.DELIVERING
             await self.begin()
         else:
@@ -156,24 +165,24 @@ class StaleRequests:
     def _any_left(self) -> bool:
         """A page that is reached again, and whose other stored requests work, has only dropped the link."""
         sound = self._sound_parents & self._fetched_again
-        skipped = self._journal.store.each(State.SKIPPED)
-        return any(_is_set_aside(entry) and entry.via not in sound for entry in skipped)
+        skipped = self._writer.store.each(State.SKIPPED)
+        return any(_is_set_aside(record) and record.via not in sound for record in skipped)
 
     def _stop(self, cause: str) -> None:
-        self._session.recorder.stop(
+        self._context.run.stop(
             LOGIN_FAILED,
             f"The site refuses the stored requests, and the login seems to have failed: {cause}."
             " They are kept, and the next run resumes with them.",
         )
 
 
-def _is_set_aside(entry: Entry) -> bool:
-    return entry.reason == SET_ASIDE.reason
+def _is_set_aside(record: UrlRecord) -> bool:
+    return record.reason == SET_ASIDE.reason
 
 
-def _keep_requests(posting: Posting, visited: Sequence[tuple[Entry, Visit]]) -> None:
+def _keep_requests(transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
     """Without a history it is a URL that was passed over, which any new request for it queues again."""
-    for entry, visit in visited:
-        if visit.verdict is SET_ASIDE and visit.entry and not entry.waiting:
-            entry.state, entry.reason, entry.history = State.SKIPPED, SET_ASIDE.reason, None
-            entry.request = visit.entry.request
+    for record, visit in visited:
+        if visit.verdict is SET_ASIDE and visit.record and not record.waiting:
+            record.state, record.reason, record.history = State.SKIPPED, SET_ASIDE.reason, None
+            record.request = visit.record.request

@@ -8,9 +8,9 @@ from hashlib import blake2b
 from pathlib import Path
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import Document
 from scrapy_forager.store.damage import as_fields
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import Document
 
 _IN_A_FILE = b"@"  # no zlib stream starts so
 _FILE_NAME = re.compile(_IN_A_FILE + b"[0-9a-f]{24}")

@@ -1,17 +1,17 @@
-"""Two workers have changed one entry at the same time: what to keep of each change."""
+"""Two workers have changed one record at the same time: what to keep of each change."""
 
 from dataclasses import replace
 from operator import attrgetter
 
-from scrapy_forager.store.records import Entry, State
+from scrapy_forager.model.records import State, UrlRecord
 
 _course = attrgetter("state", "reason", "waiting", "priority", "request", "target", "due", "url")
 
 
-def merged(base: Entry | None, mine: Entry, theirs: Entry) -> Entry:
+def merged(base: UrlRecord | None, mine: UrlRecord, theirs: UrlRecord) -> UrlRecord:
     """`mine` was made from `base`, and `theirs` is in the store. Neither visit is lost, and no URL."""
-    base = base or Entry("", "")
-    leader, other = (mine, theirs) if _leads(mine, theirs, base) else (theirs, mine)
+    base = base or UrlRecord("", "")
+    leader, other = (mine, theirs) if _prevails(mine, theirs, base) else (theirs, mine)
     result = replace(leader, as_read=theirs.as_read)
     is_asked_for_anew = base.waiting and other.waiting and other.priority > max(base.priority, 0)
     if is_asked_for_anew and leader.history != base.history:  # that visit may have come too early
@@ -23,18 +23,18 @@ def merged(base: Entry | None, mine: Entry, theirs: Entry) -> Entry:
     for names, best in ((("depth", "detours"), min), (("promise", "shares", "seed_priority", "trust"), max)):
         for name in names:
             setattr(result, name, best(getattr(mine, name), getattr(theirs, name)))
-    if mine.memo != theirs.memo:
-        before, after, result.memo = base.recall(), mine.recall(), theirs.memo
-        result.remember(
+    if mine.metadata != theirs.metadata:
+        before, after, result.metadata = base.read_metadata(), mine.read_metadata(), theirs.metadata
+        result.update_metadata(
             {name: after.get(name) for name in before | after if after.get(name) != before.get(name)}
         )
     return result
 
 
-def _leads(mine: Entry, theirs: Entry, base: Entry) -> bool:
+def _prevails(mine: UrlRecord, theirs: UrlRecord, base: UrlRecord) -> bool:
     """Whether my state holds. A visit beats any other change, and then queuing beats passing over."""
 
-    def standing(entry: Entry) -> tuple[bool, bool, bool]:
-        return entry.history != base.history, _course(entry) != _course(base), entry.waiting
+    def standing(record: UrlRecord) -> tuple[bool, bool, bool]:
+        return record.history != base.history, _course(record) != _course(base), record.waiting
 
     return standing(mine) > standing(theirs) or not any(standing(theirs)[:2])

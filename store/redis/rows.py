@@ -1,12 +1,12 @@
-"""Entries as Redis holds them, and the writes that keep their indexes true."""
+"""Records as Redis holds them, and the writes that keep their indexes true."""
 
 import struct
 from collections import Counter, defaultdict
 from typing import Any
 
-from scrapy_forager.store.format import ENTRY_ROW, entry_from_row
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.store.format import RECORD_ROW, record_from_row
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import Entry, State
 
 VERSION_SIZE = 4
 
@@ -34,16 +34,16 @@ def unpack_score(packed: bytes) -> float:
     return float(struct.unpack(">d", (bits if bits & _SIGN else bits ^ _ALL_BITS ^ _SIGN).to_bytes(8))[0])
 
 
-def unpack_entry(row: bytes) -> Entry:
-    entry = entry_from_row(unpack(row[VERSION_SIZE:]))
-    entry.as_read = row
-    return entry
+def unpack_record(row: bytes) -> UrlRecord:
+    record = record_from_row(unpack(row[VERSION_SIZE:]))
+    record.as_read = row
+    return record
 
 
-def pack_entry(entry: Entry) -> bytes:
+def pack_record(record: UrlRecord) -> bytes:
     """Its next row, with a version one above that which was read."""
-    version: int = (int.from_bytes(entry.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
-    return version.to_bytes(VERSION_SIZE) + pack(ENTRY_ROW.to_row(entry))
+    version: int = (int.from_bytes(record.as_read[:VERSION_SIZE]) + 1) % 256**VERSION_SIZE
+    return version.to_bytes(VERSION_SIZE) + pack(RECORD_ROW.to_row(record))
 
 
 class Writes:
@@ -64,35 +64,35 @@ class Writes:
         else:
             self.add("HDEL", name, field)
 
-    def save(self, entry: Entry, row: bytes | None) -> None:
-        """Replace the row that was read. Without a new one, the entry is deleted."""
-        key, before = pack_key(entry.key), unpack_entry(entry.as_read) if entry.as_read else None
+    def save(self, record: UrlRecord, row: bytes | None) -> None:
+        """Replace the row that was read. Without a new one, the record is deleted."""
+        key, before = pack_key(record.key), unpack_record(record.as_read) if record.as_read else None
         self.put("entries", key, row)
-        old, new = _places(before, key) if before else {}, _places(entry, key) if row else {}
+        old, new = _places(before, key) if before else {}, _places(record, key) if row else {}
         for place in old.keys() - new.keys():
             self.add("ZREM", *place)
         for (name, member), order in new.items() - old.items():
             self.add("ZADD", name, order, member)
-        for version, amount in ((before, -1), (row and entry, 1)):
+        for version, amount in ((before, -1), (row and record, 1)):
             if version:
                 self.counts[f"{version.state} {version.host}"] += amount
                 if version.waiting:
                     self.hosts.add(version.host)
-        if entry.url_key is not None and not (row and before and before.number == entry.number):
-            self.put("by_url", pack_key(entry.url_key), row and key)
+        if record.url_key is not None and not (row and before and before.number == record.number):
+            self.put("by_url", pack_key(record.url_key), row and key)
 
     def commands(self) -> list[tuple[str, str, list[Any]]]:
         return [(command, name, values) for (command, name), values in self._values.items()]
 
 
-def _places(entry: Entry, key: bytes) -> dict[tuple[str, bytes], float]:
-    """The sorted sets that hold an entry: its member in each, and that member's order."""
+def _places(record: UrlRecord, key: bytes) -> dict[tuple[str, bytes], float]:
+    """The sorted sets that hold a record: its member in each, and that member's order."""
     places: dict[tuple[str, bytes], float] = {("keys", key): 0}
-    if entry.waiting:
-        queue = "returns" if entry.is_return else "first_visits"
-        places[f"{queue}:{entry.host}", pack_score(entry.score) + key] = -entry.priority
-    elif entry.due is not None:
-        places["due", key] = entry.due
-    if entry.state is State.DUPLICATE and entry.target is not None:
-        places["copies", pack_key(entry.target) + key] = 0
+    if record.waiting:
+        queue = "returns" if record.is_return else "first_visits"
+        places[f"{queue}:{record.host}", pack_score(record.score) + key] = -record.priority
+    elif record.due is not None:
+        places["due", key] = record.due
+    if record.state is State.DUPLICATE and record.target is not None:
+        places["copies", pack_key(record.target) + key] = 0
     return places

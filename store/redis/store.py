@@ -1,7 +1,7 @@
 """The store on Redis.
 
-Any worker may change any entry, as when it finds a link to another's host. A commit names the version
-of each entry that it read; where Redis has a later one, the two are merged and the commit is sent again.
+Any worker may change any record, as when it finds a link to another's host. A commit names the version
+of each record that it read; where Redis has a later one, the two are merged and the commit is sent again.
 """
 
 import json
@@ -16,35 +16,35 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage
 from scrapy_forager.store.format import TEXT_DIRECTORY
-from scrapy_forager.store.records import Batch, Document, Entry, HostQueue, Message, State
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
+from scrapy_forager.store.redis.cluster import RedisCluster
 from scrapy_forager.store.redis.connection import Connection, text
-from scrapy_forager.store.redis.crew import RedisCrew
 from scrapy_forager.store.redis.merging import merged
 from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_key
 
 
 class RedisStore(Store):
-    crew: RedisCrew
+    cluster: RedisCluster
 
     def __init__(self, connection: Connection, text_directory: Path | None, *, writable: bool) -> None:
         self._server = connection.server
         self._damage = Damage()
-        self.crew = RedisCrew(connection, self._damage)
-        self._call = self.crew.call
+        self.cluster = RedisCluster(connection, self._damage)
+        self._call = self.cluster.call
         self._released: list[str] = []
         [known] = self._values("facts", [TEXT_DIRECTORY])
         self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
         if writable and text_directory and not known:
-            self.commit(Batch(facts={TEXT_DIRECTORY: str(text_directory)}), max)
+            self.commit(Batch(crawl_state={TEXT_DIRECTORY: str(text_directory)}), max)
 
     def close(self) -> None:
         with suppress(ForagerError):  # then its lease runs out
-            self.crew.leave({})
+            self.cluster.leave({})
         self._server.client.close()
 
     def in_use(self) -> bool:
@@ -59,15 +59,15 @@ class RedisStore(Store):
             (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
         ]
         for host, waiting, best in self._write(batch, packed):
-            self.crew.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
+            self.cluster.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
         self._bodies.delete(set(replaced).difference(bodies.values()))
 
     def _write(self, batch: Batch, documents: Sequence[Any], deleted: Collection[int] = ()) -> list[Any]:
         """Give the hosts that were changed and have URLs waiting: how many, and the best one's score."""
-        entries = list({entry.key: entry for entry in batch.entries}.values())
+        records = list({record.key: record for record in batch.records}.values())
         args: dict[str, Any] = {
-            "keys": [pack_key(entry.key) for entry in entries],
-            "facts": {name: json.dumps(value) for name, value in batch.facts.items()},
+            "keys": [pack_key(record.key) for record in records],
+            "facts": {name: json.dumps(value) for name, value in batch.crawl_state.items()},
             "tallies": batch.tallies,
             "dropped": list(map(pack_key, batch.dropped_documents)),
             "documents": documents,
@@ -75,44 +75,44 @@ class RedisStore(Store):
         }
         while True:
             writes = Writes()
-            for entry in entries:
-                writes.save(entry, None if entry.key in deleted else rows.pack_entry(entry))
+            for record in records:
+                writes.save(record, None if record.key in deleted else rows.pack_record(record))
             self._add_loose_parts(batch, writes)
-            args["versions"] = [entry.as_read[: rows.VERSION_SIZE] for entry in entries]
+            args["versions"] = [record.as_read[: rows.VERSION_SIZE] for record in records]
             args["counts"] = {field: amount for field, amount in writes.counts.items() if amount}
             args["writes"], args["hosts"] = writes.commands(), list(writes.hosts)
             changed, queues = self._call("commit", args)
             if not changed:
                 return list(queues)
             for at, row in changed:
-                mine = entries[at]
-                if theirs := self._entry(pack_key(mine.key), row):
-                    entries[at] = merged(self._entry(pack_key(mine.key), mine.as_read), mine, theirs)
+                mine = records[at]
+                if theirs := self._record(pack_key(mine.key), row):
+                    records[at] = merged(self._record(pack_key(mine.key), mine.as_read), mine, theirs)
                     continue
                 if row:
                     self._discard(pack_key(mine.key), row, mine.host)
                 mine.as_read = b""
 
-    def _entry(self, key: bytes, row: bytes) -> Entry | None:
+    def _record(self, key: bytes, row: bytes) -> UrlRecord | None:
         try:
-            return self._damage.mended(rows.unpack_entry(row)) if row else None
+            return self._damage.mended(rows.unpack_record(row)) if row else None
         except UNREADABLE:
             self._damage.name(f"the URL with the key {unpack_key(key)}")
             return None
 
-    def _entries(self, keys: Iterable[bytes]) -> list[Entry]:
+    def _records(self, keys: Iterable[bytes]) -> list[UrlRecord]:
         keys = list(keys)
-        return list(filter(None, map(self._entry, keys, self._values("entries", keys))))
+        return list(filter(None, map(self._record, keys, self._values("entries", keys))))
 
-    def _in_turn(self, keys: list[bytes], found: list[bytes], host: str | None = None) -> list[Entry]:
-        """Entries whose turn has come. One that cannot be read would stay first in line for ever."""
-        entries = []
+    def _in_turn(self, keys: list[bytes], found: list[bytes], host: str | None = None) -> list[UrlRecord]:
+        """Records whose turn has come. One that cannot be read would stay first in line for ever."""
+        records = []
         for key, row in zip(keys, found, strict=True):
-            if entry := self._entry(key, row):
-                entries.append(entry)
+            if record := self._record(key, row):
+                records.append(record)
             else:
                 self._discard(key, row, host)
-        return entries
+        return records
 
     def _discard(self, key: bytes, row: bytes, host: str | None) -> None:
         """Its URL is new to the crawl when a link next leads to it."""
@@ -121,40 +121,42 @@ class RedisStore(Store):
     def _add_loose_parts(self, batch: Batch, writes: Writes) -> None:
         for key, links in batch.links.items():
             writes.add("HSET", "links", pack_key(key), np.array(links, "<i8").tobytes())
-        for name, value in batch.lore.items():
+        for name, value in batch.site_state.items():
             writes.put("lore", name, None if value is None else json.dumps(value))
         for host in writes.hosts.difference(note.name for note in batch.hosts):
-            if region := self.crew.region_of(host, None):
+            if region := self.cluster.region_of(host, None):
                 writes.put("host_regions", host, region)
         for note in batch.hosts:
             writes.hosts.add(host := note.name)
-            writes.put("host_memos", host, json.dumps(note.memo))
+            writes.put("host_memos", host, json.dumps(note.metadata))
             writes.put("host_rests", host, note.resume_at)
-            writes.put("host_regions", host, self.crew.region_of(host, note.memo.get("address")))
+            writes.put("host_regions", host, self.cluster.region_of(host, note.metadata.get("address")))
 
     def forget(self) -> None:
-        entries = self._entries_after(None)
-        while portion := list(islice(entries, PORTION)):
+        records = self._records_after(None)
+        while portion := list(islice(records, PORTION)):
             # What was unknown throughout the last run is not coming back.
-            deleted = {entry.key for entry in portion if entry.state is State.UNKNOWN}
-            for entry in portion:
-                entry.state, entry.reason, entry.waiting = State.UNKNOWN, "", False
-                entry.request = entry.target = entry.similarity = entry.due = None
+            deleted = {record.key for record in portion if record.state is State.UNKNOWN}
+            for record in portion:
+                record.state, record.reason, record.waiting = State.UNKNOWN, "", False
+                record.request = record.target = record.similarity = record.due = None
             self._write(Batch(portion), (), deleted)
         if self._bodies.directory:
             self._bodies.delete(value for _, value in self._scan("documents"))
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
 
-    def facts(self) -> dict[str, Any]:
-        facts = self._damage.decoded("fact", ((text(name), value) for name, value in self._scan("facts")))
-        facts.pop(TEXT_DIRECTORY, None)
-        return facts
+    def crawl_state(self) -> dict[str, Any]:
+        crawl_state = self._damage.decoded(
+            "fact", ((text(name), value) for name, value in self._scan("facts"))
+        )
+        crawl_state.pop(TEXT_DIRECTORY, None)
+        return crawl_state
 
-    def lore(self, names: Collection[str]) -> dict[str, Any]:
+    def site_state(self, names: Collection[str]) -> dict[str, Any]:
         values = self._values("lore", list(names))
         return self._damage.decoded("lore", (pair for pair in zip(names, values, strict=True) if pair[1]))
 
-    def lore_from(self, start: str) -> Iterator[tuple[str, Any]]:
+    def site_state_from(self, start: str) -> Iterator[tuple[str, Any]]:
         found = self._scan("lore", re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*")
         for name, value in found:
             yield from self._damage.decoded("lore", [(text(name), value)]).items()
@@ -167,40 +169,42 @@ class RedisStore(Store):
         return list(map(tuple, self._damage.decoded("message", ((m[:40], m) for m in found)).values()))
 
     def lease(self, limit: int, now: float, above: tuple[int, float] | None = None) -> list[HostQueue]:
-        crew, released, self._released = self.crew, self._released, []
+        cluster, released, self._released = self.cluster, self._released, []
         args = {
             "released": released,
             "now": now,
             "limit": limit,
             "above": above and {"order": -above[0], "member": pack_score(above[1])},
-            "rooms": [{"regions": regions, "hosts": min(room, limit)} for regions, room in crew.rooms],
-            "barred": dict.fromkeys(crew.lost, True),
-            "barred_count": len(crew.lost),
+            "rooms": [{"regions": regions, "hosts": min(room, limit)} for regions, room in cluster.rooms],
+            "barred": dict.fromkeys(cluster.lost, True),
+            "barred_count": len(cluster.lost),
         }
         queues = []
-        for host, waiting, memo, held_until, is_takeover in self._call("lease", args):
-            crew.takeovers += is_takeover
+        for host, waiting, metadata, held_until, is_takeover in self._call("lease", args):
+            cluster.takeovers += is_takeover
             takeover = {"held_until": float(held_until)} if held_until else {}
-            queues.append(HostQueue(text(host), waiting, self._damage.host_memo(text(host), memo) | takeover))
+            queues.append(
+                HostQueue(text(host), waiting, self._damage.host_metadata(text(host), metadata) | takeover)
+            )
         # If its lease lapsed in this very call, it may have taken back hosts that it has yet to give up.
-        crew.held.update(queue.name for queue in queues if queue.name not in crew.lost)
-        self._released += [queue.name for queue in queues if queue.name in crew.lost]
-        return [queue for queue in queues if queue.name not in crew.lost]
+        cluster.held.update(queue.name for queue in queues if queue.name not in cluster.lost)
+        self._released += [queue.name for queue in queues if queue.name in cluster.lost]
+        return [queue for queue in queues if queue.name not in cluster.lost]
 
     def release(self, hosts: Collection[str]) -> None:
         self._released += hosts  # with the next lease
-        self.crew.held.difference_update(hosts)
-        self.crew.lost.difference_update(hosts)
+        self.cluster.held.difference_update(hosts)
+        self.cluster.lost.difference_update(hosts)
 
     def wake_hosts(self) -> None:
         self._call("wake_hosts")
 
-    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[Entry]]]:
+    def heads(self, limits: Mapping[str, int]) -> dict[str, tuple[int, list[UrlRecord]]]:
         heads = {}
         for name, waiting, keys, found in self._call("heads", limits) if limits else ():
             host = text(name)
-            heads[host] = waiting, (entries := self._in_turn(keys, found, host))
-            if len(entries) < len(keys):
+            heads[host] = waiting, (records := self._in_turn(keys, found, host))
+            if len(records) < len(keys):
                 heads |= self.heads({host: limits[host]})
         return heads
 
@@ -208,21 +212,23 @@ class RedisStore(Store):
         soonest = self._call("next_resume")
         return None if soonest is False else float(soonest)
 
-    def due(self, now: float, limit: int) -> list[Entry]:
+    def due(self, now: float, limit: int) -> list[UrlRecord]:
         return self._in_turn(*self._call("due", {"now": now, "limit": limit}))
 
-    def entries(self, keys: Collection[int]) -> dict[int, Entry]:
-        return {entry.key: entry for entry in self._entries(map(pack_key, keys))}
+    def records(self, keys: Collection[int]) -> dict[int, UrlRecord]:
+        return {record.key: record for record in self._records(map(pack_key, keys))}
 
-    def entry_for_url(self, url_key: int) -> Entry | None:
+    def record_for_url(self, url_key: int) -> UrlRecord | None:
         keys = filter(None, [pack_key(url_key), *self._values("by_url", [pack_key(url_key)])])
-        return max(self._entries(keys), key=lambda e: e.number, default=None)
+        return max(self._records(keys), key=lambda e: e.number, default=None)
 
-    def copies_of(self, keys: Collection[int]) -> list[Entry]:
-        return list(self.entries(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
+    def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
+        return list(self.records(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
 
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[Entry]:
-        return list(islice((entry for entry in self._entries_after(after) if entry.state in states), limit))
+    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
+        return list(
+            islice((record for record in self._records_after(after) if record.state in states), limit)
+        )
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
@@ -246,7 +252,7 @@ class RedisStore(Store):
         return self._sharing("bands", bands, limit)
 
     def nodes(self, after: int | None, limit: int) -> Nodes:
-        known = (entry for entry in self._entries_after(after) if entry.state is not State.UNKNOWN)
+        known = (record for record in self._records_after(after) if record.state is not State.UNKNOWN)
         nodes = list(islice((e for e in known if e.state is not State.SKIPPED or e.history), limit))
         return Nodes(
             np.array([node.key for node in nodes], np.int64),
@@ -276,12 +282,12 @@ class RedisStore(Store):
         return dict(counts)
 
     def hosts(self) -> list[HostQueue]:
-        hosts, memos = [], self._scan("host_memos")
-        while portion := dict(islice(memos, PORTION)):
-            for (name, memo), waiting in zip(
+        hosts, metadata_by_host = [], self._scan("host_memos")
+        while portion := dict(islice(metadata_by_host, PORTION)):
+            for (name, metadata), waiting in zip(
                 portion.items(), self._call("waiting_on", list(portion)), strict=True
             ):
-                hosts.append(HostQueue(text(name), waiting, self._damage.host_memo(text(name), memo)))
+                hosts.append(HostQueue(text(name), waiting, self._damage.host_metadata(text(name), metadata)))
         return hosts
 
     def _read(self, pages: Iterable[tuple[bytes, Any]]) -> Iterator[Document]:
@@ -289,7 +295,7 @@ class RedisStore(Store):
             try:
                 document = None if value is False else self._bodies.read(value)
             except UNREADABLE:
-                self._damage.name_page(unpack_key(page), next(iter(self._entries([page])), None))
+                self._damage.name_page(unpack_key(page), next(iter(self._records([page])), None))
                 continue
             if document:
                 yield document
@@ -313,7 +319,7 @@ class RedisStore(Store):
                     yield field, value
 
     def _in_order(self, name: str, after: int | None) -> Iterator[tuple[bytes, bytes]]:
-        """What a hash holds for the entries' keys, in their order."""
+        """What a hash holds for the records' keys, in their order."""
         start = b"-" if after is None else b"(" + pack_key(after)
         while True:
             keys, values = self._call("stretch", {"name": name, "after": start, "limit": PORTION})
@@ -322,5 +328,5 @@ class RedisStore(Store):
                 return
             start = b"(" + keys[-1]
 
-    def _entries_after(self, after: int | None) -> Iterator[Entry]:
-        return filter(None, starmap(self._entry, self._in_order("entries", after)))
+    def _records_after(self, after: int | None) -> Iterator[UrlRecord]:
+        return filter(None, starmap(self._record, self._in_order("entries", after)))

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.model.records import State
 from scrapy_forager.store import open_for_reading
-from scrapy_forager.store.records import State
 from support.sites import page
 
 HOSTILE = "[bold]\x1b[2J\x9b31m\u202eevil"

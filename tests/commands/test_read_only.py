@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from scrapy_forager.model.records import Batch
 from scrapy_forager.store import open_for_crawl
-from scrapy_forager.store.records import Batch
 from support.permissions import obey_permissions, protect
 from support.sites import page
 
@@ -51,7 +51,7 @@ def test_every_reading_command_works_and_the_others_say_why_not(project, serve):
 @pytest.mark.parametrize("left_out", [(), ("*-shm",)], ids=["as it was left", "without the log's index"])
 def test_what_a_killed_crawl_left_in_its_log_is_read(project, tmp_path, left_out):
     with closing(open_for_crawl(str(tmp_path / "live"), "forager")) as store:
-        store.commit(Batch(facts={"run": {"reason": "only in the log"}}), max)
+        store.commit(Batch(crawl_state={"run": {"reason": "only in the log"}}), max)
         shutil.copytree(tmp_path / "live", project.store, ignore=shutil.ignore_patterns(*left_out))
     protect(project.store)
     before = contents(project.store)
@@ -75,7 +75,7 @@ def test_a_reader_on_a_read_only_mount_sees_what_is_written_by_another_way(tmp_p
 
     def write(run):
         store = open_for_crawl(location, "forager")
-        store.commit(Batch(facts={"run": run}), max)
+        store.commit(Batch(crawl_state={"run": run}), max)
         return store
 
     def read():

@@ -24,8 +24,8 @@ from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.commands.report.webapp import LatestReport, is_own_host
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.scheduler_ext.lifecycle import DAY, note
-from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
+from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
+from scrapy_forager.policies.lifecycle import DAY, note
 
 NOW = 1_800_000_000
 FINE = State.STORED, "fetched"
@@ -99,8 +99,8 @@ def test_a_chart_of_any_length_has_a_few_distinct_ticks(seconds):
     ]
 
 
-def entry(key, state, reason, *visits, host="a.test", **fields):
-    made = Entry(f"https://{host}/{key}", host, key=key, state=state, reason=reason, **fields)
+def record(key, state, reason, *visits, host="a.test", **fields):
+    made = UrlRecord(f"https://{host}/{key}", host, key=key, state=state, reason=reason, **fields)
     for at in visits:
         note(made, at, state, reason)
     return made
@@ -117,27 +117,27 @@ def store(request, tmp_path):
 @pytest.mark.parametrize("store", ["sqlite", "redis"], indirect=True)
 def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     hourly = range(NOW - 30 * 3600, NOW, 3600)
-    failing = entry(2, *FINE, NOW - 2 * DAY, due=NOW - 1)
+    failing = record(2, *FINE, NOW - 2 * DAY, due=NOW - 1)
     note(failing, NOW - 60, State.FAILED, "http-503")
-    entries = [
-        entry(1, *FINE, *(at - 3 * DAY for at in hourly), NOW - 60, rank=5, due=NOW + 2 * DAY),
+    records = [
+        record(1, *FINE, *(at - 3 * DAY for at in hourly), NOW - 60, rank=5, due=NOW + 2 * DAY),
         failing,
-        entry(3, State.REDIRECT, "temporary: js redirect to https://a.test/4", NOW, target=4),
-        entry(4, State.DEAD, "http-404", NOW),
-        entry(5, State.SKIPPED, "thin: the page is empty", NOW),
-        entry(6, State.SKIPPED, "noindex: no", NOW),
-        entry(7, State.SKIPPED, "trap: a calendar"),
-        entry(8, State.BLOCKED, "robots: no", NOW),
-        entry(9, State.QUEUED, "waiting", waiting=True),
-        entry(10, State.DUPLICATE, "alias: of 2", target=2),
+        record(3, State.REDIRECT, "temporary: js redirect to https://a.test/4", NOW, target=4),
+        record(4, State.DEAD, "http-404", NOW),
+        record(5, State.SKIPPED, "thin: the page is empty", NOW),
+        record(6, State.SKIPPED, "noindex: no", NOW),
+        record(7, State.SKIPPED, "trap: a calendar"),
+        record(8, State.BLOCKED, "robots: no", NOW),
+        record(9, State.QUEUED, "waiting", waiting=True),
+        record(10, State.DUPLICATE, "alias: of 2", target=2),
         *(
-            entry(key, State.DUPLICATE, "near-duplicate", NOW, host=f"s{key}.test", target=1, similarity=0.9)
+            record(key, State.DUPLICATE, "near-duplicate", NOW, host=f"s{key}.test", target=1, similarity=0.9)
             for key in range(100, 170)
         ),
     ]
     faults = {"s169.test": {"dns": 2}}
-    hosts = [HostNote(host, 0, {"faults": faults.get(host, {})}) for host in {e.host for e in entries}]
-    store.commit(Batch(entries, hosts=hosts, documents=[Document(1, 1, (), {"title": "One"})]), max)
+    hosts = [HostNote(host, 0, {"faults": faults.get(host, {})}) for host in {e.host for e in records}]
+    store.commit(Batch(records, hosts=hosts, documents=[Document(1, 1, (), {"title": "One"})]), max)
 
     report = gather(store, NOW)
 
@@ -184,11 +184,11 @@ def test_only_web_addresses_become_links(store, tmp_path):
         'https://a.test/"><b>\udcff',
         "http://a.test/",
     ]
-    entries = [entry(key, *FINE, NOW) for key in range(len(urls))]
-    for made, url in zip(entries, urls, strict=True):
+    records = [record(key, *FINE, NOW) for key in range(len(urls))]
+    for made, url in zip(records, urls, strict=True):
         made.url = url.encode(errors="replace").decode()
     titles = [Document(0, 0, (), {"title": ["<b>", 1]}), Document(1, 1, (), {"title": "half \udcff\x00"})]
-    store.commit(Batch(entries, documents=titles), max)
+    store.commit(Batch(records, documents=titles), max)
 
     write_report(store, tmp_path / "report.html")
 

@@ -7,8 +7,8 @@ from scrapy.cmdline import ScrapyArgumentParser
 
 from scrapy_forager import search, store
 from scrapy_forager.commands.cli import Command
+from scrapy_forager.model.items import PageItem
 from scrapy_forager.options import Options
-from scrapy_forager.spiders.items import PageItem
 from support.conditions import hide_module
 from support.sites import page, paths, prose
 

@@ -13,8 +13,8 @@ from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import loopback_address
 from scrapy_forager.commands.web.server import Headers, Hit, Reply, WebServer
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.similarity import Content, duplicate_score
 from scrapy_forager.pages.urls import domain_of
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score
 
 
 def exchange(server, request, address="127.0.0.1"):

@@ -62,13 +62,13 @@ def test_pdfs_are_pages(project, serve):
     assert (report["title"], report["published"]) == ("The <b>report</b>", "2024-03-01")
     assert report["text"].split() == f"Quokka census {prose('Report')} The end.".split()
     with closing(open_for_reading(str(project.store))) as store:
-        entries = {
-            entry.url: entry for entry in store.entries([url_key(url(path)) for path in site]).values()
+        records = {
+            record.url: record for record in store.records([url_key(url(path)) for path in site]).values()
         }
-    assert entries[url("/copy.pdf")].state == "duplicate"
+    assert records[url("/copy.pdf")].state == "duplicate"
     assert run.stats["forager/skipped/unreadable-pdf"] == len(faults)
     for path, (_, reason) in faults.items():
-        assert entries[url(path)].reason == f"unreadable-pdf: {reason}"
+        assert records[url(path)].reason == f"unreadable-pdf: {reason}"
     project.ask("index")
     assert [hit["url"] for hit in project.ask("search", "quokka")] == [url("/report.pdf")]
 

@@ -11,8 +11,8 @@ def moment(text):
     return datetime.fromisoformat(text).timestamp()
 
 
-def rule(**entry):
-    return Sites({"a.test": entry}).rule_for("a.test")
+def rule(**record):
+    return Sites({"a.test": record}).rule_for("a.test")
 
 
 MATCHES = {

@@ -7,48 +7,50 @@ from itertools import count, pairwise
 import pytest
 
 from scrapy_forager import store
+from scrapy_forager.crawling.commit import Committer
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import url_key
+from scrapy_forager.policies.ordering.orders import order_from
+from scrapy_forager.policies.politeness.limiters import LEAD
+from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext import frontier as frontier_module
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
-from scrapy_forager.scheduler_ext.ordering.orders import order_from
-from scrapy_forager.scheduler_ext.outcomes import Lead, Verdict, Visit
-from scrapy_forager.scheduler_ext.politeness.lanes import LEAD
-from scrapy_forager.scheduler_ext.politeness.pacing import Pacer
-from scrapy_forager.scheduler_ext.recording.ledger import Ledger
-from scrapy_forager.scheduler_ext.supply import supply
-from scrapy_forager.store.records import State
+from scrapy_forager.scheduler_ext.refill import read_refill
 
 START = 1_000_000.0
 
 
 class Crawl:
-    """Plays the parts of the scheduler, the journal and the gate."""
+    """Plays the parts of the scheduler, the writer and the throttle."""
 
-    def __init__(self, opened, pages, *, seats=16, delay=0, address=None, **settings):
+    def __init__(self, opened, pages, *, permits=16, delay=0, address=None, **settings):
         order = order_from("bfs")
         self.pacer = Pacer(Options.from_settings(settings))
         self.pacer.usual_slot.base_delay, self.pacer.usual_slot.base_concurrency = delay, 8
-        self.frontier = Frontier(order, self.pacer, seats, visited=10_000)
+        self.frontier = Frontier(order, self.pacer, permits, visited=10_000)
         self.now, self.wakings = START, 0
         self.starts = defaultdict(list)  # by host, in seconds after the start
-        self._ledger, self._address = Ledger(opened, order), address
+        self._committer, self._address = Committer(opened, order), address
         self._events, self._numbers, self._visits = [], count(), []
         urls = [(f"http://{host}/{number}", host) for host, size in pages.items() for number in range(size)]
-        self._ledger.record([Lead(url_key(url), url, host) for url, host in urls])
+        self._committer.commit([Outlink(url_key(url), url, host) for url, host in urls])
 
     def exchange(self):
         visits, self._visits = self._visits, []
         wants = self.frontier.wants(self.now)
-        receipt = self._ledger.record([], visits, wants.notes)
-        self.frontier.refill(supply(self._ledger.store, wants, receipt.hosts), [v.entry for v in visits])
+        result = self._committer.commit([], visits, wants.notes)
+        self.frontier.refill(
+            read_refill(self._committer.store, wants, result.hosts), [v.record for v in visits]
+        )
 
     def run(self, latency=lambda host: 0.1):
         frontier, next_exchange = self.frontier, self.now
         while True:
             self.wakings += 1
-            while entry := frontier.pop(self.now):
-                self._at(self.now, self._start, entry, self.pacer.expect(entry.host, self.now), latency)
+            while record := frontier.pop(self.now):
+                self._at(self.now, self._start, record, self.pacer.expect(record.host, self.now), latency)
             if frontier.hungry or self.now >= next_exchange:
                 self.exchange()
                 next_exchange = self.now + 1
@@ -63,19 +65,21 @@ class Crawl:
     def _at(self, when, step, *arguments):
         heappush(self._events, (when, next(self._numbers), step, arguments))
 
-    def _start(self, entry, place, latency):
-        self.pacer.locate(entry.host, self._address or entry.host)
-        free_at = max(lane.free_at(self.now) for lane in self.pacer.lanes(entry.host, self.now))
+    def _start(self, record, place, latency):
+        self.pacer.locate(record.host, self._address or record.host)
+        free_at = max(limiter.free_at(self.now) for limiter in self.pacer.limiters(record.host, self.now))
         if free_at > self.now:
-            return self._at(min(free_at, self.now + LEAD), self._start, entry, place, latency)
-        self.starts[entry.host].append(self.now - START)
-        self._at(self.now + latency(entry.host), self._finish, entry, self.pacer.start(entry.host, self.now))
+            return self._at(min(free_at, self.now + LEAD), self._start, record, place, latency)
+        self.starts[record.host].append(self.now - START)
+        self._at(
+            self.now + latency(record.host), self._finish, record, self.pacer.start(record.host, self.now)
+        )
         return self.pacer.arrive(place)
 
-    def _finish(self, entry, turn):
+    def _finish(self, record, turn):
         self.pacer.finish(turn, self.now, 1000)
-        self.frontier.downloaded(entry)
-        self._visits.append(Visit(entry, self.now, verdict=Verdict(State.STORED, "fetched")))
+        self.frontier.downloaded(record)
+        self._visits.append(Visit(record, self.now, verdict=Verdict(State.STORED, "fetched")))
 
     @property
     def counts(self):
@@ -125,14 +129,14 @@ PAUSES = {
 
 
 @pytest.mark.parametrize(("under_way", "seats", "seconds"), PAUSES.values(), ids=PAUSES)
-def test_only_a_busy_crawl_puts_off_its_refills(under_way, seats, seconds):
-    assert refill_pause(under_way, seats) == seconds
+def test_only_a_busy_crawl_puts_off_its_refills(under_way, permits, seconds):
+    assert refill_pause(under_way, permits) == seconds
 
 
 def test_paused_hosts_hold_up_no_other_and_cost_no_work(opened):
     pauses = {f"paused{number}": 10 + 30 * number for number in range(4)}
     pages = dict.fromkeys([*pauses, "quick"], 10)
-    crawl = Crawl(opened, pages, seats=2)
+    crawl = Crawl(opened, pages, permits=2)
     for host, seconds in pauses.items():
         crawl.pacer.host(host).health.pause(seconds, START)
     crawl.run()
@@ -144,7 +148,7 @@ def test_paused_hosts_hold_up_no_other_and_cost_no_work(opened):
 
 def test_more_hosts_than_memory_holds_lose_nothing(opened):
     pages = {f"host{number}": 1 + number % 2 for number in range(frontier_module._MAX_HOSTS + 1500)}
-    crawl = Crawl(opened, pages, seats=400, delay=60).run()
+    crawl = Crawl(opened, pages, permits=400, delay=60).run()
     assert crawl.counts == pages
     assert min(starts[1] - starts[0] for starts in crawl.starts.values() if starts[1:]) >= 60
 
@@ -152,7 +156,7 @@ def test_more_hosts_than_memory_holds_lose_nothing(opened):
 def test_hosts_with_long_delays_make_room_for_those_that_are_ready(opened, monkeypatch):
     monkeypatch.setattr(frontier_module, "_MAX_HOSTS", 500)
     pages = {f"host{number}": 2 for number in range(1200)}
-    crawl = Crawl(opened, pages, seats=400, delay=60).run()
+    crawl = Crawl(opened, pages, permits=400, delay=60).run()
     assert crawl.counts == pages
     assert max(starts[0] for starts in crawl.starts.values()) < 30
     assert min(second - first for first, second in crawl.starts.values()) >= 60
@@ -163,6 +167,6 @@ def test_a_url_that_is_put_back_keeps_its_place(opened):
     crawl.exchange()
     frontier = crawl.frontier
     first, second = frontier.pop(START), frontier.pop(START)
-    for entry in (second, first):
-        frontier.put_back(entry)
+    for record in (second, first):
+        frontier.put_back(record)
     assert [frontier.pop(START) for _ in range(3)] == [first, second, None]

@@ -6,8 +6,8 @@ from filelock import FileLock
 
 from scrapy_forager import search
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import State
 from scrapy_forager.options import Options
-from scrapy_forager.store.records import State
 from support.searching import address, names
 
 
@@ -50,8 +50,8 @@ def test_a_page_that_turns_thin_is_out_until_it_is_read_and_kept_again(collectio
         (State.STORED, "unchanged", {"quality": 0.5}, ["page"]),
         (State.STORED, "fetched", {"quality": 0.0}, ["page"]),  # with the guess turned off
     ]
-    for state, reason, memo, expected in visits:
-        collection.visit("page", state, reason, **memo)
+    for state, reason, metadata, expected in visits:
+        collection.visit("page", state, reason, **metadata)
         collection.update()
         assert names(collection.search("apples")) == expected, reason
 

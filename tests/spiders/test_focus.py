@@ -1,11 +1,11 @@
 import pytest
 
+from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.visits import Outlink
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.topic import Topic
 from scrapy_forager.pages.urls import url_key
-from scrapy_forager.scheduler_ext.outcomes import Lead
-from scrapy_forager.spiders.focus import Focus
-from scrapy_forager.store.records import Entry
+from scrapy_forager.policies.ordering.focus import Focus
+from scrapy_forager.policies.ordering.topic import Topic
 from support.sites import fetched, page, paths
 
 ONE_AT_A_TIME = {"CONCURRENT_REQUESTS": 1}
@@ -13,9 +13,9 @@ ONE_AT_A_TIME = {"CONCURRENT_REQUESTS": 1}
 
 def promises(focus, html):
     parsed = Page(html, "http://a.test/")
-    leads = [Lead(url_key(url), url, "a.test") for url in parsed.links]
-    weighed = focus.weigh(leads, Entry(parsed.url, "a.test"), parsed, focus.relevance(parsed))
-    return {lead.url.removeprefix("http://a.test"): lead.promise for lead in weighed}
+    outlinks = [Outlink(url_key(url), url, "a.test") for url in parsed.links]
+    weighed = focus.weigh(outlinks, UrlRecord(parsed.url, "a.test"), parsed, focus.relevance(parsed))
+    return {outlink.url.removeprefix("http://a.test"): outlink.promise for outlink in weighed}
 
 
 @pytest.mark.parametrize("earlier_pages", [0, 1, 30])

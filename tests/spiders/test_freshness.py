@@ -4,10 +4,10 @@ import time
 from itertools import count
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.scheduler_ext.lifecycle import history
-from scrapy_forager.scheduler_ext.revisits.schedule import Plan
+from scrapy_forager.model.records import State
+from scrapy_forager.policies.lifecycle import history
+from scrapy_forager.policies.revisits.schedule import Plan
 from scrapy_forager.store import open_for_reading
-from scrapy_forager.store.records import State
 from support.sites import fetched, moved, page, prose
 
 ALWAYS_DUE = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
@@ -19,9 +19,9 @@ def changes(run):
 
 def stored(project):
     store = open_for_reading(str(project.store), None)
-    entries = list(store.each(State.STORED))
+    records = list(store.each(State.STORED))
     store.close()
-    return {entry.url.split("/", 3)[3]: entry for entry in entries}
+    return {record.url.split("/", 3)[3]: record for record in records}
 
 
 def restless(name, text, links=()):
@@ -208,5 +208,5 @@ def test_a_killed_watch_keeps_its_histories_and_its_schedule(project, serve):
     earlier = history(before[""])
     assert len(earlier) >= 2
     assert history(after[""])[: len(earlier)] == earlier
-    assert (after["calm"].due, after["calm"].memo) == (before["calm"].due, before["calm"].memo)
+    assert (after["calm"].due, after["calm"].metadata) == (before["calm"].due, before["calm"].metadata)
     assert fetched(server).count("/calm") == 1

@@ -8,9 +8,9 @@ from itertools import chain, repeat
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.scheduler_ext.lifecycle import STRIKES
+from scrapy_forager.model.records import State
+from scrapy_forager.policies.lifecycle import STRIKES
 from scrapy_forager.store import open_for_reading
-from scrapy_forager.store.records import State
 from support.polite import PLAIN
 from support.sites import answering, fetched, moved, page, prose
 
@@ -22,9 +22,9 @@ def changes(run):
     return sorted((item["url"].split("/", 3)[3], item["change"]) for item in run.items)
 
 
-def entries(project):
+def records(project):
     with closing(open_for_reading(str(project.store), None)) as store:
-        return {entry.url: entry for entry in store.each(*State)}
+        return {record.url: record for record in store.each(*State)}
 
 
 def texts(project):
@@ -102,7 +102,7 @@ def test_the_only_page_that_is_due_is_gone_at_once(project, serve, is_linked):
 
     assert changes(project.crawl()) == [("story-a", "gone")]
     assert len(fetched(server)) == 2
-    assert entries(project)[url].due < time.time() + 3600
+    assert records(project)[url].due < time.time() + 3600
 
 
 def test_most_of_a_site_can_be_gone_with_its_home_page(project, serve):
@@ -154,7 +154,7 @@ def test_a_seed_is_tried_at_every_run_unless_it_is_stored_or_asks_for_time(proje
 
     assert changes(second) == [(name, "new") for name in ("hidden", "missing", "removed", "target")]
     assert not {"/stored", "/"} & set(fetched(server))
-    busy = entries(project)[server.url("busy.test")]
+    busy = records(project)[server.url("busy.test")]
     assert (busy.due > time.time() + 7000, busy.waiting) == (True, False)
 
 
@@ -195,7 +195,7 @@ def test_a_failed_visit_changes_neither_text_nor_validators(project, serve, fail
 
     assert len(before) == 1 + len(failing)
     assert (changes(second), texts(project)) == ([], before)
-    after = {path: entries(project)[server.url("a.test", path)] for path in failing}
+    after = {path: records(project)[server.url("a.test", path)] for path in failing}
     seen = {path: (e.failures, e.recall()["etag"], e.due < time.time() + 61) for path, e in after.items()}
     assert seen == dict.fromkeys(failing, (1, '"first"', True))
 
@@ -217,7 +217,7 @@ def test_noindex_on_a_304_is_obeyed(project, serve):
     site["/a"] = Reply("", 304, {"X-Robots-Tag": "noindex"})
 
     assert changes(project.crawl(settings=ALWAYS_DUE)) == [("a", "gone")]
-    assert entries(project)[server.url("a.test", "/a")].reason.startswith("noindex")
+    assert records(project)[server.url("a.test", "/a")].reason.startswith("noindex")
 
 
 def test_a_probe_makes_up_no_number_in_a_query(project, serve):

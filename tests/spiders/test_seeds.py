@@ -6,9 +6,9 @@ import pytest
 import xlwt
 
 from scrapy_forager import ForagerError
+from scrapy_forager.policies.scope.seeds import Seed
 from scrapy_forager.spiders.arguments import read_seeds
 from scrapy_forager.spiders.seed_lists import read_seed_file
-from scrapy_forager.spiders.seeds import Seed
 
 A, B = "https://a.test/", "http://b.test/x"
 

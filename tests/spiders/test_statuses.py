@@ -1,7 +1,7 @@
 """The life of a page across runs, where each run finds everything due that may be."""
 
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.scheduler_ext.lifecycle import STRIKES
+from scrapy_forager.policies.lifecycle import STRIKES
 from support.sites import fetched, moved, page
 
 ALWAYS_DUE = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0, "RETRY_ENABLED": False}

@@ -5,10 +5,10 @@ from contextlib import closing
 import pytest
 
 from scrapy_forager import ForagerError
+from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
 from scrapy_forager.store import open_for_crawl, open_for_reading
-from scrapy_forager.store.crew import Card
+from scrapy_forager.store.cluster import WorkerStatus
 from scrapy_forager.store.format import SIGNALS_ROW
-from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -19,61 +19,65 @@ def location(request, tmp_path):
 @pytest.fixture
 def store(location):
     with closing(open_for_crawl(location, "spider")) as opened:
-        if opened.crew:
-            opened.crew.join(60, Card())
+        if opened.cluster:
+            opened.cluster.join(60, WorkerStatus())
         yield opened
 
 
-def entry(key, host="a", **values):
-    return Entry(f"http://{host}/{key}", host, key=key, **{"state": State.QUEUED, "waiting": True} | values)
+def record(key, host="a", **values):
+    return UrlRecord(
+        f"http://{host}/{key}", host, key=key, **{"state": State.QUEUED, "waiting": True} | values
+    )
 
 
-def commit(store, *entries, **parts):
-    known = store.entries([new.key for new in entries])
-    for new in entries:
+def commit(store, *records, **parts):
+    known = store.records([new.key for new in records])
+    for new in records:
         new.as_read = known.get(new.key, new).as_read
-    store.commit(Batch(list(entries), **parts), lambda best, waiting: best)
+    store.commit(Batch(list(records), **parts), lambda best, waiting: best)
 
 
 def head(store, host, limit=10):
-    waiting, entries = store.heads({host: limit})[host]
-    return waiting, [found.key for found in entries]
+    waiting, records = store.heads({host: limit})[host]
+    return waiting, [found.key for found in records]
 
 
 def test_everything_comes_back_as_it_went_in_and_to_a_reader_too(store, location):
     text = "'); DROP TABLE entries; -- \0 \ud800 地铁"
-    whole = entry(
+    whole = record(
         -(2**63) + 1, reason="'\" 地铁", request="[1]", history="[[1]]", via=2**63 - 1, due=1.5, rank=0.25
     )
     document = Document(7, 8, (-1, 2**62), {"text": text})
-    commit(store, whole, links={7: [-5, 2**63 - 1]}, documents=[document], facts={"seeds": {"x": [text]}})
+    commit(
+        store, whole, links={7: [-5, 2**63 - 1]}, documents=[document], crawl_state={"seeds": {"x": [text]}}
+    )
 
     with closing(open_for_reading(location)) as reader:
-        assert reader.entries([whole.key, 99]) == {whole.key: whole}
+        assert reader.records([whole.key, 99]) == {whole.key: whole}
         assert reader.links([7, 99]) == {7: [-5, 2**63 - 1]}
         assert list(reader.all_documents()) == [document] == list(reader.documents([7, 99]).values())
-        assert reader.facts() == {"seeds": {"x": [text]}}
+        assert reader.crawl_state() == {"seeds": {"x": [text]}}
         assert reader.in_use()
 
 
 def test_a_head_has_the_highest_priority_and_then_the_best_score(store):
     commit(
         store,
-        entry(1, score=1),
-        entry(2, score=3),
-        entry(3, score=0, priority=1),
-        entry(4, score=2),
-        entry(5, "b"),
+        record(1, score=1),
+        record(2, score=3),
+        record(3, score=0, priority=1),
+        record(4, score=2),
+        record(5, "b"),
     )
     assert head(store, "a", 3) == head(store, "a", 3) == (4, [3, 2, 4])
 
-    commit(store, entry(3, waiting=False), entry(1, score=9), entry(4, "b"))
+    commit(store, record(3, waiting=False), record(1, score=9), record(4, "b"))
     assert (head(store, "a"), head(store, "b")[0], head(store, "c")) == ((2, [1, 2]), 2, (0, []))
 
 
 def test_the_best_hosts_are_leased_once_each_and_not_while_they_rest(store):
-    entries = [entry(score, host, score=score) for score, host in enumerate("abcd")]
-    commit(store, *entries, entry(9, "e", waiting=False), hosts=[HostNote("d", 50, {"paused": 1})])
+    records = [record(score, host, score=score) for score, host in enumerate("abcd")]
+    commit(store, *records, record(9, "e", waiting=False), hosts=[HostNote("d", 50, {"paused": 1})])
 
     def lease(limit, now, above=None):
         return [host.name for host in store.lease(limit, now, above)]
@@ -90,9 +94,14 @@ def test_the_best_hosts_are_leased_once_each_and_not_while_they_rest(store):
 def test_a_batch_that_fails_leaves_no_trace(store):
     parts = {"links": {1: [2]}, "documents": [Document(1, 1, (5,), {})], "facts": {"x": 1}}
     with pytest.raises(TypeError):
-        commit(store, entry(1), **parts, lore={"no JSON": object()})
+        commit(store, record(1), **parts, site_state={"no JSON": object()})
 
-    assert (store.entries([1]), store.links([1]), store.sharing([5], 9), store.facts()) == ({}, {}, [[]], {})
+    assert (store.records([1]), store.links([1]), store.sharing([5], 9), store.crawl_state()) == (
+        {},
+        {},
+        [[]],
+        {},
+    )
 
 
 def test_bands_come_and_go_with_their_documents(store):
@@ -105,14 +114,19 @@ def test_bands_come_and_go_with_their_documents(store):
 
 
 def test_due_entries_are_those_that_do_not_wait_yet(store):
-    commit(store, entry(1, due=5, waiting=False), entry(2, due=5), entry(3, due=6, waiting=False))
+    commit(store, record(1, due=5, waiting=False), record(2, due=5), record(3, due=6, waiting=False))
     assert [found.key for found in store.due(5, 9)] == [1]
 
 
 def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(store):
     skipped = {"state": State.SKIPPED, "waiting": False}
-    entries = [entry(-3, rank=2), entry(1, target=-3), entry(2, **skipped), entry(4, **skipped, history="[]")]
-    commit(store, *entries, links={-3: [1, 2], 1: [], 4: [1]})
+    records = [
+        record(-3, rank=2),
+        record(1, target=-3),
+        record(2, **skipped),
+        record(4, **skipped, history="[]"),
+    ]
+    commit(store, *records, links={-3: [1, 2], 1: [], 4: [1]})
 
     first = store.nodes(None, 2)
     assert (first.keys.tolist(), first.moved.tolist(), first.ranks.tolist()) == ([-3, 1], [[1, -3]], [2, 0])
@@ -124,27 +138,30 @@ def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(s
 
 
 def test_a_request_is_found_by_its_url(store):
-    commit(store, entry(1, url_key=7, number=1), entry(2, url_key=7, number=2), entry(3))
-    assert [found and found.key for found in map(store.entry_for_url, (7, 3, 9))] == [2, 3, None]
+    commit(store, record(1, url_key=7, number=1), record(2, url_key=7, number=2), record(3))
+    assert [found and found.key for found in map(store.record_for_url, (7, 3, 9))] == [2, 3, None]
 
 
 def test_forgetting_keeps_only_ranks(store):
-    commit(store, entry(1, rank=3, request="x"), links={1: [1]}, documents=[Document(1, 1, (5,), {})])
+    commit(store, record(1, rank=3, request="x"), links={1: [1]}, documents=[Document(1, 1, (5,), {})])
     store.forget()
 
-    assert store.entries([1]) == {1: entry(1, rank=3, state=State.UNKNOWN, waiting=False)}
+    assert store.records([1]) == {1: record(1, rank=3, state=State.UNKNOWN, waiting=False)}
     assert (store.lease(9, 0), store.links([1]), store.sharing([5], 9)) == ([], {}, [[]])
     assert store.counts() == {"a": {State.UNKNOWN: 1}}
 
 
 def test_tallies_add_up_and_lore_is_found_by_its_kind(store):
-    commit(store, tallies={"found": 2}, lore={"form a": 1, "form b": [2], "forms c": 3, "[f]orm d": 4})
-    commit(store, tallies={"found": 3}, lore={"form a": None})
+    commit(store, tallies={"found": 2}, site_state={"form a": 1, "form b": [2], "forms c": 3, "[f]orm d": 4})
+    commit(store, tallies={"found": 3}, site_state={"form a": None})
 
-    assert store.facts() == {"found": 5}
-    assert (dict(store.all_lore("form")), dict(store.all_lore("[f]orm"))) == ({"b": [2]}, {"d": 4})
-    assert store.lore(["form a", "form b"]) == {"form b": [2]}
-    assert len(list(store.lore_from(""))) == 3
+    assert store.crawl_state() == {"found": 5}
+    assert (dict(store.all_site_state("form")), dict(store.all_site_state("[f]orm"))) == (
+        {"b": [2]},
+        {"d": 4},
+    )
+    assert store.site_state(["form a", "form b"]) == {"form b": [2]}
+    assert len(list(store.site_state_from(""))) == 3
 
 
 def test_messages_wait_in_order_until_they_are_delivered(store, location):
@@ -157,8 +174,8 @@ def test_messages_wait_in_order_until_they_are_delivered(store, location):
 
 
 def test_returns_have_a_head_of_their_own_and_copies_are_found_by_their_original(store):
-    copy = entry(5, state=State.DUPLICATE, target=3, waiting=False)
-    commit(store, entry(1, score=-2), entry(2, score=-1), entry(3, state=State.STORED, score=5), copy)
+    copy = record(5, state=State.DUPLICATE, target=3, waiting=False)
+    commit(store, record(1, score=-2), record(2, score=-1), record(3, state=State.STORED, score=5), copy)
 
     assert head(store, "a", 1) == (3, [2, 3])
     assert (store.copies_of([3]), store.copies_of([1])) == ([copy], [])
@@ -166,23 +183,23 @@ def test_returns_have_a_head_of_their_own_and_copies_are_found_by_their_original
 
 
 def test_a_large_batch(store):
-    commit(store, *(entry(key, f"h{key % 3}", score=key) for key in range(6000)))
+    commit(store, *(record(key, f"h{key % 3}", score=key) for key in range(6000)))
     assert head(store, "h2", 2) == (2000, [5999, 5996])
 
 
 def test_spiders_share_nothing(store, location):
-    commit(store, entry(1))
+    commit(store, record(1))
     with closing(open_for_crawl(location, "other/spider")) as other:
-        assert other.entries([1]) == {}
+        assert other.records([1]) == {}
     with pytest.raises(ForagerError, match="other/spider, spider"):
         open_for_reading(location)
 
 
 def test_a_rescored_entry_keeps_all_its_signals_and_moves_in_its_queue(store):
-    commit(store, entry(1, score=1), entry(2, score=2))
-    rescored = entry(1, **dict.fromkeys(SIGNALS_ROW.attributes[1:], 3))
+    commit(store, record(1, score=1), record(2, score=2))
+    rescored = record(1, **dict.fromkeys(SIGNALS_ROW.attributes[1:], 3))
 
     commit(store, rescored, rescored={1})
 
-    assert store.entries([1]) == {1: rescored}
+    assert store.records([1]) == {1: rescored}
     assert head(store, "a") == (2, [1, 2])

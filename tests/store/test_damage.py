@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.store import open_for_crawl, open_for_reading
-from scrapy_forager.store.format import ENTRY_ROW
+from scrapy_forager.store.format import RECORD_ROW
 from scrapy_forager.store.packing import pack, unpack
-from scrapy_forager.store.records import Batch, Document, Entry, HostNote, State
 from scrapy_forager.store.redis.rows import VERSION_SIZE, pack_key
 from support.sites import page, paths
 
@@ -39,7 +39,7 @@ class OnRedis:
         assert row is not None
         if table == "entries":
             values = unpack(row[VERSION_SIZE:])
-            values[ENTRY_ROW.names.index(column)] = value
+            values[RECORD_ROW.names.index(column)] = value
             value = row[:VERSION_SIZE] + pack(values)
         self._client.hset(name, field, value)
 
@@ -53,12 +53,12 @@ def disk(request, project):
 def batch(text="text"):
     parts = {"state": State.QUEUED, "waiting": True, "memo": "{}", "history": '[[1, "stored", "fetched"]]'}
     return Batch(
-        [Entry(f"http://a/{key}", "a", key=key, **parts) for key in (1, 2, 3)],
+        [UrlRecord(f"http://a/{key}", "a", key=key, **parts) for key in (1, 2, 3)],
         links={key: [key, 1] for key in (1, 2, 3)},
         documents=[Document(key, key, (key,), {"text": text}) for key in (1, 2, 3)],
         hosts=[HostNote("a", 0, {})],
-        facts={"one": 1, "two": 2},
-        lore={"kind one": 1, "kind two": 2},
+        crawl_state={"one": 1, "two": 2},
+        site_state={"kind one": 1, "kind two": 2},
     )
 
 
@@ -86,11 +86,11 @@ def test_a_damaged_record_is_named_and_can_be_written_anew(disk, caplog, case):
         assert edges.counts.sum() == len(edges.targets) >= 4
         assert {1, 3} <= {document.key for document in store.all_documents()}
         assert {1, 3} <= store.links([1, 2, 3]).keys()
-        assert {1, 3} <= {entry.key for entry in store.each(*State)}
-        assert all(entry.recall() == {} for entry in store.entries([1, 2, 3]).values())
-        assert store.facts()["one"] == dict(store.all_lore("kind"))["one"] == 1
-        assert store.lore(["kind one", "kind two"])["kind one"] == 1
-        assert [host.memo for host in store.hosts()] == [{}]
+        assert {1, 3} <= {record.key for record in store.each(*State)}
+        assert all(record.recall() == {} for record in store.records([1, 2, 3]).values())
+        assert store.crawl_state()["one"] == dict(store.all_site_state("kind"))["one"] == 1
+        assert store.site_state(["kind one", "kind two"])["kind one"] == 1
+        assert [host.metadata for host in store.hosts()] == [{}]
         assert store.counts()["a"][State.QUEUED] >= 2
 
     with closing(open_for_crawl(disk.location, "forager")) as store:
@@ -100,8 +100,8 @@ def test_a_damaged_record_is_named_and_can_be_written_anew(disk, caplog, case):
     with closing(open_for_crawl(disk.location, "forager")) as store:
         read_all(store)
         assert case[4] in caplog.messages[0]
-        waiting, entries = store.heads({"a": 5})["a"]
-        assert waiting == len(entries) >= 2
+        waiting, records = store.heads({"a": 5})["a"]
+        assert waiting == len(records) >= 2
         store.commit(batch(), max)
     caplog.clear()
     with closing(open_for_reading(disk.location)) as store:

@@ -4,7 +4,7 @@ from threading import Event
 
 import pytest
 
-from support.crews import Ring
+from support.clusters import Ring
 from support.redis_server import RedisServer, Relay
 
 

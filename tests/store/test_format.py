@@ -6,33 +6,33 @@ from inspect import signature
 import pytest
 
 from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
+from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.forms.model import Form, Input
-from scrapy_forager.pages.soft404 import notices
-from scrapy_forager.pages.soft404.sites import Place
-from scrapy_forager.scheduler_ext.junk.parameters import Rules, _Rule
-from scrapy_forager.scheduler_ext.junk.traps import Tallies, _SiteTally, _Tally
-from scrapy_forager.scheduler_ext.recording.feeds import Checkpoint
-from scrapy_forager.scheduler_ext.revisits.clusters import Clusters
-from scrapy_forager.scheduler_ext.revisits.histogram import Histogram
-from scrapy_forager.scheduler_ext.revisits.lastmod import TrackRecord
-from scrapy_forager.scheduler_ext.revisits.profiles import Profile
-from scrapy_forager.scheduler_ext.revisits.quota import Quota
-from scrapy_forager.scheduler_ext.revisits.rates import History
-from scrapy_forager.scheduler_ext.revisits.schedule import Plan
-from scrapy_forager.scheduler_ext.revisits.stalls import StallWatch
-from scrapy_forager.spiders.forms.answers import Answer
-from scrapy_forager.spiders.forms.keeper import Asked
-from scrapy_forager.spiders.forms.progress import FoundForm, OpenQuery, Progress
-from scrapy_forager.spiders.forms.templates import Template
-from scrapy_forager.spiders.forms.words import Vocabulary
-from scrapy_forager.spiders.spec import CrawlSpec, SeedRecord
+from scrapy_forager.policies.forms.answers import Answer
+from scrapy_forager.policies.forms.progress import FoundForm, OpenQuery, Progress
+from scrapy_forager.policies.forms.querying import Asked
+from scrapy_forager.policies.forms.templates import Template
+from scrapy_forager.policies.forms.words import Vocabulary
+from scrapy_forager.policies.junk.parameters import Rules, _Rule
+from scrapy_forager.policies.junk.soft404 import notices
+from scrapy_forager.policies.junk.soft404.sites import Place
+from scrapy_forager.policies.junk.traps import Tallies, _SiteTally, _Tally
+from scrapy_forager.policies.revisits.clusters import Clusters
+from scrapy_forager.policies.revisits.histogram import Histogram
+from scrapy_forager.policies.revisits.lastmod import TrackRecord
+from scrapy_forager.policies.revisits.profiles import Profile
+from scrapy_forager.policies.revisits.quota import Quota
+from scrapy_forager.policies.revisits.rates import History
+from scrapy_forager.policies.revisits.schedule import Plan
+from scrapy_forager.policies.revisits.stalls import StallWatch
+from scrapy_forager.policies.scope.spec import CrawlSpec, SeedRecord
+from scrapy_forager.scheduler_ext.runs.feeds import Checkpoint
 from scrapy_forager.store import format as stored
-from scrapy_forager.store.crew import Card
-from scrapy_forager.store.records import Entry
+from scrapy_forager.store.cluster import WorkerStatus
 from support import kept
 
 CLASSES = {
-    stored.CARD_ROW: Card,
+    stored.WORKER_STATUS_ROW: WorkerStatus,
     stored.SEED_ROW: SeedRecord,
     stored.CLUSTERS_ROW: Clusters,
     stored.HISTOGRAM_ROW: Histogram,
@@ -59,7 +59,7 @@ CLASSES = {
 KEPT = json.loads((kept.FOLDER / "1" / "expected-sqlite.json").read_text())["records"]["forager"]
 LEARNED = KEPT["lore"]
 ENTRIES = list(KEPT["entries"].values())
-REMEMBERED = [json.loads(entry["memo"] or "{}") for entry in ENTRIES]
+REMEMBERED = [json.loads(record["memo"] or "{}") for record in ENTRIES]
 
 
 def of_kind(kind):
@@ -79,9 +79,9 @@ def with_later_fields(site):
 SAVED_AGAIN = {
     "entry": (
         ENTRIES,
-        lambda v: stored.ENTRY_ROW.save(stored.entry_from_row([v[n] for n in stored.ENTRY_ROW.names])),
+        lambda v: stored.RECORD_ROW.save(stored.record_from_row([v[n] for n in stored.RECORD_ROW.names])),
     ),
-    "spec": ([KEPT["facts"]["spec"]], lambda v: stored.SPEC_KEYS.load(CrawlSpec, v).as_fact()),
+    "spec": ([KEPT["facts"]["spec"]], lambda v: stored.SPEC_KEYS.load(CrawlSpec, v).saved()),
     "plan": (remembered(stored.PLAN), lambda v: Plan.of({stored.PLAN: v}).saved()),
     "asked": (remembered(stored.ASKED), lambda v: stored.ASKED_KEYS.save(stored.ASKED_KEYS.load(Asked, v))),
     "profile": (of_kind(stored.REVISITS), lambda v: Profile.restore(v).saved()),
@@ -111,8 +111,11 @@ def test_a_layout_has_the_fields_of_its_class(layout):
 def test_every_layout_is_checked():
     layouts = {value for value in vars(stored).values() if isinstance(value, stored.Layout)}
 
-    assert layouts == {*CLASSES, stored.ENTRY_ROW, stored.SIGNALS_ROW}
-    assert stored.SIGNALS_ROW.save(Entry("", "")).items() <= stored.ENTRY_ROW.save(Entry("", "")).items()
+    assert layouts == {*CLASSES, stored.RECORD_ROW, stored.SIGNALS_ROW}
+    assert (
+        stored.SIGNALS_ROW.save(UrlRecord("", "")).items()
+        <= stored.RECORD_ROW.save(UrlRecord("", "")).items()
+    )
 
 
 def test_a_checkpoint_keeps_its_order():

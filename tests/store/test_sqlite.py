@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from scrapy_forager import ForagerError
+from scrapy_forager.model.records import Batch, Document, State, UrlRecord
 from scrapy_forager.store import open_for_crawl, open_for_reading
-from scrapy_forager.store.records import Batch, Document, Entry, State
 
 PACKAGE = Path(__file__).parents[2]
 
@@ -42,7 +42,9 @@ def test_sqlite_3_34_reads_and_writes_a_store_whose_triggers_it_cannot_parse(mon
         assert list(reader.all_documents())
     assert file.read_bytes() == before
     with closing(open_for_crawl(location, "forager")) as store:
-        queued = [Entry("http://new/", "new", key=key, state=State.QUEUED, waiting=True) for key in (1, 2)]
+        queued = [
+            UrlRecord("http://new/", "new", key=key, state=State.QUEUED, waiting=True) for key in (1, 2)
+        ]
         store.commit(Batch(queued), max)
         assert store.heads({"new": 5})["new"][0] == 2
 
@@ -53,7 +55,7 @@ def test_sqlite_3_34_reads_and_writes_a_store_whose_triggers_it_cannot_parse(mon
 
 READS = {
     "documents": lambda store: store.all_documents(),
-    "lore": lambda store: store.all_lore("kind"),
+    "lore": lambda store: store.all_site_state("kind"),
     "entries": lambda store: store.each(State.STORED),
 }
 
@@ -62,9 +64,9 @@ READS = {
 def test_a_stalled_reader_does_not_keep_the_log_from_being_emptied(tmp_path, read):
     keys = [-(2**63) + 1, *range(600), 2**63 - 1]
     batch = Batch(
-        [Entry(f"http://a/{key}", "a", key=key, state=State.STORED) for key in keys],
+        [UrlRecord(f"http://a/{key}", "a", key=key, state=State.STORED) for key in keys],
         documents=[Document(key, key, (), {}) for key in keys],
-        lore={f"kind {key}": 1 for key in keys} | {"kinds 1": 1, "a 1": 1},
+        site_state={f"kind {key}": 1 for key in keys} | {"kinds 1": 1, "a 1": 1},
     )
     with closing(open_for_crawl(str(tmp_path), "spider")) as store:
         store.commit(batch, max)

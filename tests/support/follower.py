@@ -5,7 +5,7 @@ import scrapy
 FOLLOWER = {"SPIDER_MODULES": [__name__]}
 
 
-class Follower(scrapy.Spider):
+class LinkFilter(scrapy.Spider):
     name = "follower"
 
     async def start(self):

@@ -13,9 +13,9 @@ from scrapy import Request, Spider
 from scrapy.exceptions import CloseSpider
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.model.records import State
 from scrapy_forager.store import open_for_reading, spiders_in
-from scrapy_forager.store.format import ENTRY_ROW, Layout
-from scrapy_forager.store.records import State
+from scrapy_forager.store.format import RECORD_ROW, Layout
 
 FOLDER = Path(__file__).parents[1] / "stores"
 SETTINGS = {
@@ -25,7 +25,7 @@ SETTINGS = {
 }
 ORDER = {"day": date(2020, 2, 29), "price": Decimal("9.90"), "size": (3, 4), "mark": b"\xff"}
 _DOCUMENT = Layout(key="key", source="source", bands="bands", fields="fields")
-_HOST = Layout(name="name", waiting="waiting", memo="memo")
+_HOST = Layout(name="name", waiting="waiting", metadata="memo")
 
 
 class OrdersSpider(Spider):
@@ -84,15 +84,15 @@ def records(location):
 
 def _records(location, spider):
     with closing(open_for_reading(location, spider)) as store:
-        entries = {entry.key: ENTRY_ROW.save(entry) for entry in store.each(*State)}
+        records = {record.key: RECORD_ROW.save(record) for record in store.each(*State)}
         return {
-            "entries": entries,
-            "links": store.links(entries),
+            "entries": records,
+            "links": store.links(records),
             "documents": {document.key: _DOCUMENT.save(document) for document in store.all_documents()},
             "hosts": {host.name: _HOST.save(host) for host in store.hosts()},
             "counts": store.counts(),
-            "facts": store.facts(),
-            "lore": dict(store.lore_from("")),
+            "facts": store.crawl_state(),
+            "lore": dict(store.site_state_from("")),
         }
 
 

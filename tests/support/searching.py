@@ -3,11 +3,11 @@
 from contextlib import closing
 
 from scrapy_forager import search, store
+from scrapy_forager.model.records import Batch, Document, State, UrlRecord
+from scrapy_forager.model.visits import Verdict
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import host_of, url_key
-from scrapy_forager.scheduler_ext.lifecycle import apply_verdict
-from scrapy_forager.scheduler_ext.outcomes import Verdict
-from scrapy_forager.store.records import Batch, Document, Entry, State
+from scrapy_forager.policies.lifecycle import apply_verdict
 
 
 def address(name):
@@ -22,34 +22,34 @@ class Collection:
     def __init__(self, directory):
         self.store = store.open_for_crawl(str(directory), "forager")
         self.folder = search.folder_for(str(directory), "forager", Options())
-        self._batch, self._version = Batch(facts={"spec": {}}), 0
+        self._batch, self._version = Batch(crawl_state={"spec": {}}), 0
 
-    def put(self, name, text, *, title="Page", rank=1.0, published=None, links=(), memo=(), **outline):
+    def put(self, name, text, *, title="Page", rank=1.0, published=None, links=(), metadata=(), **outline):
         url, self._version = address(name), self._version + 1
-        entry = Entry(url, host_of(url), rank=rank, key=url_key(url), state=State.STORED)
-        entry.remember({"changed": self._version, "quality": 0.5, **dict(memo)})
+        record = UrlRecord(url, host_of(url), rank=rank, key=url_key(url), state=State.STORED)
+        record.update_metadata({"changed": self._version, "quality": 0.5, **dict(metadata)})
         outline["anchors"] = {str(url_key(address(to))): [label] for to, label in dict(links).items()}
         fields = {"url": url, "title": title, "text": text, "published": published, "outline": outline}
         fields |= {"fetched_at": "2025-06-01T00:00:00+00:00", "change": "new"}
-        self._batch.entries.append(entry)
-        self._batch.documents.append(Document(entry.key, entry.key, (), fields))
+        self._batch.records.append(record)
+        self._batch.documents.append(Document(record.key, record.key, (), fields))
 
     def drop(self, name, state=State.DEAD, target=None):
         url = address(name)
         target = target and url_key(address(target))
-        self._batch.entries.append(Entry(url, host_of(url), key=url_key(url), state=state, target=target))
+        self._batch.records.append(UrlRecord(url, host_of(url), key=url_key(url), state=state, target=target))
         self._batch.dropped_documents.append(url_key(url))
 
     def set_rank(self, name, rank):
-        [entry] = self.store.entries([url_key(address(name))]).values()
-        entry.rank = rank
-        self._batch.entries.append(entry)
+        [record] = self.store.records([url_key(address(name))]).values()
+        record.rank = rank
+        self._batch.records.append(record)
 
-    def visit(self, name, state, reason, **memo):
-        [entry] = self.store.entries([url_key(address(name))]).values()
-        apply_verdict(entry, Verdict(state, reason), 0)
-        entry.remember(memo)
-        self._batch.entries.append(entry)
+    def visit(self, name, state, reason, **metadata):
+        [record] = self.store.records([url_key(address(name))]).values()
+        apply_verdict(record, Verdict(state, reason), 0)
+        record.update_metadata(metadata)
+        self._batch.records.append(record)
 
     def update(self, **options):
         self.store.commit(self._batch, lambda score, waiting: score)

@@ -2,7 +2,7 @@ import pytest
 
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.reader import read_forms
-from scrapy_forager.spiders.forms.identity import Identity
+from scrapy_forager.policies.forms.identity import Identity
 
 MENU = "<select name=k><option>a<option>b</select>"
 BOX = "<input name=w>"

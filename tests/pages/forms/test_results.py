@@ -4,7 +4,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.paging import turns_on
 from scrapy_forager.pages.forms.results import frame_of, read_results
-from scrapy_forager.spiders.forms.progress import OpenQuery
+from scrapy_forager.policies.forms.progress import OpenQuery
 
 FRAME = "<div>" + "".join(f'<a href="/{name}">{name}</a> ' for name in ("home", "help", "news")) + "</div>"
 FLIGHTS = [("FL1", "Oslo", "Rome", "9:10", "89"), ("FL2", "Oslo", "Rome", "11:40", "120")]

@@ -1,0 +1,209 @@
+"""Every change that a crawl makes to its store. It runs on the store's thread."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import Any
+
+from scrapy_forager.crawling.transaction import CommitResult, Transaction, enqueue
+from scrapy_forager.model.records import Batch, HostNote, State, UrlRecord
+from scrapy_forager.model.visits import Outlink, Visit, code_of
+from scrapy_forager.pages.urls import domain_of
+from scrapy_forager.policies.junk.filter import JunkFilter
+from scrapy_forager.policies.ordering.orders import Order
+from scrapy_forager.policies.revisits.lastmod import apply_dates
+from scrapy_forager.policies.revisits.moves import trace_moves
+from scrapy_forager.policies.revisits.schedule import Schedule
+from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.cluster import LeaseLostError
+from scrapy_forager.store.format import BLOAT, FOUND, HITS, VISITED
+
+# Small enough never to outweigh a real difference in score, so that it only breaks ties.
+_PER_NUMBER = 1e-12
+
+
+class Committer:
+    def __init__(
+        self,
+        store: Store,
+        order: Order,
+        depth_limit: int = 0,
+        *,
+        junk_filter: JunkFilter | None = None,
+        schedule: Schedule | None = None,
+    ) -> None:
+        """With a `schedule`, the crawl keeps its pages from run to run, and returns to them."""
+        self.store = store
+        self._order = order
+        self._depth_limit = depth_limit
+        self._junk_filter = junk_filter
+        self._schedule = schedule
+        # Each adds to a batch what follows from its visits.
+        self.steps: list[Callable[[Transaction, Sequence[tuple[UrlRecord, Visit]]], None]] = []
+        if schedule:
+            self.steps += [
+                partial(apply_dates, store),
+                schedule.plan,
+                Transaction.free_copies,
+                partial(trace_moves, store),
+            ]
+        self.found = self.visited = 0
+        self.bloat: Mapping[str, int] = {}  # of the domains that have any
+        self._lapses = self._takeovers = 0  # as the junk_filter knows them
+        # Since the last result.
+        self._changed_hosts: set[str] = set()
+        self._stats: Counter[str] = Counter()
+
+    def take_crawl_state(self, crawl_state: Mapping[str, Any]) -> None:
+        self.found, self.visited = crawl_state.get(FOUND, self.found), crawl_state.get(VISITED, self.visited)
+        self.bloat = crawl_state.get(BLOAT, self.bloat)
+
+    def commit(
+        self,
+        outlinks: Sequence[Outlink] = (),
+        visits: Sequence[Visit] = (),
+        hosts: Sequence[HostNote] = (),
+        batch: Batch | None = None,
+    ) -> CommitResult:
+        """Commit new outlinks and finished visits in one transaction, with whatever `batch` holds already.
+
+        What was done on a host that has passed to another worker is left out.
+        """
+        lost = self.store.cluster.lost if self.store.cluster else ()
+        while True:
+            self._refresh_junk_filter()
+            own_visits = [visit for visit in visits if not (visit.record and visit.record.host in lost)]
+            own_hosts = [note for note in hosts if note.name not in lost]
+            given = batch or Batch()
+            fresh = Batch(
+                crawl_state=dict(given.crawl_state),
+                site_state=dict(given.site_state),
+                delivered=given.delivered,
+            )
+            with suppress(LeaseLostError):
+                return self._commit(outlinks, own_visits, own_hosts, fresh)
+
+    def _commit(
+        self, outlinks: Sequence[Outlink], visits: Sequence[Visit], hosts: list[HostNote], batch: Batch
+    ) -> CommitResult:
+        if not (outlinks or visits or hosts or batch.crawl_state or batch.site_state or batch.delivered):
+            return self._close_result(CommitResult())
+        batch.hosts = hosts
+        held = {visit.record.host for visit in visits if visit.record} | {note.name for note in hosts}
+        transaction = Transaction(self.store, batch, self.found, self._depth_limit)
+        with self.store.cluster.holding(held) if self.store.cluster else nullcontext():
+            is_cleared = self._post(transaction, outlinks, visits)
+        if is_cleared:
+            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE))
+        return self._close_result(transaction.result)
+
+    def _post(
+        self, transaction: Transaction, outlinks: Sequence[Outlink], visits: Sequence[Visit]
+    ) -> Callable[[UrlRecord], bool] | None:
+        """Commit, and give what `JunkFilter.learn` does."""
+        visited = transaction.post(outlinks, visits)
+        for step in self.steps:
+            step(transaction, visited)
+        is_cleared = self._junk_filter.learn(transaction, visited) if self._junk_filter else None
+        transaction.batch.tallies = {FOUND: transaction.found - self.found, VISITED: len(visited)}
+        self._write(transaction.finished_batch())
+        self.found, self.visited = transaction.found, self.visited + len(visited)
+        return is_cleared
+
+    def _refresh_junk_filter(self) -> None:
+        cluster = self.store.cluster
+        if (
+            self._junk_filter
+            and cluster
+            and (cluster.lapses, cluster.takeovers) != (self._lapses, self._takeovers)
+        ):
+            self._junk_filter.forget(pages_too=cluster.lapses != self._lapses)
+            self._lapses, self._takeovers = cluster.lapses, cluster.takeovers
+
+    def _close_result(self, result: CommitResult) -> CommitResult:
+        result.hosts, self._changed_hosts = self._changed_hosts, set()
+        result.stats, self._stats = result.stats + self._stats, Counter()
+        return result
+
+    def sift(self, heads: Mapping[str, list[UrlRecord]], busy: Collection[int]) -> set[str]:
+        """Take junk out of the heads of some queues. Gives the hosts whose queues that has changed."""
+        batch = Batch()
+        self._refresh_junk_filter()
+        if self._junk_filter:
+            self._junk_filter.screen.sift(heads, busy, batch)
+        if batch.records or batch.site_state:
+            self._stats.update(f"{e.state}/{code_of(e.reason)}" for e in batch.records if not e.waiting)
+            self._write(batch)
+        return {record.host for record in batch.records}
+
+    def set_ranks(self, ranks: Mapping[int, float]) -> None:
+        records = self.store.records(ranks)
+        for key, record in records.items():
+            record.rank = ranks[key]
+        self._write(Batch(list(records.values()), rescored=records))
+
+    def set_bloat(self, bloat: Mapping[str, int]) -> None:
+        """From now on, score URLs by this. Those that wait already need `rescore_keys`."""
+        self.bloat = bloat
+        self._write(Batch(crawl_state={BLOAT: bloat}))
+
+    def rescore_keys(self, keys: Collection[int]) -> None:
+        records = self.store.records(keys)
+        self._write(Batch(list(records.values()), rescored=records))
+
+    def wake_due(self, now: float) -> bool:
+        """Queue what is due for another visit. True if some queue has changed since the last result."""
+        while records := self.store.due(now, PORTION):
+            for record in records:
+                enqueue(record)
+            self._write(Batch(records))
+        return bool(self._changed_hosts)
+
+    def add_hits(self, hits: Mapping[int, int], now: float) -> None:
+        """Note how often pages were chosen among search results."""
+        records = self.store.records(hits)
+        for key, record in records.items():
+            record.update_metadata({HITS: record.read_metadata().get(HITS, 0) + hits[key]})
+            if self._schedule:
+                self._schedule.reweigh(record, now)
+        self._write(Batch(list(records.values())))
+
+    def readmit(
+        self, allows: Callable[[UrlRecord], bool], states: Iterable[State] = (State.SKIPPED,)
+    ) -> None:
+        """Queue the URLs that changed rules now let in."""
+        for records in self.store.portions(*states):
+            allowed = [e for e in records if allows(e) and not 0 < self._depth_limit < e.depth]
+            for record in allowed:
+                record.restore_priority()
+                enqueue(record)
+            self._write(Batch(allowed))
+
+    def forget_ancestors(self, of: Callable[[UrlRecord], bool]) -> None:
+        """Make the requests that led to some skipped ones unknown, so that they are sent again when met."""
+        for records in self.store.portions(State.SKIPPED):
+            level = list(filter(of, records))
+            while level:
+                parents = self.store.records({record.via for record in level if record.via}).values()
+                level = [e for e in parents if e.state is not State.UNKNOWN and not (e.waiting or of(e))]
+                for record in level:
+                    record.state, record.reason, record.target = State.UNKNOWN, "", None
+                self._write(Batch(level))
+
+    def rescore(self, revise: Callable[[UrlRecord], None] = lambda record: None) -> None:
+        """Put the queue in the order of a changed policy, or of the signals that `revise` changes."""
+        for records in self.store.portions(State.QUEUED):
+            for record in records:
+                revise(record)
+            self._write(Batch(records))
+
+    def _write(self, batch: Batch) -> None:
+        hosts = {record.host for record in batch.records}
+        bloat = {host: self.bloat.get(domain_of(host), 0) for host in hosts} if self.bloat else {}
+        for record in batch.records:
+            if record.waiting:
+                record.bloat = bloat.get(record.host, 0)
+                record.score = self._order.score(record) - _PER_NUMBER * record.number
+        self.store.commit(batch, self._order.host_score)
+        self._changed_hosts.update(hosts)

@@ -1,0 +1,174 @@
+"""The last step before the wire, where every request waits for its turn: robots.txt and media too."""
+
+import random
+import time
+from contextlib import nullcontext
+from math import inf
+from typing import Self
+from weakref import WeakSet
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from scrapy.utils.asyncio import call_later, sleep
+
+from scrapy_forager.middlewares.busy_urls import not_before, put_off
+from scrapy_forager.middlewares.host_health import learn_from_answer, learn_from_failure
+from scrapy_forager.middlewares.waiting_lines import Lines
+from scrapy_forager.pages.urls import host_of
+from scrapy_forager.policies.politeness.limiters import LEAD, Limiter, SlotLimiter
+from scrapy_forager.policies.politeness.pacing import PATIENCE, Download
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.faults import SiteClosed, blame
+
+NOT_A_PAGE = "forager_not_a_page"  # in `meta`: it counts for no quota and says nothing of a site's health
+
+_SHORT_STOP = 2.0
+_LOOK_UP_EVERY = 0.5  # to see whether the crawl is closing
+# The download handler has written a request this many turns of the event loop after the throttle.
+_TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
+
+
+class ThrottleMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._context = CrawlContext.of(crawler)
+        self._pacer = pacer = self._context.pacer
+        self._compat = self._context.compat
+        self._turns: dict[Request, Download] = {}
+        self._sent_back: WeakSet[Request] = WeakSet()
+        self._lines = Lines()
+        settings = crawler.settings
+        crawler.signals.connect(self._compat.adapt_aiohttp, signals.spider_opened)
+        pacer.listeners.append(self._lines.stir)
+        pacer.worker.concurrency = settings.getint("CONCURRENT_REQUESTS") or inf
+        pacer.usual_slot.base_delay = settings.getfloat("DOWNLOAD_DELAY")
+        pacer.usual_slot.base_concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        name = host_of(request.url)
+        await self._wait(request, name)
+        if not_before(request) > time.time():
+            await self._wait_alone(request)
+            await self._wait(request, name)
+        slot, jitter = self._read_slot(request, name)
+        named_slot = None if slot is self._pacer.host(name) else slot
+        turn = self._pacer.start(name, time.time(), is_page=NOT_A_PAGE not in request.meta, slot=named_slot)
+        self._turns[request] = turn
+        self._context.tracker.arrive(request)
+        slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
+        self._compat.clear_slot(request, slot.widen())
+        if any(limiter.delay for limiter in turn.limiters):
+            self._note_departure(turn, _TURNS_TO_SEND if turn.host.connected else _TURNS_TO_CONNECT_AND_SEND)
+        turn.host.connected = False
+
+    def _read_slot(self, request: Request, name: str) -> tuple[SlotLimiter, float]:
+        """Take over the limits of the request's download slot. Gives its limiter and its jitter."""
+        pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
+        host = pacer.host(name)
+        slot: SlotLimiter = host
+        # A slot that the spider has named takes the place of the host's own, and does not use up its turns.
+        if key.removesuffix(".") != name and not host.has_named_slots:
+            host.has_named_slots, pacer.slot(name).last_start = True, host.last_start
+        if host.has_named_slots:
+            host.follow(0, pacer.worker.concurrency)
+            slot = pacer.slot(key)
+        delay, concurrency, jitter = self._compat.slot_limits(request, key) or (0, 1, 0)
+        slot.follow(delay, concurrency)
+        return slot, jitter
+
+    def _limiters(self, request: Request, name: str, now: float) -> tuple[Limiter, ...]:
+        slot, _ = self._read_slot(request, name)
+        slot.update(now)
+        limiters = self._pacer.limiters(name, now)
+        return limiters if slot in limiters else (slot, *limiters)
+
+    async def _wait(self, request: Request, name: str) -> None:
+        """Return at a moment when every limiter has room."""
+        newcomer = True
+        while True:
+            now = time.time()
+            limiters = self._limiters(request, name, now)
+            limiter = next(
+                (one for one in limiters if one.free_at(now) > now or (newcomer and one in self._lines)), None
+            )
+            if limiter is None:
+                return
+            brief = limiter not in self._lines and limiter.free_at(now) <= now + LEAD
+            with nullcontext() if brief else self._compat.permit_lent():
+                await self._wait_for(limiter, request, name)
+            newcomer = False
+
+    async def _wait_alone(self, request: Request) -> None:
+        """Wait out the request's own Retry-After, while others take its place."""
+        self._context.tracker.arrive(request)
+        with self._compat.permit_lent():
+            while (wait := not_before(request) - time.time()) > 0:
+                if self._compat.closing and self._gives_up(request, wait):
+                    raise SiteClosed
+                await sleep(min(wait, _LOOK_UP_EVERY))
+
+    async def _wait_for(self, limiter: Limiter, request: Request, name: str) -> None:
+        async with self._lines.front_of(limiter) as condition:
+            while limiter in self._limiters(request, name, now := time.time()) and limiter.free_at(now) > now:
+                wait = limiter.free_at(now) - now
+                if wait > LEAD and self._gives_up(request, self._pacer.closed_until(name, now) - now):
+                    raise SiteClosed
+                await condition.wait(min(wait, _LOOK_UP_EVERY))
+
+    def _gives_up(self, request: Request, closed_for: float) -> bool:
+        context, closing = self._context, self._compat.closing
+        if context.visit_for(request):
+            return closing or closed_for > _SHORT_STOP
+        if self._is_from_other_scheduler(request) or (NOT_A_PAGE in request.meta and not context.schedules):
+            return closing
+        if closing and (context.url_spider or NOT_A_PAGE in request.meta):
+            return True
+        # An item may be waiting for this file, and nothing will ask for it again.
+        return closed_for > (_SHORT_STOP if closing else PATIENCE)
+
+    def _is_from_other_scheduler(self, request: Request) -> bool:
+        """One that comes again after it was sent back had bypassed the scheduler."""
+        return not (self._context.schedules or request.callback is NO_CALLBACK or request in self._sent_back)
+
+    def _send_back(self, request: Request, now: float) -> Request | None:
+        """Return a request to its scheduler, if that will not hand it out again at once."""
+        closing = self._compat.closing
+        if visit := self._context.visit_for(request):
+            visit.postponed = closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD
+            return request if visit.postponed else None
+        if closing and self._is_from_other_scheduler(request):
+            self._sent_back.add(again := request.replace(dont_filter=True))
+            return again
+        return None
+
+    def _note_departure(self, turn: Download, loop_turns: int) -> None:
+        self._pacer.sent(turn, time.time())
+        if loop_turns:
+            call_later(0, self._note_departure, turn, loop_turns - 1)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if turn := self._turns.pop(request, None):  # else it is from a cache
+            now = time.time()
+            self._read_slot(request, host_of(request.url))  # AutoThrottle has just had its say
+            closes = b"close" in (response.headers.get("Connection") or b"").lower()
+            turn.host.connected = response.protocol == "HTTP/1.1" and not closes
+            learn_from_answer(self._context, turn, request, response, now)
+            self._pacer.finish(turn, now, len(response.body))
+            await put_off(self._context, request, response, now)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        now = time.time()
+        if isinstance(exception, SiteClosed):
+            return self._send_back(request, now)
+        if NOT_A_PAGE not in request.meta and (fault := blame(exception)):
+            learn_from_failure(self._context, request, fault, now)
+        if turn := self._turns.pop(request, None):
+            self._pacer.finish(turn, now)
+        return None

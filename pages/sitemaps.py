@@ -1,0 +1,139 @@
+"""Reading sitemaps and feeds: which URLs they list, and when they say that each last changed."""
+
+import zlib
+from calendar import timegm
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from enum import StrEnum
+from io import BytesIO
+from itertools import islice
+from typing import NamedTuple
+
+from scrapy.utils.gz import gunzip
+from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
+
+from scrapy_forager.pages import loose_xml
+from scrapy_forager.pages.media import GZIP, ROOT, is_url_list, root_of
+from scrapy_forager.pages.urls import resolve
+
+MOST_URLS = 50_000  # by the sitemap protocol
+
+_LARGEST_FEED = 2 * 2**20  # its newest entries come first
+_NOT_XML = "bad-sitemap-or-feed: it is not well-formed XML"
+
+
+class Kind(StrEnum):
+    SITEMAP = "sitemap"
+    INDEX = "sitemap-index"
+    FEED = "feed"
+
+
+_KINDS = {"urlset": Kind.SITEMAP, "sitemapindex": Kind.INDEX} | dict.fromkeys(
+    ("rss", "feed", "RDF"), Kind.FEED
+)
+
+
+class Listing(NamedTuple):
+    kind: Kind
+    dates: dict[str, float | None]  # by URL
+    unusable: int  # addresses that are not http(s)
+    cut: bool  # whether it goes on beyond the limits
+
+
+class _Row(NamedTuple):
+    href: str
+    when: float | None = None
+    alternates: Iterable[str] = ()  # the page in other languages
+
+
+class UnreadableError(Exception):
+    """Its text is a reason for the store."""
+
+
+def sitemaps_in(robots: bytes, url: str) -> list[str]:
+    lines = b"\n".join(line.partition(b" #")[0] for line in robots.removeprefix(b"\xef\xbb\xbf").splitlines())
+    return list(filter(None, (resolve(href, url) for href in sitemap_urls_from_robots(lines) if href)))
+
+
+def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
+    """None if it is another kind of file. `largest` limits what it may unpack to."""
+    if body.startswith(GZIP):
+        try:
+            body = gunzip(body, max_size=largest)
+        except ValueError:
+            raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes") from None
+        except (OSError, EOFError, zlib.error):
+            raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
+    kind = _KINDS.get(root_of(body))
+    if kind is None:
+        lines = body.decode("utf-8-sig", errors="replace").split() if is_url_list(body) else None
+        return _listing(Kind.SITEMAP, map(_Row, lines), url) if lines else None
+    if kind is Kind.FEED:
+        listing = _listing(kind, _feed_entries(_from_root(body[:_LARGEST_FEED]), url), url)
+        return listing._replace(cut=len(body) > _LARGEST_FEED)
+    try:
+        rows = Sitemap(_from_root(body))
+        return _listing(
+            kind,
+            (_Row(row["loc"], _time(row.get("lastmod", "")), row.get("alternate", ())) for row in rows),
+            url,
+        )
+    except (SyntaxError, StopIteration, ValueError):
+        raise UnreadableError(_NOT_XML) from None
+
+
+def _from_root(body: bytes) -> bytes:
+    """Entities can be declared only before the root element, and no parser is given that part."""
+    text = loose_xml.decode(body)
+    if not (root := ROOT.match(text)):
+        raise UnreadableError(_NOT_XML)
+    if "<!ENTITY" in root["prolog"] and "<!DOCTYPE" in root["prolog"]:
+        raise UnreadableError("bad-sitemap-or-feed: it declares XML entities, which could expand without end")
+    return loose_xml.mend(text[root.end("prolog") :])
+
+
+def _listing(kind: Kind, rows: Iterable[_Row], base: str) -> Listing:
+    dates: dict[str, float | None] = {}
+    unusable, rows, alternates = 0, iter(rows), set[str]()
+    for row in islice(rows, MOST_URLS):
+        if row.href and (url := resolve(row.href, base)):
+            dates[url] = row.when
+        else:
+            unusable += 1
+        for href in row.alternates:
+            # Each translation names all the others.
+            if href not in alternates and (url := resolve(href, base)):
+                alternates.add(href)
+                dates.setdefault(url, None)
+    return Listing(kind, dates, unusable, cut=next(rows, None) is not None)
+
+
+def _feed_entries(body: bytes, url: str) -> Iterator[_Row]:
+    import feedparser  # slow to import, and most commands never need it
+
+    # Given anything but a stream, feedparser would take it for a file's name or a URL to fetch.
+    try:
+        feed = feedparser.parse(
+            BytesIO(body),
+            response_headers={"content-location": url, "content-type": "application/xml"},
+            resolve_relative_uris=False,
+            sanitize_html=False,
+        )
+    except Exception as error:  # its lenient parser fails in many ways
+        raise UnreadableError(
+            f"bad-sitemap-or-feed: it cannot be read as a feed ({type(error).__name__})"
+        ) from None
+    for entry in map(dict, feed.entries):
+        stated = entry.get("updated_parsed") or entry.get("published_parsed")
+        yield _Row(entry.get("link", ""), timegm(stated) if stated and stated.tm_year > 0 else None)
+
+
+def _time(stated: str) -> float | None:
+    """A day without a time stands for its end, since the page may have changed until then."""
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(stated), time.max, UTC).timestamp()
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(stated)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None

@@ -1,0 +1,155 @@
+"""What an answer, or the lack of one, means for a URL, and when to ask for it again."""
+
+import json
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import takewhile
+
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import Verdict, code_of
+from scrapy_forager.store.format import FIRST_VISIT, NOT_BEFORE
+
+DAY = 86400.0
+STRIKES = 5
+_HISTORY_LENGTH = 12
+_LONGEST_RETRY_AFTER = 30 * DAY
+_NO_ANSWER = (State.FAILED, State.BLOCKED, State.DEAD)
+
+
+class Fault(StrEnum):
+    """A failure that says more about a site than about a page."""
+
+    DNS = "dns"
+    CONNECTION = "connection"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    SERVER = "server-error"
+    BAN = "probable-ban"
+
+
+@dataclass(frozen=True, slots=True)
+class Intervals:
+    """The bounds, in seconds, on the time between two visits."""
+
+    shortest: float
+    longest: float
+
+    def within(self, seconds: float) -> float:
+        return min(max(seconds, self.shortest), self.longest)
+
+
+def judge_status(
+    record: UrlRecord, status: int, *, now: float, intervals: Intervals, site_up_at: float
+) -> Verdict:
+    """Judge an answer that is not followed as a redirect."""
+    if 200 <= status < 300:
+        return Verdict(State.STORED, "fetched", due=now + intervals.within(DAY))
+    if status in (404, 410):
+        return _dead(record, f"http-{status}", now, intervals)
+    return judge_failure(record, f"http-{status}", now=now, intervals=intervals, site_up_at=site_up_at)
+
+
+def judge_failure(
+    record: UrlRecord, reason: str, *, now: float, intervals: Intervals, site_up_at: float
+) -> Verdict:
+    """Judge a failure that may pass. `site_up_at` is when the host last gave any page."""
+    # What used to answer is not to blame while its whole site is down, so an outage deletes nothing.
+    excused = _has_answered(record) and site_up_at <= last_visit(record)
+    failures, strikes = record.failures + 1, record.strikes + (not excused)
+    if strikes >= STRIKES or record.state is State.DEAD:
+        return replace(_dead(record, reason, now, intervals, _NO_ANSWER), failures=failures, strikes=strikes)
+    wait = intervals.within(intervals.shortest * 4 ** min(record.failures, 20))
+    return Verdict(State.FAILED, reason, due=now + wait, failures=failures, strikes=strikes)
+
+
+def _has_answered(record: UrlRecord) -> bool:
+    was_excused = record.failures > record.strikes  # this outlasts the history
+    answers = (state not in _NO_ANSWER for _, state, _ in history(record))
+    return record.state is State.STORED or was_excused or any(answers)
+
+
+def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, intervals: Intervals) -> Verdict:
+    wait = intervals.longest if permanent else intervals.within(DAY)
+    code = "permanent" if permanent else "temporary"
+    return Verdict(State.REDIRECT, f"{code}: {reason}", target, due=now + wait)
+
+
+def judge_refusal(
+    record: UrlRecord, state: State, reason: str, *, now: float, intervals: Intervals
+) -> Verdict:
+    """Judge a request that we gave up ourselves. What is blocked costs no fetch to check at each run."""
+    if state is State.DEAD:
+        return _dead(record, reason, now, intervals)
+    return Verdict(state, reason, due=now if state is State.BLOCKED else now + intervals.within(DAY))
+
+
+def _dead(
+    record: UrlRecord, reason: str, now: float, intervals: Intervals, since: tuple[State, ...] = (State.DEAD,)
+) -> Verdict:
+    """A page that has just died often comes back, and the longer it stays away, the less likely that is.
+
+    Its absence began with the latest unbroken run of visits in the states `since`.
+    """
+    events, longest = history(record), max(intervals.longest, 7 * DAY)
+    has_lived = record.state is State.STORED or any(state not in _NO_ANSWER for _, state, _ in events)
+    if not has_lived or code_of(reason) == "submitted":
+        return Verdict(State.DEAD, reason, due=now + longest)
+    died = min((at for at, _, _ in takewhile(lambda event: event[1] in since, events[::-1])), default=now)
+    return Verdict(
+        State.DEAD, reason, due=now + Intervals(intervals.shortest, longest).within(2 * (now - died))
+    )
+
+
+def put_off(verdict: Verdict, seconds: float, now: float) -> Verdict:
+    """Obey the Retry-After of an answer that gave no page."""
+    until = now + min(seconds, _LONGEST_RETRY_AFTER)
+    return replace(verdict, due=max(verdict.due or until, until), not_before=until)
+
+
+def not_before(record: UrlRecord) -> float:
+    """Until when the server has asked that the URL be left alone."""
+    return (
+        float(record.read_metadata().get(NOT_BEFORE, 0))
+        if record.metadata and NOT_BEFORE in record.metadata
+        else 0.0
+    )
+
+
+def ends_page(verdict: Verdict) -> bool:
+    """Whether a stored page is taken out. Anything that may pass leaves it in."""
+    lasting = ("permanent", "noindex", "not-html", "cheating")
+    return verdict.state in (State.DEAD, State.DUPLICATE) or code_of(verdict.reason) in lasting
+
+
+def apply_verdict(record: UrlRecord, verdict: Verdict, now: float) -> None:
+    record.due, record.failures, record.strikes = verdict.due, verdict.failures, verdict.strikes
+    note(record, now, verdict.state, verdict.reason)
+    if verdict.not_before or not_before(record):
+        record.update_metadata({NOT_BEFORE: verdict.not_before})
+    if record.state is State.STORED and verdict.state is not State.STORED and not ends_page(verdict):
+        record.reason = f"kept: the last visit gave {verdict.reason}"
+    else:
+        record.state, record.reason = verdict.state, verdict.reason
+        record.target, record.similarity = verdict.target, verdict.similarity
+
+
+def history(record: UrlRecord) -> list[tuple[float, str, str]]:
+    """The latest visits as time, state and reason, oldest first."""
+    return [tuple(event) for event in json.loads(record.history or "[]")]
+
+
+def note(record: UrlRecord, now: float, state: State, reason: str) -> None:
+    events = [*history(record), (now, state, reason)]
+    if len(events) > _HISTORY_LENGTH and FIRST_VISIT not in record.read_metadata():
+        record.update_metadata({FIRST_VISIT: events[0][0]})
+    record.history = json.dumps(events[-_HISTORY_LENGTH:])
+
+
+def first_visit(record: UrlRecord, events: list[tuple[float, str, str]]) -> float:
+    """`events` is the record's history, which must not be empty."""
+    metadata = record.read_metadata() if len(events) >= _HISTORY_LENGTH else {}
+    return float(metadata.get(FIRST_VISIT, events[0][0]))
+
+
+def last_visit(record: UrlRecord) -> float:
+    return max((at for at, _, _ in history(record)), default=0.0)

@@ -1,0 +1,42 @@
+"""A stored page that moves for good has to be reported: at its new address, or else as gone.
+
+Only the end of its redirects shows which, so its key is handed along them. If no new page names it,
+it takes one more turn, without a fetch, in which the spider reports it.
+"""
+
+from collections.abc import Sequence
+
+from scrapy_forager.crawling.transaction import Transaction
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import Visit
+from scrapy_forager.policies.lifecycle import ends_page
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import MOVED_FROM, UNREPORTED
+
+
+def trace_moves(store: Store, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    for record, visit in visited:
+        before, verdict, outlink = visit.record, visit.verdict, visit.successor
+        if not (before and verdict):
+            continue
+        moved = []
+        if (
+            record.metadata
+            and MOVED_FROM in record.metadata
+            and (key := record.read_metadata().get(MOVED_FROM))
+        ):
+            record.update_metadata({MOVED_FROM: None})
+            is_new = record.state is State.STORED and before.state is not State.STORED
+            if not (is_new and before.request):  # the request has the hops
+                moved.append(key)
+        if before.state is State.STORED and verdict.state is State.REDIRECT and ends_page(verdict):
+            moved.append(record.key)
+        if moved and outlink and (target := transaction.records[outlink.key]).request == outlink.request:
+            target.update_metadata({MOVED_FROM: moved.pop()})
+        for key in moved:
+            page = transaction.records.get(key) or transaction.records.setdefault(
+                key, store.records([key])[key]
+            )
+            if page.state is State.REDIRECT and page.due:
+                page.update_metadata({UNREPORTED: page.due})
+                transaction.requeue(page)

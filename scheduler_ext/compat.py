@@ -1,0 +1,254 @@
+"""Every use of Scrapy's internals. Scrapy has no signal for "this request is done", no way to wake
+its engine and none to let another component do a download slot's pacing.
+"""
+
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
+from scrapy.http import Headers, Response
+from scrapy.resolver import dnscache
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import aiter_errback, deferred_from_coro
+from twisted.internet.defer import Deferred, succeed
+from twisted.python.failure import Failure
+from twisted.web.client import HTTPConnectionPool
+
+Result = Response | Request | Failure
+
+_MOST_PERMITS_LENT = 96
+_MOST_IDLE_CONNECTIONS = 256
+
+
+class HeadersTooLargeError(Exception):
+    """Scrapy gives only the name of it, within the text of a DownloadFailedError."""
+
+
+class Compat:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._permits_lent = 0
+        # Whether `scrapy shell`, `fetch`, `parse` or `check` is running, and no crawl. The shell builds
+        # its components before it has a spider; the others replace the spider's `start`.
+        start_module = getattr(crawler.spidercls.start, "__module__", None) or ""
+        self.is_trial = crawler.spider is None or start_module.startswith("scrapy.commands.")
+
+    @property
+    def _engine(self) -> Any:
+        return self._crawler.engine
+
+    @property
+    def closing(self) -> bool:
+        return self._engine._slot is None or self._engine._slot.closing is not None
+
+    @property
+    def starting(self) -> bool:
+        """Whether the spider's `start` may yield more."""
+        return self._engine._start is not None
+
+    def wake(self) -> None:
+        """Have the scheduler asked for requests now, and not at the next heartbeat in five seconds."""
+        if not self.closing and self._engine.scraper.slot:  # the scraper opens after the scheduler
+            self._engine._slot.nextcall.schedule()
+
+    def close(self, reason: str) -> None:
+        """Close the spider, if it is running, once the caller is done."""
+
+        def close_now() -> None:
+            if self._engine.running and not self.closing:
+                deferred_from_coro(self._engine.close_spider_async(reason=reason))
+
+        call_later(0, close_now)
+
+    def follow_requests(
+        self, downloaded: Callable[[Request, Result], bool], done: Callable[[Request, Result], None]
+    ) -> None:
+        """Report when a scheduled request leaves the downloader, and when all that came of it has
+        been scheduled or has left the pipelines. It goes no further if `downloaded` returns False.
+        """
+        carry_on = self._engine._handle_downloader_output
+
+        def handle(result: Result, request: Request) -> Deferred[None]:
+            if not downloaded(request, result):
+                return succeed(None)
+
+            def finish(outcome: Any) -> Any:
+                done(request, result)
+                return outcome
+
+            handled: Deferred[None] = carry_on(result, request)
+            return handled.addBoth(finish)
+
+        self._engine._handle_downloader_output = handle
+
+    def follow_outputs(
+        self,
+        around: Callable[[Any, Result], AbstractContextManager[None]],
+        around_start_item: Callable[[Any], AbstractContextManager[None]],
+    ) -> None:
+        """Enter a context for as long as each output of a callback, or item of `start`, is dealt with."""
+        scraper = self._engine.scraper
+        process, process_start_item = (
+            scraper._process_spidermw_output_async,
+            scraper._start_itemproc_nowait_async,
+        )
+
+        async def process_within(output: Any, source: Result) -> None:
+            with around(output, source):
+                await process(output, source)
+
+        async def process_start_item_within(item: Any) -> None:
+            with around_start_item(item):
+                await process_start_item(item)
+            # Scrapy does not look again whether it can close, when such an item had to wait in a pipeline.
+            if scraper.slot.closing and not scraper.slot.closing.called:
+                scraper._check_if_closing()
+            self.wake()
+
+        scraper._process_spidermw_output_async = process_within
+        scraper._start_itemproc_nowait_async = process_start_item_within
+
+    def take_outputs_in_turn(self) -> None:
+        """Under CONCURRENT_ITEMS = 1, spare each response a queue and two tasks that do nothing at once."""
+        scraper = self._engine.scraper
+
+        async def handle(outputs: Any, request: Request, source: Result) -> None:
+            guarded = aiter_errback(as_async_generator(outputs), scraper.handle_spider_error, request, source)
+            async for output in guarded:
+                await scraper._process_spidermw_output_async(output, source)
+
+        if scraper.concurrent_items == 1:
+            scraper.handle_spider_output_async = handle
+
+    def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
+        self._engine._start = wrap(self._engine._start)
+
+    async def start_again(self) -> AsyncIterator[Any]:
+        """The spider's `start` once more, through the spider middlewares."""
+        start: AsyncIterator[Any] = await self._engine.scraper.spidermw.process_start()
+        return start
+
+    def spider_arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Scrapy keeps no record of them, but the call that got them is what builds the components."""
+        frame = inspect.currentframe()
+        while frame := frame and frame.f_back:
+            if (
+                frame.f_code.co_name in ("crawl", "crawl_async")
+                and frame.f_locals.get("self") is self._crawler
+            ):
+                return frame.f_locals["args"], frame.f_locals["kwargs"]
+        return (), {}
+
+    def raise_at_end(self, error: Callable[[], Exception | None]) -> None:
+        """Let a crawl that broke off end in an exception, which gives `scrapy crawl` its exit status."""
+        run = self._engine.start_async
+
+        async def run_and_raise(**options: Any) -> None:
+            await run(**options)
+            if problem := error():
+                raise problem
+
+        self._engine.start_async = run_and_raise
+
+    def slot_limits(self, request: Request, host: str) -> tuple[float, int, float] | None:
+        """The delay, concurrency and jitter of the host's download slot, as settings and AutoThrottle
+        have them; None if the request names a slot of its own.
+        """
+        key, slot = self._engine.downloader._get_slot(request)
+        return (slot.delay, slot.concurrency, slot.jitter) if key == host else None
+
+    def clear_slot(self, request: Request, concurrency: int) -> None:
+        """Let a request that has already waited for its turn pass its download slot at once."""
+        _, slot = self._engine.downloader._get_slot(request)
+        slot.close()
+        slot.lastseen = float("-inf")
+        slot.concurrency = max(slot.concurrency, concurrency)
+
+    @contextmanager
+    def permit_lent(self) -> Iterator[None]:
+        """Keep a request that only waits from counting against CONCURRENT_REQUESTS."""
+        downloader = self._engine.downloader
+        permits = int(downloader.total_concurrency > 0 and self._permits_lent < _MOST_PERMITS_LENT)
+        self._permits_lent += permits
+        downloader.total_concurrency += permits
+        self.wake()
+        try:
+            yield
+        finally:
+            self._permits_lent -= permits
+            downloader.total_concurrency -= permits
+
+    def close_idle_connections(self) -> None:
+        """Twisted keeps one open to every host for minutes, and a broad crawl runs out of descriptors."""
+        for handler in self._engine.downloader.handlers._handlers.values():
+            if isinstance(pool := getattr(handler, "_pool", None), HTTPConnectionPool):
+                timeouts, connections = vars(pool)["_timeouts"], vars(pool)["_connections"]
+                for timeout in list(timeouts.values())[:-_MOST_IDLE_CONNECTIONS]:
+                    timeout.reset(0)
+                for key in [key for key, idle in connections.items() if not idle]:
+                    del connections[key]
+
+    def bound_headers(self, most_bytes: int) -> None:
+        """Twisted keeps an answer's headers without end, and DOWNLOAD_MAXSIZE counts only the body."""
+        for scheme in ("http", "https"):
+            pool: Any = getattr(self._engine.downloader.handlers._get_handler(scheme), "_pool", None)
+            if isinstance(pool, HTTPConnectionPool):
+                vars(pool)["_factory"] = _with_bounded_headers(pool._factory, most_bytes)
+
+    def adapt_aiohttp(self) -> None:
+        """The handler that works without a reactor fails on a header that is not UTF-8, and has a limit
+        of its own on a host's connections, which would undercut the throttle's.
+        """
+        for scheme in ("http", "https"):
+            handler: Any = self._engine.downloader.handlers._get_handler(scheme)
+            if any(kind.__name__ == "AiohttpDownloadHandler" for kind in type(handler).__mro__):
+                handler._extract_headers = lambda response: Headers(list(response.raw_headers))
+                handler._session.connector._limit_per_host = 0
+
+    def follow_local_feeds(self, follow: Callable[[FeedSlot, Path], None]) -> bool:
+        """Report each feed that is a local file, before it is opened. False if the crawl has no feeds."""
+        exporter: Any = self._crawler.get_extension(FeedExporter)
+        if exporter is None:
+            return False
+        start_batch = exporter._start_new_batch
+
+        def start_followed_batch(*arguments: Any, **named: Any) -> Any:
+            slot = start_batch(*arguments, **named)
+            if type(slot.storage).open is FileFeedStorage.open:
+                follow(slot, Path(slot.storage.path))
+            return slot
+
+        exporter._start_new_batch = start_followed_batch
+        return True
+
+
+def _with_bounded_headers(factory: Any, most_bytes: int) -> Any:
+    class Protocol(type(factory(None, "").buildProtocol(None))):  # type: ignore[misc]
+        def request(self, request: Any) -> Any:
+            self._header_bytes = 0
+            return super().request(request)
+
+        def dataReceived(self, data: bytes) -> None:
+            if self._parser and self._parser.line_mode:
+                self._header_bytes += len(data)
+                if self._header_bytes > most_bytes:
+                    self._giveUp(Failure(HeadersTooLargeError()))  # type: ignore[no-untyped-call]
+                    return
+            super().dataReceived(data)
+
+    class Factory(factory):  # type: ignore[misc]
+        def buildProtocol(self, address: Any) -> Any:
+            return Protocol(self._quiescentCallback)
+
+    return Factory
+
+
+def expire_name(host: str) -> None:
+    """Drop a name from Scrapy's DNS cache, which would keep it for ever."""
+    dnscache.pop(host, None)

@@ -1,0 +1,130 @@
+"""One run's hold on its store: opening it, closing it, and stopping the crawl when it cannot be written."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from tempfile import TemporaryDirectory
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from scrapy_forager import store
+from scrapy_forager.crawling.commit import Committer
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.options import Options
+from scrapy_forager.policies.junk.filter import JunkFilter
+from scrapy_forager.policies.ordering.orders import Order
+from scrapy_forager.policies.revisits.schedule import Schedule
+from scrapy_forager.scheduler_ext.cluster.client import ClusterClient
+from scrapy_forager.scheduler_ext.compat import Compat
+from scrapy_forager.scheduler_ext.reporting import report
+from scrapy_forager.scheduler_ext.runs import feeds, resuming
+from scrapy_forager.scheduler_ext.waiting import Condition
+from scrapy_forager.scheduler_ext.writer import StoreWriter
+from scrapy_forager.store.copying import refuse_unfinished
+from scrapy_forager.store.format import RUN
+from scrapy_forager.store.runs import open_for_run
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(
+        self, crawler: Crawler, compat: Compat, options: Options, order: Order, *, cumulative: bool
+    ) -> None:
+        self._crawler = crawler
+        self._compat = compat
+        self._options = options
+        self._order_name = order.identity
+        self._cumulative = cumulative
+        self._error: ForagerError | None = None
+        self.begun = False
+        self.resumed = False
+        self._joined = False  # a run that other workers have under way
+        self.temporary: TemporaryDirectory[str] | None = None
+        location = None if compat.is_trial else store.locate(options.store, crawler.settings["JOBDIR"])
+        if location is None:
+            self.temporary = TemporaryDirectory(prefix="forager-")
+            location = self.temporary.name
+        spider = (crawler.spider or crawler.spidercls).name
+        if cumulative or self.temporary:
+            opened = store.open_for_crawl(location, spider, crawler.settings)
+        else:
+            arguments = resuming.identity(*compat.spider_arguments())
+            name, opened = open_for_run(location, spider, arguments, crawler.settings)
+            if name != spider:
+                logger.info("A run with other arguments has the store of %s. This one is %s.", spider, name)
+        crawl_state = opened.crawl_state()
+        refuse_unfinished(crawl_state)
+        depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
+        junk = JunkFilter(opened, options.guesses_for)
+        schedule = Schedule(opened, options) if cumulative else None
+        committer = Committer(opened, order, depth_limit, junk_filter=junk, schedule=schedule)
+        committer.take_crawl_state(crawl_state)
+        self.writer = StoreWriter(committer, crawl_state, self._break_off)
+        self.last_reason: str | None = crawl_state.get(RUN, {}).get("reason")
+        self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
+        self._feeds_are_open = False
+        self._feeds_closed = Condition()
+
+    async def begin(self, cluster_client: ClusterClient | None) -> None:
+        self.begun = True
+        interrupted = resuming.was_interrupted(self.writer.crawl_state)
+        self._compat.raise_at_end(lambda: self._error)
+        self._crawler.signals.connect(self._end, signals.spider_closed)
+        run_at_launch = self.writer.crawl_state.get(RUN)
+        try:
+            if cluster_client is None:
+                await self._open_run()
+            elif await cluster_client.join(patient=not self._cumulative):
+                # A worker that was launched during a run belongs to it, even if it comes too late to help.
+                run = self.writer.crawl_state.get(RUN)
+                if not run or run == run_at_launch or not resuming.has_finished(run["reason"]):
+                    await self._open_run()
+                await cluster_client.admit_others()
+            else:
+                self._joined = True
+            await self._follow_feeds(interrupted=interrupted or self._joined)
+        except ForagerError as error:
+            self.writer.fail(error)
+
+    async def _open_run(self) -> None:
+        self.resumed = await resuming.begin_run(
+            self.writer, cumulative=self._cumulative, order=self._order_name
+        )
+        await resuming.lift_guesses(self.writer, self._options, cumulative=self._cumulative)
+
+    async def _follow_feeds(self, *, interrupted: bool) -> None:
+        local = feeds.LocalFeeds(self.writer)
+        await local.begin(interrupted=interrupted, same_run=self.resumed or self._joined)
+        if self._compat.follow_local_feeds(local.follow):
+            self._crawler.signals.connect(self._note_feeds_open, signals.spider_opened)
+            self._crawler.signals.connect(self._note_feeds_closed, signals.feed_exporter_closed)
+
+    def _note_feeds_open(self) -> None:
+        self._feeds_are_open = True
+
+    def _note_feeds_closed(self) -> None:
+        self._feeds_are_open = False
+        self._feeds_closed.notify()
+
+    async def _end(self, reason: str) -> None:
+        if self._feeds_are_open:  # the last commit says how long each is
+            await self._feeds_closed.wait()
+        await self.writer.flush()
+        for report_on in self.before_close if not self.writer.broken else ():
+            await report_on()
+        await self.writer.close(resuming.closing_state(self.writer, reason))
+        if self.temporary:
+            self.temporary.cleanup()
+
+    def _break_off(self, error: Exception) -> None:
+        if not isinstance(error, ForagerError):
+            logger.error("The crawl could not be recorded", exc_info=error)
+        outlook = "." if self.temporary else "; the next run resumes it."
+        self.stop(resuming.BROKEN, f"{error} The crawl stops here{outlook}")
+
+    def stop(self, reason: str, message: str) -> None:
+        """Close the spider, and let the crawl end in an error."""
+        self._error = ForagerError(message)
+        report(self._error, self._crawler.settings)
+        self._compat.close(reason)
