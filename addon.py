@@ -21,7 +21,6 @@ from scrapy_forager.middlewares.redirects import (
 )
 from scrapy_forager.middlewares.robots import RobotsMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
-from scrapy_forager.pipelines.pages import PagePipeline
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
@@ -51,7 +50,7 @@ class Addon:
         schedules = not context.compat.is_trial and _wire_scheduler(settings, needed=bool(forager))
         _replace_stock_middlewares(settings)
         _add_middlewares(settings, context, schedules=schedules, is_forager=bool(forager))
-        _wire_pipelines(settings, context, schedules=schedules, is_forager=bool(forager))
+        _wire_pipelines(settings, context, schedules=schedules)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
         if forager:
@@ -103,7 +102,7 @@ def _replace_stock_middlewares(settings: Settings) -> None:
         redirect.MetaRefreshMiddleware: PageRedirectMiddleware,
     }
     if any(issubclass(middleware, RedirectMiddleware) for middleware in listed):
-        for stock in replacements:  # the project's record does the work of both
+        for stock in replacements:  # the project's entry does the work of both
             settings.set_in_component_priority_dict(_MIDDLEWARES, stock, None)
         replacements = {}
     if load_object(settings["ROBOTSTXT_PARSER"]) is ProtegoRobotParser:
@@ -126,18 +125,17 @@ def _replace_stock_middlewares(settings: Settings) -> None:
 def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
     for priority, name, is_wanted in (
-        (560, "middlewares.quality.ContentMiddleware", schedules),
-        (562, "middlewares.parse.PdfMiddleware", is_forager),
+        (560, "middlewares.quality.QualityMiddleware", schedules and not is_forager),
         (565, "middlewares.cloaking.CloakingMiddleware", True),
         (570, "middlewares.canonical.CanonicalMiddleware", True),
         # Each kind of redirect comes after the check that it is no dead end.
         (585, "middlewares.soft404.Soft404Middleware", True),
+        (588, "middlewares.parse.ParseMiddleware", is_forager),
         (589, "middlewares.media.MediaTypeMiddleware", is_forager),  # just after decompression
         (605, "middlewares.soft404.DeadRedirectMiddleware", True),
-        (608, "middlewares.turnstile.TurnstileMiddleware", is_forager),
         (610, "middlewares.limits.LimitsMiddleware", is_forager),
         (950, "middlewares.revisits.RevisitMiddleware", is_forager),
-        (960, "spiders.logins.LoginMiddleware", is_forager),
+        (960, "middlewares.logins.LoginMiddleware", is_forager),
         (8999, "middlewares.archive.ArchiveMiddleware", context.options.warc_dir),
         (9000, "middlewares.addresses.AddressMiddleware", True),
         (9001, "middlewares.throttle.ThrottleMiddleware", True),
@@ -147,7 +145,7 @@ def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bo
             settings.setdefault_in_component_priority_dict(_MIDDLEWARES, middleware, priority)
 
 
-def _wire_pipelines(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
+def _wire_pipelines(settings: Settings, context: CrawlContext, *, schedules: bool) -> None:
     listed = _components(settings, "ITEM_PIPELINES")
     filters = [at for pipeline, at in listed.items() if issubclass(pipeline, DuplicatePipeline)]
     # Before the project's own pipelines, so that they download and save nothing for a duplicate.
@@ -157,8 +155,6 @@ def _wire_pipelines(settings: Settings, context: CrawlContext, *, schedules: boo
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicatePipeline, filter_at)
     elif fields is None and schedules and not filters:
         settings.setdefault_in_component_priority_dict("EXTENSIONS", DuplicateCounter, 9000)
-    if is_forager:
-        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", PagePipeline, filter_at + 1)
 
 
 def _components(settings: Settings, name: str) -> dict[Any, int]:

@@ -7,6 +7,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import moment, opened_store, print_json, printable, span
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import resolve, url_key
@@ -57,14 +58,14 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     known = record is not None and record.state is not State.UNKNOWN
     record = record or UrlRecord(urls[0], "")
     if not known and any(m["kind"] == FETCH and m["url"] in urls for _, m in store.inbox(0, _MESSAGES_READ)):
-        record.state, record.reason = State.QUEUED, "submitted: the crawl has yet to take it up"
+        record.state, record.reason = State.QUEUED, Reason(Code.SUBMITTED, "the crawl has yet to take it up")
     related = store.records([key for key in (record.target, record.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
     plan = Plan.of(record.read_metadata())
     return {
         "url": record.url,
         "state": record.state,
-        "reason": record.reason or "not-seen: no seed and no page that was fetched leads to it",
+        "reason": record.reason or Reason(Code.NOT_SEEN, "no seed and no page that was fetched leads to it"),
         "target": addresses.get(record.target),
         "similarity": record.similarity,
         "found_on": addresses.get(record.via),

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from functools import partial
 from typing import Any
 
-from scrapy_forager.crawling.transaction import CommitResult, Transaction, enqueue
-from scrapy_forager.model.records import Batch, HostNote, State, UrlRecord
-from scrapy_forager.model.visits import Outlink, Visit, code_of
+from scrapy_forager.crawling.transaction import Transaction, enqueue
+from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, UrlRecord
+from scrapy_forager.model.transaction import CommitResult
+from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import domain_of
+from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.junk.filter import JunkFilter
 from scrapy_forager.policies.ordering.orders import Order
 from scrapy_forager.policies.revisits.lastmod import apply_dates
 from scrapy_forager.policies.revisits.moves import trace_moves
 from scrapy_forager.policies.revisits.schedule import Schedule
+from scrapy_forager.policies.scope.listings import admit_feeds
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.cluster import LeaseLostError
 from scrapy_forager.store.format import BLOAT, FOUND, HITS, VISITED
@@ -39,15 +41,7 @@ class Committer:
         self._depth_limit = depth_limit
         self._junk_filter = junk_filter
         self._schedule = schedule
-        # Each adds to a batch what follows from its visits.
-        self.steps: list[Callable[[Transaction, Sequence[tuple[UrlRecord, Visit]]], None]] = []
-        if schedule:
-            self.steps += [
-                partial(apply_dates, store),
-                schedule.plan,
-                Transaction.free_copies,
-                partial(trace_moves, store),
-            ]
+        self.forms: FormQuerier | None = None
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
         self._lapses = self._takeovers = 0  # as the junk_filter knows them
@@ -101,10 +95,17 @@ class Committer:
     def _post(
         self, transaction: Transaction, outlinks: Sequence[Outlink], visits: Sequence[Visit]
     ) -> Callable[[UrlRecord], bool] | None:
-        """Commit, and give what `JunkFilter.learn` does."""
+        """Run every step of a commit, and write its batch. Gives what `JunkFilter.learn` does."""
         visited = transaction.post(outlinks, visits)
-        for step in self.steps:
-            step(transaction, visited)
+        if self._schedule:
+            admit_feeds(self.store, transaction, visited)
+            apply_dates(self.store, transaction, visited)
+            self._schedule.plan(transaction, visited)
+            transaction.free_copies(visited)
+            trace_moves(self.store, transaction, visited)
+            transaction.count_changes(visited)
+        if self.forms:
+            self.forms.keep(transaction, visited)
         is_cleared = self._junk_filter.learn(transaction, visited) if self._junk_filter else None
         transaction.batch.tallies = {FOUND: transaction.found - self.found, VISITED: len(visited)}
         self._write(transaction.finished_batch())
@@ -133,7 +134,7 @@ class Committer:
         if self._junk_filter:
             self._junk_filter.screen.sift(heads, busy, batch)
         if batch.records or batch.site_state:
-            self._stats.update(f"{e.state}/{code_of(e.reason)}" for e in batch.records if not e.waiting)
+            self._stats.update(f"{e.state}/{e.reason.code}" for e in batch.records if not e.waiting)
             self._write(batch)
         return {record.host for record in batch.records}
 
@@ -188,7 +189,7 @@ class Committer:
                 parents = self.store.records({record.via for record in level if record.via}).values()
                 level = [e for e in parents if e.state is not State.UNKNOWN and not (e.waiting or of(e))]
                 for record in level:
-                    record.state, record.reason, record.target = State.UNKNOWN, "", None
+                    record.state, record.reason, record.target = State.UNKNOWN, NO_REASON, None
                 self._write(Batch(level))
 
     def rescore(self, revise: Callable[[UrlRecord], None] = lambda record: None) -> None:

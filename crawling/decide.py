@@ -1,50 +1,140 @@
-"""What a visit has to report of its page: that it is new, has changed or is gone."""
+"""What comes of one of the `forager` spider's fetches. It reads values, and neither waits nor writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from scrapy.http import Response
-
-from scrapy_forager.model.items import Change, PageItem, page_item
+from scrapy_forager.model.items import Change, PageItem
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Verdict, Visit
-from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
-from scrapy_forager.pages.document import Page
-from scrapy_forager.policies.lifecycle import ends_page
-from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.store.format import UNREPORTED
+from scrapy_forager.model.visits import NOTICED, Decision, Fetch, Outlink, Verdict
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.outline import Outliner
+from scrapy_forager.pages.parsed import ParsedPage
+from scrapy_forager.pages.urls import host_of
+from scrapy_forager.policies.forms.finder import FormFinder, decide_results
+from scrapy_forager.policies.lifecycle import Intervals, ends_page
+from scrapy_forager.policies.ordering.focus import PASSED_THROUGH
+from scrapy_forager.policies.scope.links import LinkFilter
+from scrapy_forager.policies.scope.listings import decide_listing, feeds_of
+from scrapy_forager.store import format as stored
+
+_NOT_HTML = Reason(Code.NOT_HTML, "it is another kind of file")
+_NOINDEX = Reason(Code.NOINDEX, "the page asks not to be kept")
+_NOTHING_NEW = Reason(
+    Code.NO_NEW_RECORDS, "it answers a form, and shows nothing that other result pages do not"
+)
 
 
-async def change_of(context: CrawlContext, visit: Visit, record: UrlRecord, page: Page) -> Change | None:
-    if record.state is not State.STORED:
-        return "new"
-    visit.changed = await context.writer.call(_compare, context, visit, record, page)
-    return "changed" if visit.changed else None
+class Rules(NamedTuple):
+    links: LinkFilter
+    outliner: Outliner
+    forms: FormFinder | None
+    acts_on: Callable[[Guess, str], bool]  # for a host
+    intervals: Callable[[str], Intervals]
 
 
-def _compare(context: CrawlContext, visit: Visit, record: UrlRecord, page: Page) -> bool:
-    store = context.writer.store
-    earlier = store.documents([record.key]).get(record.key)
-    today = datetime.fromtimestamp(visit.at, UTC).date()
-    if earlier is None or is_retitled(earlier.fields["title"], page, today):
-        return True
-    if has_changed(earlier.fields["text"], page, today):
-        return True
-    note_news(context, visit, page, *store.links([record.key]).values())
-    return False
+def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
+    if fetch.verdict.state is not State.STORED:
+        decision = _no_page(record, fetch, page, rules)
+    elif listing := decide_listing(record, fetch, page, rules.links, rules.intervals(record.host)):
+        decision = listing
+    elif fetch.status == 304:
+        decision = Decision(verdict=fetch.verdict, changed=False)
+        decision = decision.skipped(_NOINDEX) if "noindex" in fetch.directives else decision
+    elif page.problem or not page.is_page:
+        decision = Decision(verdict=fetch.verdict).skipped(page.problem or _NOT_HTML)
+    else:
+        decision = _page(record, fetch, page, rules)
+    was_reported = not record.lookup(stored.UNREPORTED)
+    has_ended = record.state is State.STORED and decision.verdict and ends_page(decision.verdict)
+    return replace(
+        decision,
+        metadata={**_of_the_answer(record, fetch), **decision.metadata},
+        item=_item(record, fetch, "gone", ParsedPage(record.url))
+        if has_ended or not was_reported
+        else decision.item,
+    )
 
 
-def note_news(context: CrawlContext, visit: Visit, page: Page, *known: Iterable[int]) -> None:
-    """Note the links that, if they are new to the crawl, are a reason to return to the page."""
-    if added := set(visit.links or ()).difference(*known):
-        visit.news = list(added.difference(map(context.page_key, incidental_links(page))))
+def _of_the_answer(record: UrlRecord, fetch: Fetch) -> dict[str, Any]:
+    if fetch.verdict.state is not State.STORED:
+        return {}
+    if fetch.status == 304:
+        return {stored.NOT_MODIFIED: (record.lookup(stored.NOT_MODIFIED) or 0) + 1}
+    return {**fetch.validators, stored.LISTED: None}
 
 
-def gone(visit: Visit, response: Response | None) -> Iterator[PageItem]:
-    if not ((record := visit.record) and visit.verdict):
-        return
-    if due := record.read_metadata().get(UNREPORTED):
-        visit.metadata[UNREPORTED] = None
-        visit.verdict = Verdict(State.REDIRECT, record.reason, record.target, due=due)
-    if due or (record.state is State.STORED and ends_page(visit.verdict)):
-        yield page_item(record, visit.at, "gone", response, None)
+def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
+    """An answer that is withheld may still lead to pages."""
+    verdict = fetch.verdict
+    if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
+        moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
+        return Decision(verdict=moved, metadata={stored.UNREPORTED: None})
+    if verdict.reason.code is Code.SUBMITTED:
+        return Decision(verdict=verdict, metadata={stored.SUBMITTED_DEAD: None})
+    if url := fetch.leads_to:
+        key, refusal = rules.links.page_key(url), rules.links.rules.refusal(url, linked=False)
+        target = Outlink(key, url, host_of(url), record.depth or 1, record.key, refusal)
+        return Decision(verdict=verdict, outlinks=[target])
+    if page.is_page:
+        outlinks, links, _ = rules.links.follow(record, page, nofollow="nofollow" in fetch.directives)
+        return Decision(verdict=verdict, outlinks=outlinks, links=links)
+    return Decision(verdict=verdict)
+
+
+def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
+    is_result, is_stored = record.lookup(stored.RESULT), record.state is State.STORED
+    reading, stats = None if is_result else page.reading, []
+    if reading and reading.fault and not rules.acts_on(Guess(reading.fault.code), record.host):
+        stats, reading = [f"{NOTICED}{reading.fault.code}"], reading._replace(fault=None)
+    fault = reading.fault if reading else None
+    nofollow = "nofollow" in fetch.directives or bool(fault and fault.code is Code.CHEATING)
+    outlinks, links, is_on_topic = rules.links.follow(record, page, nofollow=nofollow)
+    decision = Decision(
+        verdict=fetch.verdict,
+        outlinks=outlinks,
+        links=links,
+        news=_news(record, fetch, page, links, rules),
+        feeds=() if nofollow else feeds_of(record, page, rules.links),
+        reading=reading,
+        metadata={stored.QUALITY: reading.quality} if reading else {},
+        stats=stats,
+    )
+    if page.results:
+        decision = decide_results(decision, page, fetch.unseen_records)
+        fault = _NOTHING_NEW if is_result and not (fetch.unseen_records or is_stored) else fault
+    elif rules.forms and not nofollow:
+        decision = rules.forms.find(decision, record, page)
+    if fault or "noindex" in fetch.directives:
+        return decision.skipped(fault or _NOINDEX)
+    if not (is_on_topic or is_stored):  # a topic takes out no stored page
+        return decision.skipped(PASSED_THROUGH)
+    if not page.changed:
+        return replace(decision, verdict=replace(fetch.verdict, reason=Reason(Code.UNCHANGED)), changed=False)
+    item = _item(record, fetch, "changed" if is_stored else "new", page)
+    fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
+    return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
+
+
+def _news(record: UrlRecord, fetch: Fetch, page: ParsedPage, links: list[int], rules: Rules) -> list[int]:
+    """A page that is unchanged, or a listing that is not kept, may still lead to new pages."""
+    if not record.history or (record.state is State.STORED and page.changed):
+        return []
+    return list(set(links).difference(fetch.known_links, map(rules.links.page_key, page.incidental_links)))
+
+
+def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> PageItem:
+    return PageItem(
+        url=record.url,
+        status=fetch.status,
+        fetched_at=datetime.fromtimestamp(fetch.at, UTC).isoformat(timespec="seconds"),
+        depth=record.depth,
+        title=page.title,
+        text=page.text,
+        language=page.language,
+        published=page.published,
+        change=change,
+        redirects=list(fetch.redirects),
+    )

@@ -1,33 +1,26 @@
 """Works out one batch for the store, from the outlinks that a crawl found and the visits that it made."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Batch, State, Trust, UrlRecord
-from scrapy_forager.model.visits import TOO_DEEP, Outlink, Visit, code_of
-from scrapy_forager.options import Guess
+from scrapy_forager.model.transaction import CommitResult, Visited
+from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import RUN, SUBMITTED
 
-
-@dataclass(slots=True)
-class CommitResult:
-    hosts: set[str] = field(default_factory=set)  # whose queues changed
-    known: list[Outlink] = field(default_factory=list)  # requests that were not queued, having been seen
-    stats: Counter[str] = field(default_factory=Counter)
-    pauses: dict[str, float] = field(default_factory=dict)  # hosts that have used up their quota, until when
+_WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
 
 def enqueue(record: UrlRecord) -> None:
     record.waiting = True
     if record.state in (State.UNKNOWN, State.SKIPPED) or record.history is None:
-        record.state, record.reason, record.target = State.QUEUED, "waiting", None
+        record.state, record.reason, record.target = State.QUEUED, _WAITING, None
 
 
 class Transaction:
@@ -37,16 +30,16 @@ class Transaction:
         self.batch = batch
         self.found = found  # how many URLs the crawl has met
         self.result = CommitResult()
-        self.records: dict[int, UrlRecord] = {}  # all that were read
+        self.records: dict[int, UrlRecord] = {}
         self.changed: dict[int, UrlRecord] = {}
         self._credited: dict[int, UrlRecord] = {}  # whose signals have changed, if nothing else
-        self.introduced: set[int] = set()  # the keys of the URLs that are new to the crawl
+        self.introduced: set[int] = set()
 
-    def post(self, outlinks: Sequence[Outlink], visits: Sequence[Visit]) -> list[tuple[UrlRecord, Visit]]:
+    def post(self, outlinks: Sequence[Outlink], visits: Sequence[Visit]) -> Visited:
         """Give each visit that had an record, with that record as it now is."""
         outlinks = [*outlinks, *(outlink for visit in visits for outlink in visit.outlinks)]
         self.records = self._store.records(_keys_in(outlinks, visits))
-        # Verdicts come first, so that a outlink can queue again what has just been visited.
+        # Verdicts come first, so that an outlink can queue again what has just been visited.
         visited = [(self._settle(visit.record, visit), visit) for visit in visits if visit.record]
         for outlink in outlinks:
             self._admit(outlink)
@@ -67,7 +60,7 @@ class Transaction:
         return self.batch
 
     def add(self, outlink: Outlink) -> UrlRecord:
-        """Take in a outlink that the visits themselves have given rise to."""
+        """Take in an outlink that the visits themselves have given rise to."""
         if outlink.key not in self.records:
             self.records.update(self._store.records([outlink.key]))
         return self._admit(outlink)
@@ -76,27 +69,27 @@ class Transaction:
         record = self.changed[handed_out.key] = self.records[handed_out.key]
         had_page, priority = record.state is State.STORED, record.priority
         record.waiting, record.priority, record.request = False, 0, None
-        verdict, duplicates = visit.verdict, visit.duplicates
-        if duplicates and not visit.kept_items:
-            *duplicates, verdict = duplicates
-        for duplicate in duplicates:
+        verdict = visit.verdict
+        self.result.stats.update(visit.stats)
+        for duplicate in visit.duplicates:
             lifecycle.note(record, visit.at, duplicate.state, duplicate.reason)
         if verdict is None:
             record.due = None
         else:
             lifecycle.apply_verdict(record, verdict, visit.at)
-            self.result.stats[f"{verdict.state}/{code_of(verdict.reason)}"] += 1
+            self.result.stats[f"{verdict.state}/{verdict.reason.code}"] += 1
+        if verdict and verdict.reason.code is Code.STALE_LOGIN:
+            # Without a history it is a URL that was passed over, which any new request for it queues again.
+            record.history, record.request = None, handed_out.request
         metadata = visit.metadata
         if verdict and record.state is State.STORED and verdict.state is not State.STORED:
             metadata = {name: value for name, value in metadata.items() if name not in OF_A_VERSION}
-        if metadata:
+        if any(value is not None or record.lookup(name) is not None for name, value in metadata.items()):
             record.update_metadata(metadata)
         if had_page and record.state is not State.STORED:
             self.batch.dropped_documents.append(record.key)
             self.batch.links[record.key] = []
-        if record.metadata != handed_out.metadata and record.read_metadata().get(
-            SUBMITTED
-        ) != handed_out.read_metadata().get(SUBMITTED):
+        if record.lookup(SUBMITTED) != handed_out.lookup(SUBMITTED):
             record.priority = priority  # it was submitted while this visit was under way
             enqueue(record)
         return record
@@ -155,8 +148,8 @@ class Transaction:
 
     def _queue(self, record: UrlRecord, outlink: Outlink) -> None:
         if outlink.request is None and 0 < self._depth_limit < record.depth:
-            if record.reason != TOO_DEEP:
-                self._skip(record, TOO_DEEP)
+            if record.reason.code is not Code.TOO_DEEP:
+                self._skip(record, _TOO_DEEP)
             return
         record.url, record.host = outlink.url, outlink.host
         record.request, record.priority = outlink.request, outlink.priority
@@ -170,10 +163,10 @@ class Transaction:
         enqueue(record)
         self.changed[record.key] = record
 
-    def _skip(self, record: UrlRecord, reason: str) -> None:
+    def _skip(self, record: UrlRecord, reason: Reason) -> None:
         record.state, record.reason = State.SKIPPED, reason
         self.changed[record.key] = record
-        self.result.stats[f"{State.SKIPPED}/{code_of(reason)}"] += 1
+        self.result.stats[f"{State.SKIPPED}/{reason.code}"] += 1
 
     def _pass_on(self, record: UrlRecord, successor: UrlRecord) -> None:
         if successor is not record and successor.waiting:
@@ -203,7 +196,7 @@ class Transaction:
                         link.depth = depth
                         self.changed[target] = link
                         nearer.append(target)
-                        if link.reason == TOO_DEEP and not 0 < self._depth_limit < depth:
+                        if link.reason.code is Code.TOO_DEEP and not 0 < self._depth_limit < depth:
                             enqueue(link)
             if not (self._depth_limit and nearer):
                 return  # without a limit, no page hangs on it
@@ -211,7 +204,12 @@ class Transaction:
             unread = {target for targets in level.values() for target in targets} - self.records.keys()
             self.records.update(self._store.records(unread))
 
-    def free_copies(self, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    def count_changes(self, visited: Visited) -> None:
+        stored = (visit for _, visit in visited if visit.fields and visit.documents)
+        self.result.stats.update(f"pages/{visit.fields['change']}" for visit in stored)
+        self.result.stats.update("pages/gone" for _ in self.batch.dropped_documents)
+
+    def free_copies(self, visited: Visited) -> None:
         """Queue again the URLs that were dropped for a page which has since gone or changed."""
         gone = {record.key for record, _ in visited if _is_gone(record)}
         renewed = (visit.record for _, visit in visited if visit.documents)
@@ -234,7 +232,7 @@ def _is_gone(record: UrlRecord) -> bool:
 
 def _has_new_chance(record: UrlRecord, outlink: Outlink) -> bool:
     """A link that was passed over gets one when it is allowed."""
-    if record.history is None and code_of(record.reason) in (Guess.TRAP, Guess.ALIAS):
+    if record.history is None and record.reason.code in (Code.TRAP, Code.ALIAS):
         return outlink.seed or outlink.sure
     if record.state is State.SKIPPED:
         return record.history is None

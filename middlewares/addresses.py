@@ -8,6 +8,7 @@ from scrapy.exceptions import CannotResolveHostError
 from scrapy.http import Response
 
 from scrapy_forager.middlewares.dns import Address, Names, parse_address, unmapped
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.urls import domain_of, host_of
@@ -20,11 +21,11 @@ _ADVICE = (
 )
 
 
-def listed_refusal(address: Address, options: Options) -> str | None:
+def listed_refusal(address: Address, options: Options) -> Reason | None:
     if any(address in network for network in options.deny_ips):
-        return f"denied-address: {address} is in FORAGER_DENY_IPS"
+        return Reason(Code.DENIED_ADDRESS, f"{address} is in FORAGER_DENY_IPS")
     if options.allow_ips and not any(address in network for network in options.allow_ips):
-        return f"denied-address: {address} is not in FORAGER_ALLOW_IPS"
+        return Reason(Code.DENIED_ADDRESS, f"{address} is not in FORAGER_ALLOW_IPS")
     return None
 
 
@@ -82,7 +83,9 @@ class AddressMiddleware:
         if await self._holds_a_seed(address, host):
             self._admitted.add(address)
         elif self._context.acts_on(Guess.PRIVATE_ADDRESS, host):
-            reason = f"private-address: no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
+            reason = Reason(
+                Code.PRIVATE_ADDRESS, f"no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
+            )
             raise Refusal(State.BLOCKED, reason)
         else:
             self._context.advise(Guess.PRIVATE_ADDRESS, _ADVICE)

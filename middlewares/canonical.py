@@ -19,7 +19,7 @@ from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.hops import REASONS
-from scrapy_forager.scheduler_ext.parsed import header_values, own_token, page_of, robots_directives
+from scrapy_forager.scheduler_ext.parsing import header_values, own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.base import Store
 
@@ -96,12 +96,10 @@ class CanonicalMiddleware(Redirector):
         )
 
     def _as_target(self, response: Response) -> Content | None:
-        page = page_of(response)
-        if page is None or response.status != 200 or _claim(response):
+        if response.status != 200 or (page := page_of(response)) is None or _claim(response):
             return None
-        return (
-            None if "noindex" in robots_directives(response, self._token) else Content(page.title, page.text)
-        )
+        is_kept = "noindex" not in robots_directives(response, page, self._token)
+        return Content(page.title, page.text) if is_kept else None
 
     async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
         key, context = url_key(target), self._context

@@ -17,7 +17,7 @@ from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.policies.politeness.health import LONGEST_PAUSE, Health
 from scrapy_forager.policies.politeness.pacing import PATIENCE, Download
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsed import header_values
+from scrapy_forager.scheduler_ext.parsing import header_values
 
 logger = logging.getLogger(__name__)
 

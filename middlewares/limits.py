@@ -12,6 +12,7 @@ from scrapy.exceptions import DownloadTimeoutError, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from scrapy.responsetypes import responsetypes
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.limits import MAX_BODY
@@ -20,7 +21,7 @@ from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.scheduler_ext.compat import Compat, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.parsed import content_type_of
+from scrapy_forager.scheduler_ext.parsing import content_type_of
 
 SLOWEST_RATE = 1024  # bytes a second
 MOST_ENCODINGS = 4
@@ -68,7 +69,7 @@ class LimitsMiddleware:
     def process_request(self, request: Request) -> None:
         # The spider refuses other long URLs before they are queued, but follows a seed wherever it moves.
         if 0 < self._longest_url < len(request.url) and request.meta.get("redirect_urls"):
-            raise Refusal(State.SKIPPED, "url-too-long: over URLLENGTH_LIMIT")
+            raise Refusal(State.SKIPPED, Reason(Code.URL_TOO_LONG, "over URLLENGTH_LIMIT"))
         # The default limit is one for pages. A limit that the user chose holds for sitemaps too.
         if request.meta.get(MAY_LIST) and self._largest_page == MAX_BODY:
             request.meta.update(download_maxsize=LARGEST_SITEMAP, download_warnsize=LARGEST_SITEMAP)
@@ -102,10 +103,10 @@ class LimitsMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         transfer = self._transfers.pop(request, None)
         if transfer and transfer.too_slow:
-            reason = f"too-slow: its body came at under {SLOWEST_RATE} bytes a second"
+            reason = Reason(Code.TOO_SLOW, f"its body came at under {SLOWEST_RATE} bytes a second")
             raise Refusal(State.FAILED, reason, Fault.TIMEOUT)
         if transfer and transfer.too_large:
-            raise Refusal(State.SKIPPED, "too-large: its body is over DOWNLOAD_MAXSIZE")
+            raise Refusal(State.SKIPPED, Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
         if transfer and transfer.unwanted:
             response.headers.pop("Content-Encoding", None)
             return response.replace(body=b"")
@@ -114,14 +115,19 @@ class LimitsMiddleware:
         if codings:
             response.headers["Content-Encoding"] = b", ".join(codings)
         if len(codings) > MOST_ENCODINGS:  # each layer may unpack to DOWNLOAD_MAXSIZE
-            raise Refusal(State.SKIPPED, f"too-large: it is compressed more than {MOST_ENCODINGS} times over")
+            raise Refusal(
+                State.SKIPPED,
+                Reason(Code.TOO_LARGE, f"it is compressed more than {MOST_ENCODINGS} times over"),
+            )
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         """A timeout is the dearest of failures. Only silence gets a second try, and that a short one."""
         had_answered, meta = self._transfers.pop(request, None), request.meta
         if HeadersTooLargeError.__name__ in str(exception):
-            raise Refusal(State.SKIPPED, f"too-large: its headers are over {MOST_HEADER_BYTES:,} bytes")
+            raise Refusal(
+                State.SKIPPED, Reason(Code.TOO_LARGE, f"its headers are over {MOST_HEADER_BYTES:,} bytes")
+            )
         if not isinstance(exception, DownloadTimeoutError):
             return
         if had_answered or meta.get(_TIMED_OUT):

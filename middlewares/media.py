@@ -6,11 +6,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, XmlResponse
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.media import is_xml_listing, may_be_listing, page_type
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.parsed import content_type_of
+from scrapy_forager.scheduler_ext.parsing import content_type_of
 
 
 class MediaTypeMiddleware:
@@ -27,7 +28,9 @@ class MediaTypeMiddleware:
             return response
         had_more_room = request.meta.get(MAY_LIST) and 0 < self._largest_page < len(body)
         if had_more_room and not may_be_listing(body, expected=True):
-            raise Refusal(State.SKIPPED, "too-large: decompressed, its body is over DOWNLOAD_MAXSIZE")
+            raise Refusal(
+                State.SKIPPED, Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
+            )
         if is_xml_listing(body):
             return response.replace(cls=XmlResponse) if isinstance(response, HtmlResponse) else response
         stated = content_type_of(headers)

@@ -1,38 +1,34 @@
-"""Makes a page of each PDF that the `forager` spider fetches."""
+"""Has each of the `forager` spider's answers parsed, before any other middleware looks into it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_forager.crawling.pool import WorkerError
+from scrapy_forager.middlewares.throttle import NOT_A_PAGE
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
-from scrapy_forager.pages.pdf import UNREADABLE_PDF, UnreadablePdfError, is_pdf, read_pdf
-from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.parsed import set_page
-from scrapy_forager.scheduler_ext.waiting import run_on
-
-_READERS = 2
+from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 
 
-class PdfMiddleware:
+class ParseMiddleware:
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
-        self._threads = ThreadPoolExecutor(_READERS, "forager-pdf")
+        assert isinstance(crawler.spider, UrlSpider)
+        self._spider = crawler.spider
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        is_wanted = response.status == 200 and self._context.visit_for(request)
-        if not (is_wanted and is_pdf(response.headers.get("Content-Type"), response.body)):
-            return response
-        try:
-            set_page(response, await run_on(self._threads, read_pdf, response.body, response.url))
-        except UnreadablePdfError as error:
-            raise Refusal(State.SKIPPED, f"{UNREADABLE_PDF}: {error}") from None
-        self._context.count("pdf/read")
+        if 200 <= response.status < 300 and NOT_A_PAGE not in request.meta:
+            try:
+                page = await self._spider.read(request, response)
+            except WorkerError as error:
+                raise Refusal(State.FAILED, Reason(Code.UNREADABLE, str(error)), excused=True) from None
+            if page.problem:
+                raise Refusal(State.SKIPPED, page.problem)
         return response

@@ -1,6 +1,6 @@
 """Extra fetches that ask a site about one of its pages. They obey robots.txt and the throttle."""
 
-import re
+from dataclasses import replace
 from typing import Any
 
 from scrapy import Request
@@ -9,16 +9,15 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from scrapy_forager.pages.headers import location_in
-from scrapy_forager.pages.redirects import Kind, page_redirect
+from scrapy_forager.pages.redirects import Kind, is_followed
 from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsed import header_values, page_of
+from scrapy_forager.scheduler_ext.parsing import page_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _INHERITED = ("proxy", "_auth_proxy", "_scheme_proxy", "download_slot", "bindaddress", "verbatim_url")
 _CONDITIONS = ("If-None-Match", "If-Modified-Since", "Range")
-_TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
 
 
 def is_page_request(request: Request) -> bool:
@@ -32,23 +31,17 @@ def http_target(response: Response) -> str | None:
 
 
 def answer_of(response: Response) -> Answer:
-    url, page = without_credentials(response.url), page_of(response)
-    if response.status != 200 or page is None:
-        return Answer(
-            url, response.status, target=http_target(response), is_permanent=response.status in (301, 308)
-        )
-    sets_task = "Refresh" in response.headers or bool(_TASK.search(response.body))
+    url, status = without_credentials(response.url), response.status
+    if status != 200 or (page := page_of(response)) is None:
+        return Answer(url, status, target=http_target(response), is_permanent=status in (301, 308))
+    answer = Answer(url, title=page.title, text=page.text, links=page.links, sets_task=page.sets_task)
     if len(page.text) > BRIEF:
-        return Answer(url, title=page.title, text=page.text, links=page.links, sets_task=sets_task)
-    redirect = page_redirect(url, next(iter(header_values(response, "Refresh")), None), page)
-    return Answer(
-        url,
-        title=page.title,
-        text=page.text,
-        links=page.links,
+        return answer
+    redirect = page.redirect if page.redirect and is_followed(page.redirect, url, page.text) else None
+    return replace(
+        answer,
         target=resolve(redirect.url) if redirect else None,
         is_permanent=bool(redirect and redirect.kind is not Kind.JS and redirect.delay == 0),
-        sets_task=sets_task,
         asks_password=b"type=password" in response.body.lower().translate(None, b"\"'"),
         scripted=b"<script" in response.body,
     )

@@ -1,7 +1,6 @@
 """Redirects of every kind, with one hop limit and one loop check."""
 
-from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
@@ -16,14 +15,14 @@ from scrapy.utils.response import get_meta_refresh
 from w3lib.url import safe_url_string
 
 from scrapy_forager.middlewares.own_headers import carry_on, leave_headers_behind, remove_added_headers
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.headers import location_in
-from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
-from scrapy_forager.pages.stubs import only_leads_to
+from scrapy_forager.pages.redirects import Kind, Redirect, is_followed, may_redirect, parse_refresh
 from scrapy_forager.pages.urls import absolute, host_of, origin_of, resolve, url_key, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
-from scrapy_forager.scheduler_ext.parsed import header_values, page_of
+from scrapy_forager.scheduler_ext.parsing import parsed
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 
 _LOGIN_META = ("http_user", "http_pass")
@@ -67,12 +66,13 @@ class Redirector(stock.BaseRedirectMiddleware):
         was_retried = isinstance(self.crawler.spider, UrlSpider) and request.meta.get("retry_times")
         if earlier > 1 and (not unfiltered or was_retried):
             raise Refusal(
-                State.FAILED, f"redirect-loop: it leads back to {without_credentials(redirected.url)}"
+                State.FAILED,
+                Reason(Code.REDIRECT_LOOP, f"it leads back to {without_credentials(redirected.url)}"),
             )
         try:
             super()._redirect(redirected, request, reason)
         except IgnoreRequest:
-            raise Refusal(State.FAILED, "too-many-redirects: max redirections reached") from None
+            raise Refusal(State.FAILED, Reason(Code.TOO_MANY_REDIRECTS, "max redirections reached")) from None
         redirected.dont_filter = unfiltered or earlier > 0
         if earlier:
             redirected.meta[_OWN_DONT_FILTER] = unfiltered
@@ -139,11 +139,11 @@ class PageRedirectMiddleware(Redirector):
             redirected = self._redirect_request_using_get(request, response, found.url)
             redirected = self._redirect(redirected, request, REASONS[Kind.META])
         else:
-            found = self._find(request, response)
             # An error page that sends its reader home is still an error.
-            if found is None or found.delay >= self._longest_delay or not 200 <= response.status < 300:
+            found = self._find(request, response, is_ours=is_ours) if 200 <= response.status < 300 else None
+            if found is None or found.delay >= self._longest_delay:
                 return self._arrived(request, response)
-            if not is_ours and _has_content(response, found.url):
+            if not is_ours and not parsed(response).is_stub:
                 request.meta[NEXT_HOP] = {"url": found.url, "kind": found.kind.value, "delay": found.delay}
                 return self._arrived(request, response)
             redirected = self._go(request, response, found.url, found.kind)
@@ -165,24 +165,16 @@ class PageRedirectMiddleware(Redirector):
         is_repeat = request.method == "GET" and url_key(url) == url_key(request.url)
         return None if is_repeat and not unfiltered else Redirect(url, Kind.META, delay)
 
-    def _find(self, request: Request, response: Response) -> Redirect | None:
-        header = next(iter(header_values(response, "Refresh")), None)
-        worth_parsing = header or isinstance(self.crawler.spider, UrlSpider) or may_redirect(response.body)
-        page = page_of(response) if worth_parsing else None
-        new_cookie = "Set-Cookie" in response.headers and request.url not in request.meta.get(
-            "redirect_urls", ()
-        )
-        found = page_redirect(response.url, header, page, new_cookie=new_cookie) if header or page else None
-        if found is None and page and "noscript" not in self._ignored_tags:
-            delay, target = get_meta_refresh(cast(HtmlResponse, response), self._ignored_tags)
-            found = page_redirect(response.url, f"{delay};url={target}", page) if target else None
-            return found and replace(found, kind=Kind.META)
-        return found
-
-
-def _has_content(response: Response, target: str) -> bool:
-    page = page_of(response)
-    return not only_leads_to(page, target) if page else bool(response.body.strip())
+    def _find(self, request: Request, response: Response, *, is_ours: bool) -> Redirect | None:
+        if not ("Refresh" in response.headers or is_ours or may_redirect(response.body)):
+            return None
+        page, returned = parsed(response), request.url in request.meta.get("redirect_urls", ())
+        found, text = page.redirect, page.text if page.is_page else None
+        if found is None and isinstance(response, HtmlResponse) and "noscript" not in self._ignored_tags:
+            delay, target = get_meta_refresh(response, self._ignored_tags)
+            found = parse_refresh(f"{delay};url={target}", page.url, page.url, Kind.META) if target else None
+        new_cookie = "Set-Cookie" in response.headers and not returned
+        return found if found and is_followed(found, page.url, text, new_cookie=new_cookie) else None
 
 
 class RedirectMiddleware:

@@ -7,16 +7,17 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.compression import is_cut_short
-from scrapy_forager.policies.revisits.validators import CONDITIONS, conditions, validators
+from scrapy_forager.policies.revisits.validators import CONDITIONS, conditions
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.parsed import header_values
-from scrapy_forager.store.format import LISTED, NOT_MODIFIED, SUBMITTED_DEAD, UNREPORTED
+from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal
+from scrapy_forager.scheduler_ext.parsing import header_values
+from scrapy_forager.store.format import LISTED, SUBMITTED_DEAD, UNREPORTED
 
 _NO_WHOLE_PAGE = (202, 204, 206)
-_CUT_SHORT = "cut-short: only a part of its body came"
+_CUT_SHORT = Reason(Code.CUT_SHORT, "only a part of its body came")
 _LARGEST = 2**30  # where DOWNLOAD_MAXSIZE sets no limit
 
 
@@ -40,8 +41,7 @@ class RevisitMiddleware:
         if UNREPORTED in metadata:
             raise Refusal(State.REDIRECT, visit.record.reason)
         if metadata.get(SUBMITTED_DEAD):
-            visit.metadata[SUBMITTED_DEAD] = None
-            raise Refusal(State.DEAD, "submitted: it was reported as removed")
+            raise Refusal(State.DEAD, Reason(Code.SUBMITTED, "it was reported as removed"))
         if self._asks and (visit.record.state is State.STORED or LISTED in metadata):
             request.headers.update(conditions(metadata))
 
@@ -54,14 +54,10 @@ class RevisitMiddleware:
             return response
         was_conditional = self._withdraw(request)
         if response.status in _NO_WHOLE_PAGE:
-            raise Refusal(State.FAILED, f"http-{response.status}", response=response, excused=True)
+            raise Refusal(State.FAILED, Reason(Code.http(response.status)), response=response, excused=True)
         self._refuse_if_cut(request, response)
         if was_conditional and response.status == 304:
-            visit.metadata[NOT_MODIFIED] = visit.record.read_metadata().get(NOT_MODIFIED, 0) + 1
-            request.meta["handle_httpstatus_list"] = [304]
-        elif response.status == 200:
-            headers = (header_values(response, name) or [""] for name in ("ETag", "Last-Modified", "Date"))
-            visit.metadata.update(validators(*(values[0] for values in headers)))
+            request.meta.update({"handle_httpstatus_list": [304], IS_UNCHANGED: True})
         return response
 
     def _refuse_if_cut(self, request: Request, response: Response) -> None:

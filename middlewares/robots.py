@@ -16,6 +16,7 @@ from scrapy.utils.python import to_unicode
 
 from scrapy_forager.middlewares.host_health import asked_pause
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
@@ -23,7 +24,7 @@ from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.policies.lifecycle import DAY, Fault
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
-from scrapy_forager.scheduler_ext.parsed import header_values
+from scrapy_forager.scheduler_ext.parsing import header_values
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 
 logger = logging.getLogger(__name__)
@@ -104,16 +105,15 @@ class RobotsMiddleware:
         self._context.pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
         if not rules.allows(request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
-            raise Refusal(State.BLOCKED, "robots: Forbidden by robots.txt")
+            raise Refusal(State.BLOCKED, Reason(Code.ROBOTS, "Forbidden by robots.txt"))
 
     def _refusal(self, error: Exception) -> Exception:
         if isinstance(error, Refusal) or not self._context.url_spider:
             # An errback gets the kind of error that the request itself would have met.
             return error.with_traceback(None)
         fault = fault_of(error)
-        return Refusal(
-            State.FAILED, f"{fault}: robots.txt could not be fetched ({type(error).__name__})", fault
-        )
+        reason = Reason(Code(fault), f"robots.txt could not be fetched ({type(error).__name__})")
+        return Refusal(State.FAILED, reason, fault)
 
     def _announce(self, host: str, asked: float) -> None:
         owners = self._context.options.sites.rule_for(host).delay
@@ -193,7 +193,7 @@ class RobotsMiddleware:
 def _log_closed(origin: str, error: Exception) -> None:
     if isinstance(error, Refusal) and error.state is not State.FAILED:
         return  # the site is not unreachable, but refused by a rule of the user's
-    cause = error.reason.partition(": ")[2] if isinstance(error, Refusal) else type(error).__name__
+    cause = error.reason.particulars if isinstance(error, Refusal) else type(error).__name__
     logger.error(
         "Nothing is fetched from %s while its robots.txt cannot be had (%s)."
         " Run again later, or set ROBOTSTXT_OBEY=False if the site is yours.",
@@ -215,7 +215,7 @@ def _token(user_agent: str | bytes) -> str:
 
 
 def _unavailable(why: str, fault: Fault = Fault.SERVER, life: float = _RETRY_AFTER) -> _File:
-    reason = f"robots-unavailable: robots.txt {why}, so nothing may be fetched"
+    reason = Reason(Code.ROBOTS_UNAVAILABLE, f"robots.txt {why}, so nothing may be fetched")
     return _File(error=Refusal(State.FAILED, reason, fault), life=life)
 
 

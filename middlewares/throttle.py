@@ -140,7 +140,8 @@ class ThrottleMiddleware:
         """Return a request to its scheduler, if that will not hand it out again at once."""
         closing = self._compat.closing
         if visit := self._context.visit_for(request):
-            visit.postponed = closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD
+            if closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD:
+                visit.postpone()
             return request if visit.postponed else None
         if closing and self._is_from_other_scheduler(request):
             self._sent_back.add(again := request.replace(dont_filter=True))

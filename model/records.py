@@ -4,7 +4,10 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+from scrapy_forager.model.reasons import Code, Reason
 
 
 class State(StrEnum):
@@ -27,6 +30,8 @@ class Trust(IntEnum):
     SURE = 2  # asked for by the user or the spider, or chosen to check a guess
 
 
+NO_REASON = Reason(Code.NONE)
+_decoded = lru_cache(maxsize=256)(json.loads)
 DEMOTION = 2**42  # off its priority, which puts a URL behind all that a spider can ask for
 
 
@@ -57,7 +62,7 @@ class UrlRecord(Link):
     key: int = 0
     url_key: int | None = None  # the key of its URL, where `key` is that of a request
     state: State = State.UNKNOWN
-    reason: str = ""  # a code, then perhaps a colon and particulars
+    reason: Reason = NO_REASON
     # A stored page that is due again waits too, so this is no part of the state.
     waiting: bool = False
     trust: int = Trust.USUAL
@@ -71,9 +76,7 @@ class UrlRecord(Link):
     failures: int = 0  # in a row
     strikes: int = 0  # those of the failures that were the page's and not its whole site's
     history: str | None = None  # JSON; left unread except when the record is visited
-    metadata: str | None = (
-        None  # JSON: what its visits have taught, such as its ETag and how often it changes
-    )
+    metadata: str | None = None  # JSON: what its visits have taught, such as its ETag and its rate of change
     # What a shared store held when this was read, by which it tells whether another worker has changed it.
     as_read: bytes = field(default=b"", compare=False, repr=False)
 
@@ -85,6 +88,10 @@ class UrlRecord(Link):
     def read_metadata(self) -> dict[str, Any]:
         metadata: dict[str, Any] = json.loads(self.metadata or "{}")
         return metadata
+
+    def lookup(self, name: str) -> Any:
+        """One value of the metadata, which must not be altered, or None."""
+        return _decoded(self.metadata).get(name) if self.metadata else None
 
     def update_metadata(self, values: Mapping[str, Any]) -> None:
         """Add to the metadata. None deletes."""
@@ -137,6 +144,6 @@ class Batch:
     dropped_documents: list[int] = field(default_factory=list)
     hosts: list[HostNote] = field(default_factory=list)
     crawl_state: dict[str, Any] = field(default_factory=dict)
-    tallies: dict[str, int] = field(default_factory=dict)  # to add to crawl state that are counts
+    tallies: dict[str, int] = field(default_factory=dict)  # to add to the counts in the crawl state
     site_state: dict[str, Any] = field(default_factory=dict)  # None deletes
     delivered: list[int] = field(default_factory=list)  # the numbers of messages to take out of the inbox

@@ -1,14 +1,13 @@
 """What a crawl finds, and what comes of a fetch, on the way to the store."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
+from scrapy_forager.model.items import Hop, PageItem
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Document, State, UrlRecord
-from scrapy_forager.store.format import NAMED_FOR, RESULT
 
-TOO_DEEP = "too-deep"
-NOFOLLOW = "nofollow"
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
 
@@ -21,7 +20,7 @@ class Outlink(NamedTuple):
     host: str
     depth: int = 0
     via: int | None = None
-    refusal: str | None = None
+    refusal: Reason | None = None
     request: str | None = None
     url_key: int | None = None
     priority: int = 0
@@ -38,16 +37,17 @@ class Outlink(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """What became of a URL. The reason is a code, then perhaps a colon and particulars."""
+    """What became of a URL."""
 
     state: State
-    reason: str
+    reason: Reason
     target: int | None = None
     similarity: float | None = None
     due: float | None = None
     failures: int = 0
     strikes: int = 0
     not_before: float | None = None  # as the server asked, with Retry-After
+    hop: str | None = None  # the kind of redirect that it answered with, if it did
 
 
 class Reading(NamedTuple):
@@ -56,7 +56,7 @@ class Reading(NamedTuple):
     lines: list[str]  # its title, and its text outside links
     digest: int
     quality: float
-    fault: str | None  # the reason to withhold it
+    fault: Reason | None  # the reason to withhold it
     links: Iterable[str]  # with those that are not followed
     pictures: list[str]  # their addresses, if it has little text
 
@@ -64,48 +64,58 @@ class Reading(NamedTuple):
 class Claims(NamedTuple):
     """When a sitemap or a feed says that its pages last changed."""
 
-    form: str
+    form: Code
     dates: dict[int, float]  # by key
     # The bounds on the time between two visits to its host's pages.
     shortest: float
     longest: float
 
 
-@dataclass(slots=True, eq=False)
-class Visit:
-    """One request, from when it is handed out until all that came of it is committed together."""
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    """How a download went, and what the store had to say of it beforehand."""
 
-    record: UrlRecord | None  # None under another scheduler
-    at: float = 0.0
-    url: str = ""
-    source: int = 0  # the same for every visit to one page
-    outputs: int = 0  # the items and requests that its callback has yielded
-    postponed: bool = False  # its host closed before it was sent, so it goes back to the frontier
+    at: float
+    verdict: Verdict  # by its status, or by the middleware that refused it
+    status: int | None = None
+    redirects: Sequence[Hop] = ()
+    directives: Collection[str] = ()  # to robots, from its headers and its tags
+    validators: Mapping[str, Any] = field(default_factory=dict)
+    leads_to: str | None = None  # the target of a redirect that is not followed, but may be a real page
+    known_links: Collection[int] = ()  # those of its last visit
+    unseen_records: Collection[int] = ()  # the marks of what no other result page of its host has shown
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """What is to come of a fetch."""
+
     verdict: Verdict | None = None  # None leaves the record as it was
-    reading: Reading | None = None
+    item: PageItem | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)  # of the page to store, if its item is kept
+    bands: tuple[int, ...] | None = None  # of its text, where they are known
     changed: bool | None = None  # whether a page that was fetched before has changed; None if unknown
-    metadata: dict[str, Any] = field(default_factory=dict)  # to add to its record's
-    successor: Outlink | None = None  # a redirect's target, or a retry
-    outlinks: list[Outlink] = field(default_factory=list)
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # to add to its record's
+    outlinks: Sequence[Outlink] = ()
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit
-    news: list[int] = field(default_factory=list)  # the keys of links that, if new, are a reason to return
+    news: Sequence[int] = ()  # the keys of links that, if new, are a reason to return
+    feeds: Sequence[Outlink] = ()
+    reading: Reading | None = None
     claims: Claims | None = None
     findings: object = None  # of forms, or of a form's results
-    page: object = None  # the item that stands for the page itself
-    stored_fields: dict[str, Any] = field(default_factory=dict)  # of that page, where no pipeline alters them
-    documents: list[Document] = field(default_factory=list)
-    duplicates: list[Verdict] = field(default_factory=list)  # one for each item that was dropped as such
-    kept_items: int = 0
+    stats: Sequence[str] = ()  # to count when it is committed
 
-    @property
-    def is_result(self) -> bool:
-        """A form's result pages are alike and often empty. No guess judges them, or learns from them."""
-        return bool(self.record and self.record.metadata and f'"{RESULT}":' in self.record.metadata)
+    def skipped(self, reason: Reason) -> Self:
+        assert self.verdict
+        return replace(self, verdict=replace(self.verdict, state=State.SKIPPED, reason=reason))
 
 
-def named_for(record: UrlRecord) -> str | None:
-    return record.read_metadata().get(NAMED_FOR) if record.metadata and NAMED_FOR in record.metadata else None
+@dataclass(frozen=True, eq=False)
+class Visit(Decision):
+    """All that came of one request, which is committed together."""
 
-
-def code_of(reason: str) -> str:
-    return reason.partition(":")[0]
+    record: UrlRecord | None  # as it was handed out; None under another scheduler
+    at: float = 0.0
+    successor: Outlink | None = None  # a redirect's target, or a retry
+    documents: Sequence[Document] = ()
+    duplicates: Sequence[Verdict] = ()  # on those of its items that were dropped as such

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages import dates
 from scrapy_forager.pages.kinds import Kind
 from scrapy_forager.pages.layout import fold, lay_out
@@ -28,6 +29,7 @@ _SCRIPT_TYPE = re.compile(
     r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
 )
 _FEED_TYPE = re.compile(r"\s*application/(?:rss|atom)\+xml", re.IGNORECASE)
+_FORBIDS = re.compile("noindex|nofollow|none", re.IGNORECASE)
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*")
 
 
@@ -40,7 +42,7 @@ class Page:
         self.encoding = encoding
 
     @lazy
-    def excess(self) -> str | None:
+    def excess(self) -> Reason | None:
         """The reason to refuse a page that is past a limit. It is not parsed, and reads as an empty one."""
         return excess_in(self.html)
 
@@ -188,9 +190,10 @@ class Page:
         """The elements that match a CSS selector. They must not be altered."""
         return self._tree.root.select(selector)
 
-    def robots(self, token: str) -> list[str]:
-        """The directives that meta tags give to all robots and to the one named `token`."""
-        return [content for name in dict.fromkeys(("robots", token.lower())) for content in self._meta[name]]
+    @lazy
+    def robots(self) -> dict[str, list[str]]:
+        """The contents of the meta tags that may forbid a robot something, by the robot's name."""
+        return {name: said for name, said in self._meta.items() if _FORBIDS.search(",".join(said))}
 
     @lazy
     def _tree(self) -> Tree:

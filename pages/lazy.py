@@ -9,7 +9,7 @@ _T = TypeVar("_T")
 class lazy(Generic[_T]):
     """`cached_property` without the lock that all instances share in Python 3.11.
 
-    With that lock, a large page in the store's thread holds up every page in the event loop.
+    With that lock, a large page on another thread holds up every page in the event loop.
     """
 
     def __init__(self, work_out: Callable[[Any], _T]) -> None:

@@ -5,6 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from scrapy_forager.model.reasons import Code, Reason
+
 MAX_BODY = 16 * 2**20  # bytes, unless DOWNLOAD_MAXSIZE is set
 MAX_TAGS = 1_000_000
 MAX_LINKS = 100_000
@@ -12,7 +14,7 @@ MAX_LINKS = 100_000
 # each row of a list get there, and are still worth reading.
 MAX_NESTING = 10_000
 
-_TOO_MANY_TAGS = f"too-many-tags: the page comes to over {MAX_TAGS:,} tags"
+_TOO_MANY_TAGS = Reason(Code.TOO_MANY_TAGS, f"the page comes to over {MAX_TAGS:,} tags")
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]{0,40}+)(?:[^<>]*+(?<=(/))>)?")
 _LINKS = frozenset({"a", "area", "frame", "iframe", "link"})
 # Elements that are empty, or that the next of their kind closes.
@@ -27,7 +29,7 @@ _FORMATTING = frozenset(
 _MOST_COPIES = 16
 
 
-def excess_in(html: str) -> str | None:
+def excess_in(html: str) -> Reason | None:
     """The reason to refuse a page that is past a limit."""
     if len(html) < len("<b>") * MAX_NESTING or (count := html.count("<")) <= MAX_NESTING:
         return None
@@ -42,7 +44,7 @@ def excess_in(html: str) -> str | None:
     return _excess_of_tags(html)
 
 
-def _excess_of_tags(html: str) -> str | None:
+def _excess_of_tags(html: str) -> Reason | None:
     unclosed: defaultdict[str, int] = defaultdict(int)
     tags = links = depth = formatting = 0
     for tag in _TAG.finditer(html):
@@ -55,11 +57,11 @@ def _excess_of_tags(html: str) -> str | None:
         if name in _FLAT:
             links += name in _LINKS and not is_end
             if links > MAX_LINKS:
-                return f"too-many-links: the page has over {MAX_LINKS:,} links"
+                return Reason(Code.TOO_MANY_LINKS, f"the page has over {MAX_LINKS:,} links")
         elif unclosed[name] if is_end else formats or not closes_itself:
             step = -1 if is_end else 1
             unclosed[name] += step
             formatting += step * formats
             if (depth := depth + step) > MAX_NESTING:
-                return f"too-deeply-nested: over {MAX_NESTING:,} elements lie within one another"
+                return Reason(Code.TOO_DEEPLY_NESTED, f"over {MAX_NESTING:,} elements lie within one another")
     return None

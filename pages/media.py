@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-HTML, XHTML = "text/html", "application/xhtml+xml"
+from scrapy_forager.model.reasons import Reason
+
+HTML, XHTML, PDF = "text/html", "application/xhtml+xml", "application/pdf"
 GZIP = b"\x1f\x8b\x08"
 HEAD = 8192  # the bytes that are looked at
 LARGEST_SITEMAP = 50 * 2**20  # by the sitemap protocol
@@ -27,6 +29,12 @@ _HTML_START = re.compile(
     r"<(?:!doctype\s+html|html|head|meta|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>]",
     re.DOTALL | re.IGNORECASE,
 )
+
+
+class UnreadableError(Exception):
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 class ContentType(NamedTuple):

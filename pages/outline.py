@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypedDict
 
-from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.parsed import ParsedPage
 
 _WITNESSES = 3
 _LINKS_REMEMBERED = 20_000
@@ -22,7 +22,7 @@ class Outliner:
         self._page_key = page_key
         self._witnesses: dict[int, tuple[int, ...]] = {}
 
-    def outline(self, page: Page, key: int, *, nofollow: bool = False) -> Outline:
+    def outline(self, page: ParsedPage, key: int, *, nofollow: bool = False) -> Outline:
         if len(self._witnesses) > _LINKS_REMEMBERED:
             self._witnesses.clear()
         anchors: dict[str, list[str]] = {}
@@ -31,7 +31,7 @@ class Outliner:
                 target := self._page_key(address)
             ) != key:
                 anchors.setdefault(str(target), []).extend(witnessed)
-        return Outline(headings=page.headings, keywords=page.keywords, anchors=anchors)
+        return Outline(headings=list(page.headings), keywords=page.keywords, anchors=anchors)
 
     def _witness(self, key: int, address: str, labels: Iterable[str]) -> list[str]:
         """The labels for which page `key` is, or now becomes, one of the few."""

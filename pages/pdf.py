@@ -12,21 +12,18 @@ from html import escape
 from importlib.util import find_spec
 from typing import Any
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.main_text import MainText
+from scrapy_forager.pages.media import UnreadableError
 
-UNREADABLE_PDF = "unreadable-pdf"  # the code of a reason
 NEEDS_EXTRA = "PDFs are read only with the extra `pdf`: pip install 'scrapy-forager[pdf]'"
 
 _PATIENCE = 300  # seconds by the clock; the reader bounds its own time on the processor
 _CONTENT_TYPE = re.compile(rb"\s*application/(?:x-)?pdf", re.IGNORECASE)
 _SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1024}%PDF-")
-
-
-class UnreadablePdfError(ValueError):
-    """Its message says why."""
 
 
 class PdfPage(Page):
@@ -48,21 +45,19 @@ def is_pdf(content_type: bytes | None, head: bytes) -> bool:
 
 
 def read_pdf(content: bytes, url: str) -> Page:
-    """This blocks. Raises UnreadablePdfError."""
+    """This blocks. Raises UnreadableError."""
     if not can_read_pdfs():
-        raise UnreadablePdfError(NEEDS_EXTRA)
+        raise UnreadableError(Reason(Code.UNREADABLE_PDF, NEEDS_EXTRA))
     found = _run_reader(content)
     if "fault" in found:
-        raise UnreadablePdfError(found["fault"])
+        raise UnreadableError(Reason(Code.UNREADABLE_PDF, found["fault"]))
     head = [
         f"<title>{escape(fold(found['title']) or found['paragraphs'][0][:200])}</title>",
         *(f'<meta name={name} content="{escape(text)}">' for name, text in found["meta"].items()),
     ]
     body = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in found["paragraphs"])
     links = "".join(f'<a href="{escape(link)}"></a>' for link in found["links"])
-    page = PdfPage(f"<head>{''.join(head)}</head><body>{body}{links}", url)
-    _ = page.text, page.prose, page.links  # while off the event loop
-    return page
+    return PdfPage(f"<head>{''.join(head)}</head><body>{body}{links}", url)
 
 
 def _run_reader(content: bytes) -> dict[str, Any]:
@@ -77,6 +72,8 @@ def _run_reader(content: bytes) -> dict[str, Any]:
             check=True,
         )
     except subprocess.SubprocessError:
-        raise UnreadablePdfError("its reader crashed, or ran out of time or memory") from None
+        raise UnreadableError(
+            Reason(Code.UNREADABLE_PDF, "its reader crashed, or ran out of time or memory")
+        ) from None
     found: dict[str, Any] = json.loads(reader.stdout)
     return found

@@ -8,6 +8,7 @@ import re
 from math import log1p
 from typing import NamedTuple
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.cheating import cheat_in
 from scrapy_forager.pages.document import Page
 
@@ -32,14 +33,14 @@ _ASKS_FOR_SCRIPTS = re.compile(r"(?:enable|turn on|requires?|启用|开启) ?jav
 
 class Assessment(NamedTuple):
     score: float  # from 0 to 1
-    fault: str | None  # `thin: ...` or `cheating: ...`
+    fault: Reason | None
 
 
 def assess(page: Page) -> Assessment:
     if lack := _lack_in(page):
-        return Assessment(0.0, f"thin: {lack}")
+        return Assessment(0.0, Reason(Code.THIN, lack))
     if cheat := cheat_in(page):
-        return Assessment(0.0, f"cheating: {cheat}")
+        return Assessment(0.0, Reason(Code.CHEATING, cheat))
     return Assessment(_score(page), None)
 
 

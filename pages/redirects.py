@@ -64,13 +64,18 @@ def page_redirect(
     A stub that sets a cookie and reloads itself is a gate, so with `new_cookie` its reload counts.
     """
     first = min(_navigations(url, refresh_header, page), key=lambda found: found.delay, default=None)
-    if first is None:
-        return None
-    if resolve(first.url) == resolve(url):
-        return first if new_cookie and first.delay <= SHORT_DELAY and is_brief(page) else None
-    if first.delay <= SHORT_DELAY or (first.delay < STUB_DELAY and is_brief(page)):
-        return first
-    return None
+    return (
+        first
+        if first and is_followed(first, url, page.text if page else None, new_cookie=new_cookie)
+        else None
+    )
+
+
+def is_followed(redirect: Redirect, url: str, text: str | None, *, new_cookie: bool = False) -> bool:
+    """`text` is that of the page at `url`, if it is HTML."""
+    if resolve(redirect.url) == resolve(url):
+        return new_cookie and redirect.delay <= SHORT_DELAY and is_brief(text)
+    return redirect.delay <= SHORT_DELAY or (redirect.delay < STUB_DELAY and is_brief(text))
 
 
 def parse_refresh(value: str, url: str, base_url: str, kind: Kind) -> Redirect | None:
@@ -101,5 +106,5 @@ def _navigations(url: str, refresh_header: str | None, page: Page | None) -> Ite
             yield refresh
 
 
-def is_brief(page: Page | None) -> bool:
-    return page is not None and len(page.text.encode(errors="replace")) <= STUB_SIZE
+def is_brief(text: str | None) -> bool:
+    return text is not None and len(text[: STUB_SIZE + 1].encode(errors="replace")) <= STUB_SIZE

@@ -13,14 +13,15 @@ from typing import NamedTuple
 from scrapy.utils.gz import gunzip
 from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages import loose_xml
-from scrapy_forager.pages.media import GZIP, ROOT, is_url_list, root_of
+from scrapy_forager.pages.media import GZIP, ROOT, UnreadableError, is_url_list, root_of
 from scrapy_forager.pages.urls import resolve
 
 MOST_URLS = 50_000  # by the sitemap protocol
 
 _LARGEST_FEED = 2 * 2**20  # its newest entries come first
-_NOT_XML = "bad-sitemap-or-feed: it is not well-formed XML"
+_NOT_XML = Reason(Code.BAD_SITEMAP_OR_FEED, "it is not well-formed XML")
 
 
 class Kind(StrEnum):
@@ -47,10 +48,6 @@ class _Row(NamedTuple):
     alternates: Iterable[str] = ()  # the page in other languages
 
 
-class UnreadableError(Exception):
-    """Its text is a reason for the store."""
-
-
 def sitemaps_in(robots: bytes, url: str) -> list[str]:
     lines = b"\n".join(line.partition(b" #")[0] for line in robots.removeprefix(b"\xef\xbb\xbf").splitlines())
     return list(filter(None, (resolve(href, url) for href in sitemap_urls_from_robots(lines) if href)))
@@ -62,9 +59,11 @@ def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
         try:
             body = gunzip(body, max_size=largest)
         except ValueError:
-            raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes") from None
+            raise UnreadableError(
+                Reason(Code.TOO_LARGE, f"it unpacks to more than {largest:,} bytes")
+            ) from None
         except (OSError, EOFError, zlib.error):
-            raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
+            raise UnreadableError(Reason(Code.BAD_SITEMAP_OR_FEED, "it is not a whole gzip file")) from None
     kind = _KINDS.get(root_of(body))
     if kind is None:
         lines = body.decode("utf-8-sig", errors="replace").split() if is_url_list(body) else None
@@ -89,7 +88,9 @@ def _from_root(body: bytes) -> bytes:
     if not (root := ROOT.match(text)):
         raise UnreadableError(_NOT_XML)
     if "<!ENTITY" in root["prolog"] and "<!DOCTYPE" in root["prolog"]:
-        raise UnreadableError("bad-sitemap-or-feed: it declares XML entities, which could expand without end")
+        raise UnreadableError(
+            Reason(Code.BAD_SITEMAP_OR_FEED, "it declares XML entities, which could expand without end")
+        )
     return loose_xml.mend(text[root.end("prolog") :])
 
 
@@ -122,7 +123,7 @@ def _feed_entries(body: bytes, url: str) -> Iterator[_Row]:
         )
     except Exception as error:  # its lenient parser fails in many ways
         raise UnreadableError(
-            f"bad-sitemap-or-feed: it cannot be read as a feed ({type(error).__name__})"
+            Reason(Code.BAD_SITEMAP_OR_FEED, f"it cannot be read as a feed ({type(error).__name__})")
         ) from None
     for entry in map(dict, feed.entries):
         stated = entry.get("updated_parsed") or entry.get("published_parsed")

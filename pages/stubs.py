@@ -21,7 +21,7 @@ _WORDLESS_CONTENT = "img, video, audio, iframe, object, embed, form"
 
 def only_leads_to(page: Page, target: str) -> bool:
     """Size alone does not tell: a name and a price are as short as "You are being redirected"."""
-    if not is_brief(page) or page.excess or page.select(_DATA):
+    if not is_brief(page.text) or page.excess or page.select(_DATA):
         return False
     address = resolve(target) or target
     if not page.text:

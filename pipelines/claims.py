@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from random import Random
 
+from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.records import Document
-from scrapy_forager.model.visits import Visit
 from scrapy_forager.policies.duplicates.comparison import likeliest
 from scrapy_forager.scheduler_ext.waiting import Condition
 
@@ -17,7 +17,7 @@ _MASKS = 4093
 @dataclass(slots=True, eq=False)
 class Claim:
     document: Document
-    visit: Visit
+    visit: OpenVisit
     kept: bool | None = None
     decided: Condition = field(default_factory=Condition)
 
@@ -54,7 +54,7 @@ class Claims:
         self._claims: dict[int, Claim] = {}  # by the identity of the document
         self._by_band: dict[int, list[int]] = {}
 
-    def enter(self, document: Document, visit: Visit) -> None:
+    def enter(self, document: Document, visit: OpenVisit) -> None:
         self._claims[id(document)] = Claim(document, visit)
         for band in document.bands:
             self._by_band.setdefault(band, []).append(id(document))

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import MutableMapping
-from dataclasses import replace
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -10,6 +9,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Verdict
 from scrapy_forager.pipelines.originals import Originals
@@ -66,18 +66,14 @@ class DuplicatePipeline:
             output.document = found
             return item
         original = found.document.fields["url"] or "an earlier item"
-        reason = f"near-duplicate: {found.similarity:.0%} the same as {original}"
-        visit, verdict = (
-            output.visit,
-            Verdict(State.DUPLICATE, reason, found.document.source, found.similarity),
-        )
+        reason = Reason(Code.NEAR_DUPLICATE, f"{found.similarity:.0%} the same as {original}")
+        was_stored = output.visit.is_page(output.value) and values["change"] == "changed"
+        verdict = Verdict(State.DUPLICATE, reason, found.document.source, found.similarity)
+        output.visit.note_duplicate(output.value, verdict)
         self._context.count("dedupe/dropped")
-        if output.value is visit.page and visit.verdict and values["change"] == "changed":
-            # A stored page has turned into a copy, and so leaves the collection.
-            visit.page, visit.verdict = None, replace(verdict, due=visit.verdict.due)
+        if was_stored:  # it has turned into a copy, and so leaves the collection
             values.update(change="gone", title="", text="", language=None, published=None)
             return item
-        visit.duplicates.append(verdict)
         raise DropItem(reason, log_level="DEBUG")
 
 
@@ -105,7 +101,7 @@ class DuplicateCounter:
             self._context.advise("near-duplicate", _ADVICE)
         elif found:
             self._originals.decide(found, kept=True)
-            output.visit.documents.append(found)
+            output.visit.keep(item, found)
 
 
 def _fields_of(item: Any) -> MutableMapping[str, Any] | None:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from scrapy_forager.crawling.transaction import CommitResult
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
+from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Visit
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
@@ -40,7 +40,9 @@ class Originals:
         content = comparison.content(item)
         if not content.text:
             return None
-        if len(content.text) > _LARGE_TEXT:
+        if visit.decision.bands is not None and content.text == visit.decision.fields["text"]:
+            bands = comparison.bands(item, Content(content.title, content.text, visit.decision.bands))
+        elif len(content.text) > _LARGE_TEXT:
             bands = await self._writer.call(comparison.bands, item, content)
         else:
             bands = comparison.bands(item, content)

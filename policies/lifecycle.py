@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import takewhile
 
+from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Verdict, code_of
-from scrapy_forager.store.format import FIRST_VISIT, NOT_BEFORE
+from scrapy_forager.model.visits import Verdict
+from scrapy_forager.store.format import FIRST_VISIT, HOP, NOT_BEFORE
 
 DAY = 86400.0
 STRIKES = 5
@@ -43,14 +44,16 @@ def judge_status(
 ) -> Verdict:
     """Judge an answer that is not followed as a redirect."""
     if 200 <= status < 300:
-        return Verdict(State.STORED, "fetched", due=now + intervals.within(DAY))
+        return Verdict(State.STORED, Reason(Code.FETCHED), due=now + intervals.within(DAY))
     if status in (404, 410):
-        return _dead(record, f"http-{status}", now, intervals)
-    return judge_failure(record, f"http-{status}", now=now, intervals=intervals, site_up_at=site_up_at)
+        return _dead(record, Reason(Code.http(status)), now, intervals)
+    return judge_failure(
+        record, Reason(Code.http(status)), now=now, intervals=intervals, site_up_at=site_up_at
+    )
 
 
 def judge_failure(
-    record: UrlRecord, reason: str, *, now: float, intervals: Intervals, site_up_at: float
+    record: UrlRecord, reason: Reason, *, now: float, intervals: Intervals, site_up_at: float
 ) -> Verdict:
     """Judge a failure that may pass. `site_up_at` is when the host last gave any page."""
     # What used to answer is not to blame while its whole site is down, so an outage deletes nothing.
@@ -68,14 +71,16 @@ def _has_answered(record: UrlRecord) -> bool:
     return record.state is State.STORED or was_excused or any(answers)
 
 
-def judge_redirect(target: int, reason: str, *, permanent: bool, now: float, intervals: Intervals) -> Verdict:
+def judge_redirect(
+    target: int, url: str, hop: str, *, permanent: bool, now: float, intervals: Intervals
+) -> Verdict:
     wait = intervals.longest if permanent else intervals.within(DAY)
-    code = "permanent" if permanent else "temporary"
-    return Verdict(State.REDIRECT, f"{code}: {reason}", target, due=now + wait)
+    reason = Reason(Code.PERMANENT if permanent else Code.TEMPORARY, f"{hop} redirect to {url}")
+    return Verdict(State.REDIRECT, reason, target, due=now + wait, hop=hop)
 
 
 def judge_refusal(
-    record: UrlRecord, state: State, reason: str, *, now: float, intervals: Intervals
+    record: UrlRecord, state: State, reason: Reason, *, now: float, intervals: Intervals
 ) -> Verdict:
     """Judge a request that we gave up ourselves. What is blocked costs no fetch to check at each run."""
     if state is State.DEAD:
@@ -84,7 +89,11 @@ def judge_refusal(
 
 
 def _dead(
-    record: UrlRecord, reason: str, now: float, intervals: Intervals, since: tuple[State, ...] = (State.DEAD,)
+    record: UrlRecord,
+    reason: Reason,
+    now: float,
+    intervals: Intervals,
+    since: tuple[State, ...] = (State.DEAD,),
 ) -> Verdict:
     """A page that has just died often comes back, and the longer it stays away, the less likely that is.
 
@@ -92,7 +101,7 @@ def _dead(
     """
     events, longest = history(record), max(intervals.longest, 7 * DAY)
     has_lived = record.state is State.STORED or any(state not in _NO_ANSWER for _, state, _ in events)
-    if not has_lived or code_of(reason) == "submitted":
+    if not has_lived or reason.code is Code.SUBMITTED:
         return Verdict(State.DEAD, reason, due=now + longest)
     died = min((at for at, _, _ in takewhile(lambda event: event[1] in since, events[::-1])), default=now)
     return Verdict(
@@ -108,44 +117,40 @@ def put_off(verdict: Verdict, seconds: float, now: float) -> Verdict:
 
 def not_before(record: UrlRecord) -> float:
     """Until when the server has asked that the URL be left alone."""
-    return (
-        float(record.read_metadata().get(NOT_BEFORE, 0))
-        if record.metadata and NOT_BEFORE in record.metadata
-        else 0.0
-    )
+    return float(record.lookup(NOT_BEFORE) or 0)
 
 
 def ends_page(verdict: Verdict) -> bool:
     """Whether a stored page is taken out. Anything that may pass leaves it in."""
-    lasting = ("permanent", "noindex", "not-html", "cheating")
-    return verdict.state in (State.DEAD, State.DUPLICATE) or code_of(verdict.reason) in lasting
+    lasting = (Code.PERMANENT, Code.NOINDEX, Code.NOT_HTML, Code.CHEATING)
+    return verdict.state in (State.DEAD, State.DUPLICATE) or verdict.reason.code in lasting
 
 
 def apply_verdict(record: UrlRecord, verdict: Verdict, now: float) -> None:
     record.due, record.failures, record.strikes = verdict.due, verdict.failures, verdict.strikes
     note(record, now, verdict.state, verdict.reason)
-    if verdict.not_before or not_before(record):
-        record.update_metadata({NOT_BEFORE: verdict.not_before})
+    if verdict.not_before or verdict.hop or not_before(record) or record.lookup(HOP):
+        record.update_metadata({NOT_BEFORE: verdict.not_before, HOP: verdict.hop})
     if record.state is State.STORED and verdict.state is not State.STORED and not ends_page(verdict):
-        record.reason = f"kept: the last visit gave {verdict.reason}"
+        record.reason = Reason(Code.KEPT, f"the last visit gave {verdict.reason}")
     else:
         record.state, record.reason = verdict.state, verdict.reason
         record.target, record.similarity = verdict.target, verdict.similarity
 
 
-def history(record: UrlRecord) -> list[tuple[float, str, str]]:
+def history(record: UrlRecord) -> list[tuple[float, str, Reason]]:
     """The latest visits as time, state and reason, oldest first."""
-    return [tuple(event) for event in json.loads(record.history or "[]")]
+    return [(at, state, read_reason(reason)) for at, state, reason in json.loads(record.history or "[]")]
 
 
-def note(record: UrlRecord, now: float, state: State, reason: str) -> None:
+def note(record: UrlRecord, now: float, state: State, reason: Reason) -> None:
     events = [*history(record), (now, state, reason)]
     if len(events) > _HISTORY_LENGTH and FIRST_VISIT not in record.read_metadata():
         record.update_metadata({FIRST_VISIT: events[0][0]})
     record.history = json.dumps(events[-_HISTORY_LENGTH:])
 
 
-def first_visit(record: UrlRecord, events: list[tuple[float, str, str]]) -> float:
+def first_visit(record: UrlRecord, events: list[tuple[float, str, Reason]]) -> float:
     """`events` is the record's history, which must not be empty."""
     metadata = record.read_metadata() if len(events) >= _HISTORY_LENGTH else {}
     return float(metadata.get(FIRST_VISIT, events[0][0]))

@@ -7,8 +7,9 @@ from typing import Any
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
-from scrapy_forager.crawling.transaction import CommitResult
+from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.recent import Recent
+from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import NOTICED, Visit
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.aliases import without_tracking
@@ -124,7 +125,7 @@ class CrawlContext:
             or self.pacer.host(host) in self.pacer.worker.hosts
         )
 
-    def visit_for(self, request_or_result: Request | Result) -> Visit | None:
+    def visit_for(self, request_or_result: Request | Result) -> OpenVisit | None:
         return self.tracker.get(request_or_result)
 
     def is_result(self, request: Request) -> bool:

@@ -8,8 +8,11 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.lifecycle import Fault
+
+IS_UNCHANGED = "forager_is_unchanged"  # in `meta`: the 304 answers a condition of ours
 
 
 class Refusal(IgnoreRequest):
@@ -18,17 +21,21 @@ class Refusal(IgnoreRequest):
     def __init__(
         self,
         state: State,
-        reason: str,
+        reason: Reason,
         fault: Fault | None = None,
         to_follow: Response | None = None,
         *,
         response: Response | None = None,
         excused: bool = False,
+        hop: str | None = None,
+        leads_to: str | None = None,
     ) -> None:
         super().__init__(reason)
         self.to_follow = to_follow  # an answer that is withheld, but whose links may be of use
         self.response = response  # the answer that is refused, for its status and headers
         self.excused = excused  # a failure that is no sign of the page's end, however often it comes
+        self.hop = hop  # the kind of redirect that is refused
+        self.leads_to = leads_to  # its target, if that may be a real page
         self.fault = fault
         self.state = state
         self.reason = reason
@@ -38,7 +45,9 @@ class SiteClosed(Refusal):
     """A request that does not wait for its turn, which is far off. Where it can, it is queued again."""
 
     def __init__(self) -> None:
-        super().__init__(State.FAILED, "site-closed: it is paused, outside its hours or over its quota")
+        super().__init__(
+            State.FAILED, Reason(Code.SITE_CLOSED, "it is paused, outside its hours or over its quota")
+        )
 
 
 def blame(error: BaseException) -> Fault | None:

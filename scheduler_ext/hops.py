@@ -1,9 +1,8 @@
 """The redirects that led to a request, read from the record that Scrapy's own middlewares keep too."""
 
-from typing import TypedDict
-
 from scrapy import Request
 
+from scrapy_forager.model.items import Hop
 from scrapy_forager.pages.redirects import Kind
 from scrapy_forager.pages.urls import without_credentials
 
@@ -15,12 +14,6 @@ LEFT_AT_ONCE = "forager_left_at_once"
 NEXT_HOP = "forager_next_hop"
 
 _KINDS = {reason: kind for kind, reason in REASONS.items()}
-
-
-class Hop(TypedDict):
-    url: str  # the address that was left
-    kind: str
-    permanent: bool
 
 
 def hops_of(request: Request) -> list[Hop]:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING, Self
 
@@ -14,15 +13,16 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
-from twisted.python.failure import Failure
 
+from scrapy_forager.crawling.visit import OpenVisit, Stage
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, Trust, UrlRecord
-from scrapy_forager.model.visits import Verdict, Visit, named_for
+from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.policies.politeness.pacing import PATIENCE
 from scrapy_forager.scheduler_ext.compat import Result
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
-from scrapy_forager.scheduler_ext.judge import judge_answer
+from scrapy_forager.scheduler_ext.judge import Judge
 from scrapy_forager.scheduler_ext.ranking import Ranking
 from scrapy_forager.scheduler_ext.refill import Refill, RefillRequest
 from scrapy_forager.scheduler_ext.requests.cache import RequestCache
@@ -31,7 +31,7 @@ from scrapy_forager.scheduler_ext.requests.intake import Intake
 from scrapy_forager.scheduler_ext.requests.resume_phase import ResumePhase
 from scrapy_forager.scheduler_ext.requests.stale import SET_ASIDE, StaleRequests
 from scrapy_forager.scheduler_ext.runs.resuming import BROKEN, PAUSED, SEEDS_FAILED, has_finished
-from scrapy_forager.store.format import IN_MEMORY, SUBMITTED
+from scrapy_forager.store.format import IN_MEMORY, NAMED_FOR, SUBMITTED
 
 if TYPE_CHECKING:
     from scrapy_forager.scheduler_ext.cluster.start_urls import StartUrls
@@ -40,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 # Scrapy bounds the bodies in hand, but a parsed page takes many times its body.
 _MOST_PAGES_IN_HAND = 32
+_SUCCESSOR_REFUSED = Reason(Code.MIDDLEWARE, "the request that replaced it was refused")
 
 
 class Scheduler(BaseScheduler):
@@ -53,11 +54,12 @@ class Scheduler(BaseScheduler):
         self._frontier = Frontier(context.order, context.pacer, self._permits, writer.committer.visited)
         self._cache = RequestCache(crawler.spider, alone=writer.store.cluster is None)
         self._resume_phase = ResumePhase()
-        self._intake = Intake(crawler, self._frontier, self._cache, self._resume_phase)
+        self._judge = Judge(context.options, context.pacer, by_url=bool(context.url_spider))
+        self._intake = Intake(crawler, self._judge, self._frontier, self._cache, self._resume_phase)
         self._ranking = Ranking(writer)
-        self._under_way: dict[Visit, UrlRecord] = {}
+        self._under_way: dict[OpenVisit, UrlRecord] = {}
         self._answered = 0  # those of them that have left the downloader
-        self._replaced: tuple[Request, Request, Visit] | None = None  # successor, request, visit
+        self._replaced: tuple[Request, Request, OpenVisit] | None = None  # successor, request, visit
         self._alarm: CallLaterResult | None = None
         self._alarm_at = inf
         self._start_urls: StartUrls | None = None
@@ -76,7 +78,6 @@ class Scheduler(BaseScheduler):
         context.pacer.listeners.append(lambda _: context.compat.wake())
         context.compat.follow_start(self._intake.watch_start)
         self._crawler.signals.connect(self._idle, signals.spider_idle)
-        self._crawler.signals.connect(self._callback_failed, signals.spider_error)
         self._writer.before_commit.append(self._note_requests_in_memory)
         await context.begin()
         if context.cluster_client:
@@ -173,15 +174,17 @@ class Scheduler(BaseScheduler):
                 logger.warning(
                     "Dropping the stored request for %s, since %s.", record.url.split("?")[0], error
                 )
-                return Verdict(State.UNKNOWN, f"unreadable-request: {error}")
+                return Verdict(State.UNKNOWN, Reason(Code.UNREADABLE_REQUEST, str(error)))
         if spider is None:
-            return Verdict(State.UNKNOWN, "unreadable-request: another kind of spider queued it")
+            return Verdict(State.UNKNOWN, Reason(Code.UNREADABLE_REQUEST, "another kind of spider queued it"))
         # The rules may have changed since it was queued. What has been fetched stays as it is.
         is_new = record.state is State.QUEUED
         if record.depth:
             is_sure = record.trust == Trust.SURE
-            refusal = spider.refusal(record.url, linked=is_new and not is_sure, named_for=named_for(record))
-            if refusal and SUBMITTED in record.read_metadata():
+            refusal = spider.refusal(
+                record.url, linked=is_new and not is_sure, named_for=record.lookup(NAMED_FOR)
+            )
+            if refusal and record.lookup(SUBMITTED):
                 refusal = None
         else:
             refusal = spider.seed_refusal(record)
@@ -190,12 +193,11 @@ class Scheduler(BaseScheduler):
         return spider.request_for(record)
 
     def _hand_out(self, record: UrlRecord, request: Request, now: float) -> None:
-        visit = Visit(record)
+        visit = self._context.tracker.hand_out(request, record, now)
         self._under_way[visit] = record
         self._resume_phase.handed_out(visit)
         if record.via is None and record.request:  # a long `start` has named many hosts since this one
             self._context.start_hosts.add(record.host)
-        self._context.tracker.hand_out(request, visit, self._context.pacer.expect(record.host, now))
         self._crawler.stats.inc_value("scheduler/dequeued")
 
     def _set_alarm(self, now: float) -> None:
@@ -225,9 +227,9 @@ class Scheduler(BaseScheduler):
             )
             raise CloseSpider(PAUSED)
 
-    # The session's calls, as a visit takes its course
+    # The tracker's calls, as a visit takes its course
 
-    def downloaded(self, visit: Visit, request: Request, result: Result) -> bool:
+    def downloaded(self, visit: OpenVisit, request: Request, result: Result) -> bool:
         record = self._under_way[visit]
         self._frontier.downloaded(record)
         if visit.postponed:
@@ -244,22 +246,16 @@ class Scheduler(BaseScheduler):
         self._answered += 1
         if isinstance(result, Request):
             self._replaced = result, request, visit
-            visit.verdict = Verdict(State.SKIPPED, "middleware: the request that replaced it was refused")
+            visit.judge(Stage.FETCH, Verdict(State.SKIPPED, _SUCCESSOR_REFUSED))
         else:
             answer = result if isinstance(result, Response) else result.value or Exception()
-            visit.verdict = judge_answer(self._context, record, answer, visit.at)
+            visit.judge(Stage.FETCH, self._judge.answer(record, request, answer, visit.at))
         return True
 
-    def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
-        visit = self._context.visit_for(response) if response is not None else None
-        if visit and visit.verdict and visit.verdict.state is State.STORED and not visit.documents:
-            reason = f"spider-error: {type(failure.value).__name__}"
-            visit.verdict = replace(visit.verdict, state=State.FAILED, reason=reason)
-
-    def finishing(self, visit: Visit) -> None:
+    def finishing(self, visit: OpenVisit) -> None:
         self._answered -= 1
         self._intake.finishing(visit)
-        for outlink in visit.outlinks:
+        for outlink in visit.decision.outlinks:
             if not outlink.refusal:
                 self._frontier.announce(outlink.host)
         self._cache.release(self._under_way.pop(visit).request)

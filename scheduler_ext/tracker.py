@@ -11,10 +11,13 @@ from typing import Any, Protocol
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from scrapy_forager.model.records import Document
-from scrapy_forager.model.visits import Visit
+from scrapy_forager.crawling.visit import OpenVisit, Stage
+from scrapy_forager.model.reasons import Code, Reason
+from scrapy_forager.model.records import Document, State, UrlRecord
+from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.policies.politeness.limiters import Limiter
 from scrapy_forager.policies.politeness.pacing import Pacer
@@ -26,7 +29,7 @@ from scrapy_forager.scheduler_ext.faults import Refusal
 class Output:
     """An item or request from the spider, while the scheduler or the pipelines deal with it."""
 
-    visit: Visit
+    visit: OpenVisit
     value: Any
     number: int  # its place among the visit's outputs
     document: Document | None = None  # stored if the item passes every pipeline
@@ -36,9 +39,9 @@ class Output:
 class Dispatcher(Protocol):
     """The scheduler's part in a visit."""
 
-    def downloaded(self, visit: Visit, request: Request, result: Result) -> bool: ...
+    def downloaded(self, visit: OpenVisit, request: Request, result: Result) -> bool: ...
 
-    def finishing(self, visit: Visit) -> None: ...
+    def finishing(self, visit: OpenVisit) -> None: ...
 
 
 current_output: ContextVar[Output | None] = ContextVar("current_output", default=None)
@@ -51,7 +54,7 @@ class VisitTracker:
         self._crawler = crawler
         self._pacer = pacer
         # By the identity of the request, and then of its result too: spiders copy `meta`.
-        self._open: dict[int, Visit] = {}
+        self._open: dict[int, OpenVisit] = {}
         self._places: dict[Request, tuple[Limiter, ...]] = {}
         self._start_items = count()
 
@@ -62,15 +65,21 @@ class VisitTracker:
         compat.follow_outputs(self._around_output, self._around_start_item)
         if by_url:
             compat.take_outputs_in_turn()
-        self._crawler.signals.connect(self._item_lost, signals.item_dropped)
-        self._crawler.signals.connect(self._item_lost, signals.item_error)
+        self._crawler.signals.connect(self._item_dropped, signals.item_dropped)
+        self._crawler.signals.connect(self._item_failed, signals.item_error)
+        self._crawler.signals.connect(self._callback_failed, signals.spider_error)
 
-    def get(self, request_or_result: Request | Result) -> Visit | None:
+    def get(self, request_or_result: Request | Result) -> OpenVisit | None:
         return self._open.get(id(request_or_result))
 
-    def hand_out(self, request: Request, visit: Visit, place: tuple[Limiter, ...]) -> None:
-        self._open[id(request)] = visit
-        self._places[request] = place
+    def is_result(self, request: Request) -> bool:
+        visit = self.get(request)
+        return visit is not None and visit.is_result
+
+    def hand_out(self, request: Request, record: UrlRecord, now: float) -> OpenVisit:
+        visit = self._open[id(request)] = OpenVisit(record, by_url=self._by_url)
+        self._places[request] = self._pacer.expect(record.host, now)
+        return visit
 
     def arrive(self, request: Request) -> None:
         """Give up the place that the pacer kept for a request, if it still has one."""
@@ -82,17 +91,17 @@ class VisitTracker:
 
     def _downloaded(self, request: Request, result: Result) -> bool:
         self.arrive(request)
-        visit = self._open.setdefault(id(request), Visit(None))
-        visit.at, visit.url = time.time(), without_credentials(request.url)
+        visit = self.get(request) or self._open.setdefault(id(request), OpenVisit(None))
+        source = visit.record.key if visit.record and self._by_url else self.request_key(request)
+        visit.arrive(time.time(), without_credentials(request.url), source)
         if self.dispatcher and not self.dispatcher.downloaded(visit, request, result):
             del self._open[id(request)]
             return False
         if isinstance(result, Failure) and type(result.value) is Refusal and not self._by_url:
             # Another spider's errback gets the very error that Scrapy's own middlewares raise.
             reason = result.value.reason
-            result.value, result.type = IgnoreRequest(reason.partition(": ")[2] or reason), IgnoreRequest
+            result.value, result.type = IgnoreRequest(reason.particulars or str(reason)), IgnoreRequest
         if not isinstance(result, Request):
-            visit.source = visit.record.key if visit.record and self._by_url else self.request_key(request)
             self._open[id(result)] = visit
         return True
 
@@ -102,7 +111,7 @@ class VisitTracker:
             self._open.pop(id(result), None)
         if self.dispatcher:
             self.dispatcher.finishing(visit)
-        self._record(visit)
+        self._record(visit.close())
 
     def _around_output(self, value: Any, source: Result) -> AbstractContextManager[None]:
         return self._dealing_with(value, self.get(source))
@@ -110,17 +119,16 @@ class VisitTracker:
     @contextmanager
     def _around_start_item(self, item: Any) -> Iterator[None]:
         """Such an item has no page. Its place in `start` tells it from its copies, after a crash too."""
-        visit = Visit(None, time.time(), source=key_of(b"start item %d" % next(self._start_items)))
+        visit = OpenVisit(None)
+        visit.arrive(time.time(), "", key_of(b"start item %d" % next(self._start_items)))
         with self._dealing_with(item, visit):
             yield
-        if visit.documents:
-            self._record(visit)
+        if (closed := visit.close()).documents:
+            self._record(closed)
 
     @contextmanager
-    def _dealing_with(self, value: Any, visit: Visit | None) -> Iterator[None]:
-        output = Output(visit, value, visit.outputs) if visit else None
-        if visit:
-            visit.outputs += 1
+    def _dealing_with(self, value: Any, visit: OpenVisit | None) -> Iterator[None]:
+        output = Output(visit, value, visit.next_output()) if visit else None
         token = current_output.set(output)
         try:
             yield
@@ -128,20 +136,28 @@ class VisitTracker:
             current_output.reset(token)
         # A receiver of `item_scraped` would cost a task for every item.
         if output and not (output.lost or value is None or isinstance(value, Request)):
-            self._item_kept(output)
+            output.visit.keep(value, output.document)
+            self._tell_listeners(output, kept=True)
 
-    def _item_kept(self, output: Output) -> None:
-        output.visit.kept_items += 1
-        if output.document:
-            output.visit.documents.append(output.document)
-            self._tell_listeners(output.document, kept=True)
+    def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
+        visit = self.get(response) if response is not None else None
+        if visit and visit.verdict and visit.verdict.state is State.STORED:
+            reason = Reason(Code.SPIDER_ERROR, type(failure.value).__name__)
+            visit.judge(Stage.SPIDER, Verdict(State.FAILED, reason))
 
-    def _item_lost(self) -> None:
+    def _item_dropped(self, exception: Exception) -> None:
+        self._item_lost(Verdict(State.SKIPPED, Reason(Code.PIPELINE, str(exception)[:200])))
+
+    def _item_failed(self, failure: Failure) -> None:
+        self._item_lost(Verdict(State.FAILED, Reason(Code.PIPELINE_ERROR, type(failure.value).__name__)))
+
+    def _item_lost(self, verdict: Verdict) -> None:
         if output := current_output.get():
             output.lost = True
-            if output.document:
-                self._tell_listeners(output.document, kept=False)
+            if output.visit.is_page(output.value):
+                output.visit.judge(Stage.PIPELINE, verdict)
+            self._tell_listeners(output, kept=False)
 
-    def _tell_listeners(self, document: Document, *, kept: bool) -> None:
-        for listener in self.document_listeners:
-            listener(document, kept=kept)
+    def _tell_listeners(self, output: Output, *, kept: bool) -> None:
+        for listener in self.document_listeners if output.document else ():
+            listener(output.document, kept=kept)

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 
 from scrapy import Request, Spider
+from scrapy.http import Response
 
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.pages.parsed import ParsedPage
 
 
 class UrlSpider(Spider):
@@ -19,11 +22,18 @@ class UrlSpider(Spider):
     def request_for(self, record: UrlRecord) -> Request:
         raise NotImplementedError
 
-    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
+    def login_for(self, request: Request) -> bytes | None:
+        """The value of its Authorization header."""
+        raise NotImplementedError
+
+    async def read(self, request: Request, response: Response) -> ParsedPage:
+        raise NotImplementedError
+
+    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 
-    def seed_refusal(self, record: UrlRecord) -> str | None:
+    def seed_refusal(self, record: UrlRecord) -> Reason | None:
         """Why a URL that was queued as a seed is not to be fetched after all, if it is not."""
         raise NotImplementedError
 

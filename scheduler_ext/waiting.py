@@ -17,7 +17,10 @@ _WORK_A_TURN = 0.04
 
 
 async def run_on(executor: Executor, function: Callable[..., _T], *arguments: Any) -> _T:
-    future = executor.submit(function, *arguments)
+    return await result_of(executor.submit(function, *arguments))
+
+
+async def result_of(future: Future[_T]) -> _T:
     if is_asyncio_available():
         return await asyncio.wrap_future(future)
     from twisted.internet import reactor  # importing it any earlier would install one
@@ -28,7 +31,7 @@ async def run_on(executor: Executor, function: Callable[..., _T], *arguments: An
 
 
 class Condition:
-    """Wakes all who wait when it is rung."""
+    """Wakes all who wait when it is notified."""
 
     def __init__(self) -> None:
         self._waiters: dict[Deferred[None], None] = {}
@@ -48,7 +51,7 @@ class Condition:
             self._wake(waiter)
 
     def notify_soon(self) -> None:
-        """Ring once the caller is done. Without asyncio, a waiter would run within `ring`."""
+        """Notify once the caller is done. Without asyncio, a waiter would run within `notify`."""
         if self._waiters:
             call_later(0, self.notify)
 

@@ -12,9 +12,9 @@ from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.crawling.commit import Committer
-from scrapy_forager.crawling.transaction import CommitResult
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch
+from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.scheduler_ext.refill import Refill, RefillRequest, read_refill
 from scrapy_forager.scheduler_ext.waiting import Condition, run_on

@@ -1,6 +1,5 @@
 """Brings an index into line with its store, by comparing the two. A crawl may run meanwhile."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,8 +9,9 @@ import tantivy
 from filelock import FileLock, Timeout
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.options import Guess
+from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.documents import anchors_from, dated, document_for
 from scrapy_forager.search.folder import (
@@ -150,10 +150,10 @@ def _row(record: UrlRecord, before: PageRow | None) -> PageRow:
 
 def _turned_thin(record: UrlRecord) -> bool:
     """The store keeps such a page's last text, in case it comes back, but a search should not lead there."""
-    for _, state, reason in reversed(json.loads(record.history or "[]")):
-        if reason.startswith(Guess.THIN):
+    for _, state, reason in reversed(history(record)):
+        if reason.code is Code.THIN:
             return True
-        if state == State.STORED and not reason.endswith("HTTP 304"):  # the page was read, and not withheld
+        if state == State.STORED:
             return False
     return record.history is not None
 

@@ -1,18 +1,16 @@
-"""HTTP logins for seeds. A secret stays in memory, and is on a request only while that is on the wire."""
+"""HTTP logins for seeds. A secret stays in memory."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from scrapy import Request
-from scrapy.crawler import Crawler
-from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from w3lib.http import basic_auth_header
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import origin_of, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -73,7 +71,7 @@ class Logins:
         if lack := lack_in(self._variables[seed]):
             if request.callback is NO_CALLBACK:  # robots.txt, whose failure would count against the site
                 return None
-            raise Refusal(State.BLOCKED, f"no-login: {lack}")
+            raise Refusal(State.BLOCKED, Reason(Code.NO_LOGIN, lack))
         name, _, password = os.environ[self._variables[seed]].partition(":")
         return basic_auth_header(name, password, encoding="utf-8")
 
@@ -81,32 +79,3 @@ class Logins:
 def _closeness(seed: str, url: str) -> int:
     folder = seed.partition("?")[0].rpartition("/")[0] + "/"
     return max(len(start) * url.startswith(start) for start in (seed, folder))
-
-
-class LoginMiddleware:
-    """It stands nearer to the network than redirects, retries and the HTTP cache, which so see no login."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._logins: Logins = vars(crawler.spider)["logins"]
-        self._signed: set[Request] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    def process_request(self, request: Request) -> None:
-        if header := self._logins.header_for(request):
-            request.headers["Authorization"] = header
-            self._signed.add(request)
-
-    def process_response(self, request: Request, response: Response) -> Response:
-        self._withdraw(request)
-        return response
-
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        self._withdraw(request)
-
-    def _withdraw(self, request: Request) -> None:
-        if request in self._signed:
-            self._signed.remove(request)
-            del request.headers["Authorization"]

@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Link, State, UrlRecord
-from scrapy_forager.model.visits import Outlink, named_for
+from scrapy_forager.model.visits import Outlink
 from scrapy_forager.pages.urls import host_of, without_credentials
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.rules import Scope
@@ -22,7 +22,7 @@ from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.spiders.arguments import Arguments
 from scrapy_forager.spiders.logins import Logins, lack_in
-from scrapy_forager.store.format import SPEC, SPEC_KEYS, WITH_PASSWORDS
+from scrapy_forager.store.format import NAMED_FOR, SPEC, SPEC_KEYS, WITH_PASSWORDS
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class Seeding:
             """Its turn came while it was out of scope, so it was given no other."""
             is_idle = record.history is not None and not (record.due or record.waiting)
             return is_idle and not link_filter.rules.refusal(
-                record.url, linked=False, named_for=named_for(record)
+                record.url, linked=False, named_for=record.lookup(NAMED_FOR)
             )
 
         committer.readmit(partial(link_filter.now_allows, last))

@@ -11,10 +11,9 @@ from math import inf
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from scrapy_forager.crawling.transaction import Transaction
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Visit, code_of
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
@@ -65,10 +64,10 @@ _REMEDIES = {
 class SeedOutcome:
     url: str
     state: State  # of the latest visit to it, or to the end of its redirects
-    reason: str
+    reason: Reason
 
     def __str__(self) -> str:
-        return f"{self.url} ({self.reason}). {remedy_for(code_of(self.reason)) or ''}".rstrip()
+        return f"{self.url} ({self.reason}). {remedy_for(self.reason.code) or ''}".rstrip()
 
 
 class Summary:
@@ -78,7 +77,6 @@ class Summary:
         self._writer = context.writer
         self._seeding = seeding
         self._lines: list[tuple[int, str]] = []
-        context.writer.committer.steps.append(count_changes)
         context.run.before_close.append(self._compose)
         crawler.signals.connect(self._log, signals.engine_stopped)  # below Scrapy's table of stats
 
@@ -104,12 +102,6 @@ def remedy_for(code: str) -> str | None:
     return next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), None)
 
 
-def count_changes(transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
-    stats = transaction.result.stats
-    stats.update(f"pages/{page.fields['change']}" for _, visit in visited for page in visit.documents)
-    stats.update("pages/gone" for _ in transaction.batch.dropped_documents)
-
-
 def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
     """`seeds` has their URLs by key. Those that still wait are left out."""
     keys, outcomes = list(seeds), []
@@ -129,7 +121,7 @@ def _end_of_redirects(store: Store, record: UrlRecord) -> UrlRecord:
     return record
 
 
-def _latest(record: UrlRecord) -> tuple[State, str]:
+def _latest(record: UrlRecord) -> tuple[State, Reason]:
     _, state, reason = history(record)[-1] if record.history else (0, record.state, record.reason)
     return State(state), reason
 
@@ -151,7 +143,7 @@ def closing_lines(
         f"This run: {new:,} new, {changed:,} changed, {gone:,} gone.",
         f"Pages in the store: {stored:,}. {_next_run(store)}".rstrip(),
     ]
-    warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {code_of(seed.reason) for seed in seeds})]
+    warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
 
 
@@ -165,7 +157,7 @@ def _next_run(store: Store) -> str:
 
 
 def _withheld_seeds(seeds: Iterable[SeedOutcome]) -> Iterator[str]:
-    withheld = [seed for seed in seeds if seed.state in _UNFETCHED or remedy_for(code_of(seed.reason))]
+    withheld = [seed for seed in seeds if seed.state in _UNFETCHED or remedy_for(seed.reason.code)]
     for seed in withheld[:_SEEDS_NAMED]:
         yield f"A seed gave no page: {seed}"
     if (more := len(withheld) - _SEEDS_NAMED) > 0:

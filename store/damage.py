@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import UrlRecord
 
 logger = logging.getLogger(__name__)
@@ -58,7 +59,9 @@ class Damage:
         if record.history is not None and not _is_history(_json(record.history)):
             self.name(f"the history of {record.url!r}")
             # With no history at all, it would pass for a URL that was never visited.
-            record.history = json.dumps([(self._opened_at, record.state, "damaged: earlier visits are lost")])
+            record.history = json.dumps(
+                [(self._opened_at, record.state, Reason(Code.DAMAGED, "earlier visits are lost"))]
+            )
         return record
 
 

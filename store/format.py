@@ -5,6 +5,7 @@ from dataclasses import fields
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State, UrlRecord
 
 VERSION = 1
@@ -88,6 +89,7 @@ ETAG, MODIFIED = "etag", "modified"  # its ETag and Last-Modified headers
 FIRST_VISIT = "first_visit"  # when that was, once the history is too short to hold it
 HELD_FORMS = "forms"  # the action, the identity and the exclusion of each of its forms
 HINT_LEVEL = "hint_level"  # of a sitemap or a feed: 1, and 1 more for each index above it
+HOP = "hop"  # the kind of redirect that its last visit gave
 HITS = "hits"  # how often it was chosen among search results
 LISTED = "listed"  # of a sitemap or a feed: the reason that its last reading gave
 MOVED_FROM = "moved_from"  # the key of the page that it stands in for
@@ -151,5 +153,5 @@ _as_arguments = itemgetter(
 def record_from_row(row: Sequence[Any]) -> UrlRecord:
     """Both back ends read every record through this. A state that is none raises KeyError."""
     record = UrlRecord(*_as_arguments(row))
-    record.state = STATES[record.state]
+    record.state, record.reason = STATES[record.state], read_reason(record.reason)
     return record

@@ -7,8 +7,10 @@ from heapq import nsmallest
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.reasons import Code, Reason
+from scrapy_forager.model.records import NO_REASON, State, UrlRecord
 from scrapy_forager.pages.urls import domain_of, host_of, origin_of
+from scrapy_forager.store.format import HOP
 
 LOOP = "Loops"
 BROKEN = "Ends at no page"
@@ -18,12 +20,11 @@ HOME = "Ends at a home page"
 ABROAD = "Leaves its domain"
 _WORST_FIRST = (LOOP, BROKEN, INSECURE, LONG, HOME, ABROAD)
 
-_REFUSED = {"redirect-loop": LOOP, "too-many-redirects": LONG, "soft-404: it redirects": BROKEN}
+_REFUSED = {Code.REDIRECT_LOOP: LOOP, Code.TOO_MANY_REDIRECTS: LONG}
 
 _USUAL_HOPS = 3
 _LENGTHS = ("1 hop", "2 hops", "3 hops", "Longer")
 _FOLLOWED = 30  # hops. Redirects that were found in separate visits can join up to any length.
-_HOW = re.compile(r"\w+: (.*?) redirect to ")
 _KINDS = {
     "refresh": "Refresh header",
     "meta": "Meta refresh",
@@ -40,7 +41,7 @@ class Hop(NamedTuple):
 
     @classmethod
     def of(cls, record: UrlRecord) -> Self:
-        how = found[1] if (found := _HOW.match(record.reason)) else ""
+        how = record.lookup(HOP) or ""
         kind = how if how.startswith("HTTP") else _KINDS.get(how, "Other")
         return cls(record.url, kind, record.target or 0)
 
@@ -48,7 +49,18 @@ class Hop(NamedTuple):
 class End(NamedTuple):
     url: str
     state: State
-    reason: str
+    reason: Reason = NO_REASON
+    refusal: str | None = None  # the flag for a redirect that was not followed, and so not recorded as one
+
+    @classmethod
+    def of(cls, record: UrlRecord) -> Self:
+        is_dead_end = record.state is State.DEAD and record.lookup(HOP)
+        return cls(
+            record.url,
+            record.state,
+            record.reason,
+            BROKEN if is_dead_end else _REFUSED.get(record.reason.code),
+        )
 
 
 class Chain(NamedTuple):
@@ -96,24 +108,17 @@ def chains_in(hops: Mapping[int, Hop], ends: Mapping[int, End]) -> Iterator[Chai
             path[at] = hops[at]
             at = hops[at].target
         walked.update(path)
-        end = (
-            End(hops[at].url, State.REDIRECT, "") if at in hops else ends.get(at, End("", State.UNKNOWN, ""))
-        )
+        end = End(hops[at].url, State.REDIRECT) if at in hops else ends.get(at, End("", State.UNKNOWN))
         steps = list(path.values())
         yield Chain(steps, end, _flags(steps, end, circular=at in path))
     for key, end in ends.items():
-        if key not in targets and (flag := refused_flag(end.reason)):
-            yield Chain([], end, [flag])
-
-
-def refused_flag(reason: str) -> str | None:
-    """The flag for a redirect that the crawl did not follow, and so did not record as one."""
-    return next((flag for start, flag in _REFUSED.items() if reason.startswith(start)), None)
+        if key not in targets and end.refusal:
+            yield Chain([], end, [end.refusal])
 
 
 def _flags(hops: list[Hop], end: End, *, circular: bool) -> list[str]:
     start, urls = hops[0].url, [*(hop.url for hop in hops), end.url]
-    loops = circular or refused_flag(end.reason) == LOOP
+    loops = circular or end.refusal == LOOP
     holds = {
         LOOP: loops,
         BROKEN: not loops and end.state in (State.DEAD, State.FAILED),

@@ -8,11 +8,11 @@ from heapq import heappush, heappushpop, nsmallest
 from typing import Any, NamedTuple
 
 from scrapy_forager.commands.report import charts
-from scrapy_forager.commands.report.chains import End, Hop, Redirects, refused_flag, summarise_redirects
+from scrapy_forager.commands.report.chains import End, Hop, Redirects, summarise_redirects
 from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
 from scrapy_forager.commands.status import summarise
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import code_of
 from scrapy_forager.policies.lifecycle import first_visit, history
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.format import RUN, VISITED
@@ -137,15 +137,15 @@ class _Tally:
             self.hops[record.key] = Hop.of(record)
         elif record.state is not State.STORED:
             self._add_cause(record, outcome)
-            if refused_flag(record.reason):
-                self.given_up[record.key] = End(record.url, record.state, record.reason)
+            if (end := End.of(record)).refusal:
+                self.given_up[record.key] = end
         if record.state is State.DUPLICATE:
             group = self.groups[record.target]
             group.size += 1
             if group.size <= _COPIES:
                 group.copies.append(Copy(record.url, record.similarity))
 
-    def _add_page(self, record: UrlRecord, events: list[tuple[float, str, str]]) -> None:
+    def _add_page(self, record: UrlRecord, events: list[tuple[float, str, Reason]]) -> None:
         # A visit that failed did not show whether the copy is current.
         seen = next((at for at, state, _ in reversed(events) if state == State.STORED), events[0][0])
         self.ages.append(self._now - seen)
@@ -157,7 +157,7 @@ class _Tally:
         keep(self.leading, (record.rank, -record.number, record.key))
 
     def _add_cause(self, record: UrlRecord, outcome: Outcome | None) -> None:
-        name = outcome, code_of(record.reason)
+        name = outcome, record.reason.code
         if name not in self.causes:
             self.causes[name] = Cause(*name, record.url)
         self.causes[name].count += 1
@@ -170,7 +170,7 @@ class _Tally:
 def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
     keys = list({hop.target for hop in hops.values()} - hops.keys())
     return {
-        key: End(record.url, record.state, record.reason)
+        key: End.of(record)
         for at in range(0, len(keys), PORTION)
         for key, record in store.records(keys[at : at + PORTION]).items()
     }

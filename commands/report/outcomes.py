@@ -3,9 +3,8 @@
 from enum import StrEnum
 from http import HTTPStatus
 
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import code_of
-from scrapy_forager.options import Guess
 
 
 class Outcome(StrEnum):
@@ -40,7 +39,7 @@ STATES = {
 }
 
 _OF_STATE = {state: Outcome(state.value) for state in State if state.value in set(Outcome)}
-_JUNK = {Guess.THIN, Guess.CHEATING, Guess.TRAP}
+_JUNK = {Code.THIN, Code.CHEATING, Code.TRAP}
 _CODES = {
     "alias": "Another address of a known page",
     "bad-sitemap-or-feed": "A sitemap or feed that could not be read",
@@ -106,7 +105,7 @@ def outcome_of(record: UrlRecord) -> Outcome | None:
     if record.history is None or record.state is State.BLOCKED:
         return None
     if record.state is State.SKIPPED:
-        return Outcome.JUNK if code_of(record.reason) in _JUNK else Outcome.OTHER
+        return Outcome.JUNK if record.reason.code in _JUNK else Outcome.OTHER
     return _OF_STATE.get(record.state)
 
 

@@ -8,6 +8,7 @@ from scrapy.http import Response
 
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.middlewares.soft404.witnesses import stored_near
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.policies.junk.soft404 import addresses, notices
@@ -21,19 +22,19 @@ _WITNESSES, _WITNESSES_FOR_STORED = 2, 6
 _CHECKS_REMEMBERED = 8
 _DOWN_FOR, _UP_FOR = 60.0, 600.0
 _JUST_NOW, _LOOKS, _BETWEEN_LOOKS = 5.0, 40, 0.05
-_SITE_NOTICE = "site-notice: the site shows a notice in place of its pages, as during maintenance"
+_SITE_NOTICE = Reason(
+    Code.SITE_NOTICE, "the site shows a notice in place of its pages, as during maintenance"
+)
 
 
-async def refuse_as_dead(
-    prober: Prober, fetch: Fetch, reason: str, to_follow: Response | None = None
-) -> NoReturn:
+async def refuse_as_dead(prober: Prober, fetch: Fetch, refusal: Refusal) -> NoReturn:
     """Or only for now, if its site is down."""
     notice = fetch.answer
     if notice.says_back_soon:
         raise _site_notice(fetch)
     if fetch.is_stored or (notice.is_page and not notice.says_missing):
         await refuse_if_down(prober, fetch)
-    raise Refusal(State.DEAD, reason, to_follow=to_follow)
+    raise refusal
 
 
 async def refuse_if_down(prober: Prober, fetch: Fetch) -> None:
@@ -48,7 +49,7 @@ async def doubt_removal(prober: Prober, fetch: Fetch, response: Response) -> Non
     else:  # it has no text to lose, which is not worth a request
         is_up = fetch.site.is_up_beside(fetch.answer, strict=True, now=time.time()) is not False
     if not is_up:
-        reason = f"http-{response.status}: no other page of its site is known to be alive"
+        reason = Reason(Code.http(response.status), "no other page of its site is known to be alive")
         raise Refusal(State.FAILED, reason, response=response, excused=True)
 
 

@@ -13,6 +13,7 @@ from scrapy_forager.middlewares.probes import answer_of
 from scrapy_forager.middlewares.soft404.outages import doubt_removal, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.middlewares.soft404.redirects import judge_move, judge_redirect
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.pdf import is_pdf
@@ -23,15 +24,14 @@ from scrapy_forager.policies.junk.soft404.sites import Cause
 from scrapy_forager.policies.junk.soft404.wording import says_missing
 from scrapy_forager.policies.lifecycle import STRIKES
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.parsed import page_of
 
 _MOST_ANSWERS = 3  # for one place, to tell what rotates
 _LATENESS = 0.05  # seconds that a busy process may take to notice an answer
 _TITLE = re.compile(rb"<title[^>]{0,100}>([^<]{1,200})", re.IGNORECASE)
-_LIKE_MADE_UP = "soft-404: a made-up address on the site gets the same answer"
-_ERROR_PAGE = "soft-404: it is the page that made-up addresses redirect to"
-_TURNED = "soft-404: a notice has taken the place of its text"
-_CHALLENGE = "challenge: something else stands in for the page, such as a check of the browser"
+_LIKE_MADE_UP = Reason(Code.SOFT_404, "a made-up address on the site gets the same answer")
+_ERROR_PAGE = Reason(Code.SOFT_404, "it is the page that made-up addresses redirect to")
+_TURNED = Reason(Code.SOFT_404, "a notice has taken the place of its text")
+_CHALLENGE = Reason(Code.CHALLENGE, "something else stands in for the page, such as a check of the browser")
 
 
 class Soft404Middleware:
@@ -59,7 +59,7 @@ class Soft404Middleware:
             return
         elif response.status == 304 or is_pdf(response.headers.get("Content-Type"), response.body):
             _note_unharmed(fetch)
-        elif page_of(response) is None:  # a notice may come as plain text or JSON
+        elif not isinstance(response, HtmlResponse):  # a notice may come as plain text or JSON
             await refuse_if_down(self._prober, fetch)
 
     async def _read(self, request: Request, response: Response) -> None:
@@ -111,7 +111,7 @@ class Soft404Middleware:
             return
         if earlier and notices.lost_its_text(earlier, page):
             if (strong or notices.reads_as_notice(page, earlier)) and not (is_home or page.says_back_soon):
-                await refuse_as_dead(prober, fetch, _TURNED)
+                await refuse_as_dead(prober, fetch, Refusal(State.DEAD, _TURNED))
             await refuse_if_down(prober, fetch)
         elif earlier and (strong or page.says_back_soon) and not notices.is_same_notice(earlier, page):
             await refuse_if_down(prober, fetch)
@@ -123,7 +123,8 @@ class Soft404Middleware:
         is_like_made_up = await prober.in_turn(fetch, partial(self._is_like_made_up, fetch, cause))
         if is_like_made_up and not await self._ends_series(fetch):
             # Unless it says so, this may be a listing that has only its links to tell it apart.
-            await refuse_as_dead(prober, fetch, _LIKE_MADE_UP, None if page.says_missing else response)
+            to_follow = None if page.says_missing else response
+            await refuse_as_dead(prober, fetch, Refusal(State.DEAD, _LIKE_MADE_UP, to_follow=to_follow))
         if fetch.site.shows_errors_at(page.url) and await self._is_error_page(fetch):
             raise Refusal(State.DEAD, _ERROR_PAGE)
 

@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from scrapy_forager.middlewares.probes import ask, is_page_request
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.urls import host_of
@@ -42,7 +43,7 @@ class Fetch(NamedTuple):
     def is_stored(self) -> bool:
         return self.record is not None and self.record.state is State.STORED
 
-    def died_of(self, *reasons: str) -> bool:
+    def died_of(self, *reasons: Reason) -> bool:
         """Whether it is dead, and one of these was the reason at some visit since it last lived."""
         events = history(self.record)[::-1] if self.record else []
         return any(why in reasons for _, _, why in takewhile(lambda event: event[1] == State.DEAD, events))

@@ -10,15 +10,16 @@ from scrapy.http import Response
 from scrapy_forager.middlewares.probes import answer_of, http_target
 from scrapy_forager.middlewares.soft404.outages import doubt_move, refuse_as_dead, refuse_if_down
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
-from scrapy_forager.model.visits import Outlink
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.policies.junk.soft404 import addresses, notices
 from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Cause
-from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
+
+_DEAD_END = "dead end"
 
 
 class DeadRedirectMiddleware:
@@ -60,14 +61,16 @@ async def judge_redirect(prober: Prober, request: Request, answer: Answer, targe
     if leads_back or request.meta.get("dont_redirect") or not addresses.may_be_dead_end(answer.url, target):
         return
     fetch = await prober.fetch_of(request, answer)
-    reason = f"soft-404: it redirects to {addresses.without_query(target)[:200]}"
+    reason = Reason(Code.SOFT_404, f"it redirects to {addresses.without_query(target)[:200]}")
     if fetch.died_of(reason):
-        raise Refusal(State.DEAD, reason)
+        raise Refusal(State.DEAD, reason, hop=_DEAD_END)
     if await _is_dead_end(prober, fetch, target):
         if fetch.is_stored:
             await refuse_if_down(prober, fetch)  # the target is then a notice, and not worth following
-        _follow_up(prober.context, request, target)
-        await refuse_as_dead(prober, fetch, reason)
+        # The target may be a real page that nothing else leads to, as when a whole section has moved.
+        is_notice = addresses.names_error(target) or addresses.returns_to(target, request.url)
+        refusal = Refusal(State.DEAD, reason, hop=_DEAD_END, leads_to=None if is_notice else target)
+        await refuse_as_dead(prober, fetch, refusal)
 
 
 async def _is_dead_end(prober: Prober, fetch: Fetch, target: str) -> bool:
@@ -97,12 +100,3 @@ async def _ends_at_notice(prober: Prober, fetch: Fetch, target: str) -> bool:
         return False
     is_notice = end.asks_password or end.says_missing or addresses.names_sign_in(target)
     return is_notice and notices.lost_its_text(earlier, end)
-
-
-def _follow_up(context: CrawlContext, request: Request, target: str) -> None:
-    """The target may be a real page that nothing else leads to, as when a whole section has moved."""
-    visit, spider = context.visit_for(request), context.url_spider
-    is_notice = addresses.names_error(target) or addresses.returns_to(target, request.url)
-    if visit and visit.record and spider and not is_notice:
-        depth, via, refusal = visit.record.depth or 1, visit.record.key, spider.refusal(target, linked=False)
-        visit.outlinks.append(Outlink(context.page_key(target), target, host_of(target), depth, via, refusal))

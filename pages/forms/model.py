@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from scrapy_forager.model.reasons import Reason
+
 Choice = int | str  # the number of one of a menu's options, or a word for a text box
 Query = tuple[tuple[int, Choice], ...]  # the inputs that leave their defaults, by number and in order
 
@@ -33,7 +35,7 @@ class Form(NamedTuple):
     action: str  # without a query
     inputs: list[Input]
     encoding: str = "utf-8"
-    exclusion: str | None = None  # the reason never to send it
+    exclusion: Reason | None = None  # the reason never to send it
 
     @property
     def varied(self) -> list[Input]:

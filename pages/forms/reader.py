@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from w3lib.encoding import resolve_encoding
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.safety import Control, Outline, exclusion_of
@@ -70,7 +71,7 @@ def _read(page: Page, form: Element, controls: list[Element], labels: dict[str |
     target = resolve(written, page.base_url) if written.strip() else resolve(page.url)
     action = (target or page.url).partition("?")[0]
     if len(controls) > _MOST_CONTROLS:
-        return Form(action, [], exclusion=f"not-a-search: it has over {_MOST_CONTROLS:,} fields")
+        return Form(action, [], exclusion=Reason(Code.NOT_A_SEARCH, f"it has over {_MOST_CONTROLS:,} fields"))
     inputs = _inputs(controls, button, labels, asked=parse_qs(urlsplit(page.url).query))
     captions = [_text(part) for part in form.select("legend, h1, h2, h3, h4, p:not(:has(a, select))")[:10]]
     outline = Outline(
@@ -83,7 +84,7 @@ def _read(page: Page, form: Element, controls: list[Element], labels: dict[str |
     )
     result = Form(action, inputs, _encoding(form, page), exclusion_of(outline))
     if not (result.exclusion or result.varied):
-        return result._replace(exclusion="not-a-search: it has no menu and no text box")
+        return result._replace(exclusion=Reason(Code.NOT_A_SEARCH, "it has no menu and no text box"))
     return result
 
 

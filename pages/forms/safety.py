@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.forms import wording
 from scrapy_forager.pages.forms.wording import find, first_word, plain
 
@@ -35,11 +36,11 @@ _PERSONAL_AUTOFILL = re.compile(
 )
 _MAIL_ADDRESS = re.compile(r"\w+@\w+\.\w+")
 _REFUSED_KINDS = {
-    "password": "password: it asks for one",
-    "file": "upload: it sends a file",
-    "email": "personal-data: it asks for an e-mail address",
-    "tel": "personal-data: it asks for a telephone number",
-    "textarea": "not-a-search: it takes a long text",
+    "password": Reason(Code.PASSWORD, "it asks for one"),
+    "file": Reason(Code.UPLOAD, "it sends a file"),
+    "email": Reason(Code.PERSONAL_DATA, "it asks for an e-mail address"),
+    "tel": Reason(Code.PERSONAL_DATA, "it asks for a telephone number"),
+    "textarea": Reason(Code.NOT_A_SEARCH, "it takes a long text"),
 }
 _SUBMITS = ("submit", "image")
 _BUTTONS = (*_SUBMITS, "button", "reset")
@@ -88,24 +89,24 @@ class _Signs(NamedTuple):
         )
 
 
-def exclusion_of(form: Outline) -> str | None:
+def exclusion_of(form: Outline) -> Reason | None:
     return next(_objections(form), None)
 
 
-def _objections(form: Outline) -> Iterator[str]:
+def _objections(form: Outline) -> Iterator[Reason]:
     yield from (_REFUSED_KINDS[field.kind] for field in form.controls if field.kind in _REFUSED_KINDS)
     if form.method in ("post", "dialog", "put", "patch", "delete"):
-        yield f"not-get: its method is {form.method.upper()}"
+        yield Reason(Code.NOT_GET, f"its method is {form.method.upper()}")
     if form.target is None:
-        yield "not-http: its action is no web address"
+        yield Reason(Code.NOT_HTTP, "its action is no web address")
     signs = _Signs.of(form)
     for field in form.controls:
         if word := _personal_word(field, signs):
-            yield f"personal-data: it asks for '{word}'"
+            yield Reason(Code.PERSONAL_DATA, f"it asks for '{word}'")
     if word := _act_in(form, signs):
-        yield f"acts: it says '{word}'"
+        yield Reason(Code.ACTS, f"it says '{word}'")
     if not signs.searches and (doubt := _doubt(form, signs)):
-        yield f"not-a-search: {doubt}"
+        yield Reason(Code.NOT_A_SEARCH, doubt)
 
 
 def _doubt(form: Outline, signs: _Signs) -> str | None:

@@ -12,8 +12,6 @@ from scrapy_forager.policies.duplicates.similarity import Content, duplicate_sco
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import COMPARED
 
-# In a stored page's fields: the compared text, where that is not the page's `text`.
-
 _MOST_CANDIDATES = 8
 _KEYS_A_BAND = 32
 

@@ -36,9 +36,11 @@ _PRICE = re.compile(
 class Content:
     """A page's title and main text. What comparisons need is worked out once, at its first use."""
 
-    def __init__(self, title: str, text: str) -> None:
+    def __init__(self, title: str, text: str, bands: tuple[int, ...] | None = None) -> None:
         self.title = title
         self.text = text
+        if bands is not None:
+            self.bands = bands
 
     @lazy
     def bands(self) -> tuple[int, ...]:

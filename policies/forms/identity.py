@@ -3,11 +3,14 @@
 import re
 from typing import NamedTuple
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.urls import host_of, key_of
 
 _MOST_FORMS, _MOST_ALIKE = 200, 4
-TOO_MANY = f"too-many-forms: its host has {_MOST_FORMS} already, or {_MOST_ALIKE} with the very same fields"
+TOO_MANY = Reason(
+    Code.TOO_MANY_FORMS, f"its host has {_MOST_FORMS} already, or {_MOST_ALIKE} with the very same fields"
+)
 
 _CHOOSES = re.compile(r"[^\W\d]{1,24}|\d{1,3}")  # as `books`; a token or an address chooses nothing
 _NAMES_THE_VISIT = re.compile(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.pages.forms.model import Form, Input, Query, as_query
 from scrapy_forager.pages.forms.records import MARKS, Record
 from scrapy_forager.policies.forms.answers import Answer
@@ -11,7 +12,7 @@ from scrapy_forager.policies.forms.planner import Planner
 from scrapy_forager.store.format import FORM_KEYS, FOUND_FORM_KEYS, INPUT_KEYS, OPEN_QUERY_KEYS
 
 RUNNING, FINISHED = "running", "finished"
-OVER_BUDGET = "over-budget: FORAGER_FORMS_BUDGET is used up"
+OVER_BUDGET = Reason(Code.OVER_BUDGET, "FORAGER_FORMS_BUDGET is used up")
 
 _FEATURED = 3
 
@@ -27,7 +28,8 @@ class FoundForm(NamedTuple):
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "FoundForm":
         inputs = [INPUT_KEYS.load(Input, one) for one in saved["form"]["inputs"]]
-        form = FORM_KEYS.load(Form, saved["form"] | {"inputs": inputs})
+        exclusion = saved["form"]["exclusion"] and read_reason(saved["form"]["exclusion"])
+        form = FORM_KEYS.load(Form, saved["form"] | {"inputs": inputs, "exclusion": exclusion})
         return FOUND_FORM_KEYS.load(cls, saved | {"form": form})
 
     def saved(self) -> dict[str, Any]:

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from scrapy_forager.crawling.transaction import Transaction
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, Trust, UrlRecord
-from scrapy_forager.model.visits import Outlink, Visit, code_of
+from scrapy_forager.model.transaction import Transaction, Visited
+from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.forms.model import Query, as_query
 from scrapy_forager.pages.forms.results import Results
+from scrapy_forager.pages.parsed import FormQuery
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.forms.identity import Identity, digest
 from scrapy_forager.policies.forms.progress import OVER_BUDGET, FoundForm, OpenQuery, Progress
@@ -21,7 +23,7 @@ from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import ASKED, ASKED_KEYS, FORM, FORM_RECORD, FORMS, PROGRESS, RESULT
 
-_PAST_THE_END = "past-the-end: the result page before it showed nothing further"
+_PAST_THE_END = Reason(Code.PAST_THE_END, "the result page before it showed nothing further")
 
 
 class Asked(NamedTuple):
@@ -40,27 +42,29 @@ class Findings(NamedTuple):
 
 
 def asked_of(record: UrlRecord | None) -> Asked | None:
-    saved = (
-        record.read_metadata().get(ASKED) if record and record.metadata and ASKED in record.metadata else None
-    )
+    saved = record and record.lookup(ASKED)
     return ASKED_KEYS.load(Asked, saved | {"query": as_query(saved["query"])}) if saved else None
 
 
-def names_of_marks(name: str, marks: Iterable[int]) -> dict[str, int]:
+def _names_of_marks(name: str, marks: Iterable[int]) -> dict[str, int]:
     """The forms of a host share their records, so that a second way to the same ones soon runs dry."""
     return {f"{FORM_RECORD} {_host(name)} {mark}": mark for mark in marks}
 
 
 class FormQuerier:
     def __init__(
-        self, store: Store, options: Options, key: Callable[[str], int], refusal: Callable[[str], str | None]
+        self,
+        store: Store,
+        options: Options,
+        key: Callable[[str], int],
+        refusal: Callable[[str], Reason | None],
     ) -> None:
         self._store = store
         self._options = options
         self._key = key
         self._refusal = refusal
 
-    def keep(self, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    def keep(self, transaction: Transaction, visited: Visited) -> None:
         forms: dict[str, tuple[Progress, UrlRecord]] = {}
         for record, visit in visited:
             findings = visit.findings if isinstance(visit.findings, Findings) else Findings()
@@ -88,8 +92,19 @@ class FormQuerier:
                 self._go_on(transaction, name, progress, record)
             transaction.batch.site_state[f"{PROGRESS} {name}"] = progress.saved()
 
+    def query_of(self, record: UrlRecord) -> FormQuery | None:
+        if not (asked := asked_of(record)):
+            return None
+        found = FoundForm.restore(*self._store.site_state([f"{FORM} {asked.form}"]).values())
+        return FormQuery(found.form, found.form.echoes(asked.query), found.frame)
+
+    def unseen(self, record: UrlRecord, results: Results) -> set[int]:
+        """The marks of what a result page is the first to show."""
+        marks = _names_of_marks(record.lookup(ASKED)["form"], results.shown)
+        return results.shown - {marks[known] for known in self._store.site_state(marks)}
+
     def stalled(self) -> list[Outlink]:
-        """Leads that take up the forms that a smaller budget stopped, or a run without forms left behind."""
+        """What takes up the forms that a smaller budget stopped, or a run without forms left behind."""
         outlinks = []
         for name, saved in list(self._store.all_site_state(PROGRESS)):
             keys = [key for sent in saved["open_queries"] for key in sent["awaited"]]
@@ -112,7 +127,7 @@ class FormQuerier:
             return
         name = f"{identity.host} {digest(found)}"
         if exclusion := found.form.exclusion:
-            transaction.result.stats[f"forms/excluded/{code_of(exclusion)}"] += 1
+            transaction.result.stats[f"forms/excluded/{exclusion.code}"] += 1
         elif transaction.add(self._outlink(found.form.url(), name, (), page.key, page.depth + 1)).waiting:
             transaction.result.stats["forms/explored"] += 1
         else:
@@ -164,12 +179,10 @@ class FormQuerier:
 
     def _count_new(self, transaction: Transaction, name: str, progress: Progress, results: Results) -> int:
         """A record is new if no result page has shown it, and no other page links to it."""
-        marks = names_of_marks(name, results.shown)
+        marks = _names_of_marks(name, results.shown)
         known = self._store.site_state(marks)
         unseen = {
-            site_state: mark
-            for site_state, mark in marks.items()
-            if site_state not in known and site_state not in transaction.batch.site_state
+            n: mark for n, mark in marks.items() if n not in known and n not in transaction.batch.site_state
         }
         transaction.batch.site_state.update(dict.fromkeys(unseen, 1))
         fresh = set(unseen.values())

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from scrapy_forager.crawling.transaction import Transaction
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, Trust, UrlRecord
-from scrapy_forager.model.visits import NOTICED, Visit, code_of
+from scrapy_forager.model.transaction import Transaction, Visited
+from scrapy_forager.model.visits import NOTICED
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.urls import site_of
@@ -13,6 +14,7 @@ from scrapy_forager.policies.junk.knowledge import Knowledge
 from scrapy_forager.policies.junk.learner import Learner
 from scrapy_forager.policies.junk.screen import Screen
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import RESULT
 
 
 class JunkFilter:
@@ -29,14 +31,12 @@ class JunkFilter:
         if pages_too:
             self._learner = Learner(self._knowledge)
 
-    def learn(
-        self, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]
-    ) -> Callable[[UrlRecord], bool] | None:
+    def learn(self, transaction: Transaction, visited: Visited) -> Callable[[UrlRecord], bool] | None:
         """Where that withdraws a guess, give a test for the URLs that had been dropped on it."""
         pages = [
-            (e, visit)
-            for e, visit in visited
-            if visit.record and not (visit.record.history or visit.is_result)
+            (page, visit)
+            for page, visit in visited
+            if visit.record and not (visit.record.history or visit.record.lookup(RESULT))
         ]
         records = transaction.records
         related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
@@ -60,7 +60,7 @@ class JunkFilter:
         if not withdrawn:
             return None
         return lambda record: (
-            record.history is None and (code_of(record.reason), site_of(record.url)) in withdrawn
+            record.history is None and (record.reason.code, site_of(record.url)) in withdrawn
         )
 
     def _links_of(self, transaction: Transaction, page: int) -> list[str]:
@@ -77,7 +77,7 @@ def _vouch_for(transaction: Transaction, links: Sequence[UrlRecord]) -> None:
             link.trust = Trust.USUAL
             link.restore_priority()
             transaction.changed[link.key] = link
-            if link.waiting or code_of(link.reason) in (Guess.TRAP, Guess.ALIAS):
+            if link.waiting or link.reason.code in (Code.TRAP, Code.ALIAS):
                 transaction.requeue(link)
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import State, Trust, UrlRecord
-from scrapy_forager.model.visits import Reading, code_of
+from scrapy_forager.model.visits import Reading
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
 from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
@@ -19,7 +20,7 @@ from scrapy_forager.policies.junk.parameters import LinksOf, Sample, Samples, na
 from scrapy_forager.policies.junk.soft404.addresses import without_query
 from scrapy_forager.policies.junk.traps import PageYield
 
-_JUNK = (Guess.SOFT_404, Guess.THIN, Guess.CHEATING)
+_JUNK = (Code.SOFT_404, Code.THIN, Code.CHEATING)
 _FILES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
 _FEWEST_FILTERS = 3
 _LISTINGS_REMEMBERED = 10_000
@@ -91,7 +92,7 @@ class Learner:
     ) -> tuple[bool, bool]:
         """Count a page for its pattern. Gives whether it was fruitful, and whether that clears a trap."""
         tallies = self._knowledge.sites[pattern_of(page.url).site].tallies
-        dropped = is_copy or code_of(page.reason) in _JUNK
+        dropped = is_copy or page.reason.code in _JUNK
         if finder and (dropped or text is not Grade.RICH):
             tallies.add_filters(_filters(page, links, finder, links_of))
         pattern = tallies.pattern(page.url)

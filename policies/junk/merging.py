@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Batch, State, Trust, UrlRecord
 from scrapy_forager.pages.aliases import join, split, without_tracking
 from scrapy_forager.pages.patterns import pattern_of
@@ -55,7 +56,9 @@ class Merger:
             record.trust = Trust.SURE
         else:
             record.waiting, record.state, record.target = False, State.DUPLICATE, kept.key
-            record.reason = f"alias: it differs from {kept.url} only in parameters that change nothing"
+            record.reason = Reason(
+                Code.ALIAS, f"it differs from {kept.url} only in parameters that change nothing"
+            )
         batch.records.append(record)
 
 

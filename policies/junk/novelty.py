@@ -7,7 +7,7 @@ from itertools import filterfalse, repeat
 from urllib.parse import unquote_plus
 
 _LINES_REMEMBERED = 50_000
-_LINES_READ = 300
+LINES_READ = 300
 _LONGEST_LINE = 400
 _RICH_LETTERS = 50
 _TABLE_OF_NUMBERS = 8
@@ -49,7 +49,7 @@ class Novelty:
         echoes = {*_WORD.findall(address), *_NUMBER.findall(address)}.__contains__
         numbers = letters = 0
         times: list[str] = []
-        unread = iter(lines[:_LINES_READ])
+        unread = iter(lines[:LINES_READ])
         for line in unread:
             if not self.is_new(site, line):
                 continue

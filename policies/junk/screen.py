@@ -6,6 +6,7 @@ So a rule also reaches the URLs that were queued before it, and no queue has to 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import DEMOTION, Batch, State, Trust, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import without_tracking
@@ -75,7 +76,7 @@ class Screen:
             )
             if action >= Action.DEMOTE and not record.is_demoted:
                 record.priority -= DEMOTION
-                record.reason, demoting = f"demoted: a suspected {reason}", True
+                record.reason, demoting = Reason(Code.DEMOTED, f"a suspected {reason}"), True
                 batch.records.append(record)
             elif action is Action.STOP:
                 stopped.append((record, reason))

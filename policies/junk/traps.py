@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.patterns import Pattern, filters_in, pattern_of, repeats_in
 from scrapy_forager.policies.junk.novelty import Grade
 from scrapy_forager.store.format import SITE_TALLY_KEYS, TALLY_KEYS
@@ -42,7 +43,7 @@ class Action(IntEnum):
 
 class Decision(NamedTuple):
     action: Action
-    reason: str = ""
+    reason: Reason = Reason(Code.NONE)
     at_a_time: int = _FIRST_WINDOW
 
 
@@ -157,14 +158,15 @@ class Tallies:
         repeats = repeats_in(url)
         if repeats.exact >= _REPEATS or (doubtful and repeats.loose >= _DOUBTFUL_REPEATS):
             return Decision(
-                Action.STOP, "trap: its address repeats itself, as one that grows with each link does"
+                Action.STOP,
+                Reason(Code.TRAP, "its address repeats itself, as one that grows with each link does"),
             )
         pattern = self.pattern(url)
         tally = self._tallies.get(pattern.name) or _Tally()
         if doubtful or pattern.is_filtered or tally.dropped or tally.barren_trusted or tally.only_figures:
             share, cause = max(self._suspicions(pattern, tally, key, doubtful=doubtful))
             if share >= _DEMOTED_AT:
-                return Decision(Action.STOP if share >= 1 else Action.DEMOTE, f"trap: {cause}")
+                return Decision(Action.STOP if share >= 1 else Action.DEMOTE, Reason(Code.TRAP, cause))
         is_new = pattern.is_open_ended and tally.fruitful < _ESTABLISHED
         if (doubtful or is_new) and tally.good_run < _WIDEST_WINDOW:
             return Decision(Action.TRY, at_a_time=_FIRST_WINDOW + tally.good_run)

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.visits import Outlink
-from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.policies.ordering.topic import RELEVANT, Topic
 
-OFF_TOPIC = "off-topic"
-BEYOND_HOPS = "beyond-topic-hops"
-PASSED_THROUGH = f"{OFF_TOPIC}: it was fetched for its links, and is not about the topic"
+PASSED_THROUGH = Reason(Code.OFF_TOPIC, "it was fetched for its links, and is not about the topic")
 
-_STRAYED = f"{BEYOND_HOPS}: more off-topic pages in a row lead to it than FORAGER_TOPIC_HOPS allows"
+_STRAYED = Reason(
+    Code.BEYOND_TOPIC_HOPS, "more off-topic pages in a row lead to it than FORAGER_TOPIC_HOPS allows"
+)
 # The weights of a link's own words and of the page that holds it. Scores seldom come near 1.
 _FROM_WORDS, _FROM_PAGE = 0.6, 0.7
 _LINKS_REMEMBERED = 100_000
@@ -51,7 +52,7 @@ class Focus:
         self._hops = hops
         self._navigation = Navigation()
 
-    def relevance(self, page: Page) -> float:
+    def relevance(self, page: ParsedPage) -> float:
         return self._topic.relevance(page.title, page.text, page.language)
 
     def keeps(self, relevance: float) -> bool:
@@ -61,7 +62,7 @@ class Focus:
         return self._hops is None or detours <= self._hops
 
     def weigh(
-        self, outlinks: Sequence[Outlink], record: UrlRecord, page: Page, relevance: float
+        self, outlinks: Sequence[Outlink], record: UrlRecord, page: ParsedPage, relevance: float
     ) -> list[Outlink]:
         """Give a page's links their promise, and refuse them if they stray too far."""
         detours = 0 if relevance >= RELEVANT or record.depth == 0 else record.detours + 1
@@ -86,7 +87,7 @@ class Focus:
     def promise_of_url(self, url: str) -> float:
         return _FROM_WORDS * self._topic.match("", url)
 
-    def _promise(self, outlink: Outlink, host: str, page: Page, relevance: float) -> float:
+    def _promise(self, outlink: Outlink, host: str, page: ParsedPage, relevance: float) -> float:
         anchor = page.anchors.get(outlink.url, "")
         promise = _FROM_WORDS * self._topic.match(anchor, outlink.url, page.language, page.encoding)
         if relevance:

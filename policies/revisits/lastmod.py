@@ -5,19 +5,18 @@ whether that was true, and each host's record decides how many of its claims are
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from scrapy_forager.crawling.transaction import Transaction
+from scrapy_forager.model.reasons import Code, read_reason
 from scrapy_forager.model.records import UrlRecord
-from scrapy_forager.model.visits import Claims, Visit, code_of
+from scrapy_forager.model.transaction import Transaction, Visited
+from scrapy_forager.model.visits import Claims, Visit
 from scrapy_forager.policies.lifecycle import DAY, Intervals, history, last_visit, not_before
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLAIMED, DATES, DATES_ROW, LISTED, NEWS_AT, RUN, STATED
 
-_INDEX = "sitemap-index"
 _PROOF = 2.5  # the weight of three visits
 _FADING = 0.95
 _TRIAL, _RETRIAL = 5, 1
@@ -69,18 +68,19 @@ def await_return(record: UrlRecord, now: float, intervals: Intervals) -> None:
         record.due = max(now + next_reading(now - news_at, intervals, announced=True), not_before(record))
 
 
-def apply_dates(store: Store, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
-    """It comes before the planner, for which a page with a new link has changed."""
+def has_changed(transaction: Transaction, visit: Visit) -> bool | None:
+    """For revisits, a page with a link that is new to the crawl has changed too. None if it is unknown."""
+    return not transaction.introduced.isdisjoint(visit.news) or visit.changed
+
+
+def apply_dates(store: Store, transaction: Transaction, visited: Visited) -> None:
     for record, visit in visited:
         is_edited = visit.changed
-        if not transaction.introduced.isdisjoint(visit.news):
-            visit.changed = True
         if visit.claims:
             is_edited = _read(store, transaction, record, visit, visit.claims)
-        if visit.verdict and record.metadata and CLAIMED in record.metadata and not record.waiting:
-            name = record.read_metadata().get(CLAIMED)
+        if visit.verdict and (name := record.lookup(CLAIMED)) and not record.waiting:
             record.update_metadata({CLAIMED: None})
-            if name and is_edited is not None:
+            if is_edited is not None:
                 transaction.batch.site_state[name] = DATES_ROW.to_row(
                     _track_record(store, transaction, name).after(right=is_edited)
                 )
@@ -96,7 +96,10 @@ def _track_record(store: Store, transaction: Transaction, name: str) -> TrackRec
 def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visit, claims: Claims) -> bool:
     """Act on a listing's dates and plan its next reading. True if it had news."""
     last_read = last_visit(visit.record) if visit.record else 0.0
-    moved, has_news = _moved(transaction, record, claims, visit.at, last_read), bool(visit.changed)
+    moved, has_news = (
+        _moved(transaction, record, claims, visit.at, last_read),
+        bool(has_changed(transaction, visit)),
+    )
     run_began = store.crawl_state().get(RUN, {}).get("started", inf) if moved else inf
     for host, pages in moved.items():
         name = f"{DATES} {host} {claims.form}"
@@ -133,7 +136,9 @@ def _moved(
     for key, stated in claims.dates.items():
         page = transaction.records[key]
         metadata = page.read_metadata() if page.metadata else {}
-        if LISTED in metadata and not _is_below(page, code_of(metadata[LISTED]), listing, claims.form):
+        if LISTED in metadata and not _is_below(
+            page, read_reason(metadata[LISTED]).code, listing, claims.form
+        ):
             continue
         earlier = metadata.get(STATED)
         if stated > now + _AHEAD or (earlier is not None and stated <= earlier):
@@ -145,13 +150,13 @@ def _moved(
     return moved
 
 
-def _is_below(listing: UrlRecord, form: str, other: UrlRecord, other_form: str) -> bool:
+def _is_below(listing: UrlRecord, form: Code, other: UrlRecord, other_form: Code) -> bool:
     """Listings that brought each other forward could do so without end."""
-    return other_form == _INDEX and (form != _INDEX or listing.depth > other.depth)
+    return other_form is Code.SITEMAP_INDEX and (form is not other_form or listing.depth > other.depth)
 
 
 def _has_changed_since(page: UrlRecord, since: float) -> bool:
-    return any(at > since and reason == "fetched" for at, _, reason in history(page)[1:])
+    return any(at > since and reason.code is Code.FETCHED for at, _, reason in history(page)[1:])
 
 
 def _note(transaction: Transaction, page: UrlRecord, stated: float) -> None:

@@ -4,27 +4,20 @@ Only the end of its redirects shows which, so its key is handed along them. If n
 it takes one more turn, without a fetch, in which the spider reports it.
 """
 
-from collections.abc import Sequence
-
-from scrapy_forager.crawling.transaction import Transaction
-from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Visit
+from scrapy_forager.model.records import State
+from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.policies.lifecycle import ends_page
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import MOVED_FROM, UNREPORTED
 
 
-def trace_moves(store: Store, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+def trace_moves(store: Store, transaction: Transaction, visited: Visited) -> None:
     for record, visit in visited:
         before, verdict, outlink = visit.record, visit.verdict, visit.successor
         if not (before and verdict):
             continue
         moved = []
-        if (
-            record.metadata
-            and MOVED_FROM in record.metadata
-            and (key := record.read_metadata().get(MOVED_FROM))
-        ):
+        if key := record.lookup(MOVED_FROM):
             record.update_metadata({MOVED_FROM: None})
             is_new = record.state is State.STORED and before.state is not State.STORED
             if not (is_new and before.request):  # the request has the hops

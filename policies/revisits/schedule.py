@@ -1,18 +1,19 @@
 """Plans the next visit to each page of a batch. It runs on the store's thread."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from scrapy_forager.crawling.transaction import Transaction
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Verdict, Visit, code_of
+from scrapy_forager.model.transaction import Transaction, Visited
+from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.policies.lifecycle import DAY, Intervals, history
 from scrapy_forager.policies.revisits import budget, planner
-from scrapy_forager.policies.revisits.lastmod import await_return
+from scrapy_forager.policies.revisits.lastmod import await_return, has_changed
 from scrapy_forager.policies.revisits.planner import Scale, Track
 from scrapy_forager.policies.revisits.profiles import Profile
 from scrapy_forager.policies.revisits.rates import History
@@ -54,7 +55,7 @@ class Schedule:
         self._reach: float | None = None  # under a budget
         self._reach_lasts = 0  # visits
 
-    def plan(self, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    def plan(self, transaction: Transaction, visited: Visited) -> None:
         by_host = defaultdict(list)
         for record, visit in visited:
             by_host[record.host].append((record, visit))
@@ -64,7 +65,10 @@ class Schedule:
         saved = self._store.site_state([f"{REVISITS} {host}" for host in by_host])
         profiles = {host: Profile.restore(saved.get(f"{REVISITS} {host}")) for host in by_host}
         scales = {host: self._scale(host) for host in by_host}
-        plans = [(e, self._learn(e, visit, profiles[e.host], scales[e.host])) for e, visit in visited]
+        plans = [
+            (record, self._learn(record, visit, profiles[record.host], has_changed(transaction, visit)))
+            for record, visit in visited
+        ]
         self._share_budget(profiles, len(plans))
         for record, plan in plans:
             if plan:
@@ -81,13 +85,14 @@ class Schedule:
             claim = self._claim(record, plan.track, metadata)
             record.due = min(record.due, plan.track.at + self._interval(claim, self._scale(record.host)))
 
-    def _learn(self, record: UrlRecord, visit: Visit, profile: Profile, scale: Scale) -> Plan | None:
+    def _learn(self, record: UrlRecord, visit: Visit, profile: Profile, has_news: bool | None) -> Plan | None:
         """Give the page's new plan, or None where the verdict's own due time stands."""
         before, verdict, metadata = visit.record, visit.verdict, record.read_metadata()
         if not (before and verdict):
             return None
+        scale = self._scale(record.host)
         had_page, has_page = before.state is State.STORED, verdict.state is State.STORED
-        changed = not before.history or bool(visit.changed) or _has_turned(before, record)
+        changed = not before.history or bool(has_news) or _has_turned(before, record)
         profile.stalls.observe(visit.at, had_page=had_page, has_page=has_page, changed=changed)
         quality = visit.reading.quality if visit.reading and changed else None
         profile.quota.observe(failed=verdict.state is State.FAILED, quality=quality)
@@ -100,7 +105,7 @@ class Schedule:
         if visit.claims or not _may_change(verdict):  # a sitemap or a feed has been given its time
             if old:
                 record.update_metadata({PLAN: None})
-            if record.state is State.DEAD and code_of(record.reason) != "submitted":
+            if record.state is State.DEAD and record.reason.code is not Code.SUBMITTED:
                 await_return(record, visit.at, scale.bounds)
             return None
         uses = self._options.revisit_strategies
@@ -117,7 +122,7 @@ class Schedule:
         profile.claims.add(plan.claim)
         if plan.is_stored:
             profile.rates.add(track.rate, track.at)
-        is_new_text = has_page and visit.changed is not False
+        is_new_text = has_page and has_news is not False
         record.update_metadata(
             {PLAN: plan.saved(), CHANGED_AT: visit.at} if is_new_text else {PLAN: plan.saved()}
         )
@@ -153,7 +158,7 @@ class Schedule:
         host: str,
         profile: Profile,
         scale: Scale,
-        visited: Sequence[tuple[UrlRecord, Visit]],
+        visited: Visited,
         transaction: Transaction,
     ) -> None:
         quota, profile.daily_quota = profile.quota, self._options.sites.rule_for(host).daily_quota
@@ -192,7 +197,7 @@ def _may_change(verdict: Verdict) -> bool:
     """Whether returns follow a rate. Failures, removals and permanent moves have their own rules."""
     if verdict.state is State.SKIPPED:
         return verdict.due is not None  # else a rule refused it
-    return verdict.state in _ANSWERS and not verdict.reason.startswith("permanent")
+    return verdict.state in _ANSWERS and verdict.reason.code is not Code.PERMANENT
 
 
 def _draws_on_quota(record: UrlRecord, visit: Visit) -> bool:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.pdf import NEEDS_EXTRA, can_read_pdfs
 from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
 
@@ -15,6 +16,7 @@ _IN_NAMES = {"ai", "au", "bat", "bin", "css", "js", "mid", "ps", "py", "qt", "ra
 _NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS if extension not in _IN_NAMES)
 # A wiki's page about a file, as in File:Cat.jpg. The time in a file's name has a digit before its colon.
 _TITLE = re.compile(r"/(?:[^\W\d]|%[89a-f][0-9a-f])++(?::|%3a)[^/]*$")
+_OUT_OF_SCOPE = Reason(Code.OUT_OF_SCOPE)
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")
 
 
@@ -75,7 +77,7 @@ def _authority_and_path(url: str) -> tuple[str, str]:
 
 
 class LinkRules:
-    CODES = ("out-of-scope", "denied", "not-allowed", "url-too-long", "file-type")
+    CODES = (Code.OUT_OF_SCOPE, Code.DENIED, Code.NOT_ALLOWED, Code.URL_TOO_LONG, Code.FILE_TYPE)
 
     def __init__(self, allow: Sequence[str], deny: Sequence[str], longest_url: int) -> None:
         self.scopes = ScopeUnion()
@@ -83,25 +85,25 @@ class LinkRules:
         self._deny = _patterns("deny", deny)
         self._longest_url = longest_url
 
-    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> str | None:
+    def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         """`allow` and file types choose among links, and do not apply to where a redirect leads.
 
         A sitemap may lie anywhere, while the URL for whose site robots.txt named it is in scope.
         """
         if 0 < self._longest_url < len(url):
-            return "url-too-long: over URLLENGTH_LIMIT"
+            return Reason(Code.URL_TOO_LONG, "over URLLENGTH_LIMIT")
         if url not in self.scopes and not (named_for and named_for in self.scopes):
-            return "out-of-scope"
+            return _OUT_OF_SCOPE
         if any(pattern.search(url) for pattern in self._deny):
-            return "denied: it matches `deny`"
+            return Reason(Code.DENIED, "it matches `deny`")
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
-            return "not-allowed: it does not match `allow`"
+            return Reason(Code.NOT_ALLOWED, "it does not match `allow`")
         if linked and (address := url.partition("?")[0].lower()).endswith(_NOT_PAGES):
             if _TITLE.search(address):
                 return None
             if address.endswith(".pdf"):
-                return None if can_read_pdfs() else f"file-type: {NEEDS_EXTRA}"
-            return "file-type: its extension is not that of a page"
+                return None if can_read_pdfs() else Reason(Code.FILE_TYPE, NEEDS_EXTRA)
+            return Reason(Code.FILE_TYPE, "its extension is not that of a page")
         return None
 
 

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from scrapy_forager.crawling.commit import Committer
-from scrapy_forager.crawling.transaction import CommitResult
+from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.store.cluster import ANY_NUMBER, Cluster, Membership, Worker, WorkerStatus
 
 

@@ -9,14 +9,15 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import RFPDupeFilter
 
-from scrapy_forager.crawling.transaction import CommitResult
+from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import UrlRecord
-from scrapy_forager.model.visits import Outlink, Visit, named_for
+from scrapy_forager.model.transaction import CommitResult
+from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.judge import judge_successor
+from scrapy_forager.scheduler_ext.judge import Judge
 from scrapy_forager.scheduler_ext.requests.cache import RequestCache
 from scrapy_forager.scheduler_ext.requests.resume_phase import HIGHEST_PRIORITY, Child, ResumePhase
 from scrapy_forager.scheduler_ext.tracker import current_output
@@ -27,13 +28,19 @@ _RECENT_KEYS = 50_000
 
 class Intake:
     def __init__(
-        self, crawler: Crawler, frontier: Frontier, cache: RequestCache, resume_phase: ResumePhase
+        self,
+        crawler: Crawler,
+        judge: Judge,
+        frontier: Frontier,
+        cache: RequestCache,
+        resume_phase: ResumePhase,
     ) -> None:
         assert crawler.spider
         self._crawler = crawler
         self._spider = crawler.spider
         self._context = context = CrawlContext.of(crawler)
         self._url_spider = context.url_spider
+        self._judge = judge
         self._frontier = frontier
         self._cache = cache
         self._resume_phase = resume_phase
@@ -77,8 +84,7 @@ class Intake:
             parent, place = output.visit, (output.visit.record.key, output.number)
         key = self._key(request, place)
         if parent:
-            parent.links = parent.links or []
-            parent.links.append(key)
+            parent.note_request(key)
         seen = key in self._recent
         self._recent.add(key)
         if seen and not request.dont_filter:
@@ -92,12 +98,14 @@ class Intake:
             self._add(outlink, request)
         return True
 
-    def accept_successor(self, request: Request, previous: Request, visit: Visit, record: UrlRecord) -> bool:
+    def accept_successor(
+        self, request: Request, previous: Request, visit: OpenVisit, record: UrlRecord
+    ) -> bool:
         """Queue a redirect's target or a retry, in the same commit as the visit that it replaces."""
         spider = self._url_spider
         key = self._page_key(request)
         if (request.dont_filter or spider) and key == self._page_key(previous):
-            key, again, refusal, visit.verdict = record.key, True, None, None
+            key, again, refusal, verdict = record.key, True, None, None
         else:
             again, refusal = False, None
             if spider is None:
@@ -105,17 +113,18 @@ class Intake:
             elif record.depth == 0:
                 spider.seed_moved(record.url, request.url)
             else:
-                refusal = spider.refusal(request.url, linked=False, named_for=named_for(record))
+                refusal = spider.refusal(request.url, linked=False, named_for=record.lookup(NAMED_FOR))
             # A gate that sends the crawler back where it came from has set a cookie on the way.
             if spider and key in map(self._context.page_key, request.meta.get("redirect_urls", ())):
                 again = True
-            visit.verdict = judge_successor(self._context, record, previous, request, key, visit.at)
+            verdict = self._judge.successor(record, previous, request, key, visit.at)
         outlink = self._outlink(request, key, record)._replace(
             depth=record.depth, again=again, refusal=refusal
         )
-        if site := named_for(record):  # a sitemap that has moved is still that site's
+        if site := record.lookup(NAMED_FOR):  # a sitemap that has moved is still that site's
             outlink = outlink._replace(metadata={NAMED_FOR: site})
-        visit.successor = outlink = self._resume_phase.follow(visit, outlink)
+        outlink = self._resume_phase.follow(visit, outlink)
+        visit.replace_by(outlink, verdict)
         if refusal:
             self._cache.release(outlink.request)
             return False
@@ -125,7 +134,7 @@ class Intake:
         )
         return True
 
-    def finishing(self, visit: Visit) -> None:
+    def finishing(self, visit: OpenVisit) -> None:
         for outlink, request in self._resume_phase.ended(visit):
             self._add(outlink, request)
 

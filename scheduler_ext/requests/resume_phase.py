@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from scrapy import Request
 
-from scrapy_forager.model.visits import Outlink, Visit
+from scrapy_forager.crawling.visit import OpenVisit
+from scrapy_forager.model.visits import Outlink
 
 HIGHEST_PRIORITY = 2**40  # of a spider's own requests
 
@@ -29,7 +30,7 @@ class ResumePhase:
         self.floor: float = -inf  # the priority of the last step; earlier steps count up from it
         self._give_up_at = 0.0
         self._started = 0
-        self._children: dict[Visit, list[Child]] = {}  # for each step under way
+        self._children: dict[OpenVisit, list[Child]] = {}  # for each step under way
 
     @property
     def active(self) -> bool:
@@ -55,27 +56,27 @@ class ResumePhase:
             return outlink._replace(priority=int(self.floor) + _STEPS, again=True)
         return outlink
 
-    def handed_out(self, visit: Visit) -> None:
+    def handed_out(self, visit: OpenVisit) -> None:
         if self.active:
             self._children[visit] = []
 
-    def is_step(self, visit: Visit) -> bool:
+    def is_step(self, visit: OpenVisit) -> bool:
         return visit in self._children
 
-    def hold(self, visit: Visit | None, child: Child) -> bool:
+    def hold(self, visit: OpenVisit | None, child: Child) -> bool:
         """Keep back a request that came of a step, until `ended` has seen them all."""
         if visit is None or visit not in self._children:
             return False
         self._children[visit].append(child)
         return True
 
-    def follow(self, visit: Visit, successor: Outlink) -> Outlink:
+    def follow(self, visit: OpenVisit, successor: Outlink) -> Outlink:
         """A step's redirect or retry is the same step."""
         if visit.record and visit in self._children:
             return successor._replace(priority=visit.record.priority, again=True)
         return successor
 
-    def ended(self, visit: Visit) -> list[Child]:
+    def ended(self, visit: OpenVisit) -> list[Child]:
         """The requests that were kept back, with the next step among them marked."""
         children = self._children.pop(visit, [])
         posts = [at for at, child in enumerate(children) if child.request.method == "POST"]

@@ -8,28 +8,29 @@ If the login itself fails, the run stops and keeps them.
 import logging
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_forager.crawling.transaction import CommitResult, Transaction
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.policies.junk.soft404.addresses import names_sign_in, returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF
 from scrapy_forager.scheduler_ext.compat import Result
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsed import page_of
+from scrapy_forager.scheduler_ext.parsing import page_of
 from scrapy_forager.scheduler_ext.requests.cache import RequestCache
 from scrapy_forager.scheduler_ext.runs.resuming import LOGIN_FAILED
 
 logger = logging.getLogger(__name__)
 
-SET_ASIDE = Verdict(State.SKIPPED, "stale-login: it was refused after a resume, and is kept")
+SET_ASIDE = Verdict(State.SKIPPED, Reason(Code.STALE_LOGIN, "it was refused after a resume, and is kept"))
 
 _REFUSALS_OF_A_DEAD_LOGIN = 10
 _PASSWORD_FIELD = re.compile(rb"type=[\"']?password", re.IGNORECASE)
@@ -60,7 +61,6 @@ class StaleRequests:
         self._has_fresh_pages = False
         self._met_stored = False  # whether a new request has given way to one that the store had
         self._failed_before = context.run.last_reason == LOGIN_FAILED
-        self._writer.committer.steps.append(_keep_requests)
         self._writer.after_commit.append(self._note_known)
 
     def _note_known(self, visits: list[Visit], result: CommitResult) -> None:
@@ -177,12 +177,4 @@ class StaleRequests:
 
 
 def _is_set_aside(record: UrlRecord) -> bool:
-    return record.reason == SET_ASIDE.reason
-
-
-def _keep_requests(transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
-    """Without a history it is a URL that was passed over, which any new request for it queues again."""
-    for record, visit in visited:
-        if visit.verdict is SET_ASIDE and visit.record and not record.waiting:
-            record.state, record.reason, record.history = State.SKIPPED, SET_ASIDE.reason, None
-            record.request = visit.record.request
+    return record.reason.code is Code.STALE_LOGIN

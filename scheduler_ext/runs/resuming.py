@@ -8,7 +8,6 @@ from hashlib import sha256
 from typing import Any
 
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import code_of
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.scheduler_ext.writer import StoreWriter
 from scrapy_forager.store.format import ARGUMENTS, GUESSES, IN_MEMORY, ORDER, RUN, WATCHING
@@ -94,7 +93,7 @@ async def lift_guesses(writer: StoreWriter, options: Options, *, cumulative: boo
     """Queue what earlier runs dropped on a guess that the owner has since turned off."""
 
     def is_lifted(record: UrlRecord) -> bool:
-        code = code_of(record.reason)
+        code = record.reason.code.value
         can_fetch = cumulative or record.request is not None
         return can_fetch and code in set(Guess) and code not in options.guesses_for(record.host)
 

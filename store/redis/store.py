@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import NO_REASON, Batch, Document, HostQueue, Message, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage
 from scrapy_forager.store.format import TEXT_DIRECTORY
@@ -138,7 +138,7 @@ class RedisStore(Store):
             # What was unknown throughout the last run is not coming back.
             deleted = {record.key for record in portion if record.state is State.UNKNOWN}
             for record in portion:
-                record.state, record.reason, record.waiting = State.UNKNOWN, "", False
+                record.state, record.reason, record.waiting = State.UNKNOWN, NO_REASON, False
                 record.request = record.target = record.similarity = record.due = None
             self._write(Batch(portion), (), deleted)
         if self._bodies.directory:

@@ -69,7 +69,7 @@ def test_a_link_and_a_visit_at_the_same_time_both_count(join, visit_first):
 
     found = holder.records([1])[1]
     assert (found.state, found.waiting, found.backlinks, found.depth) == (State.STORED, False, 2, 3)
-    assert found.recall() == {"etag": "x", "hits": 1}
+    assert found.read_metadata() == {"etag": "x", "hits": 1}
     assert (holder.counts(), holder.lease(9, 0)) == ({"a": {State.STORED: 1}}, [])
 
 

@@ -87,7 +87,7 @@ def test_a_damaged_record_is_named_and_can_be_written_anew(disk, caplog, case):
         assert {1, 3} <= {document.key for document in store.all_documents()}
         assert {1, 3} <= store.links([1, 2, 3]).keys()
         assert {1, 3} <= {record.key for record in store.each(*State)}
-        assert all(record.recall() == {} for record in store.records([1, 2, 3]).values())
+        assert all(record.read_metadata() == {} for record in store.records([1, 2, 3]).values())
         assert store.crawl_state()["one"] == dict(store.all_site_state("kind"))["one"] == 1
         assert store.site_state(["kind one", "kind two"])["kind one"] == 1
         assert [host.metadata for host in store.hosts()] == [{}]

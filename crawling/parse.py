@@ -1,0 +1,115 @@
+"""The one parse of an answer: bytes in, plain values out. The tree never leaves this module."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from w3lib.encoding import html_to_unicode
+
+from scrapy_forager.model.visits import Reading
+from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.forms.paging import turns_on
+from scrapy_forager.pages.forms.reader import read_forms
+from scrapy_forager.pages.forms.results import frame_of, read_results
+from scrapy_forager.pages.media import PDF, XHTML, UnreadableError
+from scrapy_forager.pages.parsed import FormQuery, ParsedPage, ParseJob
+from scrapy_forager.pages.pdf import read_pdf
+from scrapy_forager.pages.quality import assess
+from scrapy_forager.pages.redirects import page_redirect
+from scrapy_forager.pages.sitemaps import read_listing
+from scrapy_forager.pages.stubs import only_leads_to
+from scrapy_forager.pages.urls import key_of, without_credentials
+from scrapy_forager.pages.xhtml import as_html
+from scrapy_forager.policies.duplicates.similarity import Content
+from scrapy_forager.policies.forms.identity import Identity
+from scrapy_forager.policies.forms.words import first_words
+from scrapy_forager.policies.junk.novelty import LINES_READ
+
+_LITTLE_TEXT = 1_000
+_TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
+
+_Fields = dict[str, Any]  # of ParsedPage
+
+
+def parse(job: ParseJob) -> ParsedPage:
+    try:
+        listing = job.listing_limit and read_listing(
+            job.body, without_credentials(job.url), job.listing_limit
+        )
+        page = None if listing else _page(job)
+    except UnreadableError as error:
+        return ParsedPage(job.url, problem=error.reason)
+    redirect = page_redirect(job.url, job.refresh_header, page, new_cookie=True)
+    if page is None:
+        return ParsedPage(job.url, listing=listing or None, redirect=redirect, is_stub=not job.body.strip())
+    reading = _reading(page)
+    fields = _results(page, job.query) if job.query else {}  # first, since it adds to the text
+    if job.known_forms is not None and not job.query:
+        fields |= _forms(page, job.known_forms)
+    if job.to_store:
+        fields |= _to_store(page, job)
+    return ParsedPage(
+        job.url,
+        is_page=True,
+        problem=page.excess,
+        encoding=page.encoding,
+        title=page.title,
+        text=page.text,
+        links=page.links,
+        canonical=page.canonical,
+        robots=page.robots,
+        redirect=redirect,
+        is_stub=bool(redirect and only_leads_to(page, redirect.url)),
+        sets_task=job.refresh_header is not None or bool(_TASK.search(job.body)),
+        reading=reading,
+        **fields,
+    )
+
+
+def _page(job: ParseJob) -> Page | None:
+    if job.media_type is None:
+        return None
+    if job.media_type == PDF:
+        return read_pdf(job.body, job.url)
+    _, html = html_to_unicode(f"charset={job.encoding}", job.body)
+    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding)
+
+
+def _reading(page: Page) -> Reading:
+    score, fault = assess(page)
+    digest = key_of(f"{page.title}\n{page.text}".encode(errors="surrogatepass"))
+    pictures = page.pictures if len(page.text) < _LITTLE_TEXT else []
+    return Reading([page.title, *page.prose[:LINES_READ]], digest, score, fault, page.links, pictures)
+
+
+def _to_store(page: Page, job: ParseJob) -> _Fields:
+    before, today = job.previous, job.today
+    changed = not before or is_retitled(before.title, page, today) or has_changed(before.text, page, today)
+    fields: _Fields = {"changed": changed, "language": page.language, "feeds": page.feeds}
+    if job.wants_anchors:
+        fields["anchors"] = page.anchors
+    if job.is_return and not (before and changed):
+        fields["incidental_links"] = incidental_links(page)
+    if changed:
+        fields.update(
+            published=page.published, labels=page.labels, headings=page.headings, keywords=page.keywords
+        )
+        fields["bands"] = Content(page.title, page.text).bands if job.wants_bands else None
+    return fields
+
+
+def _forms(page: Page, known: Collection[str]) -> _Fields:
+    forms = read_forms(page)
+    if all(form.exclusion or Identity.of(form).own in known for form in forms):
+        return {"forms": forms}
+    hints = [box.attr("placeholder") or "" for box in page.select("input[placeholder]")]
+    words = first_words(" ".join([page.title, page.text, *hints]), " ".join(page.body.layout.lines))
+    return {"forms": forms, "form_frame": frame_of(page), "form_words": words}
+
+
+def _results(page: Page, query: FormQuery) -> _Fields:
+    turns = turns_on(page, query.form)
+    results = read_results(page, query.echoes, set(query.frame), {*turns.onward, *turns.variants})
+    page.keep_in_text(record.text for record in results.records if record.url is None)
+    return {"results": results, "turns": turns}

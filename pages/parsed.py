@@ -1,0 +1,82 @@
+"""What goes into the one parse of an answer, and what comes out. Both may cross to another process."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from scrapy_forager.model.reasons import Reason
+from scrapy_forager.model.visits import Reading
+from scrapy_forager.pages.forms.model import Form
+from scrapy_forager.pages.forms.paging import Turns
+from scrapy_forager.pages.forms.results import Results
+from scrapy_forager.pages.redirects import Redirect
+from scrapy_forager.pages.sitemaps import Listing
+
+
+class Version(NamedTuple):
+    title: str
+    text: str
+
+
+class FormQuery(NamedTuple):
+    """What a result page answers."""
+
+    form: Form
+    echoes: list[str]  # what the page may repeat of its query
+    frame: list[int]  # the marks of what the form's own page shows
+
+
+@dataclass(frozen=True, slots=True)
+class ParseJob:
+    url: str
+    body: bytes
+    media_type: str | None = None  # HTML, XHTML or PDF; None for a file that is no page
+    encoding: str = "utf-8"
+    refresh_header: str | None = None
+    # The rest is for a page that may be stored.
+    to_store: bool = False
+    wants_anchors: bool = False
+    wants_bands: bool = False
+    listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
+    is_return: bool = False
+    previous: Version | None = None  # as it is stored
+    today: date = date.min
+    known_forms: Collection[str] | None = None  # the identities of its host's forms; None to read no forms
+    query: FormQuery | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedPage:
+    """The fields that `Page` has too mean the same here."""
+
+    url: str
+    is_page: bool = False
+    problem: Reason | None = None  # why it could not be read, and so reads as an empty page
+    listing: Listing | None = None
+    encoding: str = "utf-8"
+    title: str = ""
+    text: str = ""
+    links: Mapping[str, bool] = field(default_factory=dict)
+    canonical: str | None = None
+    robots: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    redirect: Redirect | None = None  # it may be a reload, which counts only with a new cookie
+    is_stub: bool = False  # it holds nothing but that redirect
+    sets_task: bool = False  # it has a script, a form, a frame or a refresh: some way to pass a challenge
+    reading: Reading | None = None
+    # The rest is there as far as the job asked for it.
+    language: str | None = None
+    published: str | None = None
+    feeds: Sequence[str] = ()
+    anchors: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    headings: Sequence[str] = ()
+    keywords: str = ""
+    bands: tuple[int, ...] | None = None
+    changed: bool = True  # against the previous version
+    incidental_links: Collection[str] = ()
+    forms: Sequence[Form] = ()
+    form_frame: list[int] | None = None  # where a form is new: the marks of all that the page shows
+    form_words: Sequence[str] = ()  # and the first words to try in its text boxes
+    results: Results | None = None
+    turns: Turns | None = None

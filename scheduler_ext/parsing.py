@@ -1,0 +1,85 @@
+"""From a response to its one parse, which the middlewares and the spider share."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.settings import BaseSettings
+
+from scrapy_forager.crawling.parse import parse
+from scrapy_forager.crawling.pool import ProcessPool
+from scrapy_forager.pages.media import HTML, PDF, ContentType, content_type, page_type
+from scrapy_forager.pages.parsed import ParsedPage, ParseJob
+from scrapy_forager.pages.pdf import is_pdf
+from scrapy_forager.pages.robots import directives, product_token
+from scrapy_forager.scheduler_ext.waiting import TimeSlicer, result_of
+
+_LARGEST_INLINE = 96 * 1024  # up to here a parse is too short to be worth handing over
+_PDF_READERS = 2
+
+_pages: WeakKeyDictionary[Response, ParsedPage] = WeakKeyDictionary()
+
+
+class Parser:
+    """Keeps the `forager` spider's parses from holding up the event loop."""
+
+    def __init__(self, processes: int, time_slicer: TimeSlicer) -> None:
+        self._pool = ProcessPool(parse, processes)
+        self._pdf_threads = ThreadPoolExecutor(_PDF_READERS, "forager-pdf")  # each waits for a process
+        self._time_slicer = time_slicer
+
+    async def parse(self, response: Response, job: ParseJob) -> ParsedPage:
+        """Raises WorkerError if the page has cost its process."""
+        if job.media_type == PDF:
+            page = await result_of(self._pdf_threads.submit(parse, job))
+        elif job.listing_limit or (job.media_type and len(job.body) > _LARGEST_INLINE):
+            page = await result_of(self._pool.submit(job, len(job.body)))
+        else:
+            await self._time_slicer.enter()
+            page = parse(job)
+        _pages[response] = page
+        return page
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def job_for(response: Response, *, reads_pdf: bool = False, **wanted: Any) -> ParseJob:
+    body, media_type, encoding = response.body, None, "utf-8"
+    if reads_pdf and is_pdf(response.headers.get("Content-Type"), body):
+        media_type = PDF
+    elif isinstance(response, HtmlResponse):
+        media_type, encoding = page_type(content_type_of(response.headers), body) or HTML, response.encoding
+    refresh = next(iter(header_values(response, "Refresh")), None)
+    return ParseJob(response.url, body, media_type, encoding, refresh, **wanted)
+
+
+def parsed(response: Response) -> ParsedPage:
+    """Another spider's answer is parsed here, when a component first needs it."""
+    if (page := _pages.get(response)) is None:
+        page = _pages[response] = parse(job_for(response))
+    return page
+
+
+def page_of(response: Response) -> ParsedPage | None:
+    """None for a response that is not HTML."""
+    return parsed(response) if isinstance(response, HtmlResponse) else None
+
+
+def header_values(response: Response, name: str) -> list[str]:
+    headers = response.headers
+    return [value.decode(errors="replace") for value in headers.getlist(name)] if name in headers else []
+
+
+def content_type_of(headers: Headers) -> ContentType:
+    return content_type(value.decode("latin-1") for value in headers.getlist("Content-Type"))
+
+
+def own_token(settings: BaseSettings) -> str:
+    return product_token(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "")
+
+
+def robots_directives(response: Response, page: ParsedPage, token: str) -> frozenset[str]:
+    in_tags = (content for name in {"robots", token.lower()} for content in page.robots.get(name, ()))
+    return directives([*header_values(response, "X-Robots-Tag"), *in_tags], token)

@@ -1,0 +1,167 @@
+"""Between Scrapy and the two plain functions: it gathers what `parse` and `decide` need, and calls them."""
+
+import logging
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.robotstxt import RobotParser
+from twisted.python.failure import Failure
+
+from scrapy_forager.crawling.decide import Rules, decide
+from scrapy_forager.crawling.visit import OpenVisit
+from scrapy_forager.model.items import PageItem
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.visits import MAY_LIST, Fetch
+from scrapy_forager.pages.media import LARGEST_SITEMAP, PDF, may_be_listing
+from scrapy_forager.pages.outline import Outliner
+from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
+from scrapy_forager.pages.robots import MAX_SIZE
+from scrapy_forager.pages.sitemaps import sitemaps_in
+from scrapy_forager.pages.urls import origin_of, without_credentials
+from scrapy_forager.policies.forms.finder import FormFinder
+from scrapy_forager.policies.forms.querying import FormQuerier
+from scrapy_forager.policies.revisits.validators import validators
+from scrapy_forager.policies.scope.links import LinkFilter
+from scrapy_forager.policies.scope.listings import listing_outlink
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for, own_token, robots_directives
+from scrapy_forager.scheduler_ext.waiting import run_on
+from scrapy_forager.store.format import ASKED
+
+logger = logging.getLogger(__name__)
+
+_MOST_LINKS_INLINE = 2_000
+
+
+class _Stored(NamedTuple):
+    """What the store has of a page before it is parsed."""
+
+    version: Version | None = None
+    links: Collection[int] = ()
+    query: FormQuery | None = None
+
+
+class Decider:
+    def __init__(self, crawler: Crawler, links: LinkFilter) -> None:
+        context = CrawlContext.of(crawler)
+        self._options = options = context.options
+        self._tracker, self._writer, self._stats = context.tracker, context.writer, crawler.stats
+        self._time_slicer = context.time_slicer
+        self._token = own_token(crawler.settings)
+        self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
+        self._parser = Parser(options.parse_processes, context.time_slicer)
+        self._thread = ThreadPoolExecutor(1, "forager-decide")
+        self._read: WeakKeyDictionary[Response, tuple[ParsedPage, _Stored]] = WeakKeyDictionary()
+        self._querier = finder = None
+        if options.forms:
+            self._querier = FormQuerier(self._writer.store, options, links.page_key, links.refusal)
+            self._writer.committer.forms, finder = self._querier, FormFinder(links.refusal)
+            self._writer.after_lapse.append(finder.forget)
+        self._rules = Rules(links, Outliner(links.page_key), finder, context.acts_on, context.intervals)
+        crawler.signals.connect(self._queue_sitemaps, signals.robots_parsed)
+
+    async def begin(self) -> None:
+        for outlink in await self._writer.call(self._querier.stalled) if self._querier else ():
+            self._writer.add_outlink(outlink)
+
+    def close(self) -> None:
+        self._parser.close()
+
+    def _queue_sitemaps(self, robotparser: RobotParser, request: Request) -> None:
+        if (visit := self._tracker.get(request)) and visit.record:
+            body = getattr(robotparser, "body", b"")[:MAX_SIZE]  # a project's own parser keeps none
+            for url in sitemaps_in(body, f"{origin_of(request.url)}/robots.txt"):
+                outlink = listing_outlink(
+                    url, visit.record, self._rules.links, 1, without_credentials(request.url)
+                )
+                self._writer.add_outlink(outlink._replace(via=None))
+
+    async def read(self, request: Request, response: Response) -> ParsedPage:
+        if not ((visit := self._tracker.get(request)) and (record := visit.record)):  # a probe
+            return await self._parser.parse(response, job_for(response))
+        is_stored, forms = record.state is State.STORED, self._rules.forms
+        stored = (
+            await self._writer.call(self._look_up, record) if is_stored or record.lookup(ASKED) else _Stored()
+        )
+        may_list = not is_stored and may_be_listing(response.body, expected=bool(request.meta.get(MAY_LIST)))
+        largest = min(request.meta.get("download_maxsize") or self._largest, LARGEST_SITEMAP)
+        job = job_for(
+            response,
+            reads_pdf=response.status == 200,
+            to_store=True,
+            wants_anchors=self._rules.links.has_topic,
+            wants_bands=self._options.dedupe_fields == ("text",),
+            listing_limit=largest if may_list else 0,
+            is_return=record.history is not None,
+            previous=stored.version,
+            today=datetime.now(UTC).date(),
+            known_forms=forms.known_on(record.host) if forms else None,
+            query=stored.query,
+        )
+        page = await self._parser.parse(response, job)
+        self._read[response] = page, stored
+        if page.problem and may_list:
+            logger.warning("The sitemap or feed %s is not read. %s.", record.url, page.problem)
+        if job.media_type == PDF and page.is_page:
+            self._stats.inc_value("forager/pdf/read")
+        return page
+
+    def _look_up(self, record: UrlRecord) -> _Stored:
+        store, key = self._writer.store, record.key
+        kept = store.documents([key]).get(key) if record.state is State.STORED else None
+        return _Stored(
+            Version(kept.fields["title"], kept.fields["text"]) if kept else None,
+            store.links([key]).get(key, ()),
+            self._querier.query_of(record) if self._querier else None,
+        )
+
+    async def answered(self, response: Response) -> PageItem | None:
+        if not (visit := self._tracker.get(response)):
+            return None
+        if 200 <= response.status < 300 and response not in self._read:  # a middleware has replaced it
+            await self.read(response.request, response)  # type: ignore[arg-type]
+        return await self._decide(visit, response, response)
+
+    async def failed(self, failure: Failure) -> PageItem | None:
+        visit, error = self._tracker.get(failure.request), failure.value  # type: ignore[attr-defined]
+        if not (visit and visit.verdict and visit.record):
+            return None
+        level = logging.DEBUG if visit.record.depth else logging.WARNING
+        logger.log(level, "No page at %s: %s", visit.url, visit.verdict.reason)
+        response, to_follow = getattr(error, "response", None), getattr(error, "to_follow", None)
+        return await self._decide(visit, response, to_follow, getattr(error, "leads_to", None))
+
+    async def _decide(
+        self, visit: OpenVisit, response: Response | None, read: Response | None, leads_to: str | None = None
+    ) -> PageItem | None:
+        """`response` gives the status and the headers, and `read` the page."""
+        if not ((record := visit.record) and (verdict := visit.verdict)):
+            return None
+        page, stored = (read and self._read.get(read)) or (ParsedPage(record.url), _Stored())
+        unseen: Collection[int] = ()
+        if page.results and self._querier:
+            unseen = await self._writer.call(self._querier.unseen, record, page.results)
+        stated = (
+            (header_values(response, name) for name in ("ETag", "Last-Modified", "Date")) if response else ()
+        )
+        fetch = Fetch(
+            visit.at,
+            verdict,
+            status=response.status if response else None,
+            redirects=response.meta.get("forager_redirects", []) if response and response.request else [],
+            directives=robots_directives(read, page, self._token) if read else (),
+            validators=validators(*(next(iter(values), "") for values in stated)) if response else {},
+            leads_to=leads_to,
+            known_links=stored.links,
+            unseen_records=unseen,
+        )
+        if page.listing or len(page.links) > _MOST_LINKS_INLINE:
+            return visit.settle(await run_on(self._thread, decide, record, fetch, page, self._rules))
+        await self._time_slicer.enter()
+        return visit.settle(decide(record, fetch, page, self._rules))
