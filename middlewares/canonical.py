@@ -1,9 +1,8 @@
 """Canonical links. One is a claim, and counts as a redirect once its target proves to be the same page."""
 
-import time
-from collections import OrderedDict
-from typing import Self, TypeVar
+from typing import Self
 
+from cachetools import LRUCache, TTLCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -23,8 +22,6 @@ from scrapy_forager.scheduler_ext.parsed import header_values, own_token, page_o
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.base import Store
 
-_T = TypeVar("_T")
-
 _REMEMBERED = 64
 _FRESH_FOR = 300.0
 _ADVICE = (
@@ -39,9 +36,9 @@ class CanonicalMiddleware(Redirector):
         self._token = own_token(crawler.settings)
         self._lookups: SingleFlight[int, Content | None] = SingleFlight()
         # What the latest pages held; None for one that cannot be a target. The store lags behind these.
-        self._contents: OrderedDict[int, Content | None] = OrderedDict()
+        self._contents: LRUCache[int, Content | None] = LRUCache(_REMEMBERED)
         # Targets that were fetched to check a claim, kept so that their own turn costs no second fetch.
-        self._fetched: OrderedDict[int, tuple[float, Response]] = OrderedDict()
+        self._fetched: TTLCache[int, Response] = TTLCache(_REMEMBERED, _FRESH_FOR)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -52,8 +49,8 @@ class CanonicalMiddleware(Redirector):
     def process_request(self, request: Request) -> Response | None:
         if not self._fetched or request.method != "GET" or request.callback is NO_CALLBACK:
             return None
-        at, response = self._fetched.pop(url_key(request.url), (0.0, None))
-        return response.replace(request=None) if response and time.time() < at + _FRESH_FOR else None
+        response = self._fetched.pop(url_key(request.url), None)
+        return response.replace(request=None) if response else None
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
@@ -65,7 +62,7 @@ class CanonicalMiddleware(Redirector):
                 self._context.advise(Guess.CANONICAL, _ADVICE)
             return response
         target, page = _claim(response), page_of(response)
-        _remember(self._contents, url_key(response.url), self._as_target(response))
+        self._contents[url_key(response.url)] = self._as_target(response)
         if not (target and page and self._may_follow(request, target)):
             return response
         content = Content(page.title, page.text)
@@ -106,7 +103,6 @@ class CanonicalMiddleware(Redirector):
     async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
         key, context = url_key(target), self._context
         if key in self._contents:
-            self._contents.move_to_end(key)
             return self._contents[key]
         if context.url_spider:
             settled, content = await context.writer.call(_stored_content, context.writer.store, key)
@@ -124,11 +120,12 @@ class CanonicalMiddleware(Redirector):
             with context.compat.permit_lent():
                 answer = await self.crawler.engine.download_async(check)
         except Exception:
-            _remember(self._contents, key, None)
+            self._contents[key] = None
             return None
         if answer.status == 200:
-            _remember(self._fetched, key, (time.time(), answer))
-        return _remember(self._contents, key, self._as_target(answer))
+            self._fetched[key] = answer
+        content = self._contents[key] = self._as_target(answer)
+        return content
 
 
 def _claim(response: Response) -> str | None:
@@ -145,10 +142,3 @@ def _stored_content(store: Store, key: int) -> tuple[bool, Content | None]:
         return False, None
     document = store.documents([key]).get(key) if record.state is State.STORED else None
     return True, Content(document.fields["title"], document.fields["text"]) if document else None
-
-
-def _remember(latest: OrderedDict[int, _T], key: int, value: _T) -> _T:
-    latest[key] = value
-    if len(latest) > _REMEMBERED:
-        latest.popitem(last=False)
-    return value

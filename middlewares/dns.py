@@ -3,11 +3,11 @@
 import asyncio
 import socket
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 
+from cachetools import FIFOCache
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.reactor import is_reactor_installed
 from twisted.internet.defer import Deferred
@@ -38,8 +38,8 @@ def parse_address(text: str) -> Address | None:
 
 class Names:
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._answers: OrderedDict[str, tuple[float, tuple[Address, ...]]] = OrderedDict()
+        # First in, first out, like Scrapy's cache: a name that a download must look up anew is checked anew.
+        self._answers: FIFOCache[str, tuple[float, tuple[Address, ...]]] = FIFOCache(max(capacity, 0))
         self._lookups: SingleFlight[str, tuple[Address, ...]] = SingleFlight()
 
     async def addresses(self, host: str) -> tuple[Address, ...]:
@@ -52,10 +52,8 @@ class Names:
     async def _look_up(self, host: str) -> tuple[Address, ...]:
         texts = [host] if parse_address(host) else await _resolve(host)
         found = tuple(filter(None, map(parse_address, texts)))
-        self._answers.pop(host, None)
-        self._answers[host] = time.monotonic() + (ANSWER_LIFE if found else _FAILURE_LIFE), found
-        if len(self._answers) > self._capacity:
-            self._answers.popitem(last=False)
+        if self._answers.maxsize:
+            self._answers[host] = time.monotonic() + (ANSWER_LIFE if found else _FAILURE_LIFE), found
         return found
 
 

@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections import OrderedDict
 from typing import Self
 
+from cachetools import LRUCache
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
@@ -73,7 +73,7 @@ class RobotsMiddleware:
         self._context.pacer.obeys_robots = True
         self._named_agent: str | None = crawler.settings["ROBOTSTXT_USER_AGENT"]
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
-        self._files: OrderedDict[str, _File] = OrderedDict()
+        self._files: LRUCache[str, _File] = LRUCache(_ORIGINS_IN_MEMORY)
         self._fetches: SingleFlight[str, _File] = SingleFlight()
         crawler.signals.connect(_drop_false_encoding, signals.response_downloaded)
 
@@ -91,8 +91,6 @@ class RobotsMiddleware:
         file = self._files.get(origin)
         if file is None or file.expires <= time.time():
             file = await self._fetches.run(origin, lambda: self._renew(origin, request))
-        else:
-            self._files.move_to_end(origin)
         if file.error:
             raise self._refusal(file.error)
         token = _token(self._named_agent or request.headers.get("User-Agent") or self._default_agent)
@@ -154,9 +152,6 @@ class RobotsMiddleware:
         elif not (known or context.url_spider):  # ours tells of it in its closing lines
             _log_closed(origin, file.error)
         self._files[origin] = file
-        self._files.move_to_end(origin)
-        if len(self._files) > _ORIGINS_IN_MEMORY:
-            self._files.popitem(last=False)
         return file
 
     async def _download(self, origin: str, asker: Request) -> Response:
