@@ -8,6 +8,14 @@ HTML, XHTML = "text/html", "application/xhtml+xml"
 GZIP = b"\x1f\x8b\x08"
 HEAD = 8192  # the bytes that are looked at
 LARGEST_SITEMAP = 50 * 2**20  # by the sitemap protocol
+# The endings of the links that Scrapy's link extractor passes over.
+FILE_ENDINGS = tuple(
+    """.7z .7zip .bz2 .rar .tar .tar.gz .xz .zip .dmg .iso .apk .jar .exe .bin .msi .msp .cpl .hta .bat .sh
+    .mng .pct .bmp .gif .jpg .jpeg .png .pst .psp .tif .tiff .ai .drw .dxf .eps .ps .svg .cdr .ico .webp
+    .mp3 .wma .ogg .wav .ra .aac .mid .au .aiff .m4a .3gp .asf .asx .avi .mov .mp4 .mpg .qt .rm .swf .wmv
+    .m4v .flv .webm .xls .xlsm .xlsx .xltm .xltx .potm .potx .ppt .pptm .pptx .pps .doc .docb .docm .docx
+    .dotm .dotx .odt .ods .odg .odp .pdf .rss .css .js .py .rb""".split()  # noqa: SIM905
+)
 
 _PAGE_TYPES = {HTML: HTML, XHTML: XHTML, "application/vnd.wap.xhtml+xml": XHTML}
 _XML_TYPES = ("application/xml", "text/xml")

@@ -1,17 +1,18 @@
 """Reading sitemaps and feeds: which URLs they list, and when they say that each last changed."""
 
+import re
 import zlib
 from calendar import timegm
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from enum import StrEnum
+from gzip import GzipFile
 from io import BytesIO
 from itertools import islice
 from typing import NamedTuple
 
-from scrapy.utils.gz import gunzip
-from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
+from lxml.etree import iterparse
 
 from scrapy_forager.pages import loose_xml
 from scrapy_forager.pages.media import GZIP, ROOT, is_url_list, root_of
@@ -20,6 +21,7 @@ from scrapy_forager.pages.urls import resolve
 MOST_URLS = 50_000  # by the sitemap protocol
 
 _LARGEST_FEED = 2 * 2**20  # its newest entries come first
+_SITEMAP_LINE = re.compile(rb"\s*sitemap:(.*?)(?: #|$)", re.IGNORECASE)
 _NOT_XML = "bad-sitemap-or-feed: it is not well-formed XML"
 
 
@@ -52,19 +54,15 @@ class UnreadableError(Exception):
 
 
 def sitemaps_in(robots: bytes, url: str) -> list[str]:
-    lines = b"\n".join(line.partition(b" #")[0] for line in robots.removeprefix(b"\xef\xbb\xbf").splitlines())
-    return list(filter(None, (resolve(href, url) for href in sitemap_urls_from_robots(lines) if href)))
+    lines = map(_SITEMAP_LINE.match, robots.removeprefix(b"\xef\xbb\xbf").splitlines())
+    hrefs = (line[1].strip().decode(errors="replace") for line in lines if line)
+    return list(filter(None, (resolve(href, url) for href in hrefs if href and "\ufffd" not in href)))
 
 
 def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
     """None if it is another kind of file. `largest` limits what it may unpack to."""
     if body.startswith(GZIP):
-        try:
-            body = gunzip(body, max_size=largest)
-        except ValueError:
-            raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes") from None
-        except (OSError, EOFError, zlib.error):
-            raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
+        body = _gunzip(body, largest)
     kind = _KINDS.get(root_of(body))
     if kind is None:
         lines = body.decode("utf-8-sig", errors="replace").split() if is_url_list(body) else None
@@ -73,14 +71,22 @@ def read_listing(body: bytes, url: str, largest: int) -> Listing | None:
         listing = _listing(kind, _feed_entries(_from_root(body[:_LARGEST_FEED]), url), url)
         return listing._replace(cut=len(body) > _LARGEST_FEED)
     try:
-        rows = Sitemap(_from_root(body))
-        return _listing(
-            kind,
-            (_Row(row["loc"], _time(row.get("lastmod", "")), row.get("alternate", ())) for row in rows),
-            url,
-        )
-    except (SyntaxError, StopIteration, ValueError):
+        return _listing(kind, _sitemap_entries(_from_root(body)), url)
+    except (SyntaxError, ValueError):
         raise UnreadableError(_NOT_XML) from None
+
+
+def _gunzip(body: bytes, largest: int) -> bytes:
+    """As much as there is, of a file that is cut short or has a wrong checksum."""
+    file, unpacked = GzipFile(fileobj=BytesIO(body)), BytesIO()
+    try:
+        while unpacked.write(file.read1(2**16)):
+            if unpacked.tell() > largest:
+                raise UnreadableError(f"too-large: it unpacks to more than {largest:,} bytes")
+    except (OSError, EOFError, zlib.error) as error:
+        if isinstance(error, zlib.error) or not unpacked.tell():
+            raise UnreadableError("bad-sitemap-or-feed: it is not a whole gzip file") from None
+    return unpacked.getvalue()
 
 
 def _from_root(body: bytes) -> bytes:
@@ -107,6 +113,20 @@ def _listing(kind: Kind, rows: Iterable[_Row], base: str) -> Listing:
                 alternates.add(href)
                 dates.setdefault(url, None)
     return Listing(kind, dates, unusable, cut=next(rows, None) is not None)
+
+
+def _sitemap_entries(body: bytes) -> Iterator[_Row]:
+    options = {"recover": True, "remove_comments": True, "remove_pis": True, "resolve_entities": False}
+    for _, entry in iterparse(BytesIO(body), **options):
+        if entry.tag.rpartition("}")[2] not in ("url", "sitemap"):
+            continue
+        texts = {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in entry.iterchildren("*")}
+        if "loc" in texts:
+            alternates = [href for link in entry.iterchildren("{*}link") if (href := link.get("href"))]
+            yield _Row(texts["loc"], _time(texts.get("lastmod", "")), alternates)
+        entry.clear()
+        while entry.getprevious() is not None:  # the whole tree would take many times the file's size
+            del entry.getparent()[0]
 
 
 def _feed_entries(body: bytes, url: str) -> Iterator[_Row]:

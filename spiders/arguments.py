@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
 from scrapy_forager.policies.ordering.topic import Topic
 from scrapy_forager.policies.scope.rules import LinkRules, Scope
 from scrapy_forager.policies.scope.seeds import Seed, seed_url, split_urls
+from scrapy_forager.policies.scope.spec import Arguments
 from scrapy_forager.spiders.seed_lists import read_seed_file
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
@@ -21,29 +20,18 @@ _FILE_NAME = re.compile(r"[./~]|.*\.(txt|csv|tsv|xls[xm]?|ods|list)$", re.IGNORE
 _SEPARATOR = re.compile(r",\s+|,(?=(?!https?:)[a-z]+://|$)|\n", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Arguments:
-    """The spider's arguments, checked. None stands for one that was not given."""
-
-    seeds: list[Seed]
-    scope: Scope | None
-    allow: list[str] | None
-    deny: list[str] | None
-    topic: str | None
-
-    @classmethod
-    def read(
-        cls, seeds: object, scope: str | None, allow: Patterns | None, deny: Patterns | None, topic: object
-    ) -> Self:
-        try:
-            chosen = None if scope is None else Scope(values.one_of(scope.strip().lower(), list(Scope)))
-        except ValueError as error:
-            raise ForagerError(f"`scope` {error}") from None
-        parts = seeds if isinstance(seeds, list | tuple | set) else [seeds or ""]
-        given = [seed for part in parts for seed in read_seeds(str(part))]
-        arguments = cls(given, chosen, _texts(allow), _texts(deny), _topic(topic))
-        LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
-        return arguments
+def read_arguments(
+    seeds: object, scope: str | None, allow: Patterns | None, deny: Patterns | None, topic: object
+) -> Arguments:
+    try:
+        chosen = None if scope is None else Scope(values.one_of(scope.strip().lower(), list(Scope)))
+    except ValueError as error:
+        raise ForagerError(f"`scope` {error}") from None
+    parts = seeds if isinstance(seeds, list | tuple | set) else [seeds or ""]
+    given = [seed for part in parts for seed in read_seeds(str(part))]
+    arguments = Arguments(given, chosen, _texts(allow), _texts(deny), _topic(topic))
+    LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
+    return arguments
 
 
 def read_seeds(argument: str) -> list[Seed]:

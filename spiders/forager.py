@@ -30,7 +30,7 @@ from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsed import own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.spiders.arguments import Arguments, Patterns, read_watch
+from scrapy_forager.spiders.arguments import Patterns, read_arguments, read_watch
 from scrapy_forager.spiders.defaults import set_safe_defaults
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
@@ -64,7 +64,7 @@ class ForagerSpider(UrlSpider):
             # scrapyd passes `_job`, and a feed's URI can name any attribute, so only near misses are refused.
             if meant := values.near_miss(name, _ARGUMENTS):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
-        self._arguments = Arguments.read(seeds, scope, allow, deny, topic)
+        self._arguments = read_arguments(seeds, scope, allow, deny, topic)
         self.watching = read_watch(watch)
         self.logins = Logins(seed.url for seed in self._arguments.seeds)
         self._undo_at_close = ExitStack()

@@ -17,10 +17,9 @@ from scrapy_forager.pages.urls import host_of, without_credentials
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.rules import Scope
 from scrapy_forager.policies.scope.seeds import Seed, seed_url
-from scrapy_forager.policies.scope.spec import CrawlSpec, SeedRecord, pending_edits
+from scrapy_forager.policies.scope.spec import Arguments, CrawlSpec, SeedRecord, pending_edits
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.waiting import Condition
-from scrapy_forager.spiders.arguments import Arguments
 from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.store.format import SPEC, SPEC_KEYS, WITH_PASSWORDS
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from scrapy.linkextractors import IGNORED_EXTENSIONS
-
 from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import State, Trust, UrlRecord
 from scrapy_forager.model.visits import Reading, code_of
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
+from scrapy_forager.pages.media import FILE_ENDINGS
 from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
 from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.policies.junk.knowledge import Knowledge
@@ -20,7 +19,6 @@ from scrapy_forager.policies.junk.soft404.addresses import without_query
 from scrapy_forager.policies.junk.traps import PageYield
 
 _JUNK = (Guess.SOFT_404, Guess.THIN, Guess.CHEATING)
-_FILES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
 _FEWEST_FILTERS = 3
 _LISTINGS_REMEMBERED = 10_000
 
@@ -129,7 +127,7 @@ class Learner:
         site = site_of(url)
         pictures = [self._novelty.is_new(site, without_query(source)) for source in reading.pictures]
         links = map(without_query, reading.links)
-        outward = [link for link in links if link.lower().endswith(_FILES) or site_of(link) != site]
+        outward = [link for link in links if link.lower().endswith(FILE_ENDINGS) or site_of(link) != site]
         return bool(self._novelty.grade(site, url, outward)) or any(pictures)
 
     def _weigh(

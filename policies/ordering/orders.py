@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from math import isfinite
+from pkgutil import resolve_name
 from typing import Any
-
-from scrapy.utils.misc import load_object
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Link, UrlRecord
@@ -162,7 +161,7 @@ def _weights(given: Mapping[str, Any]) -> dict[str, float]:
 
 def _imported(path: str) -> Any:
     try:
-        return load_object(path)
+        return resolve_name(":".join(path.rsplit(".", 1)))  # or the error of a broken module would be lost
     except Exception as error:
         raise ValueError(f"names {path}, which cannot be imported: {error!r}") from error
 

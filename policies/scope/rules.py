@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from scrapy.linkextractors import IGNORED_EXTENSIONS
-
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.pages.media import FILE_ENDINGS
 from scrapy_forager.pages.pdf import NEEDS_EXTRA, can_read_pdfs
 from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
 
 # These end the names of products and domains too, as in Node.js and acme.ai, so only the answer can tell.
 _IN_NAMES = {"ai", "au", "bat", "bin", "css", "js", "mid", "ps", "py", "qt", "ra", "rb", "rm", "sh"}
-_NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS if extension not in _IN_NAMES)
+_NOT_PAGES = tuple(ending for ending in FILE_ENDINGS if ending[1:] not in _IN_NAMES)
 # A wiki's page about a file, as in File:Cat.jpg. The time in a file's name has a digit before its colon.
 _TITLE = re.compile(r"/(?:[^\W\d]|%[89a-f][0-9a-f])++(?::|%3a)[^/]*$")
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")

@@ -10,11 +10,21 @@ from scrapy_forager.pages.pdf import can_read_pdfs
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.policies.scope.rules import LinkRules, Scope
 from scrapy_forager.policies.scope.seeds import Seed
-from scrapy_forager.spiders.arguments import Arguments
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import SEED_ROW, SEEDS, SPEC_KEYS
 
 _PORTION = 1_000
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """The spider's arguments, checked. None stands for one that was not given."""
+
+    seeds: list[Seed]
+    scope: Scope | None
+    allow: list[str] | None
+    deny: list[str] | None
+    topic: str | None
 
 
 class SeedRecord(NamedTuple):

@@ -1,7 +1,8 @@
 import pytest
+from scrapy.linkextractors import IGNORED_EXTENSIONS
 
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.media import HTML, XHTML, content_type, page_type
+from scrapy_forager.pages.media import FILE_ENDINGS, HTML, XHTML, content_type, page_type
 from scrapy_forager.pages.xhtml import as_html
 
 TYPES = {
@@ -53,3 +54,7 @@ MARKUP = {
 def test_an_empty_element_of_xhtml_swallows_nothing(markup):
     page = Page(as_html(f'<html>{markup}<p><![CDATA[1 < 2]]></p><a href="/a"/></html>'), "http://a.test/")
     assert (page.text, list(page.links)) == ("1 < 2", ["http://a.test/a"])
+
+
+def test_file_endings_are_those_that_scrapy_passes_over():
+    assert sorted(FILE_ENDINGS) == sorted(f".{extension}" for extension in IGNORED_EXTENSIONS)

@@ -124,9 +124,24 @@ def test_other_files(body):
     assert read_listing(body, BASE, 100) is None
 
 
+PACKED = gzip.compress(SITEMAP.encode(), mtime=0)
+FLAWED_GZIP = {
+    "cut short": PACKED[:-8],
+    "a wrong checksum": PACKED[:-8] + bytes(8),
+    "other bytes at the end": PACKED + b"<!-- cached -->",
+    "in two parts": gzip.compress(SITEMAP[:50].encode()) + gzip.compress(SITEMAP[50:].encode()),
+}
+
+
+@pytest.mark.parametrize("body", FLAWED_GZIP.values(), ids=FLAWED_GZIP)
+def test_flawed_gzip_is_read(body):
+    assert read_listing(body, BASE, 10_000).dates == {A: NOON}
+
+
 UNREADABLE = {
     "a bomb": (gzip.compress(b"<urlset>" + b" " * 100_000), "too-large"),
     "broken gzip": (b"\x1f\x8b\x08" + b"\xff" * 40, "bad-sitemap-or-feed"),
+    "a gzip header alone": (PACKED[:10], "bad-sitemap-or-feed"),
     "entities": (b'<!DOCTYPE rss [<!ENTITY a "aaaa">]><rss>&a;&a;</rss>', "bad-sitemap-or-feed"),
 }
 

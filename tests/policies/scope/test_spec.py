@@ -2,7 +2,7 @@ from itertools import permutations
 
 from scrapy_forager.policies.scope.seeds import Seed
 from scrapy_forager.policies.scope.spec import CrawlSpec, SeedRecord
-from scrapy_forager.spiders.arguments import Arguments
+from scrapy_forager.spiders.arguments import read_arguments
 
 A, B, C = "http://a.test/", "http://b.test/", "http://c.test/"
 
@@ -31,7 +31,7 @@ def test_an_empty_cell_clears_and_a_missing_column_keeps():
 def test_arguments_come_after_what_waits_in_the_inbox():
     removals = [SeedRecord(A, 1), SeedRecord(B, 1)]
     last = CrawlSpec({A: "site", B: "site"})
-    spec = last.amended(removals, Arguments.read(A, "host", None, None, None), [0, 0], None)
+    spec = last.amended(removals, read_arguments(A, "host", None, None, None), [0, 0], None)
     assert not spec.take(removals)
     assert spec.seeds == {A: "host"}
 
