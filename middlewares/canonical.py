@@ -110,9 +110,7 @@ class CanonicalMiddleware(Redirector):
                 return content
         if not context.may_fetch_beside_queue(host_of(target)):
             return None
-        check = self._build_redirect_request(
-            request, response, url=target, callback=NO_CALLBACK, errback=None
-        )
+        check = self.build_request(request, response, url=target, callback=NO_CALLBACK, errback=None)
         leave_headers_behind(request, check)
         check.meta.update(dont_redirect=True, dont_retry=True)
         check.dont_filter = False  # which would let it leave `allowed_domains`

@@ -12,11 +12,12 @@ from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, page_redirect
 from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
+from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_INHERITED = ("proxy", "_auth_proxy", "_scheme_proxy", "download_slot", "bindaddress", "verbatim_url")
+_INHERITED = ("proxy", AUTH_PROXY, SCHEME_PROXY, "download_slot", "bindaddress", "verbatim_url")
 _CONDITIONS = ("If-None-Match", "If-Modified-Since", "Range")
 _TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
 

@@ -21,6 +21,7 @@ from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, Redirect, may_redirect, page_redirect
 from scrapy_forager.pages.stubs import only_leads_to
 from scrapy_forager.pages.urls import absolute, host_of, origin_of, resolve, url_key, without_credentials
+from scrapy_forager.scheduler_ext.compat import RedirectSteps
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
 from scrapy_forager.scheduler_ext.parsed import header_values, page_of
@@ -31,24 +32,20 @@ _LOGIN_META = ("http_user", "http_pass")
 _OWN_DONT_FILTER = "forager_dont_filter"
 
 
-class Redirector(stock.BaseRedirectMiddleware):
+class Redirector(RedirectSteps):
     """What all kinds share. Scrapy's base class counts hops and keeps headers from other origins."""
-
-    crawler: Crawler
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawler.signals.connect(remove_added_headers, signals.request_reached_downloader)
         return super().from_crawler(crawler)
 
-    def _build_redirect_request(
-        self, source_request: Request, response: Response, *, url: str, **kwargs: Any
-    ) -> Request:
+    def build_request(self, source_request: Request, response: Response, *, url: str, **rest: Any) -> Request:
         if isinstance(self.crawler.spider, UrlSpider):  # as for a link: no fragment, and no login
             url = resolve(url) or url
         if url != source_request.url == safe_url_string(url):  # the server insists on its own spelling
-            kwargs["meta"] = {**source_request.meta, "verbatim_url": True}
-        redirected = super()._build_redirect_request(source_request, response, url=url, **kwargs)
+            rest["meta"] = {**source_request.meta, "verbatim_url": True}
+        redirected = super().build_request(source_request, response, url=url, **rest)
         meta, source = redirected.meta, source_request.url
         if origin_of(redirected.url) != origin_of(source) and not meta.get("http_auth_domain"):
             for name in _LOGIN_META:
@@ -58,7 +55,7 @@ class Redirector(stock.BaseRedirectMiddleware):
         carry_on(source_request, redirected)
         return redirected
 
-    def _redirect(self, redirected: Request, request: Request, reason: Any) -> Request:
+    def count_hop(self, redirected: Request, request: Request, reason: Any) -> Request:
         unfiltered = redirected.meta.pop(_OWN_DONT_FILTER, request.dont_filter)
         chain = (*request.meta.get("redirect_urls", ()), request.url)
         earlier = [url_key(url) for url in chain].count(url_key(redirected.url))
@@ -70,7 +67,7 @@ class Redirector(stock.BaseRedirectMiddleware):
                 State.FAILED, f"redirect-loop: it leads back to {without_credentials(redirected.url)}"
             )
         try:
-            super()._redirect(redirected, request, reason)
+            super().count_hop(redirected, request, reason)
         except IgnoreRequest:
             raise Refusal(State.FAILED, "too-many-redirects: max redirections reached") from None
         redirected.dont_filter = unfiltered or earlier > 0
@@ -80,9 +77,9 @@ class Redirector(stock.BaseRedirectMiddleware):
         return redirected
 
     def _go(self, request: Request, response: Response, url: str, kind: Kind) -> Request:
-        redirected = self._redirect_request_using_get(request, response, url)
+        redirected = self.build_get_request(request, response, url)
         leave_headers_behind(request, redirected)
-        return self._redirect(redirected, request, REASONS[kind])
+        return self.count_hop(redirected, request, REASONS[kind])
 
     @staticmethod
     def _arrived(request: Request, response: Response) -> Response:
@@ -102,13 +99,11 @@ class HttpRedirectMiddleware(Redirector, stock.RedirectMiddleware):
             result = response
         return result if isinstance(result, Request) else self._arrived(request, result)
 
-    def _build_redirect_request(
-        self, source_request: Request, response: Response, *, url: str, **kwargs: Any
-    ) -> Request:
+    def build_request(self, source_request: Request, response: Response, *, url: str, **rest: Any) -> Request:
         target = location_in(response.headers.get("Location") or b"", source_request.url)
         if target and target != absolute(url):  # else Scrapy's spelling of it stays
             url = target
-        return super()._build_redirect_request(source_request, response, url=url, **kwargs)
+        return super().build_request(source_request, response, url=url, **rest)
 
 
 class PageRedirectMiddleware(Redirector):
@@ -136,8 +131,8 @@ class PageRedirectMiddleware(Redirector):
             return self._arrived(request, response)
         is_ours = isinstance(self.crawler.spider, UrlSpider)
         if not is_ours and (found := self._stock_refresh(request, response)):
-            redirected = self._redirect_request_using_get(request, response, found.url)
-            redirected = self._redirect(redirected, request, REASONS[Kind.META])
+            redirected = self.build_get_request(request, response, found.url)
+            redirected = self.count_hop(redirected, request, REASONS[Kind.META])
         else:
             found = self._find(request, response)
             # An error page that sends its reader home is still an error.

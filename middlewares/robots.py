@@ -21,6 +21,7 @@ from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.policies.lifecycle import DAY, Fault
+from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
 from scrapy_forager.scheduler_ext.parsed import header_values
@@ -165,11 +166,11 @@ class RobotsMiddleware:
             _IS_ROBOTS: True,
         }
         headers = {}
-        if asker.meta.get("proxy") and "_scheme_proxy" not in asker.meta:
+        if asker.meta.get("proxy") and SCHEME_PROXY not in asker.meta:
             meta["proxy"] = asker.meta["proxy"]
             # In a redirect or a retry, Scrapy has moved the proxy's login from its URL to this header.
             login = asker.headers.get("Proxy-Authorization")
-            if login and asker.meta.get("_auth_proxy", meta["proxy"]) == meta["proxy"]:
+            if login and asker.meta.get(AUTH_PROXY, meta["proxy"]) == meta["proxy"]:
                 headers["Proxy-Authorization"] = login
         url, stats = f"{origin}/robots.txt", self._crawler.stats
         stats.inc_value("robotstxt/request_count")

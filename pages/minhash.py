@@ -97,7 +97,7 @@ def warm_up() -> None:
 @cache
 def _sketch_of(thread: int) -> Any:
     """Making or copying one costs as much as sketching a short text, so each thread keeps its own."""
-    _put_off_import("datasketch")  # whose other modules load half of scipy, for 35 MB and half a second
+    _put_off_import("datasketch")  # a plain import loads half of scipy: 35 MB and 0.5 s in each process
     from datasketch.minhash import MinHash
 
     return MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=np.asarray)

@@ -1,15 +1,18 @@
-"""Every use of Scrapy's internals. Scrapy has no signal for "this request is done", no way to wake
-its engine and none to let another component do a download slot's pacing.
+"""Every use of the internals of Scrapy and Twisted. Scrapy has no signal for "this request is done", no way
+to wake its engine and none to let another component do a download slot's pacing. A DOWNLOADER, feed storage
+or spider middleware of ours could do some of this, but would displace the project's own, or miss its output.
 """
 
-import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from inspect import currentframe
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.redirect import BaseRedirectMiddleware
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import Headers, Response
 from scrapy.resolver import dnscache
@@ -22,12 +25,29 @@ from twisted.web.client import HTTPConnectionPool
 
 Result = Response | Request | Failure
 
+# Scrapy's notes in `meta`: the proxy is the environment's, and which proxy the request's login is for.
+SCHEME_PROXY, AUTH_PROXY = "_scheme_proxy", "_auth_proxy"
+
 _MOST_PERMITS_LENT = 96
 _MOST_IDLE_CONNECTIONS = 256
 
 
 class HeadersTooLargeError(Exception):
     """Scrapy gives only the name of it, within the text of a DownloadFailedError."""
+
+
+class RedirectSteps(BaseRedirectMiddleware):
+    """Scrapy's steps of a redirect, which keep logins from other origins, under names to call or override."""
+
+    build_request = BaseRedirectMiddleware._build_redirect_request
+    build_get_request = BaseRedirectMiddleware._redirect_request_using_get
+    count_hop = BaseRedirectMiddleware._redirect
+
+    def _build_redirect_request(self, *arguments: Any, **named: Any) -> Request:
+        return self.build_request(*arguments, **named)
+
+    def _redirect(self, *arguments: Any, **named: Any) -> Request:
+        return self.count_hop(*arguments, **named)
 
 
 class Compat:
@@ -94,10 +114,8 @@ class Compat:
     ) -> None:
         """Enter a context for as long as each output of a callback, or item of `start`, is dealt with."""
         scraper = self._engine.scraper
-        process, process_start_item = (
-            scraper._process_spidermw_output_async,
-            scraper._start_itemproc_nowait_async,
-        )
+        process = scraper._process_spidermw_output_async
+        process_start_item = scraper._start_itemproc_nowait_async
 
         async def process_within(output: Any, source: Result) -> None:
             with around(output, source):
@@ -136,12 +154,9 @@ class Compat:
 
     def spider_arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """Scrapy keeps no record of them, but the call that got them is what builds the components."""
-        frame = inspect.currentframe()
-        while frame := frame and frame.f_back:
-            if (
-                frame.f_code.co_name in ("crawl", "crawl_async")
-                and frame.f_locals.get("self") is self._crawler
-            ):
+        for frame, _ in walk_stack(currentframe()):
+            is_crawl = frame.f_code.co_name in ("crawl", "crawl_async")
+            if is_crawl and frame.f_locals.get("self") is self._crawler:
                 return frame.f_locals["args"], frame.f_locals["kwargs"]
         return (), {}
 

@@ -17,12 +17,13 @@ from weakref import WeakValueDictionary
 from scrapy import Request, Spider
 
 from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.requests import codec
 
 logger = logging.getLogger(__name__)
 
 _IMMUTABLE = (type(None), int, float, str, bytes)
-_PROXY_META = ("proxy", "_scheme_proxy", "_auth_proxy")
+_PROXY_META = ("proxy", SCHEME_PROXY, AUTH_PROXY)
 _INHERITED = "inherited"
 _LATEST_VALUES = 2_000
 _LARGEST_SHARED = 250_000  # characters; writing more again for each request would stall the crawl
@@ -103,7 +104,7 @@ class RequestCache:
         request is sent, so the store need not see it.
         """
         meta = request.meta
-        if "_scheme_proxy" in meta and "_auth_proxy" in meta and meta["_auth_proxy"] == meta.get("proxy"):
+        if SCHEME_PROXY in meta and AUTH_PROXY in meta and meta[AUTH_PROXY] == meta.get("proxy"):
             request = request.replace(meta={name: meta[name] for name in meta if name not in _PROXY_META})
             request.headers.pop("Proxy-Authorization", None)
         return request
