@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections import OrderedDict
 from typing import Self
 
+from cachetools import LRUCache
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
@@ -22,6 +22,7 @@ from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.policies.lifecycle import DAY, Fault
+from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
 from scrapy_forager.scheduler_ext.parsing import header_values
@@ -74,7 +75,7 @@ class RobotsMiddleware:
         self._context.pacer.obeys_robots = True
         self._named_agent: str | None = crawler.settings["ROBOTSTXT_USER_AGENT"]
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
-        self._files: OrderedDict[str, _File] = OrderedDict()
+        self._files: LRUCache[str, _File] = LRUCache(_ORIGINS_IN_MEMORY)
         self._fetches: SingleFlight[str, _File] = SingleFlight()
         crawler.signals.connect(_drop_false_encoding, signals.response_downloaded)
 
@@ -92,8 +93,6 @@ class RobotsMiddleware:
         file = self._files.get(origin)
         if file is None or file.expires <= time.time():
             file = await self._fetches.run(origin, lambda: self._renew(origin, request))
-        else:
-            self._files.move_to_end(origin)
         if file.error:
             raise self._refusal(file.error)
         token = _token(self._named_agent or request.headers.get("User-Agent") or self._default_agent)
@@ -154,9 +153,6 @@ class RobotsMiddleware:
         elif not (known or context.url_spider):  # ours tells of it in its closing lines
             _log_closed(origin, file.error)
         self._files[origin] = file
-        self._files.move_to_end(origin)
-        if len(self._files) > _ORIGINS_IN_MEMORY:
-            self._files.popitem(last=False)
         return file
 
     async def _download(self, origin: str, asker: Request) -> Response:
@@ -170,11 +166,11 @@ class RobotsMiddleware:
             _IS_ROBOTS: True,
         }
         headers = {}
-        if asker.meta.get("proxy") and "_scheme_proxy" not in asker.meta:
+        if asker.meta.get("proxy") and SCHEME_PROXY not in asker.meta:
             meta["proxy"] = asker.meta["proxy"]
             # In a redirect or a retry, Scrapy has moved the proxy's login from its URL to this header.
             login = asker.headers.get("Proxy-Authorization")
-            if login and asker.meta.get("_auth_proxy", meta["proxy"]) == meta["proxy"]:
+            if login and asker.meta.get(AUTH_PROXY, meta["proxy"]) == meta["proxy"]:
                 headers["Proxy-Authorization"] = login
         url, stats = f"{origin}/robots.txt", self._crawler.stats
         stats.inc_value("robotstxt/request_count")
