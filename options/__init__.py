@@ -1,5 +1,6 @@
 """Every `FORAGER_*` setting, declared once with its reader and its default."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -36,6 +37,12 @@ def _strategies(value: Any) -> frozenset[str]:
     return frozenset(values.one_of(name, STRATEGIES) for name in values.names(value))
 
 
+def _parse_processes() -> int:
+    """One core gains nothing by them, and one crawl cannot keep more than four busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 0 if cores == 1 else min(cores, 4)
+
+
 def _setting(default: Any, read: Callable[[Any], Any]) -> Any:
     return field(default=default, metadata={"read": read})
 
@@ -59,6 +66,7 @@ class Options:
     bandwidth: float | None = _setting(None, values.number(above=True))
     allow_ips: tuple[Network, ...] = _setting((), values.networks)
     deny_ips: tuple[Network, ...] = _setting((), values.networks)
+    parse_processes: int = _setting(_parse_processes(), values.whole_number())
     revisit_min: float = _setting(600.0, values.number())
     revisit_max: float = _setting(30 * 86400.0, values.number())
     revisit_strategies: frozenset[str] = _setting(frozenset(STRATEGIES), _strategies)
