@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from usage import sampling
+
 HERE = Path(__file__).resolve().parent
 COMMON = {
     "TWISTED_DNS_RESOLVER": "scrapy_forager.commands.web.resolver.LoopbackResolver",
@@ -26,6 +28,12 @@ STOCK_PROJECT = "SPIDER_MODULES = ['baselines']\n"
 @dataclass
 class Crawl:
     folder: Path
+    samples: list  # of `usage.sampling`
+
+    @property
+    def peak(self):
+        """The most MiB that the crawl's processes held together."""
+        return self.samples[-1][2]
 
     @property
     def cpu(self):
@@ -68,13 +76,16 @@ def crawl_with_crawlee(seed):
 
 
 def _run(crawler, command, folder):
-    run = subprocess.run(
-        command, cwd=folder, env=_environment(folder), capture_output=True, text=True, check=False
-    )
-    if run.returncode or "Traceback" in run.stderr:
-        around = max(run.stderr.find("Traceback") - 500, 0)
-        raise SystemExit(f"The crawl with {crawler} failed:\n{run.stderr[around:][:8000]}")
-    return Crawl(folder)
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with (
+        subprocess.Popen(command, cwd=folder, env=_environment(folder), **streams) as run,
+        sampling(run.pid) as samples,
+    ):
+        _, log = run.communicate()
+    if run.returncode or "Traceback" in log:
+        around = max(log.find("Traceback") - 500, 0)
+        raise SystemExit(f"The crawl with {crawler} failed:\n{log[around:][:8000]}")
+    return Crawl(folder, samples)
 
 
 def _environment(folder):

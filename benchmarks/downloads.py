@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from threading import Timer
 
 from crawls import COMMON, READY_PROJECT, _environment
+from usage import sampling
 
 from scrapy_forager import store as stores
 from scrapy_forager.commands.why import explain
@@ -40,14 +41,16 @@ def try_limit(url, timeout):
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         watchdog = Timer(1.5 * timeout + 20, process.kill)
         watchdog.start()
-        _, status, usage = os.wait4(process.pid, 0)
+        with sampling(process.pid) as samples:
+            _, status, usage = os.wait4(process.pid, 0)
         watchdog.cancel()
         seconds, reason = time.monotonic() - started, "OVER A CAP"
         if not status:
             with closing(stores.open_for_reading(str(folder / "store"), "forager")) as store:
                 why = explain(store, url)
                 reason = (explain(store, why["target"]) if why["target"] else why)["reason"]
-        return seconds, usage.ru_maxrss / 1024, reason
+        # Samples can miss a brief peak, and the kernel knows only that of the largest process.
+        return seconds, max(samples[-1][2], usage.ru_maxrss / 1024), reason
 
 
 def main():

@@ -7,8 +7,6 @@ than 80% of the first tenth's speed, or if pages are missing.
 """
 
 import argparse
-import resource
-import sys
 from array import array
 from collections import deque
 from itertools import pairwise
@@ -25,7 +23,7 @@ GOAL = 0.8
 
 
 class Progress:
-    """In the crawl: the time, the CPU seconds and the peak memory at its start and at each page."""
+    """In the crawl: the time at its start and at each page."""
 
     def __init__(self):
         self._marks = array("d")
@@ -39,24 +37,22 @@ class Progress:
         return progress
 
     def _mark(self):
-        self._marks.extend((monotonic(), process_time(), _peak_mib(resource.RUSAGE_SELF)))
+        self._marks.append(monotonic())
 
     def _save(self):
-        np.save("progress.npy", np.reshape(self._marks, (-1, 3)))
-
-
-def _peak_mib(who):
-    return resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        np.save("progress.npy", self._marks)
 
 
 def measure(web):
-    """The marks of `Progress`, and the CPU seconds of the server."""
+    """The time, CPU seconds and peak MiB at each mark of `Progress`; the whole peak; the server's CPU."""
     settings = {"EXTENSIONS": COMMON["EXTENSIONS"] | {"endurance.Progress": 0}}
     with WebServer(web.answer) as server:
         server.hits = deque(maxlen=0)
         before = process_time()
         with crawl("forager", list(map(server.url, web.seeds)), settings) as run:
-            return np.load(run.folder / "progress.npy"), process_time() - before
+            times, samples = np.load(run.folder / "progress.npy"), np.array(run.samples)
+            marks = np.column_stack([np.interp(times, samples[:, 0], column) for column in samples.T])
+            return marks, run.peak, process_time() - before
 
 
 def main():
@@ -66,7 +62,7 @@ def main():
     options = parser.parse_args()
     if not 1 <= options.hosts <= options.pages / 10:
         parser.error("there must be a host, and ten pages for each")
-    marks, server_cpu = measure(GeneratedWeb(hosts=options.hosts, pages=options.pages))
+    marks, peak, server_cpu = measure(GeneratedWeb(hosts=options.hosts, pages=options.pages))
     pages = len(marks) - 1
     speeds = []
     print("tenth  pages a second  CPU ms a page  peak MiB")
@@ -74,8 +70,8 @@ def main():
         seconds, cpu, _ = (marks[last] - marks[first]) / (last - first)
         speeds.append(1 / seconds)
         print(f"{tenth:5}{speeds[-1]:16.1f}{1000 * cpu:15.2f}{marks[last][2]:10.0f}")
-    print(f"{pages} of {options.pages} pages; peak memory {_peak_mib(resource.RUSAGE_CHILDREN):.0f} MiB")
-    print(f"the server was busy {server_cpu / (marks[-1][0] - marks[0][0]):.0%} of the time")
+    print(f"{pages} of {options.pages} pages; peak memory {peak:.0f} MiB")
+    print(f"the server and the meter were busy {server_cpu / (marks[-1][0] - marks[0][0]):.0%} of the time")
     ratio = speeds[-1] / speeds[0]
     print(f"last tenth / first tenth: {ratio:.2f}, goal {GOAL}: {'MISSED' if ratio < GOAL else 'met'}")
     return int(ratio < GOAL or pages < options.pages)

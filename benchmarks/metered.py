@@ -1,9 +1,11 @@
 """`scrapy`, with a meter: python benchmarks/metered.py crawl ...
 
-It writes the crawl's CPU seconds, of all threads, to ./cpu. The meter runs from the spider's opening until
-Scrapy returns, so it covers the last commit and the closing of feeds. Imports, however late, are start-up.
+It writes the crawl's CPU seconds, of all threads and processes, to ./cpu. The meter runs from the spider's
+opening until Scrapy returns, so it covers the last commit and the closing of feeds. Imports in the crawl's
+own process, however late, are start-up. The processes that it starts count in full, with their imports.
 """
 
+import os
 import threading
 from importlib import _bootstrap
 from pathlib import Path
@@ -11,6 +13,12 @@ from time import process_time, thread_time
 
 from scrapy import signals
 from scrapy.cmdline import execute
+
+
+def _cpu():
+    """A child counts once it has ended and been waited for."""
+    times = os.times()
+    return process_time() + times.children_user + times.children_system
 
 
 class Meter:
@@ -24,12 +32,12 @@ class Meter:
         return self
 
     def start(self):
-        self._started = process_time()
+        self._started = _cpu()
         # Both `import` and `import_module` pass through here, and only for a module that is not loaded yet.
         self._load, _bootstrap._find_and_load = _bootstrap._find_and_load, self._timed_load
 
     def save(self):
-        Path("cpu").write_text(str(process_time() - self._started - self._imports))
+        Path("cpu").write_text(str(_cpu() - self._started - self._imports))
 
     def _timed_load(self, *arguments):
         thread = threading.get_ident()

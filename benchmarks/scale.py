@@ -22,6 +22,7 @@ from crawls import crawl
 from scrapy import signals
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
+from usage import usage
 
 from scrapy_forager.commands.web.server import Reply, WebServer
 from scrapy_forager.model.records import Batch, State, UrlRecord
@@ -104,21 +105,22 @@ class Probe:
     def _first_answer(self):
         if not self._ticks.running and "first_answer" not in self._figures:
             self._figures["first_answer"], self._last_tick = time.time(), time.monotonic()
-            self._crawling_from = time.process_time()
+            self._crawling_from, _ = usage()
             self._ticks.start(0.01)
 
     def _tick(self):
         now, writer = time.monotonic(), CrawlContext.of(self._crawler).writer
         self._figures["stall"] = max(self._figures["stall"], now - self._last_tick)
         self._last_tick = now
-        wanted, cpu = self._crawler.settings.getint("SCALE_URLS"), time.process_time()
+        wanted = self._crawler.settings.getint("SCALE_URLS")
         if self._stage == "growing" and writer.committer.found >= wanted:
             self._crawler.engine.pause()
+            cpu, _ = usage()
             self._stage, self._ranking_from = "ranking", cpu
             self._figures.update(urls=writer.committer.found, crawling=cpu - self._crawling_from)
             writer.crawl_state["ranked"] = 0 if wanted else 1  # 0 makes a round due
         elif self._stage == "ranking" and writer.crawl_state["ranked"]:
-            self._stage, self._figures["ranking"] = "closing", cpu - self._ranking_from
+            self._stage, self._figures["ranking"] = "closing", usage()[0] - self._ranking_from
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="shutdown"))
 
     def _write(self):
@@ -132,7 +134,8 @@ def run(port, store, urls):
     launched = time.time()
     with crawl("forager", f"http://site0.test:{port}/", settings | {"SCALE_URLS": urls}, scope="any") as done:
         figures = json.loads((done.folder / "figures").read_text())
-        return figures | {"start": figures["first_answer"] - launched}
+        memory = max(figures["memory"], done.peak)  # samples can miss a brief peak
+        return figures | {"start": figures["first_answer"] - launched, "memory": memory}
 
 
 def measure(port, urls, live):
