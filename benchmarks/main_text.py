@@ -43,7 +43,7 @@ def baseline(html, url):
 def whole_page(html, url):
     """All that a crawl asks of a page."""
     page = Page(html, url)
-    directives = page.canonical, page.refreshes, page.scripts, page.load_handlers, page.robots("forager")
+    directives = page.canonical, page.refreshes, page.scripts, page.load_handlers, page.robots
     return page.title, page.text, page.language, page.published, page.links, directives
 
 

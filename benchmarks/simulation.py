@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from scrapy_forager.crawling.commit import Committer
 from scrapy_forager.crawling.ranks import revisions
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.options import Options
@@ -121,7 +122,7 @@ class _Crawl:
         outlinks = [self._outlink(node, depth=record.depth + 1, via=record.key) for node in links]
         for outlink in outlinks:
             self._frontier.announce(outlink.host)
-        verdict = Verdict(State.STORED, "fetched")
+        verdict = Verdict(State.STORED, read_reason("fetched"))
         self._visits.append(Visit(record, self._now, verdict=verdict, outlinks=outlinks, links=links))
         return Fetch(record.key, self._now - START)
 

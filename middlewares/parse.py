@@ -4,7 +4,7 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 
 from scrapy_forager.crawling.pool import WorkerError
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
@@ -17,7 +17,7 @@ from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 class ParseMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, UrlSpider)
-        self._spider = crawler.spider
+        self._spider, self._stats = crawler.spider, crawler.stats
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -31,4 +31,6 @@ class ParseMiddleware:
                 raise Refusal(State.FAILED, Reason(Code.UNREADABLE, str(error)), excused=True) from None
             if page.problem:
                 raise Refusal(State.SKIPPED, page.problem)
+            if page.is_page and not isinstance(response, HtmlResponse):
+                self._stats.inc_value("forager/pdf/read")
         return response

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -84,6 +85,8 @@ def _links(document: Any, page: Any) -> Iterator[str]:
 
 
 def _bound_resources() -> None:
+    if sys.platform == "linux":  # PR_SET_PDEATHSIG, so that it dies with a crawl that is killed
+        ctypes.CDLL(None).prctl(1, ctypes.c_ulong(signal.SIGKILL))
     with suppress(ImportError, ValueError):  # the system lacks such limits, or has lower ones
         import resource
 

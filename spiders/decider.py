@@ -18,7 +18,7 @@ from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import MAY_LIST, Fetch
-from scrapy_forager.pages.media import LARGEST_SITEMAP, PDF, may_be_listing
+from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
 from scrapy_forager.pages.robots import MAX_SIZE
@@ -51,7 +51,7 @@ class Decider:
     def __init__(self, crawler: Crawler, links: LinkFilter) -> None:
         context = CrawlContext.of(crawler)
         self._options = options = context.options
-        self._tracker, self._writer, self._stats = context.tracker, context.writer, crawler.stats
+        self._tracker, self._writer = context.tracker, context.writer
         self._time_slicer = context.time_slicer
         self._token = own_token(crawler.settings)
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
@@ -108,8 +108,6 @@ class Decider:
         self._read[response] = page, stored
         if page.problem and may_list:
             logger.warning("The sitemap or feed %s is not read. %s.", record.url, page.problem)
-        if job.media_type == PDF and page.is_page:
-            self._stats.inc_value("forager/pdf/read")
         return page
 
     def _look_up(self, record: UrlRecord) -> _Stored:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from scrapy_forager.crawling.commit import Committer
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.policies.ordering import graph as graph_module
@@ -36,7 +37,7 @@ def record(committer, key):
 def fetch(committer, key, *links, state=State.STORED, target=None, successor=None):
     page = record(committer, key)
     outlinks = [outlink(link, depth=page.depth + 1) for link in links]
-    verdict = Verdict(state, "permanent", target)
+    verdict = Verdict(state, read_reason("permanent"), target)
     committer.commit(
         visits=[Visit(page, verdict=verdict, outlinks=outlinks, links=list(links), successor=successor)]
     )

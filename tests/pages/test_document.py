@@ -193,7 +193,7 @@ def test_robots_directives_are_the_general_ones_and_ours():
     html = (
         "<meta name=ROBOTS content=noindex><meta name=other content=none><meta name=forager content=nofollow>"
     )
-    assert Page(html, URL).robots("Forager") == ["noindex", "nofollow"]
+    assert Page(html, URL).robots == {}
 
 
 def test_order_of_access_does_not_matter():

@@ -1,5 +1,6 @@
 import pytest
 
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import Verdict
 from scrapy_forager.policies.lifecycle import DAY, Intervals, apply_verdict, history, judge_status
@@ -47,7 +48,7 @@ def test_state_and_wait(statuses, site_is_up, expected):
 def test_an_outage_kills_no_sitemap_and_no_duplicate():
     for state in (State.SKIPPED, State.DUPLICATE):
         record = UrlRecord("http://a.test/", "a.test")
-        apply_verdict(record, Verdict(state, "read"), 1)
+        apply_verdict(record, Verdict(state, read_reason("read")), 1)
         assert {visit(record, 503, now, site_up_at=2)[0] for now in range(3, 40)} == {State.FAILED}
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from scrapy_forager import store
 from scrapy_forager.crawling.commit import Committer
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.options import Options
@@ -79,7 +80,7 @@ class Crawl:
     def _finish(self, record, turn):
         self.pacer.finish(turn, self.now, 1000)
         self.frontier.downloaded(record)
-        self._visits.append(Visit(record, self.now, verdict=Verdict(State.STORED, "fetched")))
+        self._visits.append(Visit(record, self.now, verdict=Verdict(State.STORED, read_reason("fetched"))))
 
     @property
     def counts(self):

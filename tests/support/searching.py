@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from scrapy_forager import search, store
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import Batch, Document, State, UrlRecord
 from scrapy_forager.model.visits import Verdict
 from scrapy_forager.options import Options
@@ -47,7 +48,7 @@ class Collection:
 
     def visit(self, name, state, reason, **metadata):
         [record] = self.store.records([url_key(address(name))]).values()
-        apply_verdict(record, Verdict(state, reason), 0)
+        apply_verdict(record, Verdict(state, read_reason(reason)), 0)
         record.update_metadata(metadata)
         self._batch.records.append(record)
 

@@ -5,6 +5,7 @@ import pytest
 from scrapy_forager import ForagerError, Link, Order
 from scrapy_forager.crawling.commit import Committer
 from scrapy_forager.crawling.ranks import revisions
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.pages.urls import host_of, url_key
@@ -31,7 +32,7 @@ def visit_all(store, order, pages):
         outlinks = [
             Outlink(url_key(to), to, host_of(to), depth=record.depth + 1, via=record.key) for to in links
         ]
-        keys, verdict = [outlink.key for outlink in outlinks], Verdict(State.STORED, "fetched")
+        keys, verdict = [outlink.key for outlink in outlinks], Verdict(State.STORED, read_reason("fetched"))
         committer.commit(visits=[Visit(record, 0, verdict=verdict, outlinks=outlinks, links=keys)])
     for write in revisions(Graph(store.nodes, store.edges), committer, waiting_only=True):
         write()

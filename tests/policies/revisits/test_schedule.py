@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from scrapy_forager.crawling.commit import Committer
+from scrapy_forager.model.reasons import Code, read_reason
 from scrapy_forager.model.records import Batch, State
 from scrapy_forager.model.visits import Claims, Outlink, Verdict, Visit
 from scrapy_forager.options import Options
@@ -16,8 +17,8 @@ from scrapy_forager.policies.revisits.schedule import Schedule
 from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.format import REVISITS
 
-PAGE = Verdict(State.STORED, "fetched")
-MISSING = Verdict(State.DEAD, "http-404", due=99 * DAY)
+PAGE = Verdict(State.STORED, read_reason("fetched"))
+MISSING = Verdict(State.DEAD, read_reason("http-404"), due=99 * DAY)
 
 
 class Crawl:
@@ -58,12 +59,12 @@ def crawl(crawl_with):
 def test_what_gives_no_page_is_returned_to_later_or_by_its_own_rule(crawl):
     verdicts = [
         PAGE,
-        Verdict(State.DUPLICATE, "near-duplicate", 0),
-        Verdict(State.SKIPPED, "noindex", due=1),
-        Verdict(State.REDIRECT, "temporary: HTTP 302", 0, due=1),
-        Verdict(State.REDIRECT, "permanent: HTTP 301", 0, due=1),
-        Verdict(State.FAILED, "http-500", due=2),
-        Verdict(State.SKIPPED, "denied"),
+        Verdict(State.DUPLICATE, read_reason("near-duplicate"), 0),
+        Verdict(State.SKIPPED, read_reason("noindex"), due=1),
+        Verdict(State.REDIRECT, read_reason("temporary: HTTP 302"), 0, due=1),
+        Verdict(State.REDIRECT, read_reason("permanent: HTTP 301"), 0, due=1),
+        Verdict(State.FAILED, read_reason("http-500"), due=2),
+        Verdict(State.SKIPPED, read_reason("denied")),
     ]
     for key, verdict in enumerate(verdicts):
         crawl.visit(crawl.find([key]), 0, verdict)
@@ -73,14 +74,17 @@ def test_what_gives_no_page_is_returned_to_later_or_by_its_own_rule(crawl):
 
 
 def test_a_feed_keeps_the_time_that_its_news_gave_it(crawl):
-    feed = Verdict(State.SKIPPED, "feed", due=DAY)
-    crawl.visit(crawl.find([1]), 0, feed, claims=Claims("feed", {}, 600, 30 * DAY))
+    feed = Verdict(State.SKIPPED, read_reason("feed"), due=DAY)
+    crawl.visit(crawl.find([1]), 0, feed, claims=Claims(Code.FEED, {}, 600, 30 * DAY))
     assert crawl.due(1) == 600
 
 
 def test_a_feed_that_goes_missing_is_asked_for_again_soon(crawl):
     crawl.visit(
-        crawl.find([1]), DAY, Verdict(State.SKIPPED, "feed"), claims=Claims("feed", {}, 600, 30 * DAY)
+        crawl.find([1]),
+        DAY,
+        Verdict(State.SKIPPED, read_reason("feed")),
+        claims=Claims(Code.FEED, {}, 600, 30 * DAY),
     )
     crawl.visit([1], 2 * DAY, MISSING)
     assert crawl.due(1) == 2.25 * DAY
@@ -88,7 +92,7 @@ def test_a_feed_that_goes_missing_is_asked_for_again_soon(crawl):
 
 def test_a_skipped_page_is_returned_to_less_often_unless_it_has_new_links(crawl):
     crawl.find([1, 2])
-    noindex = Verdict(State.SKIPPED, "noindex", due=1)
+    noindex = Verdict(State.SKIPPED, read_reason("noindex"), due=1)
     for day in range(5):
         crawl.committer.wake_due(99 * DAY)
         crawl.visit([1], day * DAY, noindex)
@@ -99,25 +103,25 @@ def test_a_skipped_page_is_returned_to_less_often_unless_it_has_new_links(crawl)
 
 def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
     def read(day, stated):
-        claims = Claims("sitemap", {2: stated * DAY}, 0, 30 * DAY)
-        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, "sitemap"), claims=claims, links=[2])
+        claims = Claims(Code.SITEMAP, {2: stated * DAY}, 0, 30 * DAY)
+        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, read_reason("sitemap")), claims=claims, links=[2])
 
     crawl.visit(crawl.find([1, 2])[1:], DAY)
     read(1.1, 1)
     crawl.visit([2], 2.1 * DAY, changed=True)
     read(2.2, 3)  # a day without a time stands for its end
-    result = crawl.visit([2], 2.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
+    result = crawl.visit([2], 2.3 * DAY, Verdict(State.STORED, read_reason("unchanged")), changed=False)
     assert not result.stats["hints/date-wrong"]
     read(3.2, 4)
-    result = crawl.visit([2], 3.3 * DAY, Verdict(State.STORED, "unchanged"), changed=False)
+    result = crawl.visit([2], 3.3 * DAY, Verdict(State.STORED, read_reason("unchanged")), changed=False)
     assert result.stats["hints/date-wrong"] == 1
 
 
 @pytest.mark.parametrize(("run_began", "is_queued"), [(DAY, False), (2 * DAY, True)])
 def test_a_new_date_brings_no_second_fetch_within_a_run(crawl, run_began, is_queued):
     def read(day):
-        claims = Claims("sitemap", {2: day * DAY}, 0, 30 * DAY)
-        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, "sitemap"), claims=claims, links=[2])
+        claims = Claims(Code.SITEMAP, {2: day * DAY}, 0, 30 * DAY)
+        crawl.visit([1], day * DAY, Verdict(State.SKIPPED, read_reason("sitemap")), claims=claims, links=[2])
 
     crawl.find([1, 2])
     read(0.5)
@@ -131,7 +135,7 @@ def test_a_new_date_brings_no_second_fetch_within_a_run(crawl, run_began, is_que
 def test_a_failure_teaches_no_rate_and_a_dead_page_leaves_the_counts(crawl):
     crawl.visit(crawl.find([1, 2]), 0)
     before = crawl.profile()
-    crawl.visit([1], DAY, Verdict(State.FAILED, "http-503", due=DAY + 600, failures=1))
+    crawl.visit([1], DAY, Verdict(State.FAILED, read_reason("http-503"), due=DAY + 600, failures=1))
     assert (crawl.due(1), crawl.profile().rates) == (DAY + 600, before.rates)
     crawl.visit([2], DAY, MISSING)
     assert (len(crawl.profile().rates), len(crawl.profile().claims)) == (1, 1)
