@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Addon", "DuplicatePipeline", "ForagerError", "Link", "Order", "RedirectMiddleware"]
 
-# Every `scrapy` command imports this package for its record point, so nothing is loaded until it is used.
+# Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
 _MODULES = {
     "Addon": "addon",
     "DuplicatePipeline": "pipelines.duplicates",

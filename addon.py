@@ -103,7 +103,7 @@ def _replace_stock_middlewares(settings: Settings) -> None:
         redirect.MetaRefreshMiddleware: PageRedirectMiddleware,
     }
     if any(issubclass(middleware, RedirectMiddleware) for middleware in listed):
-        for stock in replacements:  # the project's record does the work of both
+        for stock in replacements:  # the project's entry does the work of both
             settings.set_in_component_priority_dict(_MIDDLEWARES, stock, None)
         replacements = {}
     if load_object(settings["ROBOTSTXT_PARSER"]) is ProtegoRobotParser:

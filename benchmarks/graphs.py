@@ -24,7 +24,7 @@ _PAGE = re.compile(r"/page/(\d+)")
 
 
 class Graph:
-    """Nodes are numbered from 0, and `hosts` and `links` have a record for each.
+    """Nodes are numbered from 0, and `hosts` and `links` have an entry for each.
 
     The data does not say in what order a page had its links. They are sorted, unless `shuffle` is a seed.
     """

@@ -1,4 +1,4 @@
-"""Known-item queries from a manual's own index: a record's words, and the pages that it points to."""
+"""Known-item queries from a manual's own index: an entry's words, and the pages that it points to."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ SITES = ("pg", "dj", "py")
 def queries(site, wording):
     """Each query with the paths that answer it.
 
-    `record` is the record as printed, such as "join() (threading.Thread method)". `term` leaves out what
+    `entry` is the entry as printed, such as "join() (threading.Thread method)". `term` leaves out what
     follows the term, as someone who types it would, and any page that is listed under it then counts.
     """
     wanted = defaultdict(set)
@@ -38,21 +38,21 @@ def _read(site, name):
 
 
 def _docbook(site):
-    for record in _read(site, "bookindex.html").css("div.indexdiv dt"):
-        above = record.xpath("ancestor::dd[1]/preceding-sibling::dt[1]/text()[1]").get()
-        own = record.xpath("text()[1]").get("").rstrip(", \n")
-        links = record.css("a.indexterm::attr(href)").getall()
+    for entry in _read(site, "bookindex.html").css("div.indexdiv dt"):
+        above = entry.xpath("ancestor::dd[1]/preceding-sibling::dt[1]/text()[1]").get()
+        own = entry.xpath("text()[1]").get("").rstrip(", \n")
+        links = entry.css("a.indexterm::attr(href)").getall()
         yield (above.rstrip(", \n"), own, links) if above else (own, "", links)
 
 
 def _sphinx(site):
-    for record in _read(site, "genindex-all.html" if site == "py" else "genindex.html").css(".indextable li"):
-        term, _, qualifier = _words(record).partition(" (")
+    for entry in _read(site, "genindex-all.html" if site == "py" else "genindex.html").css(".indextable li"):
+        term, _, qualifier = _words(entry).partition(" (")
         qualifier = qualifier and f"({qualifier}"
-        if above := record.xpath("ancestor::li[1]"):
-            term, qualifier = _words(above[0]).partition(" (")[0], _words(record)
-        yield term, qualifier, record.xpath("a/@href").getall()
+        if above := entry.xpath("ancestor::li[1]"):
+            term, qualifier = _words(above[0]).partition(" (")[0], _words(entry)
+        yield term, qualifier, entry.xpath("a/@href").getall()
 
 
-def _words(record):
-    return record.xpath("text()[1]").get("").strip() or record.xpath("string(a[1])").get()
+def _words(entry):
+    return entry.xpath("text()[1]").get("").strip() or entry.xpath("string(a[1])").get()

@@ -70,11 +70,14 @@ def generated_records(pages, now):
 def fill(store, pages):
     now = time.time()
     records, profiles = generated_records(pages, now), {}
+    text = "word " * 300
     while portion := list(islice(records, PORTION)):
         stored = [record for record in portion if record.state is State.STORED]
         documents = [
-            Document(e.key, e.key, (), {"url": e.url, "title": f"Article {e.number}", "text": "word " * 300})
-            for e in stored
+            Document(
+                page.key, page.key, (), {"url": page.url, "title": f"Article {page.number}", "text": text}
+            )
+            for page in stored
         ]
         for record in stored:
             profile = profiles.setdefault(record.host, Profile(returns=1, daily_quota=1_000))
@@ -113,7 +116,7 @@ def main():
         with closing(stores.open_for_reading(location)) as store:
             reading, _ = timed(read_records, store)
             cpu, wall = timed(write_report, store, file)
-        print(f"reading every entry: {reading:.1f} s of CPU")
+        print(f"reading every record: {reading:.1f} s of CPU")
         print(
             f"the report: {cpu:.1f} s of CPU ({cpu / reading:.2f} times that), {wall:.1f} s in all,", end=" "
         )

@@ -4,7 +4,7 @@
     python benchmarks/search.py speed [--pages 100000] [--queries 1000]
     python benchmarks/search.py outline
 
-`known` crawls Debian's manuals without their index pages, and asks for the records of those indexes.
+`known` crawls Debian's manuals without their index pages, and asks for the entries of those indexes.
 `speed` makes a store of pages from the manuals' own lines. `outline` tells what a crawl pays to store
 headings, keywords and anchors. The exit status is 1 if a goal is missed.
 """
@@ -157,7 +157,7 @@ def made_store(count, sites, work):
 
 
 def mixed_queries(count, sites, opened, pages):
-    """Index records, and runs of one to four words from the pages, so that common words come up often."""
+    """Index entries, and runs of one to four words from the pages, so that common words come up often."""
     random = Random(0)
     each = count // (4 * len(sites))
     for site in sites:

@@ -4,7 +4,7 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,12 +25,8 @@ def store_location(options: Namespace, settings: BaseSettings) -> str:
     return str(location)
 
 
-@contextmanager
-def opened_store(options: Namespace, settings: BaseSettings) -> Iterator[Store]:
-    with closing(
-        store.open_for_reading(store_location(options, settings), options.spider, settings)
-    ) as opened:
-        yield opened
+def opened_store(options: Namespace, settings: BaseSettings) -> AbstractContextManager[Store]:
+    return closing(store.open_for_reading(store_location(options, settings), options.spider, settings))
 
 
 def each_store(options: Namespace, settings: BaseSettings) -> Iterator[tuple[str, Store]]:
@@ -51,6 +47,13 @@ def printable(text: object) -> str:
 
 def print_json(value: dict[str, Any]) -> None:
     print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)))
+
+
+def print_result(options: Namespace, value: dict[str, Any], text: str) -> None:
+    if options.json:
+        print_json(value)
+    else:
+        print(text)
 
 
 def span(seconds: float) -> str:

@@ -6,7 +6,7 @@ from contextlib import closing
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.common import each_store, print_json, printable
+from scrapy_forager.commands.common import each_store, print_result, printable
 from scrapy_forager.store.copying import check, copy
 
 
@@ -15,7 +15,5 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         check(source)
         with closing(stores.open_for_crawl(options.target, spider, settings)) as target:
             urls, pages = copy(source, target)
-        if options.json:
-            print_json({"spider": spider, "urls": urls, "pages": pages})
-        else:
-            print(f"{printable(spider)}: copied {urls:,} URLs and {pages:,} pages.")
+        text = f"{printable(spider)}: copied {urls:,} URLs and {pages:,} pages."
+        print_result(options, {"spider": spider, "urls": urls, "pages": pages}, text)

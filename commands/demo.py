@@ -27,13 +27,7 @@ from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.spiders.forager import ForagerSpider
 
-_HOPS = {
-    "http": "30x",
-    "refresh": "Refresh",
-    "meta": "meta",
-    "js": "JavaScript",
-    "canonical": "canonical",
-}
+_HOPS = {"http": "30x", "refresh": "Refresh", "meta": "meta", "js": "JavaScript", "canonical": "canonical"}
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
@@ -77,10 +71,8 @@ def _crawl(
 ) -> dict[str, Any]:
     settings = Settings()
     settings.setmodule("scrapy_forager.settings")
-    quick = {"DOWNLOAD_DELAY": 0.03, "LOG_LEVEL": "WARNING", "HTTPPROXY_ENABLED": False}
-    settings.update(
-        {**quick, "TWISTED_DNS_RESOLVER": LoopbackResolver, "FORAGER_STORE": location, **overrides}
-    )
+    settings.update({"DOWNLOAD_DELAY": 0.03, "LOG_LEVEL": "WARNING", "HTTPPROXY_ENABLED": False})
+    settings.update({"TWISTED_DNS_RESOLVER": LoopbackResolver, "FORAGER_STORE": location, **overrides})
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(ForagerSpider)
     columns = (

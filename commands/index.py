@@ -7,7 +7,7 @@ from pathlib import Path
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import search, store
-from scrapy_forager.commands.common import opened_store, print_json, printable, store_location
+from scrapy_forager.commands.common import opened_store, print_result, printable, store_location
 from scrapy_forager.options import Options
 
 
@@ -16,13 +16,9 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with opened_store(options, settings) as opened:
         folder = index_folder(options, settings)
         changes = search.update_index(folder, opened, rebuild=options.rebuild, on_wait=_say_waiting)
-    if options.json:
-        print_json(changes._asdict() | {"index": str(folder)})
-    else:
-        print(
-            f"Pages in {printable(folder)}: {changes.pages:,}"
-            f" ({changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed)."
-        )
+    counts = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"
+    text = f"Pages in {printable(folder)}: {changes.pages:,} ({counts})."
+    print_result(options, changes._asdict() | {"index": str(folder)}, text)
 
 
 def index_folder(options: Namespace, settings: BaseSettings) -> Path:

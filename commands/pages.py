@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.commands.common import opened_store, print_result, printable
 from scrapy_forager.store.format import COMPARED, OUTLINE
 
 
@@ -12,7 +12,4 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with opened_store(options, settings) as store:
         for document in store.all_documents():
             page = {name: value for name, value in document.fields.items() if name not in (COMPARED, OUTLINE)}
-            if options.json:
-                print_json(page)
-            else:
-                print(printable(page["url"]), printable(page["title"]), sep="\t")
+            print_result(options, page, f"{printable(page['url'])}\t{printable(page['title'])}")

@@ -59,13 +59,10 @@ def _show(console: Console, number: int, hit: search.Hit, *, explain: bool) -> N
     console.print(Text(f"    {printable(hit.url)}", "cyan"), soft_wrap=True)
     passage = Text()
     for part, marked in hit.snippet.parts():
-        plain = marked and not console.color_system
-        passage.append(
-            f"*{printable(part)}*" if plain else printable(part), "bold yellow" if marked else None
-        )
+        star = "*" if marked and not console.color_system else ""
+        passage.append(star + printable(part) + star, "bold yellow" if marked else None)
     if explain:
-        parts = " + ".join(f"{part:.3f} {name}" for name, part in hit.explanation.items()).replace(
-            "+ -", "- "
-        )
+        parts = " + ".join(f"{part:.3f} {name}" for name, part in hit.explanation.items())
+        parts = parts.replace("+ -", "- ")
         passage.append(f"\ntier {hit.tier}, {hit.date}, score {hit.score:.3f} = {parts}", "dim")
     console.print(Padding(passage, (0, 0, 1, 4), expand=False))

@@ -9,7 +9,7 @@ from pathlib import Path
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.common import print_json, printable, store_location, when_taken_up
+from scrapy_forager.commands.common import print_json, print_result, printable, store_location, when_taken_up
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch
 from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
@@ -39,11 +39,9 @@ def _import(options: Namespace, settings: BaseSettings) -> None:
         print(f"The login in ${variable} will be sent to {origin}.{caveat}", file=sys.stderr)
     added = sum(edit.url not in spec.seeds for edit in edits)
     counts = {"added": added, "changed": len(edits) - added, "unchanged": len(seeds) - len(edits)}
-    if options.json:
-        print_json(counts | {"running": running})
-    else:
-        summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
-        print(f"Seeds: {summary}. {when_taken_up(running=running) if edits else ''}".rstrip())
+    summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+    text = f"Seeds: {summary}. {when_taken_up(running=running) if edits else ''}"
+    print_result(options, counts | {"running": running}, text.rstrip())
 
 
 def _export(options: Namespace, settings: BaseSettings) -> None:
@@ -51,19 +49,14 @@ def _export(options: Namespace, settings: BaseSettings) -> None:
     with _opened(options, settings) as (_, spec):
         seeds = [seed._replace(login=seed.login and f"${seed.login}") for seed in _listed(spec)]
     write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
-    if options.json:
-        print_json({"file": str(path), "seeds": len(seeds)})
-    else:
-        print(f"Exported to {printable(path)}: {len(seeds):,}.")
+    text = f"Exported to {printable(path)}: {len(seeds):,}."
+    print_result(options, {"file": str(path), "seeds": len(seeds)}, text)
 
 
 def _list(options: Namespace, settings: BaseSettings) -> None:
     with _opened(options, settings) as (_, spec):
         for seed in _listed(spec):
-            if options.json:
-                print_json(seed._asdict())
-            else:
-                print(*(printable(cell or "-") for cell in seed), sep="\t")
+            print_result(options, seed._asdict(), "\t".join(printable(cell or "-") for cell in seed))
 
 
 def _remove(options: Namespace, settings: BaseSettings) -> None:

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from aiohttp import web
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import print_json
+from scrapy_forager.commands.common import print_result
 from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.webapp import application
 from scrapy_forager.errors import ForagerError
@@ -18,10 +18,7 @@ _LONGEST_LINE = 32_768  # a query of 1,000 characters, each escaped
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    with (
-        closing(LiveStore(options, settings)) as store,
-        _listen(options.host, options.port) as listener,
-    ):
+    with closing(LiveStore(options, settings)) as store, _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()[:2]
         shown = "localhost" if ip_address(address).is_unspecified else options.host
         url = f"http://[{shown}]:{port}/" if ":" in shown else f"http://{shown}:{port}/"
@@ -31,10 +28,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
             print("There is no login: whoever can reach this address can read the crawl.", file=sys.stderr)
 
         def announce(_: str) -> None:
-            if options.json:
-                print_json({"url": url})
-            else:
-                print(f"The report and the search are at {url}\nPress Ctrl-C to stop.")
+            text = f"The report and the search are at {url}\nPress Ctrl-C to stop."
+            print_result(options, {"url": url}, text)
             sys.stdout.flush()
 
         web.run_app(

@@ -46,15 +46,15 @@ def summarise(store: Store) -> dict[str, Any]:
     sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
     run = store.crawl_state().get(RUN, {})
     running = store.in_use()
-    cluster = store.cluster.workers() if store.cluster else []
+    workers = store.cluster.workers() if store.cluster else []
     return {
         "run": "running" if running else run.get("reason") or ("interrupted" if run else "not started"),
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
-        "workers": len(cluster) or int(running),
+        "workers": len(workers) or int(running),
         "redis_workers": [
             {"name": worker.name, "region": worker.status.region or None, "hosts": sum(worker.hosts.values())}
-            for worker in cluster
+            for worker in workers
         ],
         "counts": {state: totals[state] for state in _STATES},
         "sites": sites,

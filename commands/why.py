@@ -61,6 +61,7 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     related = store.records([key for key in (record.target, record.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
     plan = Plan.of(record.read_metadata())
+    rate = plan.track.rate if plan and plan.track.history.returns else None
     return {
         "url": record.url,
         "state": record.state,
@@ -71,9 +72,7 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         "depth": record.depth if known else None,
         "rank": round(record.rank, 3) if known else None,
         "quality": record.read_metadata().get(QUALITY),
-        "changes_per_day": float(f"{plan.track.rate * DAY:.3g}")
-        if plan and plan.track.history.returns
-        else None,
+        "changes_per_day": rate and float(f"{rate * DAY:.3g}"),
         "next_visit": None if record.waiting else moment(record.due),
         "forms": forms_at(store, record),
         "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(record)],

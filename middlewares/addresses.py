@@ -1,7 +1,5 @@
 """Which addresses may be fetched. Every request passes here, so links and redirects are alike."""
 
-from typing import Self
-
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
@@ -11,6 +9,7 @@ from scrapy_forager.middlewares.dns import Address, Names, parse_address, unmapp
 from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.pages.urls import domain_of, host_of
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
 
@@ -28,7 +27,7 @@ def listed_refusal(address: Address, options: Options) -> str | None:
     return None
 
 
-class AddressMiddleware:
+class AddressMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._context = context = CrawlContext.of(crawler)
         cached = crawler.settings.getbool("DNSCACHE_ENABLED")
@@ -38,10 +37,6 @@ class AddressMiddleware:
         self._admitted: set[Address] = set()  # private addresses that a seed is on
         self._signals = crawler.signals
         crawler.signals.connect(self._opened, signals.spider_opened)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _opened(self) -> None:
         if not self._context.schedules:  # our own scheduler notes the start requests itself

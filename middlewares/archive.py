@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
 from weakref import WeakKeyDictionary
 
 from scrapy import Request, signals
@@ -13,13 +12,14 @@ from scrapy.http import Response
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.middlewares.warc import Exchange, WarcFiles
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import report, reported
 from scrapy_forager.scheduler_ext.runs.resuming import BROKEN
 from scrapy_forager.scheduler_ext.waiting import run_on
 
 
-class ArchiveMiddleware:
+class ArchiveMiddleware(Component):
     """An answer goes on only once it is written, so the archive has the source of every stored page."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -32,10 +32,6 @@ class ArchiveMiddleware:
         self._sent: WeakKeyDictionary[Request, datetime] = WeakKeyDictionary()
         self._thread.submit(self._files.recover)
         crawler.signals.connect(self._close, signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if request.url.startswith(("http://", "https://")):

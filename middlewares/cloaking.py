@@ -1,7 +1,6 @@
 """Fetches a sample of pages again as a browser that comes from a search engine. It only reports."""
 
 import logging
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,6 +10,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy_forager.middlewares.probes import answer_of, ask, is_page_request
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.policies.junk.cloaking import difference
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.store.format import CLOAKING
 
@@ -24,7 +24,7 @@ _AS_BROWSER = "forager_as_browser"
 _PAGES_LISTED = 20
 
 
-class CloakingMiddleware:
+class CloakingMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._context = CrawlContext.of(crawler)
@@ -33,10 +33,6 @@ class CloakingMiddleware:
             raise NotConfigured
         self._reported: set[str] = set()
         self._listed: dict[str, dict[str, str]] = {}  # the pages that differ, and how, by host
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         # Only here, once robots.txt has been read under the crawler's own name.

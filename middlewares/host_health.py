@@ -41,28 +41,29 @@ def pause_host(context: CrawlContext, name: str, seconds: float, now: float) -> 
 
 
 def learn_from_answer(
-    context: CrawlContext, turn: Download, request: Request, response: Response, now: float
+    context: CrawlContext, download: Download, request: Request, response: Response, now: float
 ) -> None:
-    health, status = turn.host.health, response.status
+    health, status = download.host.health, response.status
     # One broken page that fails again says nothing new about its host.
     overloaded = status == 429 or (status == 503 and not (request.meta.get("retry_times") and health.backoff))
     if seconds := asked_pause(response, now):
-        agreed = health.note_busy(context.tracker.request_key(request), seconds, now) if turn.is_page else 0
+        key = context.tracker.request_key(request) if download.is_page else None
+        agreed = 0 if key is None else health.note_busy(key, seconds, now)
         # A 429 speaks of the client and not of the URL, and a short pause costs little.
-        is_of_host = not turn.is_page or (status == 429 and seconds <= PATIENCE)
+        is_of_host = not download.is_page or (status == 429 and seconds <= PATIENCE)
         if pause := seconds if is_of_host else agreed:
             pause_host(context, host_of(request.url), pause, now)
         context.count("politeness/retry-after")
     elif overloaded:
-        turn.host.back_off(started=turn.started, now=now)
+        download.host.back_off(started=download.started, now=now)
         context.count("politeness/back-off")
-    if not turn.is_page:
+    if not download.is_page:
         return
     if status >= 500 or status in (403, 429):
         learn_from_failure(context, request, Fault.SERVER if status >= 500 else Fault.BAN, now)
     elif not seconds:
-        health.recover(started=turn.started)
-        health.time_answer(request.meta.get("download_latency", now - turn.started))
+        health.recover(started=download.started)
+        health.time_answer(request.meta.get("download_latency", now - download.started))
         if status < 300:
             health.up_at, health.good_url = now, request.url
 

@@ -4,7 +4,6 @@ import re
 import time
 import zlib
 from dataclasses import dataclass
-from typing import Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -19,6 +18,7 @@ from scrapy_forager.pages.media import HEAD, LARGEST_SITEMAP, may_be_listing, pa
 from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.scheduler_ext.compat import Compat, HeadersTooLargeError
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.parsed import content_type_of
 
@@ -50,7 +50,7 @@ class _Transfer:
     too_large: bool = False
 
 
-class LimitsMiddleware:
+class LimitsMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
@@ -60,10 +60,6 @@ class LimitsMiddleware:
         crawler.signals.connect(self._bound_headers, signals.spider_opened)
         crawler.signals.connect(self._begin, signals.headers_received)
         crawler.signals.connect(self._watch, signals.bytes_received)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         # The spider refuses other long URLs before they are queued, but follows a seed wherever it moves.

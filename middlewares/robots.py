@@ -21,6 +21,7 @@ from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
 from scrapy_forager.pages.urls import host_of, origin_of, resolve
 from scrapy_forager.policies.lifecycle import DAY, Fault
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
 from scrapy_forager.scheduler_ext.parsed import header_values
@@ -64,7 +65,7 @@ class _File(RobotParser):
         return self.rules_for(_token(user_agent)).delay
 
 
-class RobotsMiddleware:
+class RobotsMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
@@ -76,10 +77,6 @@ class RobotsMiddleware:
         self._files: OrderedDict[str, _File] = OrderedDict()
         self._fetches: SingleFlight[str, _File] = SingleFlight()
         crawler.signals.connect(_drop_false_encoding, signals.response_downloaded)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         host = host_of(request.url)

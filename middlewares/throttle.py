@@ -4,7 +4,6 @@ import random
 import time
 from contextlib import nullcontext
 from math import inf
-from typing import Self
 from weakref import WeakSet
 
 from scrapy import Request, signals
@@ -15,10 +14,11 @@ from scrapy.utils.asyncio import call_later, sleep
 
 from scrapy_forager.middlewares.busy_urls import not_before, put_off
 from scrapy_forager.middlewares.host_health import learn_from_answer, learn_from_failure
-from scrapy_forager.middlewares.waiting_lines import Lines
+from scrapy_forager.middlewares.wait_queues import WaitQueues
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.policies.politeness.limiters import LEAD, Limiter, SlotLimiter
+from scrapy_forager.policies.politeness.limiters import LEAD_TIME, Limiter, SlotLimiter
 from scrapy_forager.policies.politeness.pacing import PATIENCE, Download
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import SiteClosed, blame
 
@@ -30,25 +30,21 @@ _LOOK_UP_EVERY = 0.5  # to see whether the crawl is closing
 _TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
 
 
-class ThrottleMiddleware:
+class ThrottleMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._context = CrawlContext.of(crawler)
         self._pacer = pacer = self._context.pacer
         self._compat = self._context.compat
-        self._turns: dict[Request, Download] = {}
+        self._downloads: dict[Request, Download] = {}
         self._sent_back: WeakSet[Request] = WeakSet()
-        self._lines = Lines()
+        self._queues = WaitQueues()
         settings = crawler.settings
         crawler.signals.connect(self._compat.adapt_aiohttp, signals.spider_opened)
-        pacer.listeners.append(self._lines.stir)
+        pacer.listeners.append(self._queues.notify)
         pacer.worker.concurrency = settings.getint("CONCURRENT_REQUESTS") or inf
         pacer.usual_slot.base_delay = settings.getfloat("DOWNLOAD_DELAY")
         pacer.usual_slot.base_concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         name = host_of(request.url)
@@ -58,14 +54,16 @@ class ThrottleMiddleware:
             await self._wait(request, name)
         slot, jitter = self._read_slot(request, name)
         named_slot = None if slot is self._pacer.host(name) else slot
-        turn = self._pacer.start(name, time.time(), is_page=NOT_A_PAGE not in request.meta, slot=named_slot)
-        self._turns[request] = turn
+        is_page = NOT_A_PAGE not in request.meta
+        download = self._pacer.start(name, time.time(), is_page=is_page, slot=named_slot)
+        self._downloads[request] = download
         self._context.tracker.arrive(request)
         slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
         self._compat.clear_slot(request, slot.widen())
-        if any(limiter.delay for limiter in turn.limiters):
-            self._note_departure(turn, _TURNS_TO_SEND if turn.host.connected else _TURNS_TO_CONNECT_AND_SEND)
-        turn.host.connected = False
+        if any(limiter.delay for limiter in download.limiters):
+            turns = _TURNS_TO_SEND if download.host.connected else _TURNS_TO_CONNECT_AND_SEND
+            self._note_departure(download, turns)
+        download.host.connected = False
 
     def _read_slot(self, request: Request, name: str) -> tuple[SlotLimiter, float]:
         """Take over the limits of the request's download slot. Gives its limiter and its jitter."""
@@ -94,12 +92,10 @@ class ThrottleMiddleware:
         while True:
             now = time.time()
             limiters = self._limiters(request, name, now)
-            limiter = next(
-                (one for one in limiters if one.free_at(now) > now or (newcomer and one in self._lines)), None
-            )
-            if limiter is None:
+            full = (one for one in limiters if one.free_at(now) > now or (newcomer and one in self._queues))
+            if (limiter := next(full, None)) is None:
                 return
-            brief = limiter not in self._lines and limiter.free_at(now) <= now + LEAD
+            brief = limiter not in self._queues and limiter.free_at(now) <= now + LEAD_TIME
             with nullcontext() if brief else self._compat.permit_lent():
                 await self._wait_for(limiter, request, name)
             newcomer = False
@@ -114,10 +110,10 @@ class ThrottleMiddleware:
                 await sleep(min(wait, _LOOK_UP_EVERY))
 
     async def _wait_for(self, limiter: Limiter, request: Request, name: str) -> None:
-        async with self._lines.front_of(limiter) as condition:
+        async with self._queues.front_of(limiter) as condition:
             while limiter in self._limiters(request, name, now := time.time()) and limiter.free_at(now) > now:
                 wait = limiter.free_at(now) - now
-                if wait > LEAD and self._gives_up(request, self._pacer.closed_until(name, now) - now):
+                if wait > LEAD_TIME and self._gives_up(request, self._pacer.closed_until(name, now) - now):
                     raise SiteClosed
                 await condition.wait(min(wait, _LOOK_UP_EVERY))
 
@@ -140,26 +136,26 @@ class ThrottleMiddleware:
         """Return a request to its scheduler, if that will not hand it out again at once."""
         closing = self._compat.closing
         if visit := self._context.visit_for(request):
-            visit.postponed = closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD
+            visit.postponed = closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD_TIME
             return request if visit.postponed else None
         if closing and self._is_from_other_scheduler(request):
             self._sent_back.add(again := request.replace(dont_filter=True))
             return again
         return None
 
-    def _note_departure(self, turn: Download, loop_turns: int) -> None:
-        self._pacer.sent(turn, time.time())
+    def _note_departure(self, download: Download, loop_turns: int) -> None:
+        self._pacer.sent(download, time.time())
         if loop_turns:
-            call_later(0, self._note_departure, turn, loop_turns - 1)
+            call_later(0, self._note_departure, download, loop_turns - 1)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if turn := self._turns.pop(request, None):  # else it is from a cache
+        if download := self._downloads.pop(request, None):  # else it is from a cache
             now = time.time()
             self._read_slot(request, host_of(request.url))  # AutoThrottle has just had its say
             closes = b"close" in (response.headers.get("Connection") or b"").lower()
-            turn.host.connected = response.protocol == "HTTP/1.1" and not closes
-            learn_from_answer(self._context, turn, request, response, now)
-            self._pacer.finish(turn, now, len(response.body))
+            download.host.connected = response.protocol == "HTTP/1.1" and not closes
+            learn_from_answer(self._context, download, request, response, now)
+            self._pacer.finish(download, now, len(response.body))
             await put_off(self._context, request, response, now)
         return response
 
@@ -169,6 +165,6 @@ class ThrottleMiddleware:
             return self._send_back(request, now)
         if NOT_A_PAGE not in request.meta and (fault := blame(exception)):
             learn_from_failure(self._context, request, fault, now)
-        if turn := self._turns.pop(request, None):
-            self._pacer.finish(turn, now)
+        if download := self._downloads.pop(request, None):
+            self._pacer.finish(download, now)
         return None

@@ -3,7 +3,7 @@
 The queues themselves are in the store, where a URL waits until its visit is committed, so a crash
 has nothing to put back. Memory holds their heads, and each exchange with the store renews them:
 
-    wants = frontier.wants(now);  ...commit...;  frontier.refill(supply(store, wants, changed_hosts))
+    wants = frontier.wants(now);  ...commit...;  frontier.refill(read_refill(store, wants, changed_hosts))
 
 A host is either ready, or parked on the one limiter that holds it up until that limiter has room.
 """
@@ -274,14 +274,14 @@ class Frontier:
         limiter.noted = True
         return HostNote(name, resume_at, limiter.metadata())
 
-    def refill(self, read_refill: Refill, committed: Iterable[UrlRecord]) -> None:
+    def refill(self, refill: Refill, committed: Iterable[UrlRecord]) -> None:
         for record in committed:
             self._hosts[record.host].busy.discard(record.key)
             self._visited += 1
-        for queue in read_refill.leased:
+        for queue in refill.leased:
             self._hosts[queue.name] = _Host(queue.name)
             self._pacer.enter(queue.name, queue.metadata)
-        for name, (waiting, records) in read_refill.heads.items():
+        for name, (waiting, records) in refill.heads.items():
             if (host := self._hosts[name]).leaving:
                 continue
             host.head = deque(record for record in records if record.key not in host.busy)
@@ -290,10 +290,10 @@ class Frontier:
         self._bar = self._next_bar
         self._lacking = (
             self._lacking_next
-            or (read_refill.more_hosts and len(self._hosts) < _MAX_HOSTS)
+            or (refill.more_hosts and len(self._hosts) < _MAX_HOSTS)
             or any(host.more and not host.head for host in self._hosts.values())
         )
-        self.next_resume, self.has_room = read_refill.next_resume, not read_refill.more_hosts
+        self.next_resume, self.has_room = refill.next_resume, not refill.more_hosts
 
     def _sort_ready(self) -> None:
         self._ready = [self._place(host) for host in self._hosts.values() if host.head and not host.parked]

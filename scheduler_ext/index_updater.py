@@ -4,7 +4,6 @@ import logging
 import time
 from contextlib import closing
 from threading import Event, Thread
-from typing import Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
@@ -14,6 +13,7 @@ from scrapy.utils.asyncio import run_in_thread
 from scrapy_forager import store
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.search import folder_for, update_index
 from scrapy_forager.store.format import VISITED
 
@@ -28,7 +28,7 @@ class _BreakOffError(Exception):
     pass
 
 
-class IndexUpdater:
+class IndexUpdater(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._options = Options.from_settings(crawler.settings)
@@ -40,10 +40,6 @@ class IndexUpdater:
         self._trusted_until = 0.0
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._stop, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _start(self, spider: Spider) -> None:
         self._thread = Thread(target=self._run, args=[spider.name], name="forager-index", daemon=True)

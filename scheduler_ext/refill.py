@@ -18,7 +18,7 @@ _SIFTINGS = 4
 @dataclass(frozen=True, slots=True)
 class RefillRequest:
     now: float
-    notes: list[HostNote]  # to commit before `supply` is called
+    notes: list[HostNote]  # to commit before `read_refill` is called
     released: list[str]
     sizes: dict[str, int]  # for each leased host, how long a new head should be
     low: set[str]  # the hosts that need one even if their queue did not change
@@ -80,6 +80,5 @@ def _in_turns(head: list[UrlRecord], limit: int, busy: set[int], *, return_first
     floor = max((kind[-1].priority for kind in kinds if len(kind) == limit), default=-inf)
     turns = zip_longest(*([record for record in kind if record.key not in busy] for kind in kinds))
     free = [record for record in chain.from_iterable(turns) if record and record.priority >= floor]
-    return [record for record in head if record.key in busy] + sorted(
-        free, key=lambda record: -record.priority
-    )
+    free.sort(key=lambda record: -record.priority)
+    return [record for record in head if record.key in busy] + free

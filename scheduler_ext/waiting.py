@@ -28,7 +28,7 @@ async def run_on(executor: Executor, function: Callable[..., _T], *arguments: An
 
 
 class Condition:
-    """Wakes all who wait when it is rung."""
+    """Wakes all who wait when it is notified."""
 
     def __init__(self) -> None:
         self._waiters: dict[Deferred[None], None] = {}
@@ -48,7 +48,7 @@ class Condition:
             self._wake(waiter)
 
     def notify_soon(self) -> None:
-        """Ring once the caller is done. Without asyncio, a waiter would run within `ring`."""
+        """Notify once the caller is done. Without asyncio, a waiter would run within `notify`."""
         if self._waiters:
             call_later(0, self.notify)
 

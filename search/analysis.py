@@ -45,14 +45,12 @@ def by_character(text: str) -> str:
 
 def by_word(text: str) -> str:
     """A normal text, ready for FORMS. A long Chinese word comes with the shorter ones within it."""
-    if text.isascii():
-        return text
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(_segments(run[0], overlapping=True))} ", text)
+    return text if text.isascii() else segmented(text, overlapping=True)
 
 
-def segmented(text: str) -> str:
+def segmented(text: str, *, overlapping: bool = False) -> str:
     """A normal text with a space between its Chinese words."""
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(_segments(run[0], overlapping=False))} ", text)
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(_segments(run[0], overlapping=overlapping))} ", text)
 
 
 def _segments(run: str, *, overlapping: bool) -> list[str]:

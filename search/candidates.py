@@ -1,7 +1,6 @@
 """Gathers the pages that are worth ranking for one query, from as few tiers as will do."""
 
 from collections import Counter
-from collections.abc import Sequence
 from heapq import nlargest
 from operator import itemgetter
 
@@ -51,7 +50,8 @@ class Candidates:
         while expected and len(hits) < self._size and done < TIERS[-1]:
             enough = (tier for tier in TIERS[done:] if expected * TIER_ENDS[tier - 1] >= self._size)
             last = next(enough, TIERS[-1])
-            hits += self._best(self._within(demand.match, TIERS[done:last]))
+            tiers = TIERS[done:last]
+            hits += self._best(demand.match if tiers == TIERS else narrowed(demand.match, in_tiers(tiers)))
             done, expected = last, max(len(hits), 1) / TIER_ENDS[last - 1]
         self.deepest_tier = done or TIERS[-1]
         return hits
@@ -71,15 +71,11 @@ class Candidates:
         if len(self.pages) >= self._size and not matcher.names_site and self._catalogue.has_several_sites():
             sites = Counter(candidate.signals.site for candidate in self.pages)
             if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.pages)]:
-                most = max(
-                    self._searcher.num_docs - sum(self._searcher.doc_freq("site", s) for s in crowded), 1
-                )
+                left_out = sum(self._searcher.doc_freq("site", site) for site in crowded)
+                most = max(self._searcher.num_docs - left_out, 1)
                 deepest = self.deepest_tier
                 self._admit(self._descend(Demand(without_sites(match, crowded), most)))
                 self.deepest_tier = deepest
-
-    def _within(self, match: Match, tiers: Sequence[int]) -> Match:
-        return match if tiers == TIERS else narrowed(match, in_tiers(tiers))
 
     def _best(self, match: Match) -> Hits:
         return self._searcher.search(match, self._size, count=False).hits

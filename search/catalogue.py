@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from scrapy_forager.store import read_only
 
+_FILE = "catalogue.sqlite3"
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE pages (key INTEGER PRIMARY KEY, version, site, rank, quality, hits, tier, dated, url);
@@ -49,8 +50,8 @@ class Signals(NamedTuple):
 
 
 class Catalogue:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, folder: Path) -> None:
+        self._path = path = folder / _FILE
         self._stamp: object = None  # of the file, if it is read without locks
         self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
         try:
@@ -67,9 +68,9 @@ class Catalogue:
         return self._stamp is not None and self._stamp != read_only.stamp(self._path)
 
     @staticmethod
-    def create(path: Path) -> None:
-        path.touch(mode=0o600)
-        catalogue = Catalogue(path)
+    def create(folder: Path) -> None:
+        (folder / _FILE).touch(mode=0o600)
+        catalogue = Catalogue(folder)
         catalogue._db.executescript(_SCHEMA)
         catalogue.close()
 

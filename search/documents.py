@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Self
 import tantivy
 
 from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
+from scrapy_forager.search.folder import FIRST_WORDS
 from scrapy_forager.search.sites import places, site_name
 from scrapy_forager.store.format import OUTLINE
 
 Fields = Mapping[str, Any]
 
 # The first word of a short line that is no sentence. Such a line tends to define its word.
-_LEAD = re.compile(r"^\w++(?=.{0,120}+(?<![.!?。])$)", re.MULTILINE)
+_FIRST_WORD = re.compile(r"^\w++(?=.{0,120}+(?<![.!?。])$)", re.MULTILINE)
 
 
 class Shown(NamedTuple):
@@ -61,7 +62,7 @@ def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> t
     for part in (text, *(other for other in others if other not in lines)):
         document.add_text("text", by_character(part))
         document.add_text("words", by_word(part))
-    document.add_text("leads", " ".join(_LEAD.findall(text)))
+    document.add_text(FIRST_WORDS, " ".join(_FIRST_WORD.findall(text)))
     return document
 
 

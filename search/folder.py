@@ -18,6 +18,8 @@ from scrapy_forager.search.catalogue import Catalogue
 # Raise it with any change to the fields, the analysis or the catalogue.
 VERSION = 2
 
+FIRST_WORDS = "leads"
+
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
@@ -27,8 +29,8 @@ def _schema() -> tantivy.Schema:
     builder.add_bytes_field("page", stored=True)
     for name in ("title", "headings", "keywords", "anchors", "text"):
         builder.add_text_field(name, tokenizer_name="stems")
-    # The forms in the short fields, those that open a record of a list or a table, and all in the text.
-    for name in ("names", "leads", "words"):
+    # The forms in the short fields, those that open an entry of a list or a table, and all in the text.
+    for name in ("names", FIRST_WORDS, "words"):
         builder.add_text_field(name, tokenizer_name="forms", index_option="freq")
     for name in ("labels", "site", "within"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="freq")
@@ -62,7 +64,7 @@ def start_afresh(folder: Path) -> None:
         file.unlink()
     (folder / "words").mkdir(mode=0o700)
     tantivy.Index(SCHEMA, str(folder / "words"))
-    Catalogue.create(folder / "catalogue.sqlite3")
+    Catalogue.create(folder)
     (folder / "version").write_text(f"{VERSION} {uuid4().hex}")
 
 
@@ -85,10 +87,6 @@ def readable(folder: Path) -> Iterator[Path]:
             if file.suffix != ".lock":
                 Path(links, "words", file.name).symlink_to(file)
         yield Path(links)
-
-
-def open_catalogue(folder: Path) -> Catalogue:
-    return Catalogue(folder / "catalogue.sqlite3")
 
 
 @contextmanager

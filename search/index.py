@@ -9,8 +9,9 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
 from scrapy_forager.search.candidates import Candidates
+from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.documents import Shown
-from scrapy_forager.search.folder import build_of, explained, is_current, open_catalogue, open_words, readable
+from scrapy_forager.search.folder import build_of, explained, is_current, open_words, readable
 from scrapy_forager.search.matching import Matcher
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import rank
@@ -41,7 +42,7 @@ class Index:
             self._seen_in = opened.enter_context(readable(self._folder))
             self._words = open_words(self._seen_in)
             self._words.config_reader("manual")
-            self._catalogue = opened.enter_context(closing(open_catalogue(self._folder)))
+            self._catalogue = opened.enter_context(closing(Catalogue(self._folder)))
             self._opened = opened.pop_all()
         self._build, self._commit = build, commit
 

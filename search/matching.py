@@ -12,13 +12,13 @@ from typing import NamedTuple
 from tantivy import FieldType, Occur, Searcher
 from tantivy import Query as Match
 
-from scrapy_forager.search.folder import SCHEMA
+from scrapy_forager.search.folder import FIRST_WORDS, SCHEMA
 from scrapy_forager.search.query import Query, Word
 from scrapy_forager.search.synonyms import Stems, Synonyms, grouped
 
 # The weight of each field: for a word's stems, for its form, and for the whole query as a phrase.
 _BY_STEM = {"title": 1.3, "headings": 0.5, "keywords": 0.6, "anchors": 0.8}
-_BY_FORM = {"names": 0.7, "leads": 1.2}
+_BY_FORM = {"names": 0.7, FIRST_WORDS: 1.2}
 _AS_PHRASE = {"title": 0.3, "headings": 0.1, "anchors": 0.2}
 _AS_LABEL = 0.6
 _TEXT_BY_STEM, _TEXT_BY_FORM, _TEXT_AS_PHRASE = 0.35, 0.85, 0.9
@@ -47,9 +47,8 @@ class Matcher:
     @property
     def sought(self) -> list[Stems]:
         """What a snippet should mark."""
-        return list(
-            {word.stems: None for word in (*self._query.phrases, *self._query.words, *self._synonyms)}
-        )
+        words = (*self._query.phrases, *self._query.words, *self._synonyms)
+        return list(dict.fromkeys(word.stems for word in words))
 
     def strict(self) -> Demand | None:
         """All the words. None for a query with nothing to look for."""
@@ -90,9 +89,8 @@ class Matcher:
     def _word(self, word: Word, *, loosely: bool) -> Demand:
         if word.is_chinese and not loosely:
             # Its characters may also stand together by chance, as the end of a word and the start of another.
-            return Demand(
-                unscored(_in("words", [word.form or ""])), self._searcher.doc_freq("words", word.form)
-            )
+            form = word.form or ""
+            return Demand(unscored(_in("words", [form])), self._searcher.doc_freq("words", form))
         if loosely and "_" in (word.form or ""):
             return _all([self._in_text(Word((stem,))) for stem in word.stems])
         return self._in_text(word)

@@ -12,7 +12,7 @@ from scrapy_forager.search.results import Snippet
 from scrapy_forager.search.synonyms import Stems
 
 _LENGTH = 200
-_LEAD = 50  # characters before the first match
+_CONTEXT = 50  # characters before the first match
 _REACH = 70  # to each side of one match, for the others
 _MOST_PLACES = 4  # of each word
 _MOST_TRIES = 1_000
@@ -25,8 +25,8 @@ Range = tuple[int, int]
 
 
 def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
-    start = _opening(text, _best_start(_folded(text), sought))
-    end = _closing(text, start)
+    start = _passage_start(text, _best_start(_folded(text), sought))
+    end = _passage_end(text, start)
     before, after = "… " * (start > 0 and text[start - 1] != "\n"), " …" * (end < len(text))
     passage = before + " ".join(text[start:end].split()) + after
     marks: list[Range] = []
@@ -57,18 +57,18 @@ def _best_start(text: str, sought: Sequence[Stems]) -> int:
     return -best[1]
 
 
-def _opening(text: str, match: int) -> int:
-    earliest = max(match - _LEAD, 0)
+def _passage_start(text: str, match: int) -> int:
+    earliest = max(match - _CONTEXT, 0)
     if starts := [start.end() for start in _SENTENCE_START.finditer(text, earliest, match)]:
         return starts[-1]
     return earliest and (text.find(" ", earliest, match) + 1 or earliest)
 
 
-def _closing(text: str, start: int) -> int:
+def _passage_end(text: str, start: int) -> int:
     end = start + _LENGTH
     if end >= len(text):
         return len(text)
-    space = max(text.rfind(blank, end - _LEAD // 2, end + 1) for blank in " \n")
+    space = max(text.rfind(blank, end - _CONTEXT // 2, end + 1) for blank in " \n")
     return space if space > 0 else end
 
 
@@ -76,10 +76,10 @@ def _find(text: str, wanted: Stems, start: int = 0, end: int = maxsize) -> Itera
     """Where a folded text has these stems in a row."""
     first = wanted[0]
     # A stem's last letter may not be the word's, as in `queri`.
-    opening = first[:-1] if len(first) > 2 and first[-1] in "eil" else first
+    prefix = first[:-1] if len(first) > 2 and first[-1] in "eil" else first
     at = max(start, 0) - 1
     for _ in range(_MOST_TRIES):
-        if (at := text.find(opening, at + 1, end)) < 0:
+        if (at := text.find(prefix, at + 1, end)) < 0:
             return
         if at and _WITHIN_WORD.match(text, at - 1):
             continue

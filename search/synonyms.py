@@ -31,7 +31,7 @@ def read_synonyms(path: Path) -> Synonyms:
         if "\ufffd" in line or "\0" in line:
             raise ForagerError(f"{where} is not plain text. Save it as text or CSV in UTF-8, or as .xlsx.")
         asked, arrow, found = _COMMENT.sub("", line).partition("=>")
-        sources, targets = _records(asked), _records(found if arrow else asked)
+        sources, targets = _terms(asked), _terms(found if arrow else asked)
         if arrow and not (sources and targets and "=>" not in found):
             raise ForagerError(f"{where} needs words on both sides of one `=>`.")
         for source in sources:
@@ -51,7 +51,7 @@ def _is_header(cells: list[str]) -> bool:
 def _rules(table: Table) -> Iterator[tuple[str, str]]:
     """Each row's place and text. A sheet loses its header, a title above that, and its columns of remarks."""
     rows = table.rows
-    start = next((at for at in rows if len(_records(_COMMENT.sub("", ", ".join(rows[at])))) > 1), 0)
+    start = next((at for at in rows if len(_terms(_COMMENT.sub("", ", ".join(rows[at])))) > 1), 0)
     header = rows[start] if start and _is_header(rows[start]) else []
     remarks = columns_named(header, _NAMES).get("remark", [])
     for number, cells in rows.items():
@@ -61,7 +61,7 @@ def _rules(table: Table) -> Iterator[tuple[str, str]]:
             yield table.place(number), normal(", ".join(kept))
 
 
-def _records(text: str) -> list[Stems]:
+def _terms(text: str) -> list[Stems]:
     return list(filter(None, map(stems, _SEPARATOR.split(text))))
 
 

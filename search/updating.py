@@ -1,8 +1,9 @@
 """Brings an index into line with its store, by comparing the two. A crawl may run meanwhile."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,19 +15,12 @@ from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess
 from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.documents import anchors_from, dated, document_for
-from scrapy_forager.search.folder import (
-    SCHEMA,
-    explained,
-    is_current,
-    open_catalogue,
-    open_words,
-    start_afresh,
-)
+from scrapy_forager.search.folder import SCHEMA, explained, is_current, open_words, start_afresh
 from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
-from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import CHANGED_AT, HITS, SPEC
+from scrapy_forager.store.base import Store, batched
+from scrapy_forager.store.format import CHANGED_AT, HITS, QUALITY, SPEC
 
 _T = TypeVar("_T")
 
@@ -44,26 +38,21 @@ def update(
     with explained(folder), _sole_writer(folder, on_wait):
         if rebuild or not is_current(folder):
             start_afresh(folder)
-        with closing(open_catalogue(folder)) as catalogue:
+        with closing(Catalogue(folder)) as catalogue:
             step = _Update(store, catalogue, checkpoint)
             changes = step.compare()
             step.write(folder)
             return changes
 
 
-@contextmanager
-def _sole_writer(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+def _sole_writer(folder: Path, on_wait: Callable[[], None]) -> AbstractContextManager[object]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(folder / "writer.lock", mode=0o600)
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except Timeout:
         on_wait()
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 class _Update:
@@ -76,10 +65,10 @@ class _Update:
         """Update the catalogue, and leave pending each page whose words, anchors or tier have changed."""
         catalogue = self._catalogue
         before = catalogue.rows()
-        listed_now = ((e, _row(e, before.get(e.key))) for e in self._records(State.STORED))
-        pages = {record.key: page for record, page in listed_now if page.quality or not _turned_thin(record)}
+        listed = ((record, _row(record, before)) for record in self._records(State.STORED))
+        pages = {record.key: page for record, page in listed if page.quality or not _turned_thin(record)}
         pages = {key: pages[key]._replace(tier=tier) for key, tier in tiers(pages).items()}
-        moves = {e.key: e.target for e in self._records(State.REDIRECT, State.DUPLICATE)}
+        moves = {record.key: record.target for record in self._records(State.REDIRECT, State.DUPLICATE)}
         catalogue.set_moves({key: end for key in moves if (end := _destination(key, moves)) in pages})
         catalogue.set_authorities(authorities(pages.values()))
         removed = before.keys() - pages.keys()
@@ -96,7 +85,7 @@ class _Update:
 
     def _read(self, keys: Sequence[int], pages: Mapping[int, PageRow]) -> set[int]:
         read = set()
-        for portion in self._portions(keys, _PAGES_A_READ):
+        for portion in self._checked(batched(keys, _PAGES_A_READ)):
             for key, document in self._store.documents(portion).items():
                 self._catalogue.put(key, pages[key], dated(document.fields), document.fields["url"])
                 self._catalogue.set_anchors(key, anchors_from(document.fields))
@@ -109,8 +98,8 @@ class _Update:
             return
         writer = open_words(folder).writer(_WRITER_MEMORY, num_threads=1)
         try:
-            for batch in self._portions(pending, _PAGES_A_COMMIT):
-                for portion in self._portions(batch, _PAGES_A_READ):
+            for batch in self._checked(batched(pending, _PAGES_A_COMMIT)):
+                for portion in self._checked(batched(batch, _PAGES_A_READ)):
                     self._replace(writer, dict(portion))
                 writer.commit()
                 self._catalogue.settle(key for key, _ in batch)
@@ -125,26 +114,24 @@ class _Update:
             if tier and key in documents:
                 writer.add_document(document_for(key, tier, documents[key].fields, anchors.get(key, ())))
 
+    def _checked(self, portions: Iterable[_T]) -> Iterator[_T]:
+        for portion in portions:
+            self._checkpoint()
+            yield portion
+
     def _records(self, *states: State) -> Iterator[UrlRecord]:
-        for records in self._store.portions(*states):
-            self._checkpoint()
-            yield from records
-
-    def _portions(self, items: Sequence[_T], size: int) -> Iterator[Sequence[_T]]:
-        for start in range(0, len(items), size):
-            self._checkpoint()
-            yield items[start : start + size]
+        return chain.from_iterable(self._checked(self._store.portions(*states)))
 
 
-def _row(record: UrlRecord, before: PageRow | None) -> PageRow:
+def _row(record: UrlRecord, before: Mapping[int, PageRow]) -> PageRow:
     metadata = record.read_metadata()
     return PageRow(
         version=metadata.get(CHANGED_AT, 0),
         site=site_name(record.url),
         rank=record.rank,
-        quality=metadata.get("quality", 0.5),
+        quality=metadata.get(QUALITY, 0.5),
         hits=metadata.get(HITS, 0),
-        tier=before.tier if before else 0,
+        tier=before[record.key].tier if record.key in before else 0,
     )
 
 

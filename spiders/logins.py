@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from scrapy import Request
@@ -15,6 +14,7 @@ from w3lib.http import basic_auth_header
 
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import origin_of, without_credentials
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 
 HIDDEN = "(hidden)"
@@ -83,16 +83,12 @@ def _closeness(seed: str, url: str) -> int:
     return max(len(start) * url.startswith(start) for start in (seed, folder))
 
 
-class LoginMiddleware:
+class LoginMiddleware(Component):
     """It stands nearer to the network than redirects, retries and the HTTP cache, which so see no login."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._logins: Logins = vars(crawler.spider)["logins"]
         self._signed: set[Request] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if header := self._logins.header_for(request):

@@ -16,8 +16,6 @@ from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.store.format import DEAD, HIT, SEEDS, SUBMITTED, SUBMITTED_DEAD, WATCHING
 
-# The kinds of message, besides HIT and SEEDS. Each has a `url`.
-
 _QUICKEST, _SLOWEST = 0.2, 1.0  # seconds between two rounds
 _MESSAGES_A_READ = 1_000
 _SUBMITTED_PRIORITY = 1

@@ -84,9 +84,8 @@ def _seeds_in(table: Table) -> Iterator[tuple[str, Seed]]:
     start, columns = _header_of(table) or (0, {})
     header = table.rows.get(start, [])
     is_named = table.has_columns and len(list(filter(None, header))) > 1
-    if is_named and (
-        others := [name for at, name in enumerate(header) if name and at not in columns.values()]
-    ):
+    others = [name for at, name in enumerate(header) if name and at not in columns.values()]
+    if is_named and others:
         logger.warning("Passing over the columns %s in %s.", ", ".join(map(repr, others)), table.name)
     for number, cells in table.rows.items():
         at = columns["url"] if is_named else cells.index(_first(cells))
@@ -139,9 +138,8 @@ def _by_name(cells: list[str], columns: Columns, where: str) -> Seed:
         raise ForagerError(f"{where} has {shown(priority)!r} as its priority, which runs from 1 to 10.")
     if scope and not _scope(scope):
         raise ForagerError(f"{where} has {shown(scope)!r} as its scope, which is one of {', '.join(Scope)}.")
-    return Seed(
-        texts["url"], None if priority is None else _priority(priority), scope and _scope(scope), login
-    )
+    number = None if priority is None else _priority(priority)
+    return Seed(texts["url"], number, scope and _scope(scope), login)
 
 
 def _by_order(cells: list[str], where: str) -> Seed:

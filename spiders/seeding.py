@@ -166,9 +166,8 @@ class Seeding:
         from scrapy_forager.store.redis.connection import Server
 
         settings, compat = self._crawler.settings, self._context.compat
-        key = settings.get("REDIS_START_URLS_KEY", "%(name)s:start_urls") % {
-            "name": self._crawler.spidercls.name
-        }
+        template = settings.get("REDIS_START_URLS_KEY", "%(name)s:start_urls")
+        key = template % {"name": self._crawler.spidercls.name}
         client = Server(self._context.options.store or "", settings).client
         start_urls = StartUrls(self._crawler, client, key, self._take_pushed)
         start_urls.begin()
@@ -185,9 +184,8 @@ class Seeding:
 
     def _take_pushed(self, pushed: bytes) -> None:
         text = pushed.decode().strip()
-        url = without_credentials(
-            seed_url(str(json.loads(text).get("url")) if text.startswith("{") else text)
-        )
+        given = str(json.loads(text).get("url")) if text.startswith("{") else text
+        url = without_credentials(seed_url(given))
         scope = self._spec.seeds.get(url) or (self._arguments.scope or Scope.SITE).value
         if edit := self._spec.edit_for(Seed(url, scope=scope)):
             self._take([edit])

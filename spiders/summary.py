@@ -18,7 +18,7 @@ from scrapy_forager.model.visits import Visit, code_of
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
-from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.base import Store
 
 logger = logging.getLogger(__name__)
 
@@ -112,13 +112,12 @@ def count_changes(transaction: Transaction, visited: Sequence[tuple[UrlRecord, V
 
 def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
     """`seeds` has their URLs by key. Those that still wait are left out."""
-    keys, outcomes = list(seeds), []
-    for start in range(0, len(keys), PORTION):
-        for key, seed in store.records(keys[start : start + PORTION]).items():
-            record = _end_of_redirects(store, seed)
-            state, reason = _latest(record)
-            if not record.waiting and state is not State.STORED:
-                outcomes.append(SeedOutcome(seeds[key], state, reason))
+    outcomes = []
+    for seed in store.each_of(seeds):
+        record = _end_of_redirects(store, seed)
+        state, reason = _latest(record)
+        if not record.waiting and state is not State.STORED:
+            outcomes.append(SeedOutcome(seeds[seed.key], state, reason))
     return outcomes
 
 

@@ -6,9 +6,9 @@ record is named in the log and passed over. An iterator holds nothing in the sto
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,18 @@ from numpy.typing import NDArray
 from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
 from scrapy_forager.store.cluster import Cluster
 
+_T = TypeVar("_T")
+
 PORTION = 2_000  # records in one call, which then keeps nobody else waiting for long
 
 # From the best score among a host's waiting URLs, and their number, to the host's own score.
 HostRater = Callable[[float, int], float]
+
+
+def batched(values: Iterable[_T], size: int) -> Iterator[list[_T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(values)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
 class Nodes(NamedTuple):
@@ -121,6 +129,10 @@ class Store(ABC):
 
     @abstractmethod
     def records(self, keys: Collection[int]) -> dict[int, UrlRecord]: ...
+
+    def each_of(self, keys: Iterable[int]) -> Iterator[UrlRecord]:
+        """The records of any number of keys."""
+        return (record for portion in batched(keys, PORTION) for record in self.records(portion).values())
 
     @abstractmethod
     def record_for_url(self, url_key: int) -> UrlRecord | None: ...

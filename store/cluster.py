@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from scrapy_forager.model.records import Document
 
 ANY_NUMBER = sys.maxsize
-OPENING = "opening"  # the role of the first worker, until it has readied the store for a run
+INITIALISER = "opening"  # the role of the first worker, until it has readied the store for a run
 
 
 class LeaseLostError(Exception):
@@ -75,13 +75,13 @@ class Cluster(ABC):
 
     @abstractmethod
     def join(self, lease: float, status: WorkerStatus) -> bool | None:
-        """True if it is the only worker, and has the role OPENING. None if another has that: try again."""
+        """True if it is the only worker, and has the role INITIALISER. None if another has: try again."""
 
     @abstractmethod
     def leave(self, state_if_last: Mapping[str, Any]) -> None: ...
 
     @abstractmethod
-    def bear_faults(self, waits: Callable[[float], bool]) -> None:
+    def wait_out_faults(self, waits: Callable[[float], bool]) -> None:
         """Let calls wait for a store that is away or full, while `waits` agrees to the seconds so far."""
 
     @abstractmethod

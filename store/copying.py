@@ -1,18 +1,15 @@
 """Copying one store into another, of either kind, through the contract alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch, HostNote, State
-from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import RUN, UNFINISHED
-
-_T = TypeVar("_T")
+from scrapy_forager.store.base import Store, batched
+from scrapy_forager.store.format import ORDER, RUN, UNFINISHED
 
 _PORTION = 500
 
@@ -41,12 +38,12 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
         urls += len(records)
     _copy_links(source, target)
     pages = 0
-    for documents in _portions(source.all_documents()):
+    for documents in batched(source.all_documents(), _PORTION):
         _commit(target, Batch(documents=documents))
         pages += len(documents)
-    for hosts in _portions(source.hosts()):
+    for hosts in batched(source.hosts(), _PORTION):
         _commit(target, Batch(hosts=[HostNote(host.name, 0, host.metadata) for host in hosts]))
-    for site_state in _portions(source.site_state_from("")):
+    for site_state in batched(source.site_state_from(""), _PORTION):
         _commit(target, Batch(site_state=dict(site_state)))
     after = 0
     while messages := source.inbox(after, _PORTION):
@@ -57,7 +54,7 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
             "A crawl began while the store was being copied. Copy it again, to an empty target."
         )
     # Hosts are rated by the crawl's order, so the next run is to apply that anew.
-    _commit(target, Batch(crawl_state=crawl_state | {"order": None, UNFINISHED: None}))
+    _commit(target, Batch(crawl_state=crawl_state | {ORDER: None, UNFINISHED: None}))
     return urls, pages
 
 
@@ -71,8 +68,3 @@ def _copy_links(source: Store, target: Store) -> None:
 
 def _commit(target: Store, batch: Batch) -> None:
     target.commit(batch, lambda best, waiting: best)
-
-
-def _portions(values: Iterable[_T]) -> Iterator[list[_T]]:
-    rest = iter(values)
-    return iter(lambda: list(islice(rest, _PORTION)), [])

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.records import HostQueue, UrlRecord
 
 logger = logging.getLogger(__name__)
 
@@ -43,12 +43,11 @@ class Damage:
                 self.name(f"the {kind} {name!r}")
         return values
 
-    def host_metadata(self, host: str, text: str | bytes) -> dict[str, Any]:
-        metadata = _json(text)
-        if isinstance(metadata, dict):
-            return metadata
-        self.name(f"what was learned about the host {host!r}")
-        return {}
+    def host_queue(self, host: str, waiting: int, text: str | bytes) -> HostQueue:
+        if not isinstance(metadata := _json(text), dict):
+            self.name(f"what was learned about the host {host!r}")
+            metadata = {}
+        return HostQueue(host, waiting, metadata)
 
     def mended(self, record: UrlRecord) -> UrlRecord:
         """The record without its damaged parts. It keeps its place in the crawl, and a commit heals it."""

@@ -1,5 +1,6 @@
 """A local store's directory: one SQLite file and one lock for each spider, private to their owner."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -40,11 +41,10 @@ def create(location: str, spider: str) -> Path:
     return file
 
 
-def lock(file: Path) -> BaseFileLock:
+def lock(file: Path) -> AbstractContextManager[object]:
     """Claim a spider's file. The system frees the claim when the process ends, however it does."""
-    held = _lock_for(file)
     try:
-        held.acquire(timeout=0.5)  # `is_locked` holds it for an instant
+        return _lock_for(file).acquire(timeout=0.5)  # `is_locked` holds it for an instant
     except Timeout:
         raise ForagerError(
             f"The store {file.parent} is in use by another crawl of this spider."
@@ -52,7 +52,6 @@ def lock(file: Path) -> BaseFileLock:
         ) from None
     except OSError as error:
         raise _unwritable(str(file.parent), error) from error
-    return held
 
 
 def is_locked(file: Path) -> bool:

@@ -9,6 +9,11 @@ from scrapy_forager.model.records import State, UrlRecord
 
 VERSION = 1
 
+# The tables in SQLite, which are hashes in Redis. redis/common.lua has the names that its scripts need.
+RECORDS, CRAWL_STATE, SITE_STATE = "entries", "facts", "lore"
+METADATA = "memo"  # the column, of records and of hosts
+HOST_METADATA = "host_memos"  # the hash
+
 _T = TypeVar("_T")
 
 
@@ -39,7 +44,7 @@ RECORD_ROW = Layout(url="url", host="host", depth="depth", number="number", rank
     seed_priority="seed_priority", promise="promise", detours="detours", key="key", url_key="url_key",
     state="state", reason="reason", waiting="waiting", trust="trust", priority="priority", score="score",
     request="request", via="via", target="target", similarity="similarity", due="due", failures="failures",
-    strikes="strikes", history="history", metadata="memo")
+    strikes="strikes", history="history", metadata=METADATA)
 SIGNALS_ROW = Layout(key="key", rank="rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat",
     shares="shares", seed_priority="seed_priority", score="score")
 WORKER_STATUS_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")

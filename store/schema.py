@@ -1,17 +1,17 @@
 """The SQLite format. A change to it needs a new VERSION and, once released, a migration."""
 
-from scrapy_forager.store.format import VERSION
+from scrapy_forager.store.format import CRAWL_STATE, METADATA, RECORDS, SITE_STATE, VERSION
 
 APPLICATION_ID = int.from_bytes(b"FRGR")
 OLDEST_SQLITE = (3, 33)  # for UPDATE FROM and sqlite_schema
 
 SCHEMA = f"""
 BEGIN;
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE lore (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE {CRAWL_STATE} (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE {SITE_STATE} (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE inbox (number INTEGER PRIMARY KEY AUTOINCREMENT, message TEXT NOT NULL);
 
-CREATE TABLE entries (
+CREATE TABLE {RECORDS} (
     key INTEGER PRIMARY KEY,
     url_key INTEGER,
     url TEXT NOT NULL,
@@ -41,14 +41,14 @@ CREATE TABLE entries (
     failures INTEGER NOT NULL,
     strikes INTEGER NOT NULL,
     history TEXT,
-    memo TEXT,
+    {METADATA} TEXT,
     request TEXT
 );
-CREATE INDEX first_visits ON entries (host, priority DESC, score DESC) WHERE waiting AND state = 'queued';
-CREATE INDEX returns ON entries (host, priority DESC, score DESC) WHERE waiting AND state != 'queued';
-CREATE INDEX due ON entries (due) WHERE due IS NOT NULL AND NOT waiting;
-CREATE INDEX copies ON entries (target) WHERE state = 'duplicate';
-CREATE INDEX by_url ON entries (url_key) WHERE url_key IS NOT NULL;
+CREATE INDEX first_visits ON {RECORDS} (host, priority DESC, score DESC) WHERE waiting AND state = 'queued';
+CREATE INDEX returns ON {RECORDS} (host, priority DESC, score DESC) WHERE waiting AND state != 'queued';
+CREATE INDEX due ON {RECORDS} (due) WHERE due IS NOT NULL AND NOT waiting;
+CREATE INDEX copies ON {RECORDS} (target) WHERE state = 'duplicate';
+CREATE INDEX by_url ON {RECORDS} (url_key) WHERE url_key IS NOT NULL;
 
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY,
@@ -56,15 +56,15 @@ CREATE TABLE hosts (
     priority INTEGER NOT NULL DEFAULT 0,
     score REAL NOT NULL DEFAULT 0,
     resume_at REAL NOT NULL DEFAULT 0,
-    memo TEXT NOT NULL DEFAULT '{{}}'
+    {METADATA} TEXT NOT NULL DEFAULT '{{}}'
 ) WITHOUT ROWID;
 CREATE INDEX best_hosts ON hosts (priority DESC, score DESC) WHERE waiting > 0;
 
-CREATE TRIGGER count_new AFTER INSERT ON entries WHEN new.waiting BEGIN
+CREATE TRIGGER count_new AFTER INSERT ON {RECORDS} WHEN new.waiting BEGIN
     INSERT INTO hosts (name, waiting) VALUES (new.host, 1)
         ON CONFLICT (name) DO UPDATE SET waiting = waiting + 1;
 END;
-CREATE TRIGGER count_changed AFTER UPDATE OF waiting, host ON entries
+CREATE TRIGGER count_changed AFTER UPDATE OF waiting, host ON {RECORDS}
 WHEN new.waiting != old.waiting OR new.host != old.host BEGIN
     UPDATE hosts SET waiting = waiting - old.waiting WHERE name = old.host;
     INSERT INTO hosts (name, waiting) VALUES (new.host, new.waiting)

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +14,39 @@ from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
-from scrapy_forager.store.format import RECORD_ROW, SIGNALS_ROW, STATES, record_from_row
+from scrapy_forager.store.format import (
+    CRAWL_STATE,
+    METADATA,
+    RECORD_ROW,
+    RECORDS,
+    SIGNALS_ROW,
+    SITE_STATE,
+    STATES,
+    record_from_row,
+)
 from scrapy_forager.store.packing import pack, unpack
 
 _COLUMNS = ", ".join(RECORD_ROW.names)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
-_TEXTS = ("url", "host", "state", "reason", "request", "history", "memo")
+_TEXTS = ("url", "host", "state", "reason", "request", "history", METADATA)
 _READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in RECORD_ROW.names)
 _VALUE = "name, CAST(value AS TEXT)"
-_HOST = "name, waiting, CAST(memo AS TEXT)"
+_HOST = f"name, waiting, CAST({METADATA} AS TEXT)"
 _URL_AT, _STATE_AT = map(RECORD_ROW.names.index, ("url", "state"))
-# OR ROLLBACK spares SQLite a writer for undoing the one statement.
+# OR ROLLBACK spares SQLite a rollback journal for undoing the one statement.
 _SAVE_RECORDS = (
-    f"INSERT OR ROLLBACK INTO entries ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
+    f"INSERT OR ROLLBACK INTO {RECORDS} ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in RECORD_ROW.names if name != 'key')}"
 )
 _SAVE_SIGNALS = (
-    "UPDATE OR ROLLBACK entries SET "
+    f"UPDATE OR ROLLBACK {RECORDS} SET "
     + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNALS_ROW.names[1:], 2))
     + " FROM ({}) WHERE key = column1"
 )
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
 _BEST_OF_EACH = " UNION ALL ".join(
-    f"SELECT * FROM (SELECT {{0}} FROM entries WHERE host = name AND waiting AND state {kind} 'queued'"
+    f"SELECT * FROM (SELECT {{0}} FROM {RECORDS} WHERE host = name AND waiting AND state {kind} 'queued'"
     f" {_BEST_FIRST} LIMIT {{1}})"
     for kind in ("=", "!=")
 )
@@ -49,22 +58,16 @@ class SqliteStore(Store):
     def __init__(self, path: Path, *, writable: bool) -> None:
         self._path = path
         self._damage = Damage()
-        self._lock = lock(path) if writable else None
-        try:
-            self._db = Database(path, writable=writable)
-        except BaseException:
-            self._unlock()
-            raise
+        with ExitStack() as held:
+            if writable:
+                held.enter_context(lock(path))
+            self._db = held.enter_context(closing(Database(path, writable=writable)))
+            self._held = held.pop_all()
         # One process holds the whole file, so its leases need not outlive it.
         self._leased: set[str] = set()
 
     def close(self) -> None:
-        self._db.close()
-        self._unlock()
-
-    def _unlock(self) -> None:
-        if self._lock:
-            self._lock.release()
+        self._held.close()
 
     def in_use(self) -> bool:
         return is_locked(self._path)
@@ -72,12 +75,12 @@ class SqliteStore(Store):
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
         db = self._db
         hosts = {record.host for record in batch.records}
+        whole = (record for record in batch.records if record.key not in batch.rescored)
+        rescored = (record for record in batch.records if record.key in batch.rescored)
         replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
-            db.write(
-                _SAVE_RECORDS, [RECORD_ROW.to_row(e) for e in batch.records if e.key not in batch.rescored]
-            )
-            db.write(_SAVE_SIGNALS, [SIGNALS_ROW.to_row(e) for e in batch.records if e.key in batch.rescored])
+            db.write(_SAVE_RECORDS, list(map(RECORD_ROW.to_row, whole)))
+            db.write(_SAVE_SIGNALS, list(map(SIGNALS_ROW.to_row, rescored)))
             db.write(
                 "REPLACE INTO links {}",
                 [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
@@ -91,20 +94,19 @@ class SqliteStore(Store):
                 db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", _listed(replaced))
             db.write("INSERT INTO documents {}", list({d.key: _packed(d) for d in batch.documents}.values()))
             db.write(
-                "INSERT INTO hosts (name, resume_at, memo) {}"
-                " ON CONFLICT (name) DO UPDATE SET resume_at = excluded.resume_at, memo = excluded.memo",
+                f"INSERT INTO hosts (name, resume_at, {METADATA}) {{}} ON CONFLICT (name)"
+                f" DO UPDATE SET resume_at = excluded.resume_at, {METADATA} = excluded.{METADATA}",
                 [(note.name, note.resume_at, json.dumps(note.metadata)) for note in batch.hosts],
             )
+            for table, values in ((CRAWL_STATE, batch.crawl_state), (SITE_STATE, batch.site_state)):
+                db.write(f"REPLACE INTO {table} {{}}", [(name, json.dumps(v)) for name, v in values.items()])
             db.write(
-                "REPLACE INTO facts {}", [(name, json.dumps(v)) for name, v in batch.crawl_state.items()]
-            )
-            db.write(
-                "INSERT INTO facts {} ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
+                f"INSERT INTO {CRAWL_STATE} {{}}"
+                " ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
                 list(batch.tallies.items()),
             )
-            db.write("REPLACE INTO lore {}", [(name, json.dumps(v)) for name, v in batch.site_state.items()])
             if unlearned := [name for name, value in batch.site_state.items() if value is None]:
-                db.run(f"DELETE FROM lore WHERE name IN {_GIVEN}", _listed(unlearned))
+                db.run(f"DELETE FROM {SITE_STATE} WHERE name IN {_GIVEN}", _listed(unlearned))
             if batch.delivered:
                 db.run(f"DELETE FROM inbox WHERE number IN {_GIVEN}", _listed(batch.delivered))
             if hosts:
@@ -113,8 +115,8 @@ class SqliteStore(Store):
     def _rate(self, hosts: set[str], rate_host: HostRater) -> None:
         two_best = _BEST_OF_EACH.format("key, priority, score", 1)
         best = self._db.select(
-            "name, hosts.waiting, entries.priority, entries.score",
-            f"hosts JOIN entries ON key = (SELECT key FROM ({two_best})"
+            "name, hosts.waiting, best.priority, best.score",
+            f"hosts JOIN {RECORDS} AS best ON key = (SELECT key FROM ({two_best})"
             f" {_BEST_FIRST} LIMIT 1) WHERE name IN {_GIVEN}",
             _listed(hosts),
         )
@@ -127,9 +129,9 @@ class SqliteStore(Store):
     def forget(self) -> None:
         with self._db.transaction():
             # What was unknown throughout the last run is not coming back.
-            self._db.run("DELETE FROM entries WHERE state = ?", State.UNKNOWN)
+            self._db.run(f"DELETE FROM {RECORDS} WHERE state = ?", State.UNKNOWN)
             self._db.run(
-                "UPDATE entries SET state = ?, reason = '', waiting = 0, request = NULL, target = NULL,"
+                f"UPDATE {RECORDS} SET state = ?, reason = '', waiting = 0, request = NULL, target = NULL,"
                 " similarity = NULL, due = NULL",
                 State.UNKNOWN,
             )
@@ -138,15 +140,16 @@ class SqliteStore(Store):
                 self._db.run(f"DELETE FROM {table}")
 
     def crawl_state(self) -> dict[str, Any]:
-        return self._damage.decoded("fact", self._db.select(_VALUE, "facts"))
+        return self._damage.decoded("crawl state", self._db.select(_VALUE, CRAWL_STATE))
 
     def site_state(self, names: Collection[str]) -> dict[str, Any]:
-        rows = self._db.select(_VALUE, f"lore WHERE name IN {_GIVEN}", _listed(names))
-        return self._damage.decoded("lore", rows)
+        rows = self._db.select(_VALUE, f"{SITE_STATE} WHERE name IN {_GIVEN}", _listed(names))
+        return self._damage.decoded("site state", rows)
 
     def site_state_from(self, start: str) -> Iterator[tuple[str, Any]]:
-        for rows in self._db.in_order(_VALUE, "lore", "name >= ? AND name < ?", start, f"{start}\U0010ffff"):
-            yield from self._damage.decoded("lore", rows).items()
+        end = f"{start}\U0010ffff"
+        for rows in self._db.in_order(_VALUE, SITE_STATE, "name >= ? AND name < ?", start, end):
+            yield from self._damage.decoded("site state", rows).items()
 
     def send(self, messages: Sequence[Message]) -> None:
         with closing(Database(self._path, writable=True)) as db, db.transaction():
@@ -171,7 +174,7 @@ class SqliteStore(Store):
             limit,
         )
         self._leased.update(row[0] for row in rows)
-        return self._queues(rows)
+        return [self._damage.host_queue(*row) for row in rows]
 
     def release(self, hosts: Collection[str]) -> None:
         self._leased.difference_update(hosts)
@@ -195,10 +198,8 @@ class SqliteStore(Store):
             )
             for host, waiting, best in rows:
                 first = [row for row in best if row[_STATE_AT] == State.QUEUED]
-                heads[host] = (
-                    waiting,
-                    self._records(first[: limits[host]] + best[len(first) :][: limits[host]]),
-                )
+                returns, most = best[len(first) :], limits[host]
+                heads[host] = waiting, self._records(first[:most] + returns[:most])
         return heads
 
     def next_resume(self) -> float | None:
@@ -212,9 +213,8 @@ class SqliteStore(Store):
         return self._where("due <= ? AND NOT waiting ORDER BY due LIMIT ?", now, limit)
 
     def records(self, keys: Collection[int]) -> dict[int, UrlRecord]:
-        return (
-            {record.key: record for record in self._where(f"key IN {_GIVEN}", _listed(keys))} if keys else {}
-        )
+        found = self._where(f"key IN {_GIVEN}", _listed(keys)) if keys else []
+        return {record.key: record for record in found}
 
     def record_for_url(self, url_key: int) -> UrlRecord | None:
         found = self._where("key = ?1 OR url_key = ?1 ORDER BY number DESC LIMIT 1", url_key)
@@ -228,9 +228,8 @@ class SqliteStore(Store):
         return self._where(condition, _listed(states), _cursor(after), limit)
 
     def _where(self, condition: str, *parameters: Any) -> list[UrlRecord]:
-        return self._records(
-            self._db.select(_READ, f"(SELECT * FROM entries WHERE {condition})", *parameters)
-        )
+        rows = self._db.select(_READ, f"(SELECT * FROM {RECORDS} WHERE {condition})", *parameters)
+        return self._records(rows)
 
     def _records(self, rows: list[Any]) -> list[UrlRecord]:
         for row in rows:
@@ -241,9 +240,8 @@ class SqliteStore(Store):
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         links = {}
-        for key, targets in self._db.select(
-            "key, hex(targets)", f"links WHERE key IN {_GIVEN}", _listed(keys)
-        ):
+        rows = self._db.select("key, hex(targets)", f"links WHERE key IN {_GIVEN}", _listed(keys))
+        for key, targets in rows:
             try:
                 links[key] = np.frombuffer(bytes.fromhex(targets), "<i8").tolist()
             except ValueError:
@@ -280,7 +278,7 @@ class SqliteStore(Store):
             # Whole numbers are printed several times faster.
             " json_group_array(CAST(rank * ?1 AS INTEGER)),"
             " json_group_array(json_array(key, target)) FILTER (WHERE target IS NOT NULL)"
-            " FROM (SELECT * FROM entries WHERE key > ?2 AND state != ?3"
+            f" FROM (SELECT * FROM {RECORDS} WHERE key > ?2 AND state != ?3"
             " AND (state != ?4 OR history IS NOT NULL) ORDER BY key LIMIT ?5)",
             _RANK_SCALE,
             _cursor(after),
@@ -321,7 +319,7 @@ class SqliteStore(Store):
 
     def counts(self) -> dict[str, dict[State, int]]:
         counts: dict[str, dict[State, int]] = defaultdict(dict)
-        for host, state, count in self._db.run("SELECT host, state, count(*) FROM entries GROUP BY 1, 2"):
+        for host, state, count in self._db.run(f"SELECT host, state, count(*) FROM {RECORDS} GROUP BY 1, 2"):
             if state in STATES:
                 counts[host][STATES[state]] = count
             else:
@@ -329,13 +327,7 @@ class SqliteStore(Store):
         return dict(counts)
 
     def hosts(self) -> list[HostQueue]:
-        return self._queues(self._db.select(_HOST, "hosts"))
-
-    def _queues(self, rows: list[Any]) -> list[HostQueue]:
-        return [
-            HostQueue(name, waiting, self._damage.host_metadata(name, metadata))
-            for name, waiting, metadata in rows
-        ]
+        return [self._damage.host_queue(*row) for row in self._db.select(_HOST, "hosts")]
 
 
 def _listed(values: Iterable[int | str]) -> str:

@@ -101,7 +101,7 @@ def make(project, location):
         *by_state
     }
     if missing or not records["forager"]["lore"]:
-        raise SystemExit(f"The crawls left no {', '.join(missing) or 'lore'} in the store.")
+        raise SystemExit(f"The crawls left no {', '.join(missing) or 'site state'} in the store.")
     return {
         "records": records,
         "pages": {item["url"]: item for item in project.ask("pages", *store)},

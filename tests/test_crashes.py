@@ -56,7 +56,7 @@ def test_the_login_comes_before_the_stored_queue(new_project, serve):
     project, server = new_project(PROJECT), serve(lambda hit: stalls.get(hit.path, shop)(hit))
     crawl = partial(project.start_crawl, "account", site=server.url("shop.test", ""), feed="all.jl")
     crawl(settings={"CLOSESPIDER_PAGECOUNT": 8}).wait().succeeded()
-    # This run dies in its own opening, and leaves steps of that in the store.
+    # This run dies in its own resume phase, and leaves steps of that in the store.
     stalls["/account"] = stall = Stalling(shop, after=0)
     crawl().until(stall.stalled.is_set).kill()
     stall.go.set()

@@ -89,7 +89,7 @@ def test_the_base_install_crawls_and_names_the_extras_that_it_lacks(wheel, serve
     )
     assert paths(json_lines(tmp_path / "pages.jl")) == ["/", "/new", "/story"]
 
-    # Outside any project, the command is found through its record point alone.
+    # Outside any project, the command is found through its entry point alone.
     def command(*arguments, status=0):
         return environment.run(
             "-m", "scrapy", "forager", *arguments, "--store", "crawl", cwd=tmp_path, status=status

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import opened_store, print_json, printable
+from scrapy_forager.commands.common import opened_store, print_result, printable
 from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.errors import ForagerError
@@ -18,10 +18,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     file = Path(options.output).expanduser()
     with opened_store(options, settings) as store:
         write_report(store, file)
-    if options.json:
-        print_json({"report": str(file.absolute())})
-    else:
-        print(f"The report is in {printable(file)}")
+    print_result(options, {"report": str(file.absolute())}, f"The report is in {printable(file)}")
 
 
 def write_report(store: Store, file: Path) -> None:

@@ -14,7 +14,7 @@ from scrapy_forager.commands.status import summarise
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import code_of
 from scrapy_forager.policies.lifecycle import first_visit, history
-from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import RUN, VISITED
 
 _SITES = 50
@@ -168,12 +168,8 @@ class _Tally:
 
 
 def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
-    keys = list({hop.target for hop in hops.values()} - hops.keys())
-    return {
-        key: End(record.url, record.state, record.reason)
-        for at in range(0, len(keys), PORTION)
-        for key, record in store.records(keys[at : at + PORTION]).items()
-    }
+    keys = {hop.target for hop in hops.values()} - hops.keys()
+    return {record.key: End(record.url, record.state, record.reason) for record in store.each_of(keys)}
 
 
 def _pages(store: Store, keys: Collection[int]) -> dict[int, Page]:

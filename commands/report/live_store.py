@@ -22,7 +22,7 @@ class LiveStore:
     def __init__(self, options: Namespace, settings: BaseSettings) -> None:
         self._arguments = options, settings
         self._open = ExitStack()
-        self._resume_phase = Lock()
+        self._index_lock = Lock()
         self._index: Index | None = None
         with opened_store(*self._arguments):
             pass  # so that a wrong store is refused at once
@@ -46,6 +46,6 @@ class LiveStore:
 
     def _opened_index(self) -> "Index":
         """It may be built while the server runs."""
-        with self._resume_phase:
+        with self._index_lock:
             self._index = self._index or self._open.enter_context(opened_index(*self._arguments))
             return self._index

@@ -38,7 +38,7 @@ def application(store: LiveStore, names: Container[str]) -> web.Application:
     routes = _Routes(store)
 
     @web.middleware
-    async def junk(request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not is_own_host(request.headers.get("Host", ""), names):
             raise web.HTTPMisdirectedRequest(text="This server has another name. See --host.")
         try:
@@ -48,11 +48,10 @@ def application(store: LiveStore, names: Container[str]) -> web.Application:
         except ForagerError as error:
             return _problem(503, "The crawl cannot be read", str(error))
 
-    app = web.Application(middlewares=[junk])
+    app = web.Application(middlewares=[guard])
     app.on_response_prepare.append(_add_headers)
-    app.add_routes(
-        [web.get("/", routes.report), web.get("/search", routes.search), web.get("/why", routes.why)]
-    )
+    for path, handler in (("/", routes.report), ("/search", routes.search), ("/why", routes.why)):
+        app.router.add_get(path, handler)
     app.router.add_get("/go", routes.go, allow_head=False)
     return app
 

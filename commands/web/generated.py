@@ -1,4 +1,4 @@
-"""A web of news sites that is the same for the same seed, together with the truth about it.
+"""A web of news sites that is the same for the same seed, together with its articles and their copies.
 
 Nothing is stored: a page is made from its site and its number whenever it is asked for. The stories of a
 site form a tree below its home page, so that all can be reached, and further links favour early stories
@@ -43,21 +43,6 @@ _PARTS = (_REPRINT, *_ENTRANCES, _DEAD, _BLOCKED, _NOINDEX, *[_REPRINT, *[None] 
 
 
 @dataclass(frozen=True, slots=True)
-class Redirect:
-    """A way to `target`. `paths` are the addresses that are left, in order, and `kinds` says how."""
-
-    host: str
-    paths: tuple[str, ...]
-    kinds: tuple[str, ...]
-    target: str
-
-    @property
-    def path(self) -> str:
-        """The address that is linked."""
-        return self.paths[0]
-
-
-@dataclass(frozen=True, slots=True)
 class _Site:
     index: int
     frame: Frame
@@ -96,23 +81,6 @@ class GeneratedWeb:
     def reprints(self) -> list[Address]:
         return [self._oddity(site, number, _REPRINT) for site, number in self._playing(_REPRINT)]
 
-    @cached_property
-    def redirects(self) -> list[Redirect]:
-        return [_redirect(site, number, part) for part in _ENTRANCES for site, number in self._playing(part)]
-
-    @cached_property
-    def dead(self) -> list[Address]:
-        return [self._oddity(site, number, _DEAD) for site, number in self._playing(_DEAD)]
-
-    @cached_property
-    def blocked(self) -> list[Address]:
-        """Pages that are linked and that robots.txt disallows."""
-        return [self._oddity(site, number, _BLOCKED) for site, number in self._playing(_BLOCKED)]
-
-    @cached_property
-    def noindex(self) -> list[Address]:
-        return [self._oddity(site, number, _NOINDEX) for site, number in self._playing(_NOINDEX)]
-
     def answer(self, hit: Hit) -> Reply | None:
         if not (site := self._by_host.get(hit.host)):
             return None
@@ -131,7 +99,7 @@ class GeneratedWeb:
         if folder == _REPRINT:
             return self._reprint(site, number, port)
         part = self._part(site, number)
-        if part in _ENTRANCES and f"/{folder}/{number}" in _redirect(site, number, part).paths:
+        if part in _ENTRANCES and folder in _chain_from(part):
             return self._hop(site, folder, number, port)
         if folder == part and part in (_BLOCKED, _NOINDEX):
             head = '<meta name="robots" content="noindex">' if part == _NOINDEX else ""
@@ -233,10 +201,6 @@ def _story_path(number: int) -> str:
     return f"/stories/{number}" if number else "/"
 
 
-def _redirect(site: _Site, number: int, folder: str) -> Redirect:
-    paths, kinds = [], []
-    while folder in _HOPS:
-        paths.append(f"/{folder}/{number}")
-        kind, folder = _HOPS[folder]
-        kinds.append(kind)
-    return Redirect(site.frame.host, tuple(paths), tuple(kinds), _story_path(number))
+def _chain_from(folder: str) -> list[str]:
+    """The folders that a redirect leaves, in order."""
+    return [folder, *_chain_from(_HOPS[folder][1])] if folder in _HOPS else []

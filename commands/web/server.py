@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from http.client import responses
@@ -16,30 +16,11 @@ from ipaddress import ip_address
 from threading import Event, Thread
 from typing import Self
 
+from multidict import CIMultiDict
+
 _ABSOLUTE_TARGET = re.compile(r"https?://([^/?]*)(.*)", re.IGNORECASE)
 _PORT = re.compile(r":\d*$")
 _PORT_ATTEMPTS = 20
-
-
-class Headers(Mapping[str, str]):
-    """A request's headers, found by name in any case. Repeated ones are joined by commas."""
-
-    def __init__(self, fields: Sequence[tuple[str, str]] = ()) -> None:
-        self._values: dict[str, str] = {}
-        for name, value in fields:
-            self._values[name.lower()] = f"{self[name]}, {value}" if name in self else value
-
-    def __getitem__(self, name: str) -> str:
-        return self._values[name.lower()]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
 
 
 @dataclass
@@ -59,7 +40,7 @@ class Hit:
     host: str
     path: str
     method: str = "GET"
-    headers: Headers = field(default_factory=Headers)
+    headers: CIMultiDict[str] = field(default_factory=CIMultiDict)
     body: bytes = b""
     at: float = 0
     status: int | None = None
@@ -169,7 +150,7 @@ def _read_request(stream: BufferedReader) -> tuple[Hit, bool]:
         raise ValueError("no request")
     at = time.time()
     method, path, version = _read_line(stream).split(" ")
-    headers = Headers(_read_fields(stream))
+    headers = _read_headers(stream)
     authority = headers.get("Host", "")
     if target := _ABSOLUTE_TARGET.match(path):
         authority, path = target[1], "/" + target[2].removeprefix("/")
@@ -186,12 +167,14 @@ def _read_line(stream: BufferedReader) -> str:
     return line.rstrip(b"\r\n").decode("latin-1")
 
 
-def _read_fields(stream: BufferedReader) -> list[tuple[str, str]]:
-    fields = []
+def _read_headers(stream: BufferedReader) -> CIMultiDict[str]:
+    """Repeated ones are joined by commas."""
+    headers: CIMultiDict[str] = CIMultiDict()
     while line := _read_line(stream):
-        name, _, value = line.partition(":")
-        fields.append((name, value.strip(" \t")))
-    return fields
+        name, _, rest = line.partition(":")
+        value = rest.strip(" \t")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
 
 
 def _encode(reply: Reply, method: str) -> tuple[bytes, bytes]:

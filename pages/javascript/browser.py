@@ -1,11 +1,9 @@
 """A top-level window that nobody touches: it runs its scripts, then load handlers, then timers."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING
 
 from scrapy_forager.pages.javascript import library
 from scrapy_forager.pages.javascript.certainty import Certainty
@@ -14,9 +12,6 @@ from scrapy_forager.pages.javascript.interpreter import Interpreter, OverBudgetE
 from scrapy_forager.pages.javascript.location import Location
 from scrapy_forager.pages.javascript.statements import STATEMENTS
 from scrapy_forager.pages.javascript.values import UNDEFINED, UNKNOWN, BuiltIn, Function, Value
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 MAX_TIMERS = 200
 
@@ -94,10 +89,8 @@ class EventTarget(BuiltIn):
 
     def listeners(self, event: str) -> list[Task]:
         # There is no `onDOMContentLoaded`.
-        tasks = [
-            *self._listeners.get(event, ()),
-            Task(self.get(f"on{event}") if event.islower() else UNDEFINED),
-        ]
+        handler = self.get(f"on{event}") if event.islower() else UNDEFINED
+        tasks = [*self._listeners.get(event, ()), Task(handler)]
         return [task for task in tasks if isinstance(task.code, Function)]
 
 

@@ -35,9 +35,8 @@ def _variable(run: Interpreter, node: Node, scope: Scope) -> Value:
 
 def _member(run: Interpreter, node: Node, scope: Scope) -> Value:
     target, name = run.place(node, scope)
-    return (
-        UNKNOWN if node.child_by_field_name("optional_chain") and target in EMPTY else run.get(target, name)
-    )
+    is_optional = node.child_by_field_name("optional_chain")
+    return UNKNOWN if is_optional and target in EMPTY else run.get(target, name)
 
 
 def _assignment(run: Interpreter, node: Node, scope: Scope) -> Value:

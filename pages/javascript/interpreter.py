@@ -196,12 +196,8 @@ class Interpreter:
             case "object_pattern":
                 for part in children(target):
                     key = text(part.child_by_field_name("key") or part)
-                    self.bind(
-                        part.child_by_field_name("value") or part,
-                        self.get(value, key),
-                        scope,
-                        declare=declare,
-                    )
+                    variable = part.child_by_field_name("value") or part
+                    self.bind(variable, self.get(value, key), scope, declare=declare)
             case _:
                 for name in names_in(target):
                     self._bind_name(name, UNKNOWN, scope, declare=declare)
@@ -244,9 +240,8 @@ class Interpreter:
         given = iter((*function.arguments, *(arguments or ())))
         single = node.child_by_field_name("parameter")
         for parameter in [single] if single else children(field(node, "parameters")):
-            self.bind(
-                parameter, next(given, UNKNOWN if arguments is None else UNDEFINED), scope, declare=True
-            )
+            value = next(given, UNKNOWN if arguments is None else UNDEFINED)
+            self.bind(parameter, value, scope, declare=True)
         return scope
 
     def _body(self, body: Node, scope: Scope) -> Value:

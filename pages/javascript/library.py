@@ -6,14 +6,7 @@ from base64 import b64decode
 from collections.abc import Callable, Sequence
 from urllib.parse import quote, unquote
 
-from scrapy_forager.pages.javascript.values import (
-    MAX_STRING,
-    UNKNOWN,
-    Array,
-    Value,
-    as_string,
-    join,
-)
+from scrapy_forager.pages.javascript.values import MAX_STRING, UNKNOWN, Array, Value, as_string, join
 
 _MAX_ITEMS = 256
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -80,9 +73,8 @@ def call_on_string(text: str, method: str, arguments: Sequence[Value]) -> Value 
         case ["split", str(separator)] if separator and text.count(separator) < _MAX_ITEMS:
             return Array(text.split(separator))
         case ["replace", str() | re.Pattern() as old, str(new)] if "$" not in new:
-            return join(
-                [text.replace(old, new, 1) if isinstance(old, str) else old.sub(lambda _: new, text, 1)]
-            )
+            replaced = text.replace(old, new, 1) if isinstance(old, str) else old.sub(lambda _: new, text, 1)
+            return join([replaced])
         case ["replaceAll", str(old), str(new)] if "$" not in new and text.count(old) * len(new) < MAX_STRING:
             return join([text.replace(old, new)])
     # JavaScript counts some characters twice, so positions are sure in ASCII only.

@@ -50,11 +50,7 @@ class Location(BuiltIn):
         """The script goes on meanwhile, so its last request is the one that counts."""
         written = as_string(address)
         destination = None if written is None else absolute(as_sent(written, self._encoding), self._base_url)
-        if (
-            destination
-            and "#" in destination
-            and destination.partition("#")[0] == self._url.partition("#")[0]
-        ):
+        if destination and destination.startswith(self._url.partition("#")[0] + "#"):
             return
         # A link to an app or a mail program leaves the page where it is.
         stays = written is not None and destination is None

@@ -89,7 +89,7 @@ class FormQuerier:
             transaction.batch.site_state[f"{PROGRESS} {name}"] = progress.saved()
 
     def stalled(self) -> list[Outlink]:
-        """Leads that take up the forms that a smaller budget stopped, or a run without forms left behind."""
+        """Outlinks that resume the forms that a smaller budget stopped, or a run without forms left."""
         outlinks = []
         for name, saved in list(self._store.all_site_state(PROGRESS)):
             keys = [key for sent in saved["open_queries"] for key in sent["awaited"]]

@@ -1,6 +1,7 @@
 """Crawl orders: which waiting URL of a host goes first, and which of the hosts that are ready."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -96,11 +97,9 @@ class _Checked(_Wrapper):
         except Exception as error:
             cause, fault = error, f"raised {error!r} for {subject}"
         else:
-            try:
+            with suppress(TypeError, OverflowError):
                 if isfinite(score):
                     return float(score)
-            except (TypeError, OverflowError):
-                pass
             fault = f"must return a finite number, and returned {score!r} for {subject}"
         raise ForagerError(f"FORAGER_ORDER: {type(self._order).__name__}.{name} {fault}.") from cause
 

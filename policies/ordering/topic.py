@@ -97,14 +97,12 @@ def terms_of(text: str) -> list[str]:
 
 
 def _same_word(word: str, term: str, language: str) -> bool:
-    own = _stemmer(language)
+    own, plain_word, plain_term = _stemmer(language), _unaccented(word), _unaccented(term)
     # Addresses and technical terms are often English on a page that is not.
     for stem in filter(None, (own, _stemmer("en"))):
-        if _unaccented(stem(word)) == _unaccented(stem(term)) or stem(_unaccented(word)) == stem(
-            _unaccented(term)
-        ):
+        if _unaccented(stem(word)) == _unaccented(stem(term)) or stem(plain_word) == stem(plain_term):
             return True
-    return own is None and _differ_in_ending(_unaccented(word), _unaccented(term))
+    return own is None and _differ_in_ending(plain_word, plain_term)
 
 
 def _differ_in_ending(word: str, term: str) -> bool:

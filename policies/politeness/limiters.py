@@ -1,4 +1,4 @@
-"""Lanes: the things that requests share and wait for, such as a host, an address or a site's budget."""
+"""Limiters: what requests share and wait for, such as a host, an address or a site's budget."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from scrapy_forager.options.sites import NO_RULE, SiteRule
 from scrapy_forager.policies.politeness.health import Health
 
 # A request is handed out this long before its turn, since the middlewares take time too.
-LEAD = 0.03
+LEAD_TIME = 0.03
 
 # A page's size shows only afterwards, so this many seconds of unused bandwidth can be made up for.
 # It is also what a page is taken to use until one has been seen.
@@ -50,12 +50,12 @@ class Limiter:
 
     def hand_out_at(self, now: float) -> float:
         """When one more request may set out, given those that are on their way."""
-        at = self.free_at(now) - LEAD
+        at = self.free_at(now) - LEAD_TIME
         return max(at, self.expected_until) if self.expected and self._is_booked(now) else at
 
     def _is_booked(self, now: float) -> bool:
         spacing = max(self.delay, self.page_time())
-        return self.expected + self.active >= self.concurrency or self.expected * spacing > LEAD
+        return self.expected + self.active >= self.concurrency or self.expected * spacing > LEAD_TIME
 
     def expect(self, now: float) -> None:
         self.expected = self.expected + 1 if now < self.expected_until else 1

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from scrapy_forager.options import Options
 from scrapy_forager.options.sites import NO_RULE, SiteRule
 from scrapy_forager.policies.politeness.limiters import (
-    LEAD,
+    LEAD_TIME,
     HostLimiter,
     Limiter,
     Pool,
@@ -51,9 +51,8 @@ class Pacer:
         self._sites: dict[str, SiteLimiter] = {}
         self._tidy_at = _LIMITERS_IN_MEMORY
         self.listeners: list[Callable[[tuple[Limiter, ...]], None]] = []  # told when limiters may have room
-        self.ask_for_permits: Callable[[HostLimiter, float], None] | None = (
-            None  # where workers share its other limiters
-        )
+        # Set where workers share a host's other limiters.
+        self.ask_for_permits: Callable[[HostLimiter, float], None] | None = None
 
     def host(self, name: str) -> HostLimiter:
         if name not in self._hosts:
@@ -69,9 +68,7 @@ class Pacer:
 
     def slot(self, key: str) -> SlotLimiter:
         """A download slot that is not a host's own."""
-        if key not in self._slots:
-            self._slots[key] = SlotLimiter()
-        return self._slots[key]
+        return self._slots.get(key) or self._slots.setdefault(key, SlotLimiter())
 
     def _site(self, rule: SiteRule) -> SiteLimiter:
         if rule.name not in self._sites:
@@ -98,9 +95,8 @@ class Pacer:
 
     def locate(self, name: str, address: str) -> None:
         if address not in self._addresses:
-            self._addresses[address] = Pool(
-                self._options.ip_delay, self._options.ip_concurrency, name=address
-            )
+            options = self._options
+            self._addresses[address] = Pool(options.ip_delay, options.ip_concurrency, name=address)
         host, pool = self.host(name), self._addresses[address]
         if host.address is not pool:
             if host.address:
@@ -128,7 +124,7 @@ class Pacer:
         """A limiter that keeps the host's next request from being handed out, and until when."""
         host = self.host(name)
         # A stop comes first, as it outlasts whatever else is in the way.
-        if (until := self.closed_until(name, now) - LEAD) > now:
+        if (until := self.closed_until(name, now) - LEAD_TIME) > now:
             return host, until
         for limiter in self.limiters(name, now):
             if (at := limiter.hand_out_at(now)) > now:
@@ -156,25 +152,25 @@ class Pacer:
     ) -> Download:
         limiters = self.limiters(name, now) + ((slot,) if slot else ())
         prepaid = tuple(limiter.start(now, is_page=is_page) for limiter in limiters)
-        turn = Download(self.host(name), limiters, now, prepaid, is_page)
-        turn.host.noted = False
+        download = Download(self.host(name), limiters, now, prepaid, is_page)
+        download.host.noted = False
         if len(self._hosts) + len(self._slots) >= self._tidy_at:
             self._tidy(now)
-        return turn
+        return download
 
-    def sent(self, turn: Download, now: float) -> None:
+    def sent(self, download: Download, now: float) -> None:
         """Count the delay from when the request really left, which a busy process makes later."""
-        for limiter in turn.limiters:
+        for limiter in download.limiters:
             limiter.last_start = max(limiter.last_start, now)
 
-    def finish(self, turn: Download, now: float, size: int | None = None) -> None:
+    def finish(self, download: Download, now: float, size: int | None = None) -> None:
         """`size` is that of the answer's body, if there is an answer."""
-        if not turn.host.contacted:
-            turn.host.contacted, turn.host.last_start = True, now
-        turn.host.noted = False
-        for limiter, prepaid in zip(turn.limiters, turn.prepaid, strict=True):
-            limiter.finish(size, prepaid, is_page=turn.is_page)
-        self.changed(turn.limiters)
+        if not download.host.contacted:
+            download.host.contacted, download.host.last_start = True, now
+        download.host.noted = False
+        for limiter, prepaid in zip(download.limiters, download.prepaid, strict=True):
+            limiter.finish(size, prepaid, is_page=download.is_page)
+        self.changed(download.limiters)
 
     def learn_crawl_delay(self, name: str, source: str, seconds: float) -> None:
         """`source` names one of the host's robots.txt files. The longest of their delays holds."""

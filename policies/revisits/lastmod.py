@@ -81,16 +81,14 @@ def apply_dates(store: Store, transaction: Transaction, visited: Sequence[tuple[
             name = record.read_metadata().get(CLAIMED)
             record.update_metadata({CLAIMED: None})
             if name and is_edited is not None:
-                transaction.batch.site_state[name] = DATES_ROW.to_row(
-                    _track_record(store, transaction, name).after(right=is_edited)
-                )
+                so_far = _track_record(store, transaction, name).after(right=is_edited)
+                transaction.batch.site_state[name] = DATES_ROW.to_row(so_far)
                 transaction.result.stats[f"hints/date-{'right' if is_edited else 'wrong'}"] += 1
 
 
 def _track_record(store: Store, transaction: Transaction, name: str) -> TrackRecord:
-    return DATES_ROW.from_row(
-        TrackRecord, transaction.batch.site_state.get(name) or store.site_state([name]).get(name, ())
-    )
+    row = transaction.batch.site_state.get(name) or store.site_state([name]).get(name, ())
+    return DATES_ROW.from_row(TrackRecord, row)
 
 
 def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visit, claims: Claims) -> bool:
@@ -106,9 +104,8 @@ def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visi
         pages.sort(key=last_visit)
         for page in pages[:count]:
             # The date may tell of a change that a visit has seen already, and is then not false.
-            page.update_metadata(
-                {CLAIMED: None if _has_changed_since(page, last_read) else name} | NO_VALIDATORS
-            )
+            claimed = None if _has_changed_since(page, last_read) else name
+            page.update_metadata({CLAIMED: claimed} | NO_VALIDATORS)
             _bring_forward(transaction, page, claims.shortest, visit.at, run_began)
         # Claims that await the outcome of a trial are met again at the next reading.
         for page in pages if so_far.is_refuted else pages[:count]:

@@ -20,11 +20,7 @@ def trace_moves(store: Store, transaction: Transaction, visited: Sequence[tuple[
         if not (before and verdict):
             continue
         moved = []
-        if (
-            record.metadata
-            and MOVED_FROM in record.metadata
-            and (key := record.read_metadata().get(MOVED_FROM))
-        ):
+        if MOVED_FROM in (record.metadata or "") and (key := record.read_metadata().get(MOVED_FROM)):
             record.update_metadata({MOVED_FROM: None})
             is_new = record.state is State.STORED and before.state is not State.STORED
             if not (is_new and before.request):  # the request has the hops
@@ -34,9 +30,7 @@ def trace_moves(store: Store, transaction: Transaction, visited: Sequence[tuple[
         if moved and outlink and (target := transaction.records[outlink.key]).request == outlink.request:
             target.update_metadata({MOVED_FROM: moved.pop()})
         for key in moved:
-            page = transaction.records.get(key) or transaction.records.setdefault(
-                key, store.records([key])[key]
-            )
+            page = transaction.records[key] = transaction.records.get(key) or store.records([key])[key]
             if page.state is State.REDIRECT and page.due:
                 page.update_metadata({UNREPORTED: page.due})
                 transaction.requeue(page)

@@ -1,4 +1,4 @@
-"""All that has been learned of one host's changes, as it is kept in the store's site state."""
+"""All that has been learned of one host's changes, as it is kept in the site state."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -27,9 +27,7 @@ class Outlook(NamedTuple):
 @dataclass(slots=True)
 class Profile:
     clusters: Clusters = field(default_factory=Clusters)
-    rates: Histogram = field(
-        default_factory=Histogram
-    )  # the stored pages, with the times of their last visits
+    rates: Histogram = field(default_factory=Histogram)  # the stored pages, and their last visits
     claims: Histogram = field(default_factory=Histogram)  # all that is returned to
     quota: Quota = field(default_factory=Quota)
     stalls: StallWatch = field(default_factory=StallWatch)

@@ -23,6 +23,8 @@ _WITHOUT_PAGE = 1 / 8  # the weight of a duplicate, a passing redirect or a skip
 _PATTERN_LENGTH = 80
 _ANSWERS = (State.STORED, State.DUPLICATE, State.REDIRECT)
 
+_Visited = Sequence[tuple[UrlRecord, Visit]]
+
 
 class Plan(NamedTuple):
     """A page's track, and how it is counted in its site's profile."""
@@ -54,7 +56,7 @@ class Schedule:
         self._reach: float | None = None  # under a budget
         self._reach_lasts = 0  # visits
 
-    def plan(self, transaction: Transaction, visited: Sequence[tuple[UrlRecord, Visit]]) -> None:
+    def plan(self, transaction: Transaction, visited: _Visited) -> None:
         by_host = defaultdict(list)
         for record, visit in visited:
             by_host[record.host].append((record, visit))
@@ -64,13 +66,13 @@ class Schedule:
         saved = self._store.site_state([f"{REVISITS} {host}" for host in by_host])
         profiles = {host: Profile.restore(saved.get(f"{REVISITS} {host}")) for host in by_host}
         scales = {host: self._scale(host) for host in by_host}
-        plans = [(e, self._learn(e, visit, profiles[e.host], scales[e.host])) for e, visit in visited]
+        plans = [self._learn(page, visit, profiles[page.host], scales[page.host]) for page, visit in visited]
         self._share_budget(profiles, len(plans))
-        for record, plan in plans:
+        for (record, _), plan in zip(visited, plans, strict=True):
             if plan:
                 record.due = plan.track.at + self._interval(plan.claim, scales[record.host])
         for host, profile in profiles.items():
-            self._charge(host, profile, scales[host], by_host[host], transaction)
+            self._charge(host, profile, by_host[host], transaction)
             transaction.batch.site_state[f"{REVISITS} {host}"] = profile.saved()
 
     def reweigh(self, record: UrlRecord, now: float) -> None:
@@ -118,18 +120,15 @@ class Schedule:
         if plan.is_stored:
             profile.rates.add(track.rate, track.at)
         is_new_text = has_page and visit.changed is not False
-        record.update_metadata(
-            {PLAN: plan.saved(), CHANGED_AT: visit.at} if is_new_text else {PLAN: plan.saved()}
-        )
+        record.update_metadata({PLAN: plan.saved()} | ({CHANGED_AT: visit.at} if is_new_text else {}))
         return plan
 
     def _claim(self, record: UrlRecord, track: Track, metadata: Mapping[str, Any]) -> float:
         options = self._options
         weight = 1.0 if record.state is State.STORED else _WITHOUT_PAGE
         if "impact" in options.revisit_strategies:
-            weight *= planner.impact(
-                record.rank, metadata.get(HITS, 0), options.sites.rule_for(record.host).revisit_weight
-            )
+            site_weight = options.sites.rule_for(record.host).revisit_weight
+            weight *= planner.impact(record.rank, metadata.get(HITS, 0), site_weight)
         return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
 
     def _scale(self, host: str) -> Scale:
@@ -148,14 +147,8 @@ class Schedule:
         sites = [(histogram, self._scale(host).bounds) for host, histogram in claims.items()]
         self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)
 
-    def _charge(
-        self,
-        host: str,
-        profile: Profile,
-        scale: Scale,
-        visited: Sequence[tuple[UrlRecord, Visit]],
-        transaction: Transaction,
-    ) -> None:
+    def _charge(self, host: str, profile: Profile, visited: _Visited, transaction: Transaction) -> None:
+        scale = self._scale(host)
         quota, profile.daily_quota = profile.quota, self._options.sites.rule_for(host).daily_quota
         # The pacer holds the owner's quota. Bounds under a day ask for more than a daily one could ration.
         if profile.daily_quota is not None or scale.bounds.longest < DAY:

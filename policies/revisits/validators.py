@@ -26,6 +26,5 @@ def conditions(metadata: Mapping[str, Any]) -> dict[str, str]:
 def validators(etag: str, modified: str, date: str) -> dict[str, Any]:
     """What to remember of a whole answer. Within the second that it changed, a page may change again."""
     given = {ETAG: etag, MODIFIED: "" if modified == date else modified}
-    return {name: v if _HEADER_VALUE.fullmatch(v) else None for name, v in given.items()} | {
-        NOT_MODIFIED: None
-    }
+    kept = {name: value if _HEADER_VALUE.fullmatch(value) else None for name, value in given.items()}
+    return kept | {NOT_MODIFIED: None}

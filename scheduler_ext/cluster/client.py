@@ -4,15 +4,16 @@ import logging
 import time
 from collections import defaultdict
 
+from scrapy.utils.asyncio import sleep
+
 from scrapy_forager.options import Options
 from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.cluster.heartbeat import Heartbeat
 from scrapy_forager.scheduler_ext.cluster.shared_limits import SharedLimits
 from scrapy_forager.scheduler_ext.compat import Compat
 from scrapy_forager.scheduler_ext.frontier import Frontier
-from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.scheduler_ext.writer import StoreWriter
-from scrapy_forager.store.cluster import OPENING, Cluster, Membership, WorkerStatus
+from scrapy_forager.store.cluster import INITIALISER, Cluster, Membership, WorkerStatus
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class ClusterClient:
         self._membership: Membership | None = None
         self._name = ""
         self._had_lost_hosts = False
-        self._busy_until = 0.0  # when its own lease would end, as of the last roll that showed any work
+        self._busy_until = 0.0  # when its own lease would end, as of the last heartbeat that showed any work
         cluster.region_of = options.region_of
 
     async def join(self, *, patient: bool) -> bool:
@@ -47,15 +48,14 @@ class ClusterClient:
         writer, cluster = self._writer, self._cluster
         if patient:
             await self._wait_for_sign_of_life()
-        while (
-            first := await writer.call(cluster.join, self._options.lease, WorkerStatus(self._options.region))
-        ) is None:
-            await Condition().wait(_BETWEEN_HEARTBEATS / 2)
+        status = WorkerStatus(self._options.region)
+        while (first := await writer.call(cluster.join, self._options.lease, status)) is None:
+            await sleep(_BETWEEN_HEARTBEATS / 2)
         crawl_state = await writer.call(writer.store.crawl_state)
         writer.committer.take_crawl_state(crawl_state)
         writer.take_crawl_state(crawl_state)
         self._pacer.worker.leased_until = 0.0
-        cluster.bear_faults(lambda so_far: so_far < _OUTAGE_BORNE_AT_CLOSE or not self._compat.closing)
+        cluster.wait_out_faults(lambda so_far: so_far < _OUTAGE_BORNE_AT_CLOSE or not self._compat.closing)
         writer.member = self
         if not first:
             logger.info("Joining the run of other workers.")
@@ -66,7 +66,7 @@ class ClusterClient:
         before = await self._writer.call(self._cluster.workers)
         waited = 0.0
         while before:
-            await Condition().wait(_BETWEEN_HEARTBEATS / 2)
+            await sleep(_BETWEEN_HEARTBEATS / 2)
             now = await self._writer.call(self._cluster.workers)
             if not now or any(worker not in before for worker in now):
                 return
@@ -75,7 +75,7 @@ class ClusterClient:
 
     async def admit_others(self) -> None:
         await self._writer.commit()
-        await self._writer.call(self._cluster.end_role, OPENING)
+        await self._writer.call(self._cluster.end_role, INITIALISER)
 
     @property
     def is_alone(self) -> bool:
@@ -97,19 +97,11 @@ class ClusterClient:
     def heartbeat(self) -> Heartbeat:
         frontier = None if self._compat.closing else self.frontier
         held = self._by_region(self.frontier.staying() if self.frontier else [])
-        status = WorkerStatus(
-            self._options.region, bool(frontier and frontier.has_room), self._compat.starting
-        )
-        permits, left = self._limits.wishes(time.time())
-        return Heartbeat(
-            self._cluster,
-            self._writer.committer,
-            status,
-            held,
-            permits,
-            left,
-            takes_hosts=frontier is not None,
-        )
+        wants_hosts = bool(frontier and frontier.has_room)
+        status = WorkerStatus(self._options.region, wants_hosts, self._compat.starting)
+        permits, left = self._limits.requests(time.time())
+        committer, takes_hosts = self._writer.committer, frontier is not None
+        return Heartbeat(self._cluster, committer, status, held, permits, left, takes_hosts)
 
     def heartbeat_sent(self, heartbeat: Heartbeat) -> None:
         writer, pacer, now = self._writer, self._pacer, time.time()
@@ -119,9 +111,8 @@ class ClusterClient:
             pacer.host(name).lost = True
         if self.frontier and (heartbeat.lost or heartbeat.surplus):
             self.frontier.give_up([*heartbeat.lost, *heartbeat.surplus])
-        if any(membership.ready.values()) or any(
-            worker.is_busy for worker in (membership.me, *membership.others)
-        ):
+        workers = (membership.me, *membership.others)
+        if any(membership.ready.values()) or any(worker.is_busy for worker in workers):
             self._busy_until = membership.me.lease_ends
         # Visits to lost hosts go on ending until those are released.
         if heartbeat.lost or self._had_lost_hosts or self._name not in ("", membership.me.name):

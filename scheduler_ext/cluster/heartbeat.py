@@ -1,4 +1,4 @@
-"""A worker's heartbeat with the shared store, and how many hosts it should hold by the roll that it gets."""
+"""A worker's heartbeat with the shared store, and how many hosts it should hold, given the others."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

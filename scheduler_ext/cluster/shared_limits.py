@@ -74,7 +74,7 @@ class SharedLimits:
         shared.hosts.add(host)
         shared.used_at = now
 
-    def wishes(self, now: float) -> tuple[dict[str, tuple[int, int]], list[str]]:
+    def requests(self, now: float) -> tuple[dict[str, tuple[int, int]], list[str]]:
         """The permits to ask for, out of each limiter's limit, and the limiters to leave."""
         left = self._unused(now) if now >= self._sweep_at else []
         asks = {}

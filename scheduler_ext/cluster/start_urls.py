@@ -91,7 +91,7 @@ class StartUrls:
 
 
 def _commands(key: str, settings: BaseSettings) -> tuple[Command, Command]:
-    """How to read some of the key's records, and how to remove one."""
+    """How to read some of the key's entries, and how to remove one."""
     if settings.getbool("REDIS_START_URLS_AS_SET"):
         return ("SRANDMEMBER", key, _A_READ), ("SREM", key)
     if settings.getbool("REDIS_START_URLS_AS_ZSET"):

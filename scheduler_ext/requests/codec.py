@@ -88,9 +88,7 @@ def _pack(value: Any) -> Any:
     if kind is dict:
         return {"dict": [[_pack(key), _pack(item)] for key, item in value.items()]}
     if kind in _COLLECTIONS.values():
-        return {
-            kind.__name__: [_pack(item) for item in (value if kind is tuple else sorted(value, key=repr))]
-        }
+        return {kind.__name__: list(map(_pack, value if kind is tuple else sorted(value, key=repr)))}
     if kind is bytes:
         return {"bytes": value.decode("latin-1")}
     if kind is range:

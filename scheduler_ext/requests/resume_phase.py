@@ -1,5 +1,5 @@
-"""The opening of a resumed run. Cookies and tokens died with the last process, so the spider must log
-in again before the stored queue may drain.
+"""The first phase of a resumed run. Cookies and tokens died with the last process, so the spider must
+log in again before the stored queue may drain.
 
 The first start requests are sent again, although they were seen. So is the next step from each, as
 long as it is the only request or the only POST, as with a login form, its POST and the page behind it.
@@ -36,7 +36,7 @@ class ResumePhase:
         return self.floor > -inf
 
     def begin(self, now: float) -> None:
-        # Above the steps that an earlier opening left in the store, which also need this one's login.
+        # Above the steps that an earlier resume left in the store, which also need this one's login.
         self.floor = HIGHEST_PRIORITY + int(now * 1000)
         self._give_up_at = now + _LONGEST_START
 
@@ -45,9 +45,8 @@ class ResumePhase:
 
     def is_waiting(self, now: float, *, starting: bool) -> bool:
         """Whether a step is under way, or a `start` that is still running is worth waiting for."""
-        return bool(self._children) or (
-            starting and self._started < _START_REQUESTS and now < self._give_up_at
-        )
+        awaits_start = starting and self._started < _START_REQUESTS and now < self._give_up_at
+        return bool(self._children) or awaits_start
 
     def start(self, outlink: Outlink) -> Outlink:
         self._started += 1
@@ -82,7 +81,6 @@ class ResumePhase:
         steps = [0] if len(children) == 1 else posts
         if len(steps) == 1 and visit.record and visit.record.priority > self.floor:
             outlink, request = children[steps[0]]
-            children[steps[0]] = Child(
-                outlink._replace(priority=visit.record.priority - 1, again=True), request
-            )
+            outlink = outlink._replace(priority=visit.record.priority - 1, again=True)
+            children[steps[0]] = Child(outlink, request)
         return children

@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 SET_ASIDE = Verdict(State.SKIPPED, "stale-login: it was refused after a resume, and is kept")
 
 _REFUSALS_OF_A_DEAD_LOGIN = 10
+_WITHOUT_PAGE = (State.FAILED, State.DEAD, State.BLOCKED, State.SKIPPED)
 _PASSWORD_FIELD = re.compile(rb"type=[\"']?password", re.IGNORECASE)
 
 
@@ -71,10 +72,8 @@ class StaleRequests:
 
     def is_hopeless(self, record: UrlRecord) -> bool:
         """Whether to set a request aside without sending it."""
-        is_dead = (
-            self._refusals[record.host] >= _REFUSALS_OF_A_DEAD_LOGIN and record.host not in self._accepting
-        )
-        return is_dead and self._is_stale(record)
+        is_dead = self._refusals[record.host] >= _REFUSALS_OF_A_DEAD_LOGIN
+        return is_dead and record.host not in self._accepting and self._is_stale(record)
 
     def sets_aside(
         self, record: UrlRecord, request: Request, result: Result, *, in_resume_phase: bool
@@ -103,11 +102,8 @@ class StaleRequests:
     def _is_refusal(self, request: Request, result: Result) -> bool:
         if isinstance(result, Request):
             target = result.url
-            return target != request.url and (
-                names_sign_in(target)
-                or returns_to(target, request.url)
-                or url_key(target) in self._login_pages
-            )
+            is_login = names_sign_in(target) or url_key(target) in self._login_pages
+            return target != request.url and (is_login or returns_to(target, request.url))
         if not isinstance(result, Response):
             return False
         page = page_of(result) if _PASSWORD_FIELD.search(result.body) else None
@@ -118,12 +114,7 @@ class StaleRequests:
         if isinstance(result, Request) or (isinstance(result, Response) and result.status < 400):
             return
         # A start page that failed before the interruption too is no part of the login.
-        if self._failed_before or record.state not in (
-            State.FAILED,
-            State.DEAD,
-            State.BLOCKED,
-            State.SKIPPED,
-        ):
+        if self._failed_before or record.state not in _WITHOUT_PAGE:
             answer = f"HTTP {result.status}" if isinstance(result, Response) else type(result.value).__name__
             self._login_failure = f"{record.url.partition('?')[0]} gave {answer}"
 

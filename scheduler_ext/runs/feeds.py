@@ -12,7 +12,7 @@ from hashlib import blake2b
 from io import FileIO
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedSlot
@@ -160,7 +160,7 @@ class LocalFeed:
             return
         slot = self._slot
         file = self._open()
-        file.muted = True  # the file has its opening already
+        file.muted = True  # the file has its beginning already
         slot.start_exporting()
         file.muted, slot.itemcount = False, last.items
         if isinstance(slot.exporter, JsonItemExporter):
@@ -242,7 +242,6 @@ def _size(path: Path) -> int:
 def _bytes_before(path: Path, offset: int) -> bytes:
     if not 0 < offset <= _size(path):
         return b""
-    file: BinaryIO
     with suppress(OSError), path.open("rb") as file:
         start = file.seek(max(offset - _DIGESTED_BYTES, 0))
         return file.read(offset - start)

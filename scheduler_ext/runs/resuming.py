@@ -1,4 +1,4 @@
-"""How one run follows another. The fact `run` says when the last one began and how it ended."""
+"""How one run follows another. `run` in the crawl state says when the last one began and how it ended."""
 
 import logging
 import re
@@ -32,9 +32,8 @@ def has_finished(reason: str | None) -> bool:
 
 
 def was_interrupted(crawl_state: dict[str, Any]) -> bool:
-    return RUN in crawl_state and not crawl_state[RUN].get(
-        "finished", crawl_state[RUN]["reason"] == "finished"
-    )
+    run = crawl_state.get(RUN)
+    return run is not None and not run.get("finished", run["reason"] == "finished")
 
 
 def identity(positional: Sequence[Any], named: Mapping[str, Any]) -> str:

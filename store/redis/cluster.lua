@@ -1,33 +1,37 @@
--- Workers, and what each holds beside hosts: duties, seats, and claims to texts.
+-- Workers, and what each holds beside hosts: roles, permits, and claims to texts.
 
-function operations.take_duty(duty)
-  call('HSETNX', key('duties'), duty, me)
-  return call('HGET', key('duties'), duty) == me
+-- Stored names.
+local ROLES, INITIALISER, STATUS = 'duties', 'opening', 'card'
+local PERMITS, PERMIT_UPDATES, LIMITERS_OF = 'seats', 'seat_news', 'seated'
+
+function operations.take_role(role)
+  call('HSETNX', key(ROLES), role, me)
+  return call('HGET', key(ROLES), role) == me
 end
 
-function operations.end_duty(duty)
-  if call('HGET', key('duties'), duty) == me then call('HDEL', key('duties'), duty) end
+function operations.end_role(role)
+  if call('HGET', key(ROLES), role) == me then call('HDEL', key(ROLES), role) end
 end
 
-local function tell_sharers(lane)
-  for _, worker in ipairs(call('HKEYS', key('seats', lane))) do call('SADD', key('seat_news', worker), lane) end
+local function tell_sharers(limiter)
+  for _, worker in ipairs(call('HKEYS', key(PERMITS, limiter))) do call('SADD', key(PERMIT_UPDATES, worker), limiter) end
 end
 
-local function leave_lane(worker, lane)
-  call('HDEL', key('seats', lane), worker)
-  call('SREM', key('seated', worker), lane)
-  tell_sharers(lane)
+local function leave_limiter(worker, limiter)
+  call('HDEL', key(PERMITS, limiter), worker)
+  call('SREM', key(LIMITERS_OF, worker), limiter)
+  tell_sharers(limiter)
 end
 
-local function ask_seats(lane, wanted, limit)
-  for worker, seats in items(key('seats', lane)) do
-    if worker ~= me then limit = limit - seats end
+local function ask_permits(limiter, wanted, limit)
+  for worker, permits in items(key(PERMITS, limiter)) do
+    if worker ~= me then limit = limit - permits end
   end
-  if call('HSET', key('seats', lane), me, math.max(math.min(wanted, limit), 0)) == 1 then
-    call('SADD', key('seated', me), lane)
-    tell_sharers(lane)
+  if call('HSET', key(PERMITS, limiter), me, math.max(math.min(wanted, limit), 0)) == 1 then
+    call('SADD', key(LIMITERS_OF, me), limiter)
+    tell_sharers(limiter)
   end
-  call('SADD', key('seat_news', me), lane)
+  call('SADD', key(PERMIT_UPDATES, me), limiter)
 end
 
 local function withdraw_claim(worker, number)
@@ -79,12 +83,12 @@ local function dismiss(worker)
     call('HSET', key('held_until'), host, last_moment)
     let_go(worker, host)
   end
-  for _, lane in ipairs(drain(key('seated', worker))) do leave_lane(worker, lane) end
+  for _, limiter in ipairs(drain(key(LIMITERS_OF, worker))) do leave_limiter(worker, limiter) end
   for _, number in ipairs(call('HKEYS', key('claims_of', worker))) do withdraw_claim(worker, number) end
-  for duty, holder in items(key('duties')) do
-    if holder == worker then call('HDEL', key('duties'), duty) end
+  for role, holder in items(key(ROLES)) do
+    if holder == worker then call('HDEL', key(ROLES), role) end
   end
-  call('DEL', key('worker', worker), key('holdings', worker), key('changed', worker), key('seat_news', worker))
+  call('DEL', key('worker', worker), key('holdings', worker), key('changed', worker), key(PERMIT_UPDATES, worker))
   call('ZREM', key('workers'), worker)
 end
 
@@ -95,38 +99,38 @@ end
 function operations.workers()
   local workers, flat = {}, call('ZRANGEBYSCORE', key('workers'), now, '+inf', 'WITHSCORES')
   for at = 1, #flat, 2 do
-    local card = call('HGET', key('worker', flat[at]), 'card')
-    workers[#workers + 1] = { flat[at], flat[at + 1], card, call('HGETALL', key('holdings', flat[at])) }
+    local status = call('HGET', key('worker', flat[at]), STATUS)
+    workers[#workers + 1] = { flat[at], flat[at + 1], status, call('HGETALL', key('holdings', flat[at])) }
   end
   return workers
 end
 
--- The first worker gets the duty of opening the run, and none joins until that is done.
+-- The first worker gets the role of initialising the run, and none joins until that is done.
 function operations.join(args)
   dismiss_silent()
-  local opener = call('HGET', key('duties'), 'opening')
-  if args.opening and opener and opener ~= args.name then return 'later' end
+  local initialiser = call('HGET', key(ROLES), INITIALISER)
+  if args.may_initialise and initialiser and initialiser ~= args.name then return 'later' end
   call('ZADD', key('workers'), now + args.lease, args.name)
-  call('HSET', key('worker', args.name), 'serial', 0, 'card', args.card)
-  if not args.opening or call('ZCARD', key('workers')) > 1 then return 'joined' end
-  call('HSET', key('duties'), 'opening', args.name)
+  call('HSET', key('worker', args.name), 'serial', 0, STATUS, args.status)
+  if not args.may_initialise or call('ZCARD', key('workers')) > 1 then return 'joined' end
+  call('HSET', key(ROLES), INITIALISER, args.name)
   return 'first'
 end
 
-function operations.check_in(args)
+function operations.heartbeat(args)
   dismiss_silent()
-  call('HSET', key('worker', me), 'card', args.card)
-  for _, lane in ipairs(args.left) do leave_lane(me, lane) end
-  for lane, ask in pairs(args.seats) do ask_seats(lane, ask[1], ask[2]) end
-  local seats = {}
-  for _, lane in ipairs(drain(key('seat_news', me))) do
-    seats[#seats + 1] = { lane, call('HGET', key('seats', lane), me), call('HKEYS', key('seats', lane)) }
+  call('HSET', key('worker', me), STATUS, args.status)
+  for _, limiter in ipairs(args.left) do leave_limiter(me, limiter) end
+  for limiter, ask in pairs(args.permits) do ask_permits(limiter, ask[1], ask[2]) end
+  local permits = {}
+  for _, limiter in ipairs(drain(key(PERMIT_UPDATES, me))) do
+    permits[#permits + 1] = { limiter, call('HGET', key(PERMITS, limiter), me), call('HKEYS', key(PERMITS, limiter)) }
   end
-  return { operations.workers(), ready_counts(), drain(key('changed', me)), seats }
+  return { operations.workers(), ready_counts(), drain(key('changed', me)), permits }
 end
 
-function operations.leave(facts_if_last)
+function operations.leave(state_if_last)
   dismiss(me)
   dismiss_silent()
-  if call('ZCARD', key('workers')) == 0 then set_facts(facts_if_last, {}) end
+  if call('ZCARD', key('workers')) == 0 then set_crawl_state(state_if_last, {}) end
 end

@@ -19,7 +19,7 @@ from scrapy_forager.store.redis.rows import pack_key, unpack_key
 
 logger = logging.getLogger(__name__)
 
-_ONCE = ("commit", "lease", "check_in")  # if the reply is lost, it is given again and nothing is redone
+_ONCE = ("commit", "lease", "heartbeat")  # if the reply is lost, it is given again and nothing is redone
 
 
 class RedisCluster(Cluster):
@@ -47,12 +47,13 @@ class RedisCluster(Cluster):
         settled = [self._settled.popleft() for _ in range(len(self._settled))]
         request |= {"lease": self._lease, "once": once, "settled": settled}
         while self.lost.isdisjoint(self._needed):
-            request |= {"worker": self._name, "serial": self._serial, "facts_version": self._state_version}
+            request |= {"worker": self._name, "serial": self._serial, "state_version": self._state_version}
             status, *reply = self._connection.run(request)
             if status == b"done":
                 result, version, names, values = reply
                 self._serial, self._state_version = self._serial + once, int(version)
-                self._crawl_state |= self._damage.decoded("fact", zip(map(text, names), values, strict=True))
+                changed = zip(map(text, names), values, strict=True)
+                self._crawl_state |= self._damage.decoded("crawl state", changed)
                 return result
             self._rejoin()
         self._settled.extendleft(reversed(settled))
@@ -66,21 +67,17 @@ class RedisCluster(Cluster):
         )
         self.lost |= self.held
         self.held, self.lapses = set(), self.lapses + 1
-        self._enter(resume_phase=False)
+        self._enter(may_initialise=False)
 
     def join(self, lease: float, status: WorkerStatus) -> bool | None:
         self._lease, self._status = lease, status
-        answer = self._enter(resume_phase=True)
+        answer = self._enter(may_initialise=True)
         return None if answer == b"later" else answer == b"first"
 
-    def _enter(self, *, resume_phase: bool) -> bytes:
+    def _enter(self, *, may_initialise: bool) -> bytes:
         name, self._name = f"{socket.gethostname()}/{os.getpid()}/{os.urandom(3).hex()}", None
-        args = {
-            "name": name,
-            "lease": self._lease,
-            "card": json.dumps(WORKER_STATUS_ROW.to_row(self._status)),
-            "opening": resume_phase,
-        }
+        status = json.dumps(WORKER_STATUS_ROW.to_row(self._status))
+        args = {"name": name, "lease": self._lease, "status": status, "may_initialise": may_initialise}
         answer: bytes = self.call("join", args)
         if answer != b"later":
             self._name, self._serial, self._state_version = name, 0, 0
@@ -91,7 +88,7 @@ class RedisCluster(Cluster):
             self.call("leave", {name: json.dumps(value) for name, value in state_if_last.items()})
             self._name = None
 
-    def bear_faults(self, waits: Callable[[float], bool]) -> None:
+    def wait_out_faults(self, waits: Callable[[float], bool]) -> None:
         self._connection.waits = waits
 
     def workers(self) -> list[Worker]:
@@ -101,10 +98,8 @@ class RedisCluster(Cluster):
         self, status: WorkerStatus, permits: Mapping[str, tuple[int, int]], left: Sequence[str]
     ) -> Membership:
         self._status, sent_at = status, time.time()
-        listed, ready, changed, limiters = self.call(
-            "check_in",
-            {"card": json.dumps(WORKER_STATUS_ROW.to_row(status)), "seats": permits, "left": left},
-        )
+        args = {"status": json.dumps(WORKER_STATUS_ROW.to_row(status)), "permits": permits, "left": left}
+        listed, ready, changed, limiters = self.call("heartbeat", args)
         workers, name = {worker.name: worker for worker in map(_worker, listed)}, self._name or ""
         return Membership(
             me=workers.pop(name),
@@ -124,10 +119,10 @@ class RedisCluster(Cluster):
         return crawl_state
 
     def take_role(self, role: str) -> bool:
-        return bool(self.call("take_duty", role))
+        return bool(self.call("take_role", role))
 
     def end_role(self, role: str) -> None:
-        self.call("end_duty", role)
+        self.call("end_role", role)
 
     def claim(self, number: int, document: Document, limit: int) -> tuple[list[list[int]], list[list[int]]]:
         args = {"number": number, "body": bodies.plain(document), "name": "bands", "limit": limit}
@@ -143,11 +138,7 @@ class RedisCluster(Cluster):
 
 
 def _worker(listed: Sequence[Any]) -> Worker:
-    name, lease_ends, status, holdings = listed
+    name, lease_ends, row, holdings = listed
     hosts = dict(zip(map(text, holdings[::2]), map(int, holdings[1::2]), strict=True))
-    return Worker(
-        text(name),
-        float(lease_ends),
-        WORKER_STATUS_ROW.from_row(WorkerStatus, json.loads(status)),
-        hosts,
-    )
+    status = WORKER_STATUS_ROW.from_row(WorkerStatus, json.loads(row))
+    return Worker(text(name), float(lease_ends), status, hosts)

@@ -7,6 +7,9 @@ local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 local operations = {}
 
+-- Stored names.
+local RECORDS, CRAWL_STATE, STATE_VERSIONS, HOST_METADATA = 'entries', 'facts', 'fact_versions', 'host_memos'
+
 local function key(name, of)
   return request.prefix .. name .. (of and ':' .. of or '')
 end
@@ -55,14 +58,14 @@ local function index_bands(name, bands, owner, adding)
   each_portion(adding and 'ZADD' or 'ZREM', name, values)
 end
 
-local function set_facts(facts, tallies)
-  local version = call('HINCRBY', key('counters'), 'facts', 1)
-  for name, value in pairs(facts) do
-    call('HSET', key('facts'), name, value)
-    call('ZADD', key('fact_versions'), version, name)
+local function set_crawl_state(values, tallies)
+  local version = call('HINCRBY', key('counters'), CRAWL_STATE, 1)
+  for name, value in pairs(values) do
+    call('HSET', key(CRAWL_STATE), name, value)
+    call('ZADD', key(STATE_VERSIONS), version, name)
   end
   for name, amount in pairs(tallies) do
-    call('HINCRBY', key('facts'), name, amount)
-    call('ZADD', key('fact_versions'), version, name)
+    call('HINCRBY', key(CRAWL_STATE), name, amount)
+    call('ZADD', key(STATE_VERSIONS), version, name)
   end
 end

@@ -9,10 +9,10 @@ local function drop_document(page)
   end
 end
 
--- An entry's row starts with a version of 4 bytes. Unless all are as they were read, nothing is written.
+-- A record's row starts with a version of 4 bytes. Unless all are as they were read, nothing is written.
 local function changed_rows(keys, versions)
   local changed = {}
-  for at, row in ipairs(each_portion('HMGET', key('entries'), keys)) do
+  for at, row in ipairs(each_portion('HMGET', key(RECORDS), keys)) do
     if (row and row:sub(1, 4) or '') ~= versions[at] then changed[#changed + 1] = { at - 1, row } end
   end
   return changed
@@ -22,7 +22,7 @@ function operations.commit(batch)
   local changed = changed_rows(batch.keys, batch.versions)
   if #changed > 0 then return { changed, {} } end
   -- A full Redis refuses only a script's first write, and only if that adds something, as this does.
-  set_facts(batch.facts, batch.tallies)
+  set_crawl_state(batch.crawl_state, batch.tallies)
   for _, write in ipairs(batch.writes) do each_portion(write[1], key(write[2]), write[3]) end
   for field, amount in pairs(batch.counts) do
     if call('HINCRBY', key('counts'), field, amount) == 0 then call('HDEL', key('counts'), field) end
@@ -45,17 +45,17 @@ function operations.commit(batch)
       call('SADD', key('changed', holder), host)
     end
     if best then
-      call('HSETNX', key('host_memos'), host, '{}')
+      call('HSETNX', key(HOST_METADATA), host, '{}')
       queues[#queues + 1] = { host, waiting_on(host), best.member:sub(1, 8) }
     end
   end
   return { {}, queues }
 end
 
--- Take out an entry whose row cannot be read, and so cannot tell its place in its host's queues.
+-- Take out a record whose row cannot be read, and so cannot tell its place in its host's queues.
 function operations.discard(args)
-  if call('HGET', key('entries'), args.key) ~= args.row then return end
-  call('HDEL', key('entries'), args.key)
+  if call('HGET', key(RECORDS), args.key) ~= args.row then return end
+  call('HDEL', key(RECORDS), args.key)
   call('ZREM', key('keys'), args.key)
   call('ZREM', key('due'), args.key)
   if not args.host then return end
@@ -100,7 +100,7 @@ end
 
 function operations.due(args)
   local keys = call('ZRANGEBYSCORE', key('due'), '-inf', args.now, 'LIMIT', 0, args.limit)
-  return { keys, each_portion('HMGET', key('entries'), keys) }
+  return { keys, each_portion('HMGET', key(RECORDS), keys) }
 end
 
 function operations.sharing(args)
@@ -117,6 +117,6 @@ function operations.send(messages)
 end
 
 function operations.inbox(args)
-  if me and not operations.take_duty('inbox') then return {} end
+  if me and not operations.take_role('inbox') then return {} end
   return call('ZRANGEBYSCORE', key('inbox'), '(' .. args.after, '+inf', 'LIMIT', 0, args.limit)
 end

@@ -95,10 +95,10 @@ function operations.lease(args)
         call('HSET', key('held', me), host, found.region)
         call('HINCRBY', key('holdings', me), found.region, 1)
         place(host)
-        local memo, held_until = call('HGET', key('host_memos'), host), call('HGET', key('held_until'), host)
+        local metadata, held_until = call('HGET', key(HOST_METADATA), host), call('HGET', key('held_until'), host)
         local last_holder = call('HGET', key('last_holders'), host) or me
         call('HSET', key('last_holders'), host, me)
-        leased[#leased + 1] = { host, waiting_on(host), memo, held_until, last_holder ~= me }
+        leased[#leased + 1] = { host, waiting_on(host), metadata, held_until, last_holder ~= me }
       end
     end
   end
@@ -117,7 +117,7 @@ function operations.heads(limits)
     for _, queue in ipairs(QUEUES) do
       for _, member in ipairs(call('ZRANGE', key(queue, host), 0, limit - 1)) do keys[#keys + 1] = member:sub(9) end
     end
-    heads[#heads + 1] = { host, waiting_on(host), keys, each_portion('HMGET', key('entries'), keys) }
+    heads[#heads + 1] = { host, waiting_on(host), keys, each_portion('HMGET', key(RECORDS), keys) }
   end
   return heads
 end

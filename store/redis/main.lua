@@ -1,4 +1,4 @@
--- Runs one operation. For a worker, that also renews its lease and tells it of changed facts.
+-- Runs one operation. For a worker, that also renews its lease and tells it of changed crawl state.
 
 local function run()
   rate_hosts(request.host_scores or {})
@@ -25,9 +25,9 @@ if serial > request.serial then return call('HGET', key('worker', me), 'reply') 
 
 settle_claims(request.settled)
 local result = run()
-local names = call('ZRANGEBYSCORE', key('fact_versions'), '(' .. request.facts_version, '+inf')
-local version = call('HGET', key('counters'), 'facts') or 0
-local reply = cmsgpack.pack({ 'done', result, version, names, each_portion('HMGET', key('facts'), names) })
+local names = call('ZRANGEBYSCORE', key(STATE_VERSIONS), '(' .. request.state_version, '+inf')
+local version = call('HGET', key('counters'), CRAWL_STATE) or 0
+local reply = cmsgpack.pack({ 'done', result, version, names, each_portion('HMGET', key(CRAWL_STATE), names) })
 if request.once and call('EXISTS', key('worker', me)) == 1 then
   call('HSET', key('worker', me), 'serial', serial + 1, 'reply', reply)
 end

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.store.format import RECORD_ROW, record_from_row
+from scrapy_forager.store.format import RECORD_ROW, RECORDS, record_from_row
 from scrapy_forager.store.packing import pack, unpack
 
 VERSION_SIZE = 4
@@ -67,7 +67,7 @@ class Writes:
     def save(self, record: UrlRecord, row: bytes | None) -> None:
         """Replace the row that was read. Without a new one, the record is deleted."""
         key, before = pack_key(record.key), unpack_record(record.as_read) if record.as_read else None
-        self.put("entries", key, row)
+        self.put(RECORDS, key, row)
         old, new = _places(before, key) if before else {}, _places(record, key) if row else {}
         for place in old.keys() - new.keys():
             self.add("ZREM", *place)

@@ -17,9 +17,9 @@ import numpy as np
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
-from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store
+from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
 from scrapy_forager.store.damage import UNREADABLE, Damage
-from scrapy_forager.store.format import TEXT_DIRECTORY
+from scrapy_forager.store.format import CRAWL_STATE, HOST_METADATA, RECORDS, SITE_STATE, TEXT_DIRECTORY
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
 from scrapy_forager.store.redis.cluster import RedisCluster
@@ -37,7 +37,7 @@ class RedisStore(Store):
         self.cluster = RedisCluster(connection, self._damage)
         self._call = self.cluster.call
         self._released: list[str] = []
-        [known] = self._values("facts", [TEXT_DIRECTORY])
+        [known] = self._values(CRAWL_STATE, [TEXT_DIRECTORY])
         self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
         if writable and text_directory and not known:
             self.commit(Batch(crawl_state={TEXT_DIRECTORY: str(text_directory)}), max)
@@ -67,7 +67,7 @@ class RedisStore(Store):
         records = list({record.key: record for record in batch.records}.values())
         args: dict[str, Any] = {
             "keys": [pack_key(record.key) for record in records],
-            "facts": {name: json.dumps(value) for name, value in batch.crawl_state.items()},
+            "crawl_state": {name: json.dumps(value) for name, value in batch.crawl_state.items()},
             "tallies": batch.tallies,
             "dropped": list(map(pack_key, batch.dropped_documents)),
             "documents": documents,
@@ -102,7 +102,7 @@ class RedisStore(Store):
 
     def _records(self, keys: Iterable[bytes]) -> list[UrlRecord]:
         keys = list(keys)
-        return list(filter(None, map(self._record, keys, self._values("entries", keys))))
+        return list(filter(None, map(self._record, keys, self._values(RECORDS, keys))))
 
     def _in_turn(self, keys: list[bytes], found: list[bytes], host: str | None = None) -> list[UrlRecord]:
         """Records whose turn has come. One that cannot be read would stay first in line for ever."""
@@ -122,19 +122,18 @@ class RedisStore(Store):
         for key, links in batch.links.items():
             writes.add("HSET", "links", pack_key(key), np.array(links, "<i8").tobytes())
         for name, value in batch.site_state.items():
-            writes.put("lore", name, None if value is None else json.dumps(value))
+            writes.put(SITE_STATE, name, None if value is None else json.dumps(value))
         for host in writes.hosts.difference(note.name for note in batch.hosts):
             if region := self.cluster.region_of(host, None):
                 writes.put("host_regions", host, region)
         for note in batch.hosts:
             writes.hosts.add(host := note.name)
-            writes.put("host_memos", host, json.dumps(note.metadata))
+            writes.put(HOST_METADATA, host, json.dumps(note.metadata))
             writes.put("host_rests", host, note.resume_at)
             writes.put("host_regions", host, self.cluster.region_of(host, note.metadata.get("address")))
 
     def forget(self) -> None:
-        records = self._records_after(None)
-        while portion := list(islice(records, PORTION)):
+        for portion in batched(self._records_after(None), PORTION):
             # What was unknown throughout the last run is not coming back.
             deleted = {record.key for record in portion if record.state is State.UNKNOWN}
             for record in portion:
@@ -146,20 +145,17 @@ class RedisStore(Store):
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
 
     def crawl_state(self) -> dict[str, Any]:
-        crawl_state = self._damage.decoded(
-            "fact", ((text(name), value) for name, value in self._scan("facts"))
-        )
-        crawl_state.pop(TEXT_DIRECTORY, None)
-        return crawl_state
+        found = ((text(name), value) for name, value in self._scan(CRAWL_STATE))
+        return self._damage.decoded("crawl state", (pair for pair in found if pair[0] != TEXT_DIRECTORY))
 
     def site_state(self, names: Collection[str]) -> dict[str, Any]:
-        values = self._values("lore", list(names))
-        return self._damage.decoded("lore", (pair for pair in zip(names, values, strict=True) if pair[1]))
+        found = zip(names, self._values(SITE_STATE, names), strict=True)
+        return self._damage.decoded("site state", (pair for pair in found if pair[1]))
 
     def site_state_from(self, start: str) -> Iterator[tuple[str, Any]]:
-        found = self._scan("lore", re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*")
+        found = self._scan(SITE_STATE, re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*")
         for name, value in found:
-            yield from self._damage.decoded("lore", [(text(name), value)]).items()
+            yield from self._damage.decoded("site state", [(text(name), value)]).items()
 
     def send(self, messages: Sequence[Message]) -> None:
         self._call("send", [json.dumps(message) for message in messages])
@@ -182,10 +178,9 @@ class RedisStore(Store):
         queues = []
         for host, waiting, metadata, held_until, is_takeover in self._call("lease", args):
             cluster.takeovers += is_takeover
-            takeover = {"held_until": float(held_until)} if held_until else {}
-            queues.append(
-                HostQueue(text(host), waiting, self._damage.host_metadata(text(host), metadata) | takeover)
-            )
+            queues.append(queue := self._damage.host_queue(text(host), waiting, metadata))
+            if held_until:
+                queue.metadata["held_until"] = float(held_until)
         # If its lease lapsed in this very call, it may have taken back hosts that it has yet to give up.
         cluster.held.update(queue.name for queue in queues if queue.name not in cluster.lost)
         self._released += [queue.name for queue in queues if queue.name in cluster.lost]
@@ -220,23 +215,19 @@ class RedisStore(Store):
 
     def record_for_url(self, url_key: int) -> UrlRecord | None:
         keys = filter(None, [pack_key(url_key), *self._values("by_url", [pack_key(url_key)])])
-        return max(self._records(keys), key=lambda e: e.number, default=None)
+        return max(self._records(keys), key=lambda record: record.number, default=None)
 
     def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         return list(self.records(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
 
     def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
-        return list(
-            islice((record for record in self._records_after(after) if record.state in states), limit)
-        )
+        found = (record for record in self._records_after(after) if record.state in states)
+        return list(islice(found, limit))
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
-        return {
-            key: np.frombuffer(self._whole(key, links), "<i8").tolist()
-            for key, links in found
-            if links is not False
-        }
+        whole = ((key, self._whole(key, links)) for key, links in found if links is not False)
+        return {key: np.frombuffer(links, "<i8").tolist() for key, links in whole}
 
     def _whole(self, key: int, links: bytes) -> bytes:
         if len(links) % 8:
@@ -253,7 +244,8 @@ class RedisStore(Store):
 
     def nodes(self, after: int | None, limit: int) -> Nodes:
         known = (record for record in self._records_after(after) if record.state is not State.UNKNOWN)
-        nodes = list(islice((e for e in known if e.state is not State.SKIPPED or e.history), limit))
+        followed = (record for record in known if record.state is not State.SKIPPED or record.history)
+        nodes = list(islice(followed, limit))
         return Nodes(
             np.array([node.key for node in nodes], np.int64),
             [node.host for node in nodes],
@@ -282,12 +274,11 @@ class RedisStore(Store):
         return dict(counts)
 
     def hosts(self) -> list[HostQueue]:
-        hosts, metadata_by_host = [], self._scan("host_memos")
-        while portion := dict(islice(metadata_by_host, PORTION)):
-            for (name, metadata), waiting in zip(
-                portion.items(), self._call("waiting_on", list(portion)), strict=True
-            ):
-                hosts.append(HostQueue(text(name), waiting, self._damage.host_metadata(text(name), metadata)))
+        hosts = []
+        for portion in batched(self._scan(HOST_METADATA), PORTION):
+            counts = self._call("waiting_on", [host for host, _ in portion])
+            for (host, metadata), waiting in zip(portion, counts, strict=True):
+                hosts.append(self._damage.host_queue(text(host), waiting, metadata))
         return hosts
 
     def _read(self, pages: Iterable[tuple[bytes, Any]]) -> Iterator[Document]:
@@ -329,4 +320,4 @@ class RedisStore(Store):
             start = b"(" + keys[-1]
 
     def _records_after(self, after: int | None) -> Iterator[UrlRecord]:
-        return filter(None, starmap(self._record, self._in_order("entries", after)))
+        return filter(None, starmap(self._record, self._in_order(RECORDS, after)))

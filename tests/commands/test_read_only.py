@@ -65,7 +65,7 @@ import sys
 from scrapy_forager.store import open_for_reading
 store = open_for_reading(sys.argv[1])
 for _ in sys.stdin:
-    print(store.facts()["run"], flush=True)
+    print(store.crawl_state()["run"], flush=True)
 """
 
 

@@ -136,7 +136,9 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
         ),
     ]
     faults = {"s169.test": {"dns": 2}}
-    hosts = [HostNote(host, 0, {"faults": faults.get(host, {})}) for host in {e.host for e in records}]
+    hosts = [
+        HostNote(host, 0, {"faults": faults.get(host, {})}) for host in {record.host for record in records}
+    ]
     store.commit(Batch(records, hosts=hosts, documents=[Document(1, 1, (), {"title": "One"})]), max)
 
     report = gather(store, NOW)

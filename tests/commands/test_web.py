@@ -9,12 +9,12 @@ from urllib.parse import urljoin, urlsplit
 
 import pytest
 
-from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import loopback_address
-from scrapy_forager.commands.web.server import Headers, Hit, Reply, WebServer
+from scrapy_forager.commands.web.server import Hit, Reply, WebServer
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score
+from support.truth import KnownWeb
 
 
 def exchange(server, request, address="127.0.0.1"):
@@ -145,7 +145,7 @@ def test_loopback_address(name, expected):
 
 
 def fetch(web, host, path):
-    return web.answer(Hit(host, path, headers=Headers([("Host", f"{host}:81")])))
+    return web.answer(Hit(host, path, headers={"Host": f"{host}:81"}))
 
 
 def walk(web):
@@ -170,7 +170,7 @@ SIZES = {"the default": (6, 400), "small": (6, 30), "one host": (1, 80), "home p
 
 @pytest.mark.parametrize(("hosts", "pages"), SIZES.values(), ids=SIZES)
 def test_the_truth_names_all_that_is_reachable(hosts, pages):
-    web = GeneratedWeb(hosts=hosts, pages=pages)
+    web = KnownWeb(hosts=hosts, pages=pages)
     replies, _ = walk(web)
     articles = {address for group in web.articles for address in group}
     hops = {(redirect.host, path) for redirect in web.redirects for path in redirect.paths}
@@ -184,7 +184,7 @@ def test_the_truth_names_all_that_is_reachable(hosts, pages):
 
 
 def test_a_small_web_has_every_oddity():
-    web = GeneratedWeb(pages=30)
+    web = KnownWeb(pages=30)
     assert sorted((fetch(web, r.host, r.path).status, *r.kinds) for r in web.redirects) == [
         (200, "canonical"),
         (200, "js"),
@@ -200,7 +200,7 @@ def test_a_small_web_has_every_oddity():
 
 
 def test_sizes_and_links_are_skewed():
-    web = GeneratedWeb()
+    web = KnownWeb()
     sizes = Counter(group[0][0] for group in web.articles)
     assert max(sizes.values()) > 5 * min(sizes.values())
     counts = sorted(walk(web)[1].values(), reverse=True)
@@ -208,7 +208,7 @@ def test_sizes_and_links_are_skewed():
 
 
 def test_only_the_copies_of_an_article_are_near_duplicates():
-    web = GeneratedWeb(pages=150)
+    web = KnownWeb(pages=150)
     pages = []
     for number, group in enumerate(web.articles):
         for host, path in group:
@@ -223,16 +223,16 @@ def test_only_the_copies_of_an_article_are_near_duplicates():
 
 
 def test_the_seed_decides_the_pages():
-    first, again, other = (fetch(GeneratedWeb(seed), "daily-tide.test", "/stories/3") for seed in (1, 1, 2))
+    first, again, other = (fetch(KnownWeb(seed), "daily-tide.test", "/stories/3") for seed in (1, 1, 2))
     assert first == again != other
 
 
 def test_a_huge_web_is_made_on_demand():
-    assert fetch(GeneratedWeb(pages=10**9), "daily-tide.test", "/stories/123456789").status == 200
+    assert fetch(KnownWeb(pages=10**9), "daily-tide.test", "/stories/123456789").status == 200
 
 
 @pytest.mark.parametrize(
     "path", ["/stories/0", "/stories/01", "/stories/9999", "/moved/1", "/reprint/1", "/x"]
 )
 def test_no_other_page_exists(path):
-    assert fetch(GeneratedWeb(), "daily-tide.test", path) is None
+    assert fetch(KnownWeb(), "daily-tide.test", path) is None

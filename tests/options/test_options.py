@@ -48,7 +48,7 @@ BAD_VALUES = {
     "a truth value": ("FORAGER_BANDWIDTH", True, "must be a number"),
     "a list for a number": ("FORAGER_IP_DELAY", [1], "must be a number"),
     "a fraction": ("FORAGER_IP_CONCURRENCY", 1.5, "must be a whole number"),
-    "no seats": ("FORAGER_IP_CONCURRENCY", 0, "must be a number of at least 1"),
+    "no requests at once": ("FORAGER_IP_CONCURRENCY", 0, "must be a number of at least 1"),
     "a number for a path": ("FORAGER_STORE", 1, "must be a path"),
     "a truth value for names": ("FORAGER_DEDUPE_FIELDS", True, "must be a list of names"),
     "a number among names": ("FORAGER_DEDUPE_FIELDS", ["body", 1], "must be a list of names"),

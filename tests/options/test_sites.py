@@ -11,8 +11,8 @@ def moment(text):
     return datetime.fromisoformat(text).timestamp()
 
 
-def rule(**record):
-    return Sites({"a.test": record}).rule_for("a.test")
+def rule(**keys):
+    return Sites({"a.test": keys}).rule_for("a.test")
 
 
 MATCHES = {

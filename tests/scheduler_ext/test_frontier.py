@@ -13,7 +13,7 @@ from scrapy_forager.model.visits import Outlink, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.policies.ordering.orders import order_from
-from scrapy_forager.policies.politeness.limiters import LEAD
+from scrapy_forager.policies.politeness.limiters import LEAD_TIME
 from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext import frontier as frontier_module
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
@@ -69,7 +69,7 @@ class Crawl:
         self.pacer.locate(record.host, self._address or record.host)
         free_at = max(limiter.free_at(self.now) for limiter in self.pacer.limiters(record.host, self.now))
         if free_at > self.now:
-            return self._at(min(free_at, self.now + LEAD), self._start, record, place, latency)
+            return self._at(min(free_at, self.now + LEAD_TIME), self._start, record, place, latency)
         self.starts[record.host].append(self.now - START)
         self._at(
             self.now + latency(record.host), self._finish, record, self.pacer.start(record.host, self.now)
@@ -103,7 +103,10 @@ def test_each_host_goes_as_fast_as_its_delay_allows_and_no_faster(opened):
         assert max(gaps[1:]) < 1.1
 
 
-CROWDS = {"the worker's seats": {"seats": 16}, "an address's seats": {"seats": 100, "address": "shared"}}
+CROWDS = {
+    "the worker's permits": {"permits": 16},
+    "an address's permits": {"permits": 100, "address": "shared"},
+}
 
 
 @pytest.mark.parametrize("limits", CROWDS.values(), ids=CROWDS)
@@ -120,15 +123,15 @@ def test_slow_hosts_leave_room_for_a_quick_one(opened, limits):
 
 PAUSES = {
     "a lone request": (1, 32, 0.02),
-    "half the seats": (16, 32, 0.125),
-    "more than all seats": (64, 32, 0.5),
-    "few seats, all taken": (8, 8, 0.03125),
-    "many seats, mostly free": (32, 256, 0.02),
-    "any number of seats": (16, 0, 0.125),
+    "half the permits": (16, 32, 0.125),
+    "more than all permits": (64, 32, 0.5),
+    "few permits, all taken": (8, 8, 0.03125),
+    "many permits, mostly free": (32, 256, 0.02),
+    "any number of permits": (16, 0, 0.125),
 }
 
 
-@pytest.mark.parametrize(("under_way", "seats", "seconds"), PAUSES.values(), ids=PAUSES)
+@pytest.mark.parametrize(("under_way", "permits", "seconds"), PAUSES.values(), ids=PAUSES)
 def test_only_a_busy_crawl_puts_off_its_refills(under_way, permits, seconds):
     assert refill_pause(under_way, permits) == seconds
 

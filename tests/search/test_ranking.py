@@ -5,8 +5,7 @@ import pytest
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options, SearchWeights
-from scrapy_forager.search.catalogue import PageRow
-from scrapy_forager.search.folder import open_catalogue
+from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.tiers import tiers
 from support.searching import names
 from support.sites import prose
@@ -56,7 +55,7 @@ def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_s
     collection.put("form", "Many moons.", rank=0.1)
     collection.put("http://small.test/", f"The moon is blue. {prose('long', 20)}", rank=0.1)
     collection.update()
-    with closing(open_catalogue(collection.folder)) as catalogue:
+    with closing(Catalogue(collection.folder)) as catalogue:
         assert Counter(row.tier for row in catalogue.rows().values()) == {1: 111, 2: 331, 3: 662}
     with collection.open(weights={"importance": 0}) as index:
         for query, exact in (("moon", "title"), ("blue moon", "phrase"), ("moons", "form")):

@@ -78,7 +78,7 @@ def test_a_second_run_reports_exactly_what_was_edited_and_removed(project, serve
     renewed = {
         n
         for n in before.keys() & after.keys()
-        if before[n].recall()["changed"] < after[n].recall()["changed"]
+        if before[n].read_metadata()["changed"] < after[n].read_metadata()["changed"]
     }
     assert renewed == {"", *edits}
 
@@ -133,7 +133,7 @@ def test_conditional_requests(project, serve):
         "/dated": 304,
         "/edited": 200,
     }
-    old, new = before["tagged"].recall(), stored(project)["tagged"].recall()
+    old, new = before["tagged"].read_metadata(), stored(project)["tagged"].read_metadata()
     assert (Plan.of(new).track.at > Plan.of(old).track.at, new["changed"]) == (True, old["changed"])
 
 
@@ -198,7 +198,9 @@ def test_a_killed_watch_keeps_its_histories_and_its_schedule(project, serve):
     site["/"] = page("home", text=prose("second"))
 
     second = project.start_crawl(watch=1, settings=settings)
-    second.until(lambda: stored(project)[""].recall()["changed"] > before[""].recall()["changed"]).kill()
+    second.until(
+        lambda: stored(project)[""].read_metadata()["changed"] > before[""].read_metadata()["changed"]
+    ).kill()
     after = stored(project)
     site["/"] = page("home", text=prose("third"))
     time.sleep(0.2)

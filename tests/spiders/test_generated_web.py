@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from scrapy_forager.commands.web.generated import GeneratedWeb
+from support.truth import KnownWeb
 
 
 def address(url):
@@ -12,7 +12,7 @@ def address(url):
 
 @pytest.mark.parametrize("order", ["blend", "pagerank", "big-site", "bfs"])
 def test_each_article_is_fetched_and_stored_once(project, serve, order):
-    web = GeneratedWeb(pages=150)
+    web = KnownWeb(pages=150)
     server = serve(web.answer)
 
     run = project.crawl(seeds=",".join(map(server.url, web.seeds)), settings={"FORAGER_ORDER": order})

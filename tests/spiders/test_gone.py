@@ -196,7 +196,10 @@ def test_a_failed_visit_changes_neither_text_nor_validators(project, serve, fail
     assert len(before) == 1 + len(failing)
     assert (changes(second), texts(project)) == ([], before)
     after = {path: records(project)[server.url("a.test", path)] for path in failing}
-    seen = {path: (e.failures, e.recall()["etag"], e.due < time.time() + 61) for path, e in after.items()}
+    seen = {
+        path: (record.failures, record.read_metadata()["etag"], record.due < time.time() + 61)
+        for path, record in after.items()
+    }
     assert seen == dict.fromkeys(failing, (1, '"first"', True))
 
 

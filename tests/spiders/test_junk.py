@@ -7,8 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from scrapy_forager.commands.web.server import Reply
 from support.crawls import ADDON
-from support.follower import FOLLOWER
 from support.hostile import HostileWeb
+from support.ordinary import ORDINARY
 from support.sites import moved, page, paths, prose
 
 tokens = (f"{number * 7919:08x}" for number in count(1))
@@ -304,14 +304,14 @@ def test_a_page_whose_original_moves_or_dies_takes_its_place(project, serve):
 def test_other_spiders_are_told_and_then_spared(new_project, serve):
     server = serve(answer)
     seeds = ",".join(map(server.url, ["calendar.test", "session.test", "empty.test"]))
-    settings = ADDON | FOLLOWER | {"LOG_LEVEL": "INFO"}
+    settings = ADDON | ORDINARY | {"LOG_LEVEL": "INFO"}
 
-    told = new_project(settings).crawl("follower", seeds=seeds)
+    told = new_project(settings).crawl("ordinary", seeds=seeds)
     assert len(told.items) >= 150
     assert "/shell" in paths(told.items)
     for guess in ("trap", "alias", "thin"):
         assert f"add '{guess}' to FORAGER_GUESSES" in told.log
 
-    spared = new_project(settings | {"FORAGER_GUESSES": "all"}).crawl("follower", seeds=seeds)
+    spared = new_project(settings | {"FORAGER_GUESSES": "all"}).crawl("ordinary", seeds=seeds)
     assert len(spared.items) < 40
     assert "/shell" not in paths(spared.items)

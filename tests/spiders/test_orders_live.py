@@ -2,8 +2,8 @@
 
 from scrapy_forager.commands.web.server import Reply
 from support.crawls import ADDON
-from support.follower import FOLLOWER
 from support.ordered import ORDERED
+from support.ordinary import ORDINARY
 from support.sites import fetched, page
 
 ONE_AT_A_TIME = {"CONCURRENT_REQUESTS": 1}
@@ -48,10 +48,10 @@ def test_the_last_runs_ranks_lead(new_project, serve):
     plain, late = [f"/{number}" for number in range(8)], [f"/late/{number}" for number in range(8)]
     site = flat(*plain, "/hub") | {plain[-1]: page("index", *late)}
     server = serve(site | {path: page(path, "/hub") for path in late})
-    project = new_project(ADDON | FOLLOWER | ONE_AT_A_TIME)
-    project.crawl("follower", seeds=server.url("a.test"))
+    project = new_project(ADDON | ORDINARY | ONE_AT_A_TIME)
+    project.crawl("ordinary", seeds=server.url("a.test"))
     first = fetched(server)
-    project.crawl("follower", seeds=server.url("a.test"))
+    project.crawl("ordinary", seeds=server.url("a.test"))
     assert first.index("/hub") > len(plain)
     assert fetched(server)[len(first) :][:2] == ["/", "/hub"]
 

@@ -117,12 +117,12 @@ def test_a_sitemap_may_be_larger_than_a_page(project, serve):
 def test_dates_bring_pages_forward_where_they_prove_true(project, serve):
     names, readings = [f"/{n}" for n in range(12)], count(10)
     dates = dict.fromkeys(names, "2024-01-01")
-    records = {"/story": "2024-01-01T00:00:00Z"}
+    entries = {"/story": "2024-01-01T00:00:00Z"}
 
     def feed(hit):
-        tag = f'"{hash(tuple(records.items()))}"'
+        tag = f'"{hash(tuple(entries.items()))}"'
         is_same = hit.headers.get("If-None-Match") == tag
-        return Reply("", 304) if is_same else Reply(atom(records), headers=XML | {"ETag": tag})
+        return Reply("", 304) if is_same else Reply(atom(entries), headers=XML | {"ETag": tag})
 
     def edit(*edited):
         for name in edited:
@@ -154,7 +154,7 @@ def test_dates_bring_pages_forward_where_they_prove_true(project, serve):
 
     edit(*names[:3])
     site["/story"] = page("story", text=prose("corrected"))
-    records.update({"/story": "2024-01-02T00:00:00Z", "/breaking": ""})
+    entries.update({"/story": "2024-01-02T00:00:00Z", "/breaking": ""})
     assert again() == (dict.fromkeys([*names[:3], "/story"], "changed") | {"/breaking": "new"}, 5)
     assert sum(hit.host == "true.test" and hit.path in names for hit in server.hits) == 3
 

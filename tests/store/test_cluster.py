@@ -10,7 +10,7 @@ from scrapy_forager import ForagerError
 from scrapy_forager.model.records import Batch, Document, State, UrlRecord
 from scrapy_forager.scheduler_ext.cluster.shared_limits import fair_permits
 from scrapy_forager.store import open_for_crawl
-from scrapy_forager.store.cluster import OPENING, LeaseLostError, WorkerStatus
+from scrapy_forager.store.cluster import INITIALISER, LeaseLostError, WorkerStatus
 from scrapy_forager.store.redis.rows import pack_score, unpack_score
 
 
@@ -19,7 +19,7 @@ def join(redis_url):
     def joined(lease=60):
         store = stores.enter_context(closing(open_for_crawl(redis_url, "spider")))
         store.cluster.join(lease, WorkerStatus())
-        store.cluster.end_role(OPENING)
+        store.cluster.end_role(INITIALISER)
         return store
 
     with ExitStack() as stores:
@@ -69,7 +69,7 @@ def test_a_link_and_a_visit_at_the_same_time_both_count(join, visit_first):
 
     found = holder.records([1])[1]
     assert (found.state, found.waiting, found.backlinks, found.depth) == (State.STORED, False, 2, 3)
-    assert found.recall() == {"etag": "x", "hits": 1}
+    assert found.read_metadata() == {"etag": "x", "hits": 1}
     assert (holder.counts(), holder.lease(9, 0)) == ({"a": {State.STORED: 1}}, [])
 
 
@@ -112,7 +112,7 @@ def test_a_host_counts_as_taken_over_only_when_another_held_it_last(join):
 
 def test_a_worker_that_has_given_up_on_redis_does_not_wait_again(join, redis_server):
     store, answers = join(), [True, False]
-    store.cluster.bear_faults(lambda so_far: answers.pop(0))
+    store.cluster.wait_out_faults(lambda so_far: answers.pop(0))
     redis_server.client.config_set("maxmemory", 1)
     for _ in range(2):
         with pytest.raises(ForagerError, match="maxmemory"):
@@ -143,11 +143,13 @@ def test_only_the_later_of_two_claims_meets_the_other(join):
     assert late.cluster.claims([ticket]) == [None]
 
 
-def test_seats_and_duties_pass_on_when_they_are_given_up(join):
+def test_permits_and_roles_pass_on_when_they_are_given_up(join):
     one, other = join(), join()
 
     def ask(store, permits):
-        return store.cluster.heartbeat(WorkerStatus(), {"lane": (permits, 4)}, []).permits["lane"].granted
+        return (
+            store.cluster.heartbeat(WorkerStatus(), {"limiter": (permits, 4)}, []).permits["limiter"].granted
+        )
 
     assert [ask(one, 4), ask(other, 2), ask(one, 2), ask(other, 3)] == [4, 0, 2, 2]
     assert [one.cluster.take_role("x"), other.cluster.take_role("x")] == [True, False]
@@ -165,7 +167,7 @@ def test_a_redis_that_was_emptied_stops_the_worker(join, redis_server):
 
 
 @given(strategies.integers(1, 40), strategies.integers(1, 9), strategies.integers(0, 99))
-def test_seats_add_up_to_the_limit(limit, sharers, turn):
+def test_permits_add_up_to_the_limit(limit, sharers, turn):
     assert sum(fair_permits(limit, place, sharers, turn) for place in range(sharers)) == limit
 
 

@@ -92,7 +92,7 @@ def test_the_best_hosts_are_leased_once_each_and_not_while_they_rest(store):
 
 
 def test_a_batch_that_fails_leaves_no_trace(store):
-    parts = {"links": {1: [2]}, "documents": [Document(1, 1, (5,), {})], "facts": {"x": 1}}
+    parts = {"links": {1: [2]}, "documents": [Document(1, 1, (5,), {})], "crawl_state": {"x": 1}}
     with pytest.raises(TypeError):
         commit(store, record(1), **parts, site_state={"no JSON": object()})
 
@@ -113,7 +113,7 @@ def test_bands_come_and_go_with_their_documents(store):
     assert store.sharing([10, 11, 12, 13], 9) == [[], [], [], [1]]
 
 
-def test_due_entries_are_those_that_do_not_wait_yet(store):
+def test_due_records_are_those_that_do_not_wait_yet(store):
     commit(store, record(1, due=5, waiting=False), record(2, due=5), record(3, due=6, waiting=False))
     assert [found.key for found in store.due(5, 9)] == [1]
 
@@ -151,7 +151,7 @@ def test_forgetting_keeps_only_ranks(store):
     assert store.counts() == {"a": {State.UNKNOWN: 1}}
 
 
-def test_tallies_add_up_and_lore_is_found_by_its_kind(store):
+def test_tallies_add_up_and_site_state_is_found_by_its_kind(store):
     commit(store, tallies={"found": 2}, site_state={"form a": 1, "form b": [2], "forms c": 3, "[f]orm d": 4})
     commit(store, tallies={"found": 3}, site_state={"form a": None})
 
@@ -195,7 +195,7 @@ def test_spiders_share_nothing(store, location):
         open_for_reading(location)
 
 
-def test_a_rescored_entry_keeps_all_its_signals_and_moves_in_its_queue(store):
+def test_a_rescored_record_keeps_all_its_signals_and_moves_in_its_queue(store):
     commit(store, record(1, score=1), record(2, score=2))
     rescored = record(1, **dict.fromkeys(SIGNALS_ROW.attributes[1:], 3))
 

@@ -51,7 +51,12 @@ def disk(request, project):
 
 
 def batch(text="text"):
-    parts = {"state": State.QUEUED, "waiting": True, "memo": "{}", "history": '[[1, "stored", "fetched"]]'}
+    parts = {
+        "state": State.QUEUED,
+        "waiting": True,
+        "metadata": "{}",
+        "history": '[[1, "stored", "fetched"]]',
+    }
     return Batch(
         [UrlRecord(f"http://a/{key}", "a", key=key, **parts) for key in (1, 2, 3)],
         links={key: [key, 1] for key in (1, 2, 3)},
@@ -67,15 +72,15 @@ CASES = {
     "an empty page": ("documents", "fields", 2, b"", "http://a/2"),
     "a page that decodes to a number": ("documents", "fields", 2, b"\x01", "http://a/2"),
     "a page's bands": ("documents", "bands", 2, "@[1,", "http://a/2"),
-    "a memo that is cut short": ("entries", "memo", 2, '{"etag', "http://a/2"),
-    "a memo of bytes": ("entries", "memo", 2, JUNK, "http://a/2"),
+    "metadata that is cut short": ("entries", "memo", 2, '{"etag', "http://a/2"),
+    "metadata of bytes": ("entries", "memo", 2, JUNK, "http://a/2"),
     "a history that is cut short": ("entries", "history", 2, "[[1,", "http://a/2"),
     "a history of another shape": ("entries", "history", 2, "7", "http://a/2"),
     "a state": ("entries", "state", 2, "qu#ued", "2"),
     "links": ("links", "targets", 2, JUNK, "key 2"),
-    "a host's memo": ("hosts", "memo", "a", JUNK, "host 'a'"),
-    "a fact": ("facts", "value", "two", JUNK, "two"),
-    "lore": ("lore", "value", "kind two", "{", "kind two"),
+    "a host's metadata": ("hosts", "memo", "a", JUNK, "host 'a'"),
+    "crawl state": ("facts", "value", "two", JUNK, "two"),
+    "site state": ("lore", "value", "kind two", "{", "kind two"),
 }
 
 
@@ -87,7 +92,7 @@ def test_a_damaged_record_is_named_and_can_be_written_anew(disk, caplog, case):
         assert {1, 3} <= {document.key for document in store.all_documents()}
         assert {1, 3} <= store.links([1, 2, 3]).keys()
         assert {1, 3} <= {record.key for record in store.each(*State)}
-        assert all(record.recall() == {} for record in store.records([1, 2, 3]).values())
+        assert all(record.read_metadata() == {} for record in store.records([1, 2, 3]).values())
         assert store.crawl_state()["one"] == dict(store.all_site_state("kind"))["one"] == 1
         assert store.site_state(["kind one", "kind two"])["kind one"] == 1
         assert [host.metadata for host in store.hosts()] == [{}]

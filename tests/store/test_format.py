@@ -57,17 +57,17 @@ CLASSES = {
     stored.VOCABULARY_KEYS: Vocabulary,
 }
 KEPT = json.loads((kept.FOLDER / "1" / "expected-sqlite.json").read_text())["records"]["forager"]
-LEARNED = KEPT["lore"]
-ENTRIES = list(KEPT["entries"].values())
-REMEMBERED = [json.loads(record["memo"] or "{}") for record in ENTRIES]
+SITE_STATE = KEPT["lore"]
+RECORDS = list(KEPT["entries"].values())
+METADATA = [json.loads(record["memo"] or "{}") for record in RECORDS]
 
 
 def of_kind(kind):
-    return [value for name, value in LEARNED.items() if name.startswith(f"{kind} ")]
+    return [value for name, value in SITE_STATE.items() if name.startswith(f"{kind} ")]
 
 
 def remembered(key):
-    return [values[key] for values in REMEMBERED if key in values]
+    return [values[key] for values in METADATA if key in values]
 
 
 def with_later_fields(site):
@@ -77,8 +77,8 @@ def with_later_fields(site):
 
 
 SAVED_AGAIN = {
-    "entry": (
-        ENTRIES,
+    "record": (
+        RECORDS,
         lambda v: stored.RECORD_ROW.save(stored.record_from_row([v[n] for n in stored.RECORD_ROW.names])),
     ),
     "spec": ([KEPT["facts"]["spec"]], lambda v: stored.SPEC_KEYS.load(CrawlSpec, v).saved()),

@@ -55,8 +55,8 @@ def test_sqlite_3_34_reads_and_writes_a_store_whose_triggers_it_cannot_parse(mon
 
 READS = {
     "documents": lambda store: store.all_documents(),
-    "lore": lambda store: store.all_site_state("kind"),
-    "entries": lambda store: store.each(State.STORED),
+    "site state": lambda store: store.all_site_state("kind"),
+    "records": lambda store: store.each(State.STORED),
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 from scrapy_forager.options.sites import SiteRule, Window
 from scrapy_forager.policies.lifecycle import DAY, Fault
 from scrapy_forager.policies.politeness.health import Health
-from scrapy_forager.policies.politeness.limiters import LEAD, HostLimiter, Limiter, Pool
+from scrapy_forager.policies.politeness.limiters import LEAD_TIME, HostLimiter, Limiter, Pool
 
 DELAYS = {
     "the slot's": ({"base_delay": 1}, 1),
@@ -40,17 +40,17 @@ def test_a_clock_that_is_set_back_costs_one_delay():
     assert Limiter(delay=1, last_start=5000).free_at(100) == 101
 
 
-def test_a_place_in_a_shared_lane_is_kept_only_briefly():
+def test_a_place_in_a_shared_limiter_is_kept_only_briefly():
     shared, host = Limiter(concurrency=1), HostLimiter(concurrency=1)
     for limiter in (shared, host):
         limiter.expect(100)
     assert (shared.hand_out_at(100), host.hand_out_at(100)) == (100.25, inf)
     shared.arrive()
-    assert shared.hand_out_at(100) == -LEAD
+    assert shared.hand_out_at(100) == -LEAD_TIME
 
 
 PERMITS = {
-    "a first seat, however full": (0, [15], True),
+    "a first permit, however full": (0, [15], True),
     "a host alone takes them all": (15, [], True),
     "up to its share": (6, [8], True),
     "beyond its share": (8, [4], False),
@@ -61,7 +61,7 @@ PERMITS = {
 
 
 @pytest.mark.parametrize(("held", "others", "spared"), PERMITS.values(), ids=PERMITS)
-def test_sharing_16_seats(held, others, spared):
+def test_sharing_16_permits(held, others, spared):
     hosts = [HostLimiter(active=active) for active in (held, *others)]
     assert (
         Pool(concurrency=16, active=held + sum(others), hosts=set(hosts)).spares_permit_for(hosts[0])

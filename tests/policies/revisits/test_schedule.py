@@ -170,7 +170,7 @@ def test_sites_share_a_budget_and_what_is_kept_stays_small(crawl_with):
         for record in due:
             visits[record.host] += 1
         crawl.committer.commit(
-            visits=[Visit(e, hour * 3600, verdict=PAGE, changed=e.key in busy) for e in due]
+            visits=[Visit(page, hour * 3600, verdict=PAGE, changed=page.key in busy) for page in due]
         )
     assert sum(visits.values()) == pytest.approx(15 * 60, rel=0.1)
     assert visits["a.test"] / 10 > 4 * visits["b.test"] / 20

@@ -2,11 +2,11 @@
 
 import scrapy
 
-FOLLOWER = {"SPIDER_MODULES": [__name__]}
+ORDINARY = {"SPIDER_MODULES": [__name__]}
 
 
-class LinkFilter(scrapy.Spider):
-    name = "follower"
+class OrdinarySpider(scrapy.Spider):
+    name = "ordinary"
 
     async def start(self):
         for url in self.seeds.split(","):
