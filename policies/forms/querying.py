@@ -104,7 +104,7 @@ class FormQuerier:
         return results.shown - {marks[known] for known in self._store.site_state(marks)}
 
     def stalled(self) -> list[Outlink]:
-        """What takes up the forms that a smaller budget stopped, or a run without forms left behind."""
+        """Outlinks that resume the forms that a smaller budget stopped, or a run without forms left."""
         outlinks = []
         for name, saved in list(self._store.all_site_state(PROGRESS)):
             keys = [key for sent in saved["open_queries"] for key in sent["awaited"]]

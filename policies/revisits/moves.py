@@ -27,9 +27,7 @@ def trace_moves(store: Store, transaction: Transaction, visited: Visited) -> Non
         if moved and outlink and (target := transaction.records[outlink.key]).request == outlink.request:
             target.update_metadata({MOVED_FROM: moved.pop()})
         for key in moved:
-            page = transaction.records.get(key) or transaction.records.setdefault(
-                key, store.records([key])[key]
-            )
+            page = transaction.records[key] = transaction.records.get(key) or store.records([key])[key]
             if page.state is State.REDIRECT and page.due:
                 page.update_metadata({UNREPORTED: page.due})
                 transaction.requeue(page)

@@ -66,15 +66,14 @@ class Schedule:
         profiles = {host: Profile.restore(saved.get(f"{REVISITS} {host}")) for host in by_host}
         scales = {host: self._scale(host) for host in by_host}
         plans = [
-            (record, self._learn(record, visit, profiles[record.host], has_changed(transaction, visit)))
-            for record, visit in visited
+            self._learn(r, visit, profiles[r.host], has_changed(transaction, visit)) for r, visit in visited
         ]
         self._share_budget(profiles, len(plans))
-        for record, plan in plans:
+        for (record, _), plan in zip(visited, plans, strict=True):
             if plan:
                 record.due = plan.track.at + self._interval(plan.claim, scales[record.host])
         for host, profile in profiles.items():
-            self._charge(host, profile, scales[host], by_host[host], transaction)
+            self._charge(host, profile, by_host[host], transaction)
             transaction.batch.site_state[f"{REVISITS} {host}"] = profile.saved()
 
     def reweigh(self, record: UrlRecord, now: float) -> None:
@@ -123,18 +122,15 @@ class Schedule:
         if plan.is_stored:
             profile.rates.add(track.rate, track.at)
         is_new_text = has_page and has_news is not False
-        record.update_metadata(
-            {PLAN: plan.saved(), CHANGED_AT: visit.at} if is_new_text else {PLAN: plan.saved()}
-        )
+        record.update_metadata({PLAN: plan.saved()} | ({CHANGED_AT: visit.at} if is_new_text else {}))
         return plan
 
     def _claim(self, record: UrlRecord, track: Track, metadata: Mapping[str, Any]) -> float:
         options = self._options
         weight = 1.0 if record.state is State.STORED else _WITHOUT_PAGE
         if "impact" in options.revisit_strategies:
-            weight *= planner.impact(
-                record.rank, metadata.get(HITS, 0), options.sites.rule_for(record.host).revisit_weight
-            )
+            site_weight = options.sites.rule_for(record.host).revisit_weight
+            weight *= planner.impact(record.rank, metadata.get(HITS, 0), site_weight)
         return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
 
     def _scale(self, host: str) -> Scale:
@@ -153,14 +149,8 @@ class Schedule:
         sites = [(histogram, self._scale(host).bounds) for host, histogram in claims.items()]
         self._reach, self._reach_lasts = budget.reach_for(self._options.revisit_budget, sites), len(sites)
 
-    def _charge(
-        self,
-        host: str,
-        profile: Profile,
-        scale: Scale,
-        visited: Visited,
-        transaction: Transaction,
-    ) -> None:
+    def _charge(self, host: str, profile: Profile, visited: Visited, transaction: Transaction) -> None:
+        scale = self._scale(host)
         quota, profile.daily_quota = profile.quota, self._options.sites.rule_for(host).daily_quota
         # The pacer holds the owner's quota. Bounds under a day ask for more than a daily one could ration.
         if profile.daily_quota is not None or scale.bounds.longest < DAY:

@@ -189,11 +189,11 @@ def test_load_handlers(html, expected):
     assert Page(html, URL).load_handlers == expected
 
 
-def test_robots_directives_are_the_general_ones_and_ours():
+def test_robots_directives_are_listed_by_robot():
     html = (
         "<meta name=ROBOTS content=noindex><meta name=other content=none><meta name=forager content=nofollow>"
     )
-    assert Page(html, URL).robots == {}
+    assert Page(html, URL).robots == {"robots": ["noindex"], "other": ["none"], "forager": ["nofollow"]}
 
 
 def test_order_of_access_does_not_matter():
