@@ -1,7 +1,7 @@
 """The add-on: it checks the settings and wires the components, around what the project has of its own."""
 
 import logging
-from typing import Any, Self
+from typing import Any
 
 from scrapy.core.scheduler import Scheduler as StockScheduler
 from scrapy.crawler import Crawler
@@ -21,6 +21,7 @@ from scrapy_forager.middlewares.redirects import (
 )
 from scrapy_forager.middlewares.robots import RobotsMiddleware
 from scrapy_forager.pipelines.duplicates import DuplicateCounter, DuplicatePipeline
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
@@ -32,13 +33,9 @@ logger = logging.getLogger(__name__)
 _MIDDLEWARES = "DOWNLOADER_MIDDLEWARES"
 
 
-class Addon:
+class Addon(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
@@ -56,7 +53,7 @@ class Addon:
         if forager:
             _prepare_forager(settings, context, forager)
         elif schedules:
-            context.open_store()
+            _ = context.run.writer  # a store that cannot be used is refused now
 
 
 def _prepare_forager(settings: Settings, context: CrawlContext, spider: ForagerSpider) -> None:
@@ -65,7 +62,6 @@ def _prepare_forager(settings: Settings, context: CrawlContext, spider: ForagerS
         may_get_seeds = store.is_redis(location) or (location and store.exists(location, spider.name))
         if not (spider.has_own_seeds or may_get_seeds):
             raise ForagerError(NO_SEEDS)
-        context.open_store()
         spider.prepare()
     if spider.watching:
         updater = load_object("scrapy_forager.scheduler_ext.index_updater.IndexUpdater")

@@ -15,7 +15,7 @@ from pathlib import Path
 from crawls import concurrency, crawl
 
 from scrapy_forager.commands.web.server import WebServer
-from scrapy_forager.policies.ordering.topic import terms_of
+from scrapy_forager.pages.terms import terms_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support import hidden

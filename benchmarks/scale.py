@@ -109,7 +109,7 @@ class Probe:
             self._ticks.start(0.01)
 
     def _tick(self):
-        now, writer = time.monotonic(), CrawlContext.of(self._crawler).writer
+        now, writer = time.monotonic(), CrawlContext.of(self._crawler).run.writer
         self._figures["stall"] = max(self._figures["stall"], now - self._last_tick)
         self._last_tick = now
         wanted = self._crawler.settings.getint("SCALE_URLS")

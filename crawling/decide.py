@@ -32,13 +32,15 @@ class Rules(NamedTuple):
     outliner: Outliner
     forms: FormFinder | None
     acts_on: Callable[[Guess, str], bool]  # for a host
-    intervals: Callable[[str], Intervals]
+    revisit_bounds: Callable[[str], tuple[float, float]]
 
 
 def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
     if fetch.verdict.state is not State.STORED:
         decision = _no_page(record, fetch, page, rules)
-    elif listing := decide_listing(record, fetch, page, rules.links, rules.intervals(record.host)):
+    elif listing := decide_listing(
+        record, fetch, page, rules.links, Intervals(*rules.revisit_bounds(record.host))
+    ):
         decision = listing
     elif fetch.status == 304:
         decision = Decision(verdict=fetch.verdict, changed=False)

@@ -30,7 +30,10 @@ def listed_refusal(address: Address, options: Options) -> Reason | None:
 
 class AddressMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._context = context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._guesses, self._options = context.guesses, context.options
+        self._pacer, self._start_hosts = context.pacer, context.start_hosts
+        self._tracker, self._url_spider = context.tracker, context.url_spider
         cached = crawler.settings.getbool("DNSCACHE_ENABLED")
         self._names = Names(crawler.settings.getint("DNSCACHE_SIZE") if cached else 0)
         options = context.options
@@ -40,14 +43,14 @@ class AddressMiddleware(Component):
         crawler.signals.connect(self._opened, signals.spider_opened)
 
     def _opened(self) -> None:
-        if not self._context.schedules:  # our own scheduler notes the start requests itself
+        if not self._tracker.schedules:  # our own scheduler notes the start requests itself
             self._signals.connect(self._note_start, signals.request_scheduled)
 
     def _note_start(self, request: Request) -> None:
         meta = request.meta
         # Redirects inherit the mark, and so does a link whose spider copies `meta`.
         if meta.get("is_start_request") and not (meta.get("depth") or meta.get("redirect_urls")):
-            self._context.start_hosts.add(host_of(request.url))
+            self._start_hosts.add(host_of(request.url))
 
     async def process_request(self, request: Request) -> None:
         host = host_of(request.url)
@@ -61,7 +64,7 @@ class AddressMiddleware(Component):
             return
         for address in addresses:
             await self._check(address, host)
-        self._context.pacer.locate(host, str(addresses[0]))
+        self._pacer.locate(host, str(addresses[0]))
 
     async def process_response(self, request: Request, response: Response) -> Response:
         """Some download handlers resolve names themselves, and may have got another answer."""
@@ -70,24 +73,24 @@ class AddressMiddleware(Component):
         return response
 
     async def _check(self, address: Address, host: str) -> None:
-        options = self._context.options
+        options = self._options
         if refusal := listed_refusal(address, options):
             raise Refusal(State.BLOCKED, refusal)
         if options.allow_ips or address in self._admitted or address.is_global:
             return
         if await self._holds_a_seed(address, host):
             self._admitted.add(address)
-        elif self._context.acts_on(Guess.PRIVATE_ADDRESS, host):
+        elif self._guesses.acts_on(Guess.PRIVATE_ADDRESS, host):
             reason = Reason(
                 Code.PRIVATE_ADDRESS, f"no seed is on {address}; list it in FORAGER_ALLOW_IPS to fetch it"
             )
             raise Refusal(State.BLOCKED, reason)
         else:
-            self._context.advise(Guess.PRIVATE_ADDRESS, _ADVICE)
+            self._guesses.advise(Guess.PRIVATE_ADDRESS, _ADVICE)
 
     async def _holds_a_seed(self, address: Address, host: str) -> bool:
-        spider = self._context.url_spider
-        seeds = spider.seed_hosts if spider else self._context.start_hosts
+        spider = self._url_spider
+        seeds = spider.seed_hosts if spider else self._start_hosts
         if host in seeds or str(address) in seeds:
             return True
         # A resumed run may not have met its seeds. Of very many, only the host's relatives are looked up.

@@ -24,8 +24,9 @@ class ArchiveMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
-        folder = Path(self._context.options.warc_dir or "").expanduser()
+        context = CrawlContext.of(crawler)
+        self._compat, self._run, self._tracker = context.compat, context.run, context.tracker
+        folder = Path(context.options.warc_dir or "").expanduser()
         with reported(crawler.settings):
             self._files = WarcFiles(folder, crawler.spidercls.name, crawler.settings["USER_AGENT"])
         self._thread = ThreadPoolExecutor(1, "forager-archive")
@@ -44,16 +45,16 @@ class ArchiveMiddleware(Component):
             except ForagerError as error:
                 self._break_off(error)
                 raise IgnoreRequest(str(error)) from None
-            self._context.count("warc/responses")
-            self._context.count("warc/bytes", size)
+            self._run.count("warc/responses")
+            self._run.count("warc/bytes", size)
         return response
 
     def _break_off(self, error: ForagerError) -> None:
-        if self._context.schedules:
-            self._context.writer.fail(error)
-        elif not self._context.compat.closing:
+        if self._tracker.schedules:
+            self._run.writer.fail(error)
+        elif not self._compat.closing:
             report(error, self._crawler.settings)
-            self._context.compat.close(BROKEN)
+            self._compat.close(BROKEN)
 
     async def _close(self) -> None:
         await run_on(self._thread, self._files.close)

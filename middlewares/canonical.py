@@ -32,7 +32,9 @@ _ADVICE = (
 
 class CanonicalMiddleware(Redirector):
     def _attach(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._compat, self._guesses, self._options = context.compat, context.guesses, context.options
+        self._run, self._tracker, self._url_spider = context.run, context.tracker, context.url_spider
         self._token = own_token(crawler.settings)
         self._lookups: SingleFlight[int, Content | None] = SingleFlight()
         # What the latest pages held; None for one that cannot be a target. The store lags behind these.
@@ -55,11 +57,11 @@ class CanonicalMiddleware(Redirector):
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
             return response
-        if self._context.is_result(request):
+        if self._tracker.is_result(request):
             return response
-        if not self._context.acts_on(Guess.CANONICAL, host_of(request.url)):
+        if not self._guesses.acts_on(Guess.CANONICAL, host_of(request.url)):
             if b"canonical" in response.body and _claim(response):
-                self._context.advise(Guess.CANONICAL, _ADVICE)
+                self._guesses.advise(Guess.CANONICAL, _ADVICE)
             return response
         target, page = _claim(response), page_of(response)
         self._contents[url_key(response.url)] = self._as_target(response)
@@ -71,11 +73,11 @@ class CanonicalMiddleware(Redirector):
         )
         if claimed and self._is_same(content, claimed, one_host=host_of(target) == host_of(response.url)):
             return self._go(request, response, target, Kind.CANONICAL)
-        self._context.count("canonical/unfounded")
+        self._run.count("canonical/unfounded")
         return response
 
     def _may_follow(self, request: Request, target: str) -> bool:
-        meta, spider = request.meta, self._context.url_spider
+        meta, spider = request.meta, self._url_spider
         return not (
             meta.get("dont_redirect")
             or REASONS[Kind.CANONICAL] in meta.get("redirect_reasons", ())
@@ -86,7 +88,7 @@ class CanonicalMiddleware(Redirector):
         )
 
     def _is_same(self, content: Content, claimed: Content, *, one_host: bool) -> bool:
-        threshold = self._context.options.dedupe_threshold
+        threshold = self._options.dedupe_threshold
         return same_content(content, claimed) or (
             not one_host
             and duplicate_score(content, claimed, same_site=False, threshold=threshold) is not None
@@ -99,21 +101,21 @@ class CanonicalMiddleware(Redirector):
         return Content(page.title, page.text) if is_kept else None
 
     async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
-        key, context = url_key(target), self._context
+        key = url_key(target)
         if key in self._contents:
             return self._contents[key]
-        if context.url_spider:
-            settled, content = await context.writer.call(_stored_content, context.writer.store, key)
+        if self._url_spider:
+            settled, content = await self._run.writer.call(_stored_content, self._run.writer.store, key)
             if settled:
                 return content
-        if not context.may_fetch_beside_queue(host_of(target)):
+        if not self._run.paces_alone(host_of(target)):
             return None
         check = self.build_request(request, response, url=target, callback=NO_CALLBACK, errback=None)
         leave_headers_behind(request, check)
         check.meta.update(dont_redirect=True, dont_retry=True)
         check.dont_filter = False  # which would let it leave `allowed_domains`
         try:
-            with context.compat.permit_lent():
+            with self._compat.permit_lent():
                 answer = await self.crawler.engine.download_async(check)
         except Exception:
             self._contents[key] = None

@@ -27,9 +27,10 @@ _PAGES_LISTED = 20
 class CloakingMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
-        self._share = self._context.options.cloaking_sample
-        if not self._share or self._context.compat.is_trial:
+        context = CrawlContext.of(crawler)
+        self._run, self._tracker = context.run, context.tracker
+        self._share = context.options.cloaking_sample
+        if not self._share or context.compat.is_trial:
             raise NotConfigured
         self._reported: set[str] = set()
         self._listed: dict[str, dict[str, str]] = {}  # the pages that differ, and how, by host
@@ -46,7 +47,7 @@ class CloakingMiddleware(Component):
         ours = answer_of(response)
         if not (theirs := await ask(self._crawler, request, ours.url, **{_AS_BROWSER: True})):
             return response
-        self._context.count("cloaking/checked")
+        self._run.count("cloaking/checked")
         how = difference(ours, theirs)
         if how:
             again = await ask(self._crawler, request, ours.url)
@@ -55,17 +56,17 @@ class CloakingMiddleware(Component):
         return response
 
     async def _note(self, url: str, how: str | None) -> None:
-        host, context = host_of(url), self._context
+        host = host_of(url)
         if how:
-            context.count("cloaking/different")
+            self._run.count("cloaking/different")
             if host not in self._reported:
                 self._reported.add(host)
                 logger.warning("%s may be cloaking: at %s, %s.", host, url, how)
-        if not context.schedules:
+        if not self._tracker.schedules:
             return
-        stored = await context.writer.site_state(f"{CLOAKING} {host}") or {}
+        stored = await self._run.writer.site_state(f"{CLOAKING} {host}") or {}
         known = self._listed.get(host, stored)  # another page may have been noted meanwhile
         pages = {other: way for other, way in {**known, url: how}.items() if way}
         if pages != known and len(pages) <= _PAGES_LISTED:
             self._listed[host] = pages
-            context.writer.set_site_state(f"{CLOAKING} {host}", pages or None)
+            self._run.writer.set_site_state(f"{CLOAKING} {host}", pages or None)

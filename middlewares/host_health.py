@@ -31,60 +31,64 @@ def asked_pause(response: Response, now: float) -> float | None:
     return max(filter(None, waits), default=None)
 
 
-def pause_host(context: CrawlContext, name: str, seconds: float, now: float) -> None:
-    host = context.pacer.host(name)
-    if host.health.paused_until < now:
-        cap = "; that is capped at a day" if seconds > LONGEST_PAUSE else ""
-        logger.info("%s asks to be left alone for %.0f s (Retry-After)%s.", name, seconds, cap)
-    host.health.pause(seconds, now)
-    host.noted = False
+class HostHealth:
+    def __init__(self, crawler: Crawler) -> None:
+        context = CrawlContext.of(crawler)
+        self._pacer, self._run, self._tracker = context.pacer, context.run, context.tracker
+        self._url_spider = context.url_spider
 
+    def pause_host(self, name: str, seconds: float, now: float) -> None:
+        host = self._pacer.host(name)
+        if host.health.paused_until < now:
+            cap = "; that is capped at a day" if seconds > LONGEST_PAUSE else ""
+            logger.info("%s asks to be left alone for %.0f s (Retry-After)%s.", name, seconds, cap)
+        host.health.pause(seconds, now)
+        host.noted = False
 
-def learn_from_answer(
-    context: CrawlContext, download: Download, request: Request, response: Response, now: float
-) -> None:
-    health, status = download.host.health, response.status
-    # One broken page that fails again says nothing new about its host.
-    overloaded = status == 429 or (status == 503 and not (request.meta.get("retry_times") and health.backoff))
-    if seconds := asked_pause(response, now):
-        key = context.tracker.request_key(request) if download.is_page else None
-        agreed = 0 if key is None else health.note_busy(key, seconds, now)
-        # A 429 speaks of the client and not of the URL, and a short pause costs little.
-        is_of_host = not download.is_page or (status == 429 and seconds <= PATIENCE)
-        if pause := seconds if is_of_host else agreed:
-            pause_host(context, host_of(request.url), pause, now)
-        context.count("politeness/retry-after")
-    elif overloaded:
-        download.host.back_off(started=download.started, now=now)
-        context.count("politeness/back-off")
-    if not download.is_page:
-        return
-    if status >= 500 or status in (403, 429):
-        learn_from_failure(context, request, Fault.SERVER if status >= 500 else Fault.BAN, now)
-    elif not seconds:
-        health.recover(started=download.started)
-        health.time_answer(request.meta.get("download_latency", now - download.started))
-        if status < 300:
-            health.up_at, health.good_url = now, request.url
+    def learn_from_answer(self, download: Download, request: Request, response: Response, now: float) -> None:
+        health, status = download.host.health, response.status
+        # One broken page that fails again says nothing new about its host.
+        overloaded = status == 429 or (
+            status == 503 and not (request.meta.get("retry_times") and health.backoff)
+        )
+        if seconds := asked_pause(response, now):
+            key = self._tracker.request_key(request) if download.is_page else None
+            agreed = 0 if key is None else health.note_busy(key, seconds, now)
+            # A 429 speaks of the client and not of the URL, and a short pause costs little.
+            is_of_host = not download.is_page or (status == 429 and seconds <= PATIENCE)
+            if pause := seconds if is_of_host else agreed:
+                self.pause_host(host_of(request.url), pause, now)
+            self._run.count("politeness/retry-after")
+        elif overloaded:
+            download.host.back_off(started=download.started, now=now)
+            self._run.count("politeness/back-off")
+        if not download.is_page:
+            return
+        if status >= 500 or status in (403, 429):
+            self.learn_from_failure(request, Fault.SERVER if status >= 500 else Fault.BAN, now)
+        elif not seconds:
+            health.recover(started=download.started)
+            health.time_answer(request.meta.get("download_latency", now - download.started))
+            if status < 300:
+                health.up_at, health.good_url = now, request.url
 
-
-def learn_from_failure(context: CrawlContext, request: Request, fault: Fault, now: float) -> None:
-    if request.meta.get("retry_times"):
-        return
-    name = host_of(request.url)
-    host = context.pacer.host(name)
-    health, host.noted = host.health, False
-    if named := health.fail(fault):
-        context.count(f"faults/{named}")
-    # Another spider's errbacks expect to hear of each request, so only ours leaves a site alone.
-    if not (health.is_down and context.url_spider) or health.resting_until >= now or health.in_doubt:
-        return
-    if health.good_url and not health.is_overloaded:
-        health.in_doubt = True
-        control = context.url_spider.request_for(UrlRecord(health.good_url, name))
-        deferred_from_coro(_rest_unless_served(context.url_spider.crawler, health, control, fault))
-    else:
-        _rest(health, name, fault, now)
+    def learn_from_failure(self, request: Request, fault: Fault, now: float) -> None:
+        if request.meta.get("retry_times"):
+            return
+        name = host_of(request.url)
+        host = self._pacer.host(name)
+        health, host.noted = host.health, False
+        if named := health.fail(fault):
+            self._run.count(f"faults/{named}")
+        # Another spider's errbacks expect to hear of each request, so only ours leaves a site alone.
+        if not (health.is_down and self._url_spider) or health.resting_until >= now or health.in_doubt:
+            return
+        if health.good_url and not health.is_overloaded:
+            health.in_doubt = True
+            control = self._url_spider.request_for(UrlRecord(health.good_url, name))
+            deferred_from_coro(_rest_unless_served(self._url_spider.crawler, health, control, fault))
+        else:
+            _rest(health, name, fault, now)
 
 
 async def _rest_unless_served(crawler: Crawler, health: Health, control: Request, fault: Fault) -> None:

@@ -1,25 +1,20 @@
 """Puts a seed's login on a request for as long as that is on the wire."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 
 
-class LoginMiddleware:
+class LoginMiddleware(Component):
     """It stands nearer to the network than redirects, retries and the HTTP cache, which so see no login."""
 
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, UrlSpider)
         self._spider = crawler.spider
         self._signed: set[Request] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if header := self._spider.login_for(request):

@@ -1,7 +1,5 @@
 """Gives each decompressed answer of the `forager` spider the class of what it really is."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, XmlResponse
@@ -10,17 +8,14 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.media import is_xml_listing, may_be_listing, page_type
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.parsing import content_type_of
 
 
-class MediaTypeMiddleware:
+class MediaTypeMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_response(self, request: Request, response: Response) -> Response:
         body, headers = response.body, response.headers

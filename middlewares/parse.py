@@ -1,7 +1,5 @@
 """Has each of the `forager` spider's answers parsed, before any other middleware looks into it."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
@@ -10,18 +8,15 @@ from scrapy_forager.crawling.pool import WorkerError
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 
 
-class ParseMiddleware:
+class ParseMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, UrlSpider)
         self._spider, self._stats = crawler.spider, crawler.stats
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if 200 <= response.status < 300 and NOT_A_PAGE not in request.meta:

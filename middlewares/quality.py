@@ -1,7 +1,5 @@
 """For other spiders: notes what the guesses about junk need, and withholds thin and cheating pages."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -10,19 +8,16 @@ from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Decision
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.urls import host_of
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.parsing import page_of
 
 
-class QualityMiddleware:
+class QualityMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
-        self._tracker, self._guesses = context.tracker, context
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        self._tracker, self._guesses = context.tracker, context.guesses
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self._tracker.get(request)

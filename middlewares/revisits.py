@@ -1,7 +1,5 @@
 """The `forager` spider's visits to a page: asking whether it has changed, and refusing half an answer."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -11,6 +9,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.compression import is_cut_short
 from scrapy_forager.policies.revisits.validators import CONDITIONS, conditions
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal
 from scrapy_forager.scheduler_ext.parsing import header_values
@@ -21,20 +20,17 @@ _CUT_SHORT = Reason(Code.CUT_SHORT, "only a part of its body came")
 _LARGEST = 2**30  # where DOWNLOAD_MAXSIZE sets no limit
 
 
-class RevisitMiddleware:
+class RevisitMiddleware(Component):
     """It stands nearer to the network than redirects and retries, which so never copy its headers."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._tracker = context.tracker
         self._asks = not crawler.settings.getbool("HTTPCACHE_ENABLED")  # a cache would keep the 304
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or _LARGEST
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_request(self, request: Request) -> None:
-        visit = self._context.visit_for(request)
+        visit = self._tracker.get(request)
         if not (visit and visit.record and visit.record.metadata):
             return
         metadata = visit.record.read_metadata()
@@ -46,7 +42,7 @@ class RevisitMiddleware:
             request.headers.update(conditions(metadata))
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit = self._context.visit_for(request)
+        visit = self._tracker.get(request)
         if not (visit and visit.record):
             # A probe or the check of a canonical link, whose answer may stand in for a page's.
             if request.meta.get("dont_redirect") and NOT_A_PAGE not in request.meta:
@@ -69,7 +65,7 @@ class RevisitMiddleware:
             raise Refusal(State.FAILED, _CUT_SHORT, response=response, excused=True)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if self._context.visit_for(request):
+        if self._tracker.get(request):
             self._withdraw(request)
 
     def _withdraw(self, request: Request) -> bool:

@@ -72,8 +72,10 @@ class RobotsMiddleware(Component):
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
         self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
-        self._context.pacer.obeys_robots = True
+        context = CrawlContext.of(crawler)
+        self._compat, self._options, self._pacer = context.compat, context.options, context.pacer
+        self._url_spider = context.url_spider
+        context.pacer.obeys_robots = True
         self._named_agent: str | None = crawler.settings["ROBOTSTXT_USER_AGENT"]
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
         self._files: LRUCache[str, _File] = LRUCache(_ORIGINS_IN_MEMORY)
@@ -84,7 +86,7 @@ class RobotsMiddleware(Component):
         host = host_of(request.url)
         if request.meta.get("dont_obey_robotstxt") or not request.url.startswith("http"):
             if not request.meta.get(NOT_A_PAGE):
-                self._context.pacer.learn_crawl_delay(host, "", 0)
+                self._pacer.learn_crawl_delay(host, "", 0)
             return
         origin = origin_of(request.url)
         file = self._files.get(origin)
@@ -98,13 +100,13 @@ class RobotsMiddleware(Component):
             file.announced.add(token)
             self._announce(host, rules.delay)
         delay = min(rules.delay or 0, LONGEST_CRAWL_DELAY)
-        self._context.pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
+        self._pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
         if not rules.allows(request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
             raise Refusal(State.BLOCKED, Reason(Code.ROBOTS, "Forbidden by robots.txt"))
 
     def _refusal(self, error: Exception) -> Exception:
-        if isinstance(error, Refusal) or not self._context.url_spider:
+        if isinstance(error, Refusal) or not self._url_spider:
             # An errback gets the kind of error that the request itself would have met.
             return error.with_traceback(None)
         fault = fault_of(error)
@@ -112,7 +114,7 @@ class RobotsMiddleware(Component):
         return Refusal(State.FAILED, reason, fault)
 
     def _announce(self, host: str, asked: float) -> None:
-        owners = self._context.options.sites.rule_for(host).delay
+        owners = self._options.sites.rule_for(host).delay
         if owners is not None:
             outcome = f"FORAGER_SITES overrides that with {owners:g} s"
         elif asked > LONGEST_CRAWL_DELAY:
@@ -122,13 +124,12 @@ class RobotsMiddleware(Component):
         logger.info("The robots.txt of %s asks for a crawl delay of %g s; %s.", host, asked, outcome)
 
     async def _renew(self, origin: str, asker: Request) -> _File:
-        context = self._context
         try:
-            with context.compat.permit_lent():
+            with self._compat.permit_lent():
                 file = _read(await self._download(origin, asker))
         except SiteClosed:
             now = time.time()
-            if context.compat.closing or context.pacer.closed_until(host_of(origin), now) > now:
+            if self._compat.closing or self._pacer.closed_until(host_of(origin), now) > now:
                 raise  # the request that asked is put off in its turn
             file = _unavailable("leads to a site that is closed")
         except DownloadCancelledError:
@@ -147,7 +148,7 @@ class RobotsMiddleware(Component):
             await self._crawler.signals.send_catch_log_async(
                 signals.robots_parsed, robotparser=file, request=asker
             )
-        elif not (known or context.url_spider):  # ours tells of it in its closing lines
+        elif not (known or self._url_spider):  # ours tells of it in its closing lines
             _log_closed(origin, file.error)
         self._files[origin] = file
         return file

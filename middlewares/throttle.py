@@ -12,8 +12,8 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import call_later, sleep
 
-from scrapy_forager.middlewares.busy_urls import not_before, put_off
-from scrapy_forager.middlewares.host_health import learn_from_answer, learn_from_failure
+from scrapy_forager.middlewares.busy_urls import BusyUrls, not_before
+from scrapy_forager.middlewares.host_health import HostHealth
 from scrapy_forager.middlewares.wait_queues import WaitQueues
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.politeness.limiters import LEAD_TIME, Limiter, SlotLimiter
@@ -33,9 +33,12 @@ _TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
 class ThrottleMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
-        self._pacer = pacer = self._context.pacer
-        self._compat = self._context.compat
+        context = CrawlContext.of(crawler)
+        self._compat, self._pacer, self._tracker = context.compat, context.pacer, context.tracker
+        self._url_spider = context.url_spider
+        pacer = context.pacer
+        self._host_health = HostHealth(crawler)
+        self._busy_urls = BusyUrls(crawler, self._host_health)
         self._downloads: dict[Request, Download] = {}
         self._sent_back: WeakSet[Request] = WeakSet()
         self._queues = WaitQueues()
@@ -57,7 +60,7 @@ class ThrottleMiddleware(Component):
         is_page = NOT_A_PAGE not in request.meta
         download = self._pacer.start(name, time.time(), is_page=is_page, slot=named_slot)
         self._downloads[request] = download
-        self._context.tracker.arrive(request)
+        self._tracker.arrive(request)
         slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
         self._compat.clear_slot(request, slot.widen())
         if any(limiter.delay for limiter in download.limiters):
@@ -102,7 +105,7 @@ class ThrottleMiddleware(Component):
 
     async def _wait_alone(self, request: Request) -> None:
         """Wait out the request's own Retry-After, while others take its place."""
-        self._context.tracker.arrive(request)
+        self._tracker.arrive(request)
         with self._compat.permit_lent():
             while (wait := not_before(request) - time.time()) > 0:
                 if self._compat.closing and self._gives_up(request, wait):
@@ -118,24 +121,26 @@ class ThrottleMiddleware(Component):
                 await condition.wait(min(wait, _LOOK_UP_EVERY))
 
     def _gives_up(self, request: Request, closed_for: float) -> bool:
-        context, closing = self._context, self._compat.closing
-        if context.visit_for(request):
+        closing = self._compat.closing
+        if self._tracker.get(request):
             return closing or closed_for > _SHORT_STOP
-        if self._is_from_other_scheduler(request) or (NOT_A_PAGE in request.meta and not context.schedules):
+        if self._is_from_other_scheduler(request) or (
+            NOT_A_PAGE in request.meta and not self._tracker.schedules
+        ):
             return closing
-        if closing and (context.url_spider or NOT_A_PAGE in request.meta):
+        if closing and (self._url_spider or NOT_A_PAGE in request.meta):
             return True
         # An item may be waiting for this file, and nothing will ask for it again.
         return closed_for > (_SHORT_STOP if closing else PATIENCE)
 
     def _is_from_other_scheduler(self, request: Request) -> bool:
         """One that comes again after it was sent back had bypassed the scheduler."""
-        return not (self._context.schedules or request.callback is NO_CALLBACK or request in self._sent_back)
+        return not (self._tracker.schedules or request.callback is NO_CALLBACK or request in self._sent_back)
 
     def _send_back(self, request: Request, now: float) -> Request | None:
         """Return a request to its scheduler, if that will not hand it out again at once."""
         closing = self._compat.closing
-        if visit := self._context.visit_for(request):
+        if visit := self._tracker.get(request):
             if closing or self._pacer.closed_until(host_of(request.url), now) > now + LEAD_TIME:
                 visit.postpone()
             return request if visit.postponed else None
@@ -155,9 +160,9 @@ class ThrottleMiddleware(Component):
             self._read_slot(request, host_of(request.url))  # AutoThrottle has just had its say
             closes = b"close" in (response.headers.get("Connection") or b"").lower()
             download.host.connected = response.protocol == "HTTP/1.1" and not closes
-            learn_from_answer(self._context, download, request, response, now)
+            self._host_health.learn_from_answer(download, request, response, now)
             self._pacer.finish(download, now, len(response.body))
-            await put_off(self._context, request, response, now)
+            await self._busy_urls.put_off(request, response, now)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
@@ -165,7 +170,7 @@ class ThrottleMiddleware(Component):
         if isinstance(exception, SiteClosed):
             return self._send_back(request, now)
         if NOT_A_PAGE not in request.meta and (fault := blame(exception)):
-            learn_from_failure(self._context, request, fault, now)
+            self._host_health.learn_from_failure(request, fault, now)
         if download := self._downloads.pop(request, None):
             self._pacer.finish(download, now)
         return None

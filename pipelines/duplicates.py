@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import MutableMapping
-from typing import Any, Self
+from typing import Any
 
 from itemadapter import ItemAdapter
 from scrapy import signals
@@ -14,6 +14,7 @@ from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Verdict
 from scrapy_forager.pipelines.originals import Originals
 from scrapy_forager.policies.duplicates.comparison import Match
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.tracker import current_output
 
@@ -25,25 +26,22 @@ _ADVICE = (
 )
 
 
-class DuplicatePipeline:
+class DuplicatePipeline(Component):
     """The near-duplicate filter. Without FORAGER_DEDUPE_FIELDS it compares `text`, `content` and `body`."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._run, self._time_slicer, self._url_spider = context.run, context.time_slicer, context.url_spider
         options = context.options
         if options.dedupe_fields == ():
             raise NotConfigured
-        self._originals = Originals(context)
+        self._originals = Originals(options, context.run.writer)
         self._had_items = False
         self._unseen_fields = {*(options.dedupe_fields or ()), *options.dedupe_key}
         context.tracker.document_listeners.append(self._originals.decide)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def open_spider(self) -> None:
-        await self._context.begin()
+        await self._run.begin()
 
     def close_spider(self) -> None:
         if self._had_items and self._unseen_fields:
@@ -57,8 +55,8 @@ class DuplicatePipeline:
         # A form's result page is an item only if it shows a new record, however much else it repeats.
         if output is None or output.visit.is_result or (values := _fields_of(item)) is None:
             return item
-        if self._context.url_spider:
-            await self._context.time_slicer.enter()
+        if self._url_spider:
+            await self._time_slicer.enter()
         self._had_items = True
         self._unseen_fields.difference_update(values)
         found = await self._originals.claim(values, output)
@@ -70,27 +68,24 @@ class DuplicatePipeline:
         was_stored = output.visit.is_page(output.value) and values["change"] == "changed"
         verdict = Verdict(State.DUPLICATE, reason, found.document.source, found.similarity)
         output.visit.note_duplicate(output.value, verdict)
-        self._context.count("dedupe/dropped")
+        self._run.count("dedupe/dropped")
         if was_stored:  # it has turned into a copy, and so leaves the collection
             values.update(change="gone", title="", text="", language=None, published=None)
             return item
         raise DropItem(reason, log_level="DEBUG")
 
 
-class DuplicateCounter:
+class DuplicateCounter(Component):
     """Stands in for the filter until a project names the fields to compare.
 
     It is an extension that sees an item after the feeds, so that it holds up and reorders none.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
-        self._originals = Originals(self._context)
+        context = CrawlContext.of(crawler)
+        self._guesses = context.guesses
+        self._originals = Originals(context.options, context.run.writer)
         crawler.signals.connect(self._count, signals.item_scraped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def _count(self, item: Any) -> None:
         output = current_output.get()
@@ -98,7 +93,7 @@ class DuplicateCounter:
             return
         found = await self._originals.claim(values, output)
         if isinstance(found, Match):
-            self._context.advise("near-duplicate", _ADVICE)
+            self._guesses.advise("near-duplicate", _ADVICE)
         elif found:
             self._originals.decide(found, kept=True)
             output.visit.keep(item, found)

@@ -7,13 +7,14 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Visit
+from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
 from scrapy_forager.policies.duplicates.comparison import Comparison, Match, Pending
 from scrapy_forager.policies.duplicates.similarity import Content
-from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.tracker import Output
 from scrapy_forager.scheduler_ext.waiting import Condition
+from scrapy_forager.scheduler_ext.writer import StoreWriter
 from scrapy_forager.store.format import ARGUMENTS
 
 _USUAL_FIELDS = ("text", "content", "body")
@@ -22,13 +23,11 @@ _LARGE_TEXT = 200_000  # hashing more than this would hold up the event loop
 
 
 class Originals:
-    def __init__(self, context: CrawlContext) -> None:
-        options = context.options
+    def __init__(self, options: Options, writer: StoreWriter) -> None:
         fields = options.dedupe_fields or _USUAL_FIELDS
         self._comparison = Comparison(fields, options.dedupe_key, options.dedupe_threshold)
         self._claims = Claims()
-        context.open_store()
-        self._writer = context.writer
+        self._writer = writer
         # Where all that the store holds has passed through here, most texts need no trip to its thread.
         is_sole_writer = not (self._writer.crawl_state.keys() - {ARGUMENTS} or self._writer.store.cluster)
         self._bands_met = BandsMet() if is_sole_writer else None

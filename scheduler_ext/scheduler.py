@@ -34,7 +34,7 @@ from scrapy_forager.scheduler_ext.runs.resuming import BROKEN, PAUSED, SEEDS_FAI
 from scrapy_forager.store.format import IN_MEMORY, NAMED_FOR, SUBMITTED
 
 if TYPE_CHECKING:
-    from scrapy_forager.scheduler_ext.cluster.start_urls import StartUrls
+    from scrapy_forager.scheduler_ext.requests.start_urls import StartUrls
 
 logger = logging.getLogger(__name__)
 
@@ -47,9 +47,11 @@ class Scheduler(BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         assert crawler.spider
         self._crawler = crawler
-        self._context = context = CrawlContext.of(crawler)
-        context.open_store()
-        self._writer = writer = context.writer
+        context = CrawlContext.of(crawler)
+        self._compat, self._order, self._pacer = context.compat, context.order, context.pacer
+        self._run, self._start_hosts, self._tracker = context.run, context.start_hosts, context.tracker
+        self._url_spider = context.url_spider
+        self._writer = writer = context.run.writer
         self._permits = crawler.settings.getint("CONCURRENT_REQUESTS")
         self._frontier = Frontier(context.order, context.pacer, self._permits, writer.committer.visited)
         self._cache = RequestCache(crawler.spider, alone=writer.store.cluster is None)
@@ -73,30 +75,29 @@ class Scheduler(BaseScheduler):
         return deferred_from_coro(self._open())
 
     async def _open(self) -> None:
-        context = self._context
-        context.tracker.dispatcher = self._writer.reader = self
-        context.pacer.listeners.append(lambda _: context.compat.wake())
-        context.compat.follow_start(self._intake.watch_start)
+        self._tracker.dispatcher = self._writer.reader = self
+        self._pacer.listeners.append(lambda _: self._compat.wake())
+        self._compat.follow_start(self._intake.watch_start)
         self._crawler.signals.connect(self._idle, signals.spider_idle)
         self._writer.before_commit.append(self._note_requests_in_memory)
-        await context.begin()
-        if context.cluster_client:
-            context.cluster_client.frontier = self._frontier
+        await self._run.begin()
+        if self._run.cluster_client:
+            self._run.cluster_client.frontier = self._frontier
         if hasattr(self._crawler.spider, "make_request_from_data"):  # one of scrapy-redis's spiders
-            from scrapy_forager.scheduler_ext.cluster.redis_spider import feed  # slow to import
+            from scrapy_forager.scheduler_ext.requests.redis_spider import feed  # slow to import
 
             self._start_urls = feed(self._crawler)
-        if context.resumed:
+        if self._run.resumed:
             self._resume_phase.begin(time.time())
             self._frontier.floor = self._resume_phase.floor
-        if context.resumed and not (context.url_spider or self._writer.broken):
-            self._stale = StaleRequests(context, self._cache, self._intake.start_again)
+        if self._run.resumed and not (self._url_spider or self._writer.broken):
+            self._stale = StaleRequests(self._run, self._compat, self._cache, self._intake.start_again)
             await self._stale.begin()
 
     def close(self, reason: str) -> Deferred[None]:
         if self._alarm:
             self._alarm.cancel()
-        has_next_run = has_finished(reason) and not self._context.run.temporary
+        has_next_run = has_finished(reason) and not self._run.temporary
         return deferred_from_coro(self._ranking.close(finished=has_next_run))
 
     def __len__(self) -> int:
@@ -117,11 +118,11 @@ class Scheduler(BaseScheduler):
     def has_pending_requests(self) -> bool:
         if self._writer.broken:
             return False
-        if (spider := self._context.url_spider) and spider.watching:
+        if (spider := self._url_spider) and spider.watching:
             return True
         if self._start_urls and not self._start_urls.drained:
             return True
-        if (cluster_client := self._context.cluster_client) and cluster_client.has_work:
+        if (cluster_client := self._run.cluster_client) and cluster_client.has_work:
             return True
         if self._frontier.hungry or not (self._writer.is_clear and self._frontier.is_empty):
             return True
@@ -129,11 +130,11 @@ class Scheduler(BaseScheduler):
             return True
         resume = self._frontier.next_resume
         # Without a store no later run could take over, and on stock Scrapy the spider would have finished.
-        stays = self._context.run.temporary and not self._context.url_spider
+        stays = self._run.temporary and not self._url_spider
         return resume is not None and bool(stays or resume < time.time() + PATIENCE)
 
     def next_request(self) -> Request | None:
-        if self._writer.is_behind or (self._answered >= _MOST_PAGES_IN_HAND and self._context.url_spider):
+        if self._writer.is_behind or (self._answered >= _MOST_PAGES_IN_HAND and self._url_spider):
             return None
         now, frontier = time.time(), self._frontier
         if self._resume_phase.active:
@@ -155,20 +156,20 @@ class Scheduler(BaseScheduler):
 
     def _end_resume_phase_if_over(self, now: float) -> None:
         resume_phase, frontier = self._resume_phase, self._frontier
-        waiting = resume_phase.is_waiting(now, starting=self._context.compat.starting)
+        waiting = resume_phase.is_waiting(now, starting=self._compat.starting)
         if not (waiting or frontier.may_have(int(resume_phase.floor))):
             resume_phase.end()
             frontier.floor = resume_phase.floor
 
     def _request_for(self, record: UrlRecord) -> Request | Verdict | None:
-        spider = self._context.url_spider
+        spider = self._url_spider
         if self._stale and self._stale.is_hopeless(record):
             return SET_ASIDE
         try:
             if record.request is not None:
                 request = self._cache.get(record.request)
                 # A spider may schedule one object twice.
-                return request.copy() if self._context.visit_for(request) else request
+                return request.copy() if self._tracker.get(request) else request
         except UnstorableError as error:
             if spider is None:
                 logger.warning(
@@ -193,11 +194,11 @@ class Scheduler(BaseScheduler):
         return spider.request_for(record)
 
     def _hand_out(self, record: UrlRecord, request: Request, now: float) -> None:
-        visit = self._context.tracker.hand_out(request, record, now)
+        visit = self._tracker.hand_out(request, record, now)
         self._under_way[visit] = record
         self._resume_phase.handed_out(visit)
         if record.via is None and record.request:  # a long `start` has named many hosts since this one
-            self._context.start_hosts.add(record.host)
+            self._start_hosts.add(record.host)
         self._crawler.stats.inc_value("scheduler/dequeued")
 
     def _set_alarm(self, now: float) -> None:
@@ -208,20 +209,20 @@ class Scheduler(BaseScheduler):
 
     def _ring(self) -> None:
         self._alarm_at = inf
-        self._context.compat.wake()
+        self._compat.wake()
 
     def _idle(self) -> None:
         if self._writer.broken:
             raise CloseSpider(BROKEN)
-        if (spider := self._context.url_spider) and (error := spider.seed_error()):
-            self._context.run.stop(SEEDS_FAILED, error)
+        if (spider := self._url_spider) and (error := spider.seed_error()):
+            self._run.stop(SEEDS_FAILED, error)
             raise CloseSpider(SEEDS_FAILED)
         if (resume := self._frontier.next_resume) is not None:
             logger.warning(
                 "URLs still wait on sites that are paused, down, outside their hours or over their quota."
                 " %s; the first site reopens in %d minutes.",
                 "Set FORAGER_STORE to keep them for a later run"
-                if self._context.run.temporary
+                if self._run.temporary
                 else "A run on the same FORAGER_STORE will fetch them",
                 (resume - time.time()) / 60 + 1,
             )
@@ -271,7 +272,7 @@ class Scheduler(BaseScheduler):
     def refilled(self, read_refill: Refill, visits: list[Visit]) -> None:
         self._frontier.refill(read_refill, (visit.record for visit in visits if visit.record))
         self._writer.batch_size = self._frontier.batch_size
-        if self._context.order.uses_rank:
+        if self._order.uses_rank:
             self._ranking.keep_current()
-        self._context.compat.close_idle_connections()
-        self._context.compat.wake()
+        self._compat.close_idle_connections()
+        self._compat.wake()

@@ -48,7 +48,9 @@ current_output: ContextVar[Output | None] = ContextVar("current_output", default
 
 
 class VisitTracker:
-    def __init__(self, crawler: Crawler, pacer: Pacer) -> None:
+    def __init__(self, crawler: Crawler, compat: Compat, pacer: Pacer, *, by_url: bool) -> None:
+        """`by_url` says that a page is known by its record, and not by its request's fingerprint."""
+        self.by_url, self._compat = by_url, compat
         self.dispatcher: Dispatcher | None = None
         self.document_listeners: list[Callable[..., None]] = []  # told whether a document's item is `kept`
         self._crawler = crawler
@@ -58,12 +60,16 @@ class VisitTracker:
         self._places: dict[Request, tuple[Limiter, ...]] = {}
         self._start_items = count()
 
-    def follow(self, compat: Compat, record: Callable[[Visit], None], *, by_url: bool) -> None:
-        """`by_url` says that a page is known by its record, and not by its request's fingerprint."""
-        self._record, self._by_url = record, by_url
+    @property
+    def schedules(self) -> bool:
+        """False under another scheduler."""
+        return self.dispatcher is not None
+
+    def follow(self, record: Callable[[Visit], None]) -> None:
+        self._record, compat = record, self._compat
         compat.follow_requests(self._downloaded, self._done)
         compat.follow_outputs(self._around_output, self._around_start_item)
-        if by_url:
+        if self.by_url:
             compat.take_outputs_in_turn()
         self._crawler.signals.connect(self._item_dropped, signals.item_dropped)
         self._crawler.signals.connect(self._item_failed, signals.item_error)
@@ -77,7 +83,7 @@ class VisitTracker:
         return visit is not None and visit.is_result
 
     def hand_out(self, request: Request, record: UrlRecord, now: float) -> OpenVisit:
-        visit = self._open[id(request)] = OpenVisit(record, by_url=self._by_url)
+        visit = self._open[id(request)] = OpenVisit(record, by_url=self.by_url)
         self._places[request] = self._pacer.expect(record.host, now)
         return visit
 
@@ -92,12 +98,12 @@ class VisitTracker:
     def _downloaded(self, request: Request, result: Result) -> bool:
         self.arrive(request)
         visit = self.get(request) or self._open.setdefault(id(request), OpenVisit(None))
-        source = visit.record.key if visit.record and self._by_url else self.request_key(request)
+        source = visit.record.key if visit.record and self.by_url else self.request_key(request)
         visit.arrive(time.time(), without_credentials(request.url), source)
         if self.dispatcher and not self.dispatcher.downloaded(visit, request, result):
             del self._open[id(request)]
             return False
-        if isinstance(result, Failure) and type(result.value) is Refusal and not self._by_url:
+        if isinstance(result, Failure) and type(result.value) is Refusal and not self.by_url:
             # Another spider's errback gets the very error that Scrapy's own middlewares raise.
             reason = result.value.reason
             result.value, result.type = IgnoreRequest(reason.particulars or str(reason)), IgnoreRequest

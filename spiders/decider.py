@@ -51,7 +51,7 @@ class Decider:
     def __init__(self, crawler: Crawler, links: LinkFilter) -> None:
         context = CrawlContext.of(crawler)
         self._options = options = context.options
-        self._tracker, self._writer = context.tracker, context.writer
+        self._tracker, self._writer = context.tracker, context.run.writer
         self._time_slicer = context.time_slicer
         self._token = own_token(crawler.settings)
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
@@ -63,7 +63,9 @@ class Decider:
             self._querier = FormQuerier(self._writer.store, options, links.page_key, links.refusal)
             self._writer.committer.forms, finder = self._querier, FormFinder(links.refusal)
             self._writer.after_lapse.append(finder.forget)
-        self._rules = Rules(links, Outliner(links.page_key), finder, context.acts_on, context.intervals)
+        self._rules = Rules(
+            links, Outliner(links.page_key), finder, context.guesses.acts_on, options.revisit_bounds
+        )
         crawler.signals.connect(self._queue_sitemaps, signals.robots_parsed)
 
     async def begin(self) -> None:

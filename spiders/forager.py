@@ -90,7 +90,8 @@ class ForagerSpider(UrlSpider):
         # Each builds tables at its first use, which would hold up the first pages.
         warm_up()
         domain_of("example.com")
-        self._context = CrawlContext.of(self.crawler)
+        context = CrawlContext.of(self.crawler)
+        self._run = context.run
         self._seeding = Seeding(self.crawler, self._arguments, self._logins)
         self._summary = Summary(self.crawler, self._seeding)
         self._link_filter = self._seeding.link_filter
@@ -102,12 +103,12 @@ class ForagerSpider(UrlSpider):
         return self._seeding.seed_hosts
 
     async def start(self) -> AsyncIterator[Any]:
-        writer = self._context.writer
+        writer = self._run.writer
         self._undo_at_close.enter_context(light_collection())
         await self._seeding.begin()
         await self._decider.begin()
-        await Poller(self._context, self._seeding, watching=self.watching).begin()
-        if self._context.cluster_client:
+        await Poller(self.crawler, self._seeding, watching=self.watching).begin()
+        if self._run.cluster_client:
             await self._seeding.listen_for_seeds()
         await writer.commit()
         return

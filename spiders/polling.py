@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
+from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
@@ -22,10 +23,11 @@ _SUBMITTED_PRIORITY = 1
 
 
 class Poller:
-    def __init__(self, context: CrawlContext, seeding: Seeding, *, watching: bool) -> None:
+    def __init__(self, crawler: Crawler, seeding: Seeding, *, watching: bool) -> None:
         self._seeding = seeding
-        self._context = context
-        self._writer = context.writer
+        context = CrawlContext.of(crawler)
+        self._compat, self._guesses, self._run = context.compat, context.guesses, context.run
+        self._writer = context.run.writer
         self._watching = watching
         # Where all intervals are a few seconds, a whole one would take a visit well past its bound.
         self._every = (
@@ -35,16 +37,16 @@ class Poller:
 
     async def begin(self) -> None:
         self._writer.set_crawl_state(WATCHING, self._watching)
-        await self._run()
-        self._writer.after_commit.append(lambda *_: self._run_if_due())
+        await self._poll()
+        self._writer.after_commit.append(lambda *_: self._poll_if_due())
 
-    def _run_if_due(self) -> None:
-        if time.monotonic() >= self._next_at and not self._context.compat.closing:
+    def _poll_if_due(self) -> None:
+        if time.monotonic() >= self._next_at and not self._compat.closing:
             self._next_at = float("inf")
-            deferred_from_coro(self._run())
+            deferred_from_coro(self._poll())
 
-    async def _run(self) -> None:
-        writer, compat = self._writer, self._context.compat
+    async def _poll(self) -> None:
+        writer, compat = self._writer, self._compat
         try:
             if self._watching and await writer.call(writer.committer.wake_due, time.time()):
                 writer.commit_within(0)  # the frontier hears of them at a commit
@@ -61,14 +63,14 @@ class Poller:
     async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
         writer, hits = self._writer, Counter[int]()
         await self._seeding.edit(edits_in(messages))
-        if self._context.compat.closing:
+        if self._compat.closing:
             return
         for _, message in messages:
             if message["kind"] == SEEDS:
                 continue
             url, kind = message["url"], message["kind"]
-            key = self._context.page_key(url)
-            self._context.count(f"submitted/{kind}")
+            key = self._guesses.page_key(url)
+            self._run.count(f"submitted/{kind}")
             if kind == HIT:
                 hits[key] += 1
                 continue
@@ -81,5 +83,5 @@ class Poller:
         writer.acknowledge(number for number, _ in messages)
         if hits:
             await writer.call(writer.committer.add_hits, hits, time.time())
-        if not self._context.compat.closing:
+        if not self._compat.closing:
             await writer.commit()

@@ -35,8 +35,10 @@ _VISITED = (State.STORED, State.DUPLICATE, State.REDIRECT, State.DEAD, State.BLO
 class Seeding:
     def __init__(self, crawler: Crawler, arguments: Arguments, logins: Logins) -> None:
         self._crawler = crawler
-        self._context = context = CrawlContext.of(crawler)
-        self._writer = context.writer
+        context = CrawlContext.of(crawler)
+        self._compat, self._guesses, self._options = context.compat, context.guesses, context.options
+        self._order, self._run = context.order, context.run
+        self._writer = context.run.writer
         self._arguments = arguments
         self._grown = False  # since the spec was last given to the writer
         self._logins = logins
@@ -51,7 +53,7 @@ class Seeding:
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
         self._with_passwords = self._seeds_with_passwords()
-        self.link_filter = LinkFilter(self._spec, context.page_key)
+        self.link_filter = LinkFilter(self._spec, context.guesses.page_key)
         self._writer.state_listeners.append(self._take_in_others)  # it may get hosts before `begin`
 
     def _seeds_with_passwords(self) -> list[str]:
@@ -68,15 +70,13 @@ class Seeding:
     @property
     def seeds(self) -> dict[int, str]:
         """Their URLs, by key."""
-        return {self._context.page_key(url): url for url in self._spec.seeds}
+        return {self._guesses.page_key(url): url for url in self._spec.seeds}
 
     def _read_spec(self) -> None:
         settings = self._crawler.settings
         limits = [settings.getint("DEPTH_LIMIT"), settings.getint("URLLENGTH_LIMIT")]
         self._last = SPEC_KEYS.load(CrawlSpec, self._writer.crawl_state.get(SPEC, {}))
-        self._spec = self._last.amended(
-            self._early_edits, self._arguments, limits, self._context.options.topic_hops
-        )
+        self._spec = self._last.amended(self._early_edits, self._arguments, limits, self._options.topic_hops)
         self._index_seeds()
 
     def _index_seeds(self) -> None:
@@ -92,7 +92,7 @@ class Seeding:
     async def begin(self) -> None:
         writer = self._writer
         writer.before_commit.append(self._note_growth)
-        if self._context.cluster_client:
+        if self._run.cluster_client:
             self._read_spec()  # another worker may have opened the run meanwhile
             self.link_filter.use_spec(self._spec)
         spec, last = self._spec, self._last
@@ -123,7 +123,7 @@ class Seeding:
 
     async def edit(self, edits: Sequence[SeedRecord]) -> None:
         """Carry out what `scrapy forager seeds` has sent. After a crash, it is done again."""
-        writer, compat = self._writer, self._context.compat
+        writer, compat = self._writer, self._compat
         if not (edits := [edit for edit in edits if edit not in self._early_edits]):
             return
         self._take(edits)
@@ -151,7 +151,7 @@ class Seeding:
                 )
 
     def _queue_seed(self, url: str, priority: int) -> None:
-        key = self._context.page_key(url)
+        key = self._guesses.page_key(url)
         self._writer.add_outlink(Outlink(key, url, host_of(url), seed=True, seed_priority=priority))
 
     def _note_growth(self) -> None:
@@ -161,13 +161,13 @@ class Seeding:
 
     async def listen_for_seeds(self) -> None:
         """Read scrapy-redis's key from now on, and wait for a first seed, from there or elsewhere."""
-        from scrapy_forager.scheduler_ext.cluster.start_urls import StartUrls  # slow to import
+        from scrapy_forager.scheduler_ext.requests.start_urls import StartUrls  # slow to import
         from scrapy_forager.store.redis.connection import Server
 
-        settings, compat = self._crawler.settings, self._context.compat
+        settings, compat = self._crawler.settings, self._compat
         template = settings.get("REDIS_START_URLS_KEY", "%(name)s:start_urls")
         key = template % {"name": self._crawler.spidercls.name}
-        client = Server(self._context.options.store or "", settings).client
+        client = Server(self._options.store or "", settings).client
         start_urls = StartUrls(self._crawler, client, key, self._take_pushed)
         start_urls.begin()
         patience = settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE") or float("inf")
@@ -222,7 +222,7 @@ class Seeding:
 
     def _warn_of_unused_hints(self) -> None:
         """An order can be the user's own, so it is asked by trying it."""
-        spec, score = self._spec, self._context.order.score
+        spec, score = self._spec, self._order.score
         seed = next(iter(spec.seeds), "")
         plain = Link(seed, host_of(seed), rank=1.0, cash=1.0)
         hints = {
@@ -234,5 +234,5 @@ class Seeding:
                 logger.warning(
                     "%s no effect on the order of this crawl under FORAGER_ORDER=%s. Use `blend` instead.",
                     subject,
-                    self._context.options.order,
+                    self._options.order,
                 )

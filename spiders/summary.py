@@ -74,7 +74,7 @@ class Summary:
     def __init__(self, crawler: Crawler, seeding: Seeding) -> None:
         context = CrawlContext.of(crawler)
         self._crawler = crawler
-        self._writer = context.writer
+        self._writer = context.run.writer
         self._seeding = seeding
         self._lines: list[tuple[int, str]] = []
         context.run.before_close.append(self._compose)

@@ -62,7 +62,7 @@ async def doubt_move(prober: Prober, fetch: Fetch, target: str) -> None:
         return
     if not prober.seen.repeats(url, f"moved to {addresses.without_query(target)}"):
         # As yet it alone leads there, so the pages that are fetched around it will do as witnesses.
-        with prober.context.compat.permit_lent():
+        with prober.compat.permit_lent():
             for _ in range(_LOOKS):
                 if site.unharmed_at > fetch.at - _JUST_NOW:
                     return
@@ -108,8 +108,8 @@ async def _has_witness(prober: Prober, fetch: Fetch) -> bool | None:
     wanted = _WITNESSES_FOR_STORED if fetch.is_stored else _WITNESSES
     stored: dict[str, Answer] = {}
     if fetch.record:
-        writer = prober.context.writer
-        first = map(prober.context.page_key, filter(None, (site.witness, home, site.unharmed_url)))
+        writer = prober.run.writer
+        first = map(prober.guesses.page_key, filter(None, (site.witness, home, site.unharmed_url)))
         stored = await prober.stored(
             await writer.call(stored_near, writer.store, fetch.record, first, wanted)
         )

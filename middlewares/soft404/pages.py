@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from functools import partial
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -23,6 +22,7 @@ from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Cause
 from scrapy_forager.policies.junk.soft404.wording import says_missing
 from scrapy_forager.policies.lifecycle import STRIKES
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 
 _MOST_ANSWERS = 3  # for one place, to tell what rotates
@@ -34,13 +34,9 @@ _TURNED = Reason(Code.SOFT_404, "a notice has taken the place of its text")
 _CHALLENGE = Reason(Code.CHALLENGE, "something else stands in for the page, such as a check of the browser")
 
 
-class Soft404Middleware:
+class Soft404Middleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._prober = Prober.of(crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         prober = self._prober
@@ -48,7 +44,7 @@ class Soft404Middleware:
             return response
         if response.status == 200 and isinstance(response, HtmlResponse):
             await self._read(request, response)
-        elif prober.context.url_spider and response.status in (200, 304, 404, 410):
+        elif prober.url_spider and response.status in (200, 304, 404, 410):
             await self._note_status(await prober.fetch_of(request, answer_of(response)), response)
         return response
 
@@ -64,7 +60,7 @@ class Soft404Middleware:
 
     async def _read(self, request: Request, response: Response) -> None:
         prober = self._prober
-        if not prober.context.acts_on(Guess.SOFT_404, host_of(request.url)):
+        if not prober.guesses.acts_on(Guess.SOFT_404, host_of(request.url)):
             title = _TITLE.search(response.body, 0, 4096)
             if title and says_missing(title[1].decode(errors="replace")):
                 prober.advise()
@@ -171,7 +167,7 @@ class Soft404Middleware:
         return len(await self._records(links)) == len(links)
 
     async def _records(self, keys: Collection[int]) -> Collection[UrlRecord]:
-        writer = self._prober.context.writer
+        writer = self._prober.run.writer
         return (await writer.call(writer.store.records, keys)).values()
 
 

@@ -54,7 +54,9 @@ class Prober:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self.context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self.compat, self.guesses, self.run = context.compat, context.guesses, context.run
+        self._tracker, self.url_spider = context.tracker, context.url_spider
         self.seen = Seen()
         self.once: SingleFlight[str, None] = SingleFlight()
         self._sites: LRUCache[str, Site] = LRUCache(_CHARACTERS_IN_MEMORY, _weight)
@@ -65,24 +67,26 @@ class Prober:
         return prober
 
     def judges(self, request: Request) -> bool:
-        return is_page_request(request) and not self.context.is_result(request)
+        return is_page_request(request) and not self._tracker.is_result(request)
 
     def advise(self) -> None:
-        self.context.advise(Guess.SOFT_404, _ADVICE)
+        self.guesses.advise(Guess.SOFT_404, _ADVICE)
 
     async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
-        context, host, now = self.context, host_of(request.url), time.time()
+        host, now = host_of(request.url), time.time()
         if (site := self._sites.get(host)) is None:
-            site_state = await context.writer.site_state(f"{SOFT_404} {host}") if context.schedules else None
+            site_state = (
+                await self.run.writer.site_state(f"{SOFT_404} {host}") if self._tracker.schedules else None
+            )
             site = self._sites.setdefault(host, restored_site(site_state, now))
-        visit = context.visit_for(request)
-        return Fetch(request, answer, now, site, visit.record if visit and context.url_spider else None)
+        visit = self._tracker.get(request)
+        return Fetch(request, answer, now, site, visit.record if visit and self.url_spider else None)
 
     def save(self, fetch: Fetch) -> None:
         host = host_of(fetch.request.url)
         self._sites[host] = fetch.site  # which weighs it anew
-        if self.context.schedules:
-            self.context.writer.set_site_state(f"{SOFT_404} {host}", saved_site(fetch.site))
+        if self._tracker.schedules:
+            self.run.writer.set_site_state(f"{SOFT_404} {host}", saved_site(fetch.site))
 
     async def place(self, fetch: Fetch, made_up: str, cause: Cause, answers: int = 1) -> Place | None:
         """What is known of a made-up address, after one more probe if it has fewer than `answers`."""
@@ -114,16 +118,16 @@ class Prober:
         return results[0]
 
     def may_fetch(self, url: str) -> bool:
-        spider = self.context.url_spider
+        spider = self.url_spider
         return not (spider and spider.refusal(url, linked=False))
 
     async def ask(self, fetch: Fetch, url: str, stat: str) -> Answer | None:
-        self.context.count(f"soft-404/{stat}")
+        self.run.count(f"soft-404/{stat}")
         return await ask(self._crawler, fetch.request, url)
 
     async def stored(self, keys: list[int]) -> dict[str, Answer]:
         """These pages as they are stored, by their addresses."""
-        writer = self.context.writer
+        writer = self.run.writer
         documents = await writer.call(writer.store.documents, keys)
         pages = [documents[key].fields for key in keys if key in documents]
         return {page["url"]: Answer(page["url"], title=page["title"], text=page["text"]) for page in pages}

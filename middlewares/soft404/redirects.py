@@ -1,7 +1,5 @@
 """Redirects that stand for "not found": to the home page, to an error page, or to a notice."""
 
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -17,12 +15,13 @@ from scrapy_forager.pages.urls import host_of, origin_of, url_key
 from scrapy_forager.policies.junk.soft404 import addresses, notices
 from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Cause
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 
 _DEAD_END = "dead end"
 
 
-class DeadRedirectMiddleware:
+class DeadRedirectMiddleware(Component):
     """It sees a 30x before that is followed: a target that is already known is not fetched again."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -31,10 +30,6 @@ class DeadRedirectMiddleware:
         self._crawler = crawler
         self._prober = Prober.of(crawler)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def process_response(self, request: Request, response: Response) -> Response:
         if not ((target := http_target(response)) and self._prober.judges(request)):
             return response
@@ -42,7 +37,7 @@ class DeadRedirectMiddleware:
         handled = [*meta.get("handle_httpstatus_list", ()), *getattr(spider, "handle_httpstatus_list", ())]
         if meta.get("handle_httpstatus_all") or response.status in handled:
             return response
-        if self._prober.context.acts_on(Guess.SOFT_404, host_of(request.url)):
+        if self._prober.guesses.acts_on(Guess.SOFT_404, host_of(request.url)):
             await judge_redirect(self._prober, request, answer_of(response), target)
         elif addresses.names_error(target):
             self._prober.advise()
@@ -51,7 +46,7 @@ class DeadRedirectMiddleware:
 
 
 async def judge_move(prober: Prober, request: Request, answer: Answer) -> None:
-    if answer.target and answer.is_permanent and prober.context.url_spider:
+    if answer.target and answer.is_permanent and prober.url_spider:
         await doubt_move(prober, await prober.fetch_of(request, answer), answer.target)
 
 

@@ -24,7 +24,7 @@ from scrapy_forager.pages.forms.records import (
 )
 from scrapy_forager.pages.layout import lay_out
 from scrapy_forager.pages.parsing import Element
-from scrapy_forager.policies.ordering.topic import terms_of
+from scrapy_forager.pages.terms import terms_of
 
 _LONGEST_CARD = 300
 _BLOCKS = "tr, li, article, div, section, p, dl, dt"

@@ -7,7 +7,6 @@ from tree_sitter import Node
 from scrapy_forager.pages.javascript import library, syntax
 from scrapy_forager.pages.javascript.certainty import Doubt
 from scrapy_forager.pages.javascript.interpreter import Interpreter, Reader
-from scrapy_forager.pages.javascript.scopes import Scope
 from scrapy_forager.pages.javascript.syntax import children, field, text
 from scrapy_forager.pages.javascript.values import (
     EMPTY,
@@ -18,6 +17,7 @@ from scrapy_forager.pages.javascript.values import (
     BuiltIn,
     Function,
     Object,
+    Scope,
     Value,
     join,
 )

@@ -12,7 +12,6 @@ from tree_sitter import Node
 
 from scrapy_forager.pages.javascript import syntax
 from scrapy_forager.pages.javascript.certainty import Certainty, Doubt
-from scrapy_forager.pages.javascript.scopes import Scope
 from scrapy_forager.pages.javascript.syntax import children, field, names_in, text
 from scrapy_forager.pages.javascript.triage import MAX_SOURCE
 from scrapy_forager.pages.javascript.values import (
@@ -22,6 +21,7 @@ from scrapy_forager.pages.javascript.values import (
     BuiltIn,
     Function,
     Object,
+    Scope,
     ScriptError,
     Value,
     as_string,

@@ -4,9 +4,8 @@ from tree_sitter import Node
 
 from scrapy_forager.pages.javascript.certainty import Doubt
 from scrapy_forager.pages.javascript.interpreter import Interpreter, Reader, Return
-from scrapy_forager.pages.javascript.scopes import Scope
 from scrapy_forager.pages.javascript.syntax import children, field, names_in
-from scrapy_forager.pages.javascript.values import UNDEFINED, UNKNOWN, ScriptError, Value
+from scrapy_forager.pages.javascript.values import UNDEFINED, UNKNOWN, Scope, ScriptError, Value
 
 
 def _block(run: Interpreter, node: Node, scope: Scope) -> Value:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
-    from scrapy_forager.pages.javascript.scopes import Scope
 
 MAX_STRING = 16_384  # characters; far beyond what a server accepts as an address
 
@@ -101,3 +100,24 @@ def join(values: Iterable[Value], separator: str = "") -> Value:
             return UNKNOWN
         parts.append(part)
     return separator.join(parts)
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    """The variables of one block or call. Those of the outermost scope are the window's properties."""
+
+    parent: Scope | None
+    this: Value
+    variables: Object = field(default_factory=Object)
+    constants: set[str] = field(default_factory=set)
+    # Names of `let` and `const` whose declaration has not been reached. Using one throws.
+    uninitialised: set[str] = field(default_factory=set)
+
+    def inner(self) -> Scope:
+        return Scope(self, self.this)
+
+    def owner(self, name: str) -> Scope:
+        scope = self
+        while scope.parent and name not in scope.variables.properties:
+            scope = scope.parent
+        return scope

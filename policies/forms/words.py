@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from scrapy_forager.policies.ordering.topic import terms_of
+from scrapy_forager.pages.terms import terms_of
 
 _KEPT = 5_000
 _LONGEST = 30

@@ -15,16 +15,13 @@ from urllib.parse import unquote_plus
 
 from Stemmer import Stemmer
 
+from scrapy_forager.pages.terms import RUN, WORD
+
 RELEVANT = 0.5  # the relevance from which a page is on the topic
 
-# Thai and Lao, kana, Han, and Hangul, whose particles are joined to its words.
-_UNSPACED = "\u0e00-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
-_VOWEL_SIGNS = "\u0900-\u0963\u0970-\u0dff"  # Indic scripts, in which `\w` would break words apart
-_RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]+(?:[{_VOWEL_SIGNS}]+[^\W_{_UNSPACED}]*)*(?:\+\+|#(?!\w))?")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _FILLERS = frozenset(
-    _WORD.findall(
+    WORD.findall(
         "a about an and are as at be by for from how in into is it its of on or s that the their this to what"
         " with au aux d de des du et l la le les pour sur un une das der ein eine für im mit und von zu con"
         " del el en las los para por y da di e il и в для на о по с"
@@ -40,9 +37,9 @@ class Topic:
 
     def __init__(self, description: str) -> None:
         text = _folded(description)
-        self._words = [word for word in dict.fromkeys(_WORD.findall(text)) if word not in _FILLERS]
+        self._words = [word for word in dict.fromkeys(WORD.findall(text)) if word not in _FILLERS]
         self._pairs: dict[str, float] = {}
-        for run in _RUN.findall(text):
+        for run in RUN.findall(text):
             if run not in _FILLERS:
                 pairs = [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
                 # About two characters make a word.
@@ -78,7 +75,7 @@ class Topic:
     def _mentions(self, text: str, language: str) -> dict[str, int]:
         text = _folded(text)
         mentions = {pair: count for pair in self._pairs if (count := text.count(pair))}
-        for word, count in Counter(_WORD.findall(text) if self._words else ()).items():
+        for word, count in Counter(WORD.findall(text) if self._words else ()).items():
             if term := self._term_for(word, language):
                 mentions[term] = mentions.get(term, 0) + count
         return mentions
@@ -87,13 +84,6 @@ class Topic:
         plain = _unaccented(word)
         candidates: Iterable[str] = (term for term in self._words if _unaccented(term[0]) == plain[:1])
         return next((term for term in candidates if _same_word(word, term, language)), None)
-
-
-def terms_of(text: str) -> list[str]:
-    """A text's words, and each pair of characters where it has no spaces."""
-    text = unicodedata.normalize("NFKC", text).lower()
-    pairs = [run[at : at + 2] for run in _RUN.findall(text) for at in range(max(len(run) - 1, 1))]
-    return _WORD.findall(text) + pairs
 
 
 def _same_word(word: str, term: str, language: str) -> bool:

@@ -38,7 +38,9 @@ class Intake:
         assert crawler.spider
         self._crawler = crawler
         self._spider = crawler.spider
-        self._context = context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._compat, self._guesses, self._run = context.compat, context.guesses, context.run
+        self._start_hosts, self._tracker = context.start_hosts, context.tracker
         self._url_spider = context.url_spider
         self._judge = judge
         self._frontier = frontier
@@ -53,16 +55,16 @@ class Intake:
         self._sent: dict[str | None, Request] = {}
         self._start_request: Request | None = None
         self._started = 0
-        context.writer.after_lapse.append(self._recent.clear)
-        context.writer.before_commit.append(self._before_commit)
-        context.writer.after_commit.append(self._drop_known)
+        context.run.writer.after_lapse.append(self._recent.clear)
+        context.run.writer.before_commit.append(self._before_commit)
+        context.run.writer.after_commit.append(self._drop_known)
 
     async def watch_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        writer = self._context.writer
+        writer = self._run.writer
         async for output in start:
             await writer.keep_up()
             # The next run starts again, and Scrapy would not close before `start` pauses or ends.
-            if writer.broken or self._context.compat.closing:
+            if writer.broken or self._compat.closing:
                 return
             if isinstance(output, Request):
                 self._start_request = output
@@ -73,7 +75,7 @@ class Intake:
         """Schedule the start requests once more. Those that the store knows are filtered as ever."""
         self._recent.clear()
         self._started = 0
-        async for output in self.watch_start(await self._context.compat.start_again()):
+        async for output in self.watch_start(await self._compat.start_again()):
             if isinstance(output, Request):
                 self._crawler.engine.crawl(output)
 
@@ -92,7 +94,7 @@ class Intake:
             return False
         outlink = self._outlink(request, key, parent.record if parent else None)
         if outlink.seed:
-            self._context.start_hosts.add(outlink.host)
+            self._start_hosts.add(outlink.host)
             outlink = self._resume_phase.start(outlink)
         if not self._resume_phase.hold(parent, Child(outlink, request)):
             self._add(outlink, request)
@@ -115,7 +117,7 @@ class Intake:
             else:
                 refusal = spider.refusal(request.url, linked=False, named_for=record.lookup(NAMED_FOR))
             # A gate that sends the crawler back where it came from has set a cookie on the way.
-            if spider and key in map(self._context.page_key, request.meta.get("redirect_urls", ())):
+            if spider and key in map(self._guesses.page_key, request.meta.get("redirect_urls", ())):
                 again = True
             verdict = self._judge.successor(record, previous, request, key, visit.at)
         outlink = self._outlink(request, key, record)._replace(
@@ -140,7 +142,7 @@ class Intake:
 
     def _add(self, outlink: Outlink, request: Request) -> None:
         self._unsent[outlink.request] = request
-        self._context.writer.add_outlink(outlink)
+        self._run.writer.add_outlink(outlink)
         self._frontier.announce(outlink.host, outlink.priority)
 
     def _key(self, request: Request, place: tuple[int, int] | None) -> int:
@@ -153,8 +155,8 @@ class Intake:
 
     def _page_key(self, request: Request) -> int:
         if self._url_spider and request.method == "GET" and not request.body:
-            return self._context.page_key(request.url)
-        return self._context.tracker.request_key(request)
+            return self._guesses.page_key(request.url)
+        return self._tracker.request_key(request)
 
     def _outlink(self, request: Request, key: int, parent: UrlRecord | None) -> Outlink:
         url = without_credentials(request.url).encode(errors="replace").decode()

@@ -22,11 +22,11 @@ from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.policies.junk.soft404.addresses import names_sign_in, returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF
-from scrapy_forager.scheduler_ext.compat import Result
-from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.compat import Compat, Result
 from scrapy_forager.scheduler_ext.parsing import page_of
 from scrapy_forager.scheduler_ext.requests.cache import RequestCache
 from scrapy_forager.scheduler_ext.runs.resuming import LOGIN_FAILED
+from scrapy_forager.scheduler_ext.runs.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -45,10 +45,9 @@ class _Phase(Enum):
 
 class StaleRequests:
     def __init__(
-        self, context: CrawlContext, cache: RequestCache, start_again: Callable[[], Awaitable[None]]
+        self, run: Run, compat: Compat, cache: RequestCache, start_again: Callable[[], Awaitable[None]]
     ) -> None:
-        self._context = context
-        self._writer = context.writer
+        self._run, self._compat, self._writer = run, compat, run.writer
         self._cache = cache
         self._start_again = start_again
         self._phase = _Phase.SETTING_ASIDE
@@ -61,7 +60,7 @@ class StaleRequests:
         self._login_failure: str | None = None
         self._has_fresh_pages = False
         self._met_stored = False  # whether a new request has given way to one that the store had
-        self._failed_before = context.run.last_reason == LOGIN_FAILED
+        self._failed_before = run.last_reason == LOGIN_FAILED
         self._writer.after_commit.append(self._note_known)
 
     def _note_known(self, visits: list[Visit], result: CommitResult) -> None:
@@ -134,7 +133,7 @@ class StaleRequests:
         except Exception as error:
             self._writer.fail(error)
         self._is_busy = False
-        self._context.compat.wake()
+        self._compat.wake()
 
     async def _advance(self) -> str | None:
         """Enter the next phase, or give the cause to stop."""
@@ -160,7 +159,7 @@ class StaleRequests:
         return any(_is_set_aside(record) and record.via not in sound for record in skipped)
 
     def _stop(self, cause: str) -> None:
-        self._context.run.stop(
+        self._run.stop(
             LOGIN_FAILED,
             f"The site refuses the stored requests, and the login seems to have failed: {cause}."
             " They are kept, and the next run resumes with them.",

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from tempfile import TemporaryDirectory
 
 from scrapy import signals
@@ -10,14 +11,20 @@ from scrapy.crawler import Crawler
 from scrapy_forager import store
 from scrapy_forager.crawling.commit import Committer
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.options import Options
+from scrapy_forager.model.transaction import CommitResult
+from scrapy_forager.model.visits import NOTICED, Visit
+from scrapy_forager.options import Guess, Options
 from scrapy_forager.policies.junk.filter import JunkFilter
 from scrapy_forager.policies.ordering.orders import Order
+from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.policies.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.cluster.client import ClusterClient
 from scrapy_forager.scheduler_ext.compat import Compat
-from scrapy_forager.scheduler_ext.reporting import report
+from scrapy_forager.scheduler_ext.guesses import Guesses
+from scrapy_forager.scheduler_ext.reporting import report, reported
 from scrapy_forager.scheduler_ext.runs import feeds, resuming
+from scrapy_forager.scheduler_ext.runs.quotas import keep_quotas
+from scrapy_forager.scheduler_ext.tracker import VisitTracker
 from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.scheduler_ext.writer import StoreWriter
 from scrapy_forager.store.copying import refuse_unfinished
@@ -29,18 +36,35 @@ logger = logging.getLogger(__name__)
 
 class Run:
     def __init__(
-        self, crawler: Crawler, compat: Compat, options: Options, order: Order, *, cumulative: bool
+        self,
+        crawler: Crawler,
+        compat: Compat,
+        options: Options,
+        order: Order,
+        pacer: Pacer,
+        tracker: VisitTracker,
+        guesses: Guesses,
     ) -> None:
-        self._crawler = crawler
-        self._compat = compat
-        self._options = options
-        self._order_name = order.identity
-        self._cumulative = cumulative
+        self._crawler, self._compat, self._options, self._order = crawler, compat, options, order
+        self._pacer, self._tracker, self._guesses = pacer, tracker, guesses
+        self._cumulative = tracker.by_url
         self._error: ForagerError | None = None
-        self.begun = False
+        self._begun = self._feeds_are_open = False
+        self._feeds_closed = Condition()
         self.resumed = False
-        self._joined = False  # a run that other workers have under way
+        self.last_reason: str | None = None
         self.temporary: TemporaryDirectory[str] | None = None
+        self.cluster_client: ClusterClient | None = None  # if the store is one that workers share
+        self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
+
+    @cached_property
+    def writer(self) -> StoreWriter:
+        """The first use opens the store. Before the engine exists, a refusal costs nothing."""
+        with reported(self._crawler.settings):
+            return self._open_store()
+
+    def _open_store(self) -> StoreWriter:
+        crawler, compat, options, cumulative = self._crawler, self._compat, self._options, self._cumulative
         location = None if compat.is_trial else store.locate(options.store, crawler.settings["JOBDIR"])
         if location is None:
             self.temporary = TemporaryDirectory(prefix="forager-")
@@ -58,16 +82,40 @@ class Run:
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         junk = JunkFilter(opened, options.guesses_for)
         schedule = Schedule(opened, options) if cumulative else None
-        committer = Committer(opened, order, depth_limit, junk_filter=junk, schedule=schedule)
+        committer = Committer(opened, self._order, depth_limit, junk_filter=junk, schedule=schedule)
         committer.take_crawl_state(crawl_state)
-        self.writer = StoreWriter(committer, crawl_state, self._break_off)
-        self.last_reason: str | None = crawl_state.get(RUN, {}).get("reason")
-        self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
-        self._feeds_are_open = False
-        self._feeds_closed = Condition()
+        self.last_reason = crawl_state.get(RUN, {}).get("reason")
+        return StoreWriter(committer, crawl_state, self._break_off)
 
-    async def begin(self, cluster_client: ClusterClient | None) -> None:
-        self.begun = True
+    async def begin(self) -> None:
+        """Start to record what the engine does, unless that has begun."""
+        if self._begun:
+            return
+        self._begun, writer = True, self.writer
+        self._tracker.follow(writer.add_visit)
+        keep_quotas(writer, self._pacer)
+        writer.after_commit.append(self._count_outcomes)
+        if cluster := writer.store.cluster:
+            self.cluster_client = ClusterClient(writer, cluster, self._compat, self._pacer, self._options)
+        await self._join(self.cluster_client)
+
+    def _count_outcomes(self, visits: list[Visit], result: CommitResult) -> None:
+        for name, number in result.stats.items():
+            if name.startswith(NOTICED):
+                self._guesses.count_unheeded(Guess(name.removeprefix(NOTICED)), number)
+            else:
+                self.count(name, number)
+
+    def count(self, name: str, number: int = 1) -> None:
+        self._crawler.stats.inc_value(f"forager/{name}", number)
+
+    def paces_alone(self, host: str) -> bool:
+        """Whether no other worker may fetch from a host."""
+        client = self.cluster_client
+        return client is None or client.is_alone or self._pacer.host(host) in self._pacer.worker.hosts
+
+    async def _join(self, cluster_client: ClusterClient | None) -> None:
+        joined = False  # a run that other workers have under way
         interrupted = resuming.was_interrupted(self.writer.crawl_state)
         self._compat.raise_at_end(lambda: self._error)
         self._crawler.signals.connect(self._end, signals.spider_closed)
@@ -82,20 +130,20 @@ class Run:
                     await self._open_run()
                 await cluster_client.admit_others()
             else:
-                self._joined = True
-            await self._follow_feeds(interrupted=interrupted or self._joined)
+                joined = True
+            await self._follow_feeds(interrupted=interrupted or joined, same_run=self.resumed or joined)
         except ForagerError as error:
             self.writer.fail(error)
 
     async def _open_run(self) -> None:
         self.resumed = await resuming.begin_run(
-            self.writer, cumulative=self._cumulative, order=self._order_name
+            self.writer, cumulative=self._cumulative, order=self._order.identity
         )
         await resuming.lift_guesses(self.writer, self._options, cumulative=self._cumulative)
 
-    async def _follow_feeds(self, *, interrupted: bool) -> None:
+    async def _follow_feeds(self, *, interrupted: bool, same_run: bool) -> None:
         local = feeds.LocalFeeds(self.writer)
-        await local.begin(interrupted=interrupted, same_run=self.resumed or self._joined)
+        await local.begin(interrupted=interrupted, same_run=same_run)
         if self._compat.follow_local_feeds(local.follow):
             self._crawler.signals.connect(self._note_feeds_open, signals.spider_opened)
             self._crawler.signals.connect(self._note_feeds_closed, signals.feed_exporter_closed)

@@ -27,7 +27,8 @@ Command = tuple[str | int, ...]
 
 class StartUrls:
     def __init__(self, crawler: Crawler, client: Any, key: str, take: Callable[[bytes], None]) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._compat, self._run = context.compat, context.run
         self._client = client
         self._key = key
         self._take = take
@@ -39,13 +40,12 @@ class StartUrls:
         deferred_from_coro(self._keep_reading())
 
     async def _keep_reading(self) -> None:
-        context = self._context
         await Condition().wait(0)  # until the spider is open
-        while not (context.compat.closing or context.writer.broken):
+        while not (self._compat.closing or self._run.writer.broken):
             try:
                 self.drained = await self._read() < _A_READ
             except ForagerError as error:
-                context.writer.fail(error)
+                self._run.writer.fail(error)
             except RedisError as error:
                 self._client.connection_pool.disconnect(inuse_connections=False)  # as after a failover
                 self.drained = True
@@ -56,9 +56,9 @@ class StartUrls:
                 await Condition().wait(_EVERY)
 
     async def _read(self) -> int:
-        writer = self._context.writer
+        writer = self._run.writer
         found = await writer.call(self._fetch)
-        if not found or self._context.compat.closing:
+        if not found or self._compat.closing:
             return 0
         self.drained = False
         for pushed in found:
@@ -66,7 +66,7 @@ class StartUrls:
                 self._take(pushed)
             except Exception as error:
                 logger.warning("Passing over an entry in the key %s: %s", self._key, error)
-        self._context.count("start-urls", len(found))
+        self._run.count("start-urls", len(found))
         await writer.commit()
         if writer.store.cluster and not writer.broken:
             with suppress(RuntimeError):  # the writer has closed meanwhile, and they are taken once more
@@ -74,7 +74,7 @@ class StartUrls:
         return len(found)
 
     def _fetch(self) -> list[bytes]:
-        cluster, found = self._context.writer.store.cluster, self._peek()
+        cluster, found = self._run.writer.store.cluster, self._peek()
         if cluster:  # the last reader may have removed them just before its role ended
             return self._peek() if found and cluster.take_role("start_urls") else []
         # Crawls with stores of their own may share the key. Each URL is for the one that removes it.

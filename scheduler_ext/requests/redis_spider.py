@@ -6,8 +6,8 @@ from typing import Any
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.scheduler_ext.cluster.start_urls import StartUrls
 from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.requests.start_urls import StartUrls
 from scrapy_forager.store.format import PUSHED_AT
 from scrapy_forager.store.redis.connection import Server
 
@@ -17,7 +17,7 @@ _PRIORITY = 1  # ahead of the links that wait
 def feed(crawler: Crawler) -> StartUrls:
     spider: Any = crawler.spider
     context, in_hand = CrawlContext.of(crawler), list[bytes]()
-    if context.cluster_client and not _names_a_server(crawler.settings):
+    if context.run.cluster_client and not _names_a_server(crawler.settings):
         spider.server = Server(context.options.store or "", crawler.settings).client
     # Its own `next_requests` and `make_request_from_data` still make the requests.
     spider.fetch_data = lambda key, size: [in_hand.pop() for _ in range(len(in_hand))]
@@ -27,7 +27,7 @@ def feed(crawler: Crawler) -> StartUrls:
     def take(pushed: bytes) -> None:
         in_hand[:] = [pushed]
         spider.spider_idle_start_time = int(time.time())
-        context.writer.set_crawl_state(PUSHED_AT, spider.spider_idle_start_time)
+        context.run.writer.set_crawl_state(PUSHED_AT, spider.spider_idle_start_time)
         for request in spider.next_requests():
             request.priority = request.priority or _PRIORITY
             crawler.engine.crawl(request)
@@ -35,7 +35,7 @@ def feed(crawler: Crawler) -> StartUrls:
     def hear(crawl_state: dict[str, Any]) -> None:
         spider.spider_idle_start_time = max(spider.spider_idle_start_time, crawl_state.get(PUSHED_AT, 0))
 
-    context.writer.state_listeners.append(hear)
+    context.run.writer.state_listeners.append(hear)
     start_urls = StartUrls(crawler, spider.server, spider.redis_key, take)
     start_urls.begin()
     return start_urls
