@@ -44,7 +44,7 @@ class Committer:
         self.forms: FormQuerier | None = None
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
-        self._lapses = self._takeovers = 0  # as the junk_filter knows them
+        self._lapses = self._takeovers = 0  # as the junk filter knows them
         # Since the last result.
         self._changed_hosts: set[str] = set()
         self._stats: Counter[str] = Counter()
@@ -134,7 +134,7 @@ class Committer:
         if self._junk_filter:
             self._junk_filter.screen.sift(heads, busy, batch)
         if batch.records or batch.site_state:
-            self._stats.update(f"{e.state}/{e.reason.code}" for e in batch.records if not e.waiting)
+            self._stats.update(f"{one.state}/{one.reason.code}" for one in batch.records if not one.waiting)
             self._write(batch)
         return {record.host for record in batch.records}
 
@@ -175,7 +175,7 @@ class Committer:
     ) -> None:
         """Queue the URLs that changed rules now let in."""
         for records in self.store.portions(*states):
-            allowed = [e for e in records if allows(e) and not 0 < self._depth_limit < e.depth]
+            allowed = [one for one in records if allows(one) and not 0 < self._depth_limit < one.depth]
             for record in allowed:
                 record.restore_priority()
                 enqueue(record)
@@ -187,7 +187,9 @@ class Committer:
             level = list(filter(of, records))
             while level:
                 parents = self.store.records({record.via for record in level if record.via}).values()
-                level = [e for e in parents if e.state is not State.UNKNOWN and not (e.waiting or of(e))]
+                level = [
+                    one for one in parents if one.state is not State.UNKNOWN and not (one.waiting or of(one))
+                ]
                 for record in level:
                     record.state, record.reason, record.target = State.UNKNOWN, NO_REASON, None
                 self._write(Batch(level))

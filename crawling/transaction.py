@@ -36,7 +36,7 @@ class Transaction:
         self.introduced: set[int] = set()
 
     def post(self, outlinks: Sequence[Outlink], visits: Sequence[Visit]) -> Visited:
-        """Give each visit that had an record, with that record as it now is."""
+        """Give each visit that had a record, with that record as it now is."""
         outlinks = [*outlinks, *(outlink for visit in visits for outlink in visit.outlinks)]
         self.records = self._store.records(_keys_in(outlinks, visits))
         # Verdicts come first, so that an outlink can queue again what has just been visited.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from scrapy_forager.model.reasons import Reason
@@ -41,7 +41,7 @@ class ParseJob:
     listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
     is_return: bool = False
     previous: Version | None = None  # as it is stored
-    today: date = date.min
+    today: date = field(default_factory=lambda: datetime.now(UTC).date())
     known_forms: Collection[str] | None = None  # the identities of its host's forms; None to read no forms
     query: FormQuery | None = None
 

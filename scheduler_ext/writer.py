@@ -111,7 +111,7 @@ class StoreWriter:
             self.crawl_state[name] = self._batch.crawl_state[name] = value
 
     def take_crawl_state(self, crawl_state: dict[str, Any]) -> None:
-        """Catch up with the store's crawl state, except those that are about to be replaced."""
+        """Catch up with the store's crawl state, except what is about to be replaced."""
         news = {
             n: v
             for n, v in crawl_state.items()
@@ -214,7 +214,7 @@ class StoreWriter:
             self._failed(error)
 
     async def close(self, last_state: dict[str, Any]) -> None:
-        """Of several workers, only the last to close writes `last_facts`."""
+        """Of several workers, only the last to close writes `last_state`."""
         cluster = self.store.cluster
         if not cluster:
             self._batch.crawl_state.update(last_state)

@@ -20,7 +20,7 @@ from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store, batched
-from scrapy_forager.store.format import CHANGED_AT, HITS, QUALITY, SPEC
+from scrapy_forager.store.format import CHANGED_AT, HITS, NOT_MODIFIED, QUALITY, SPEC
 
 _T = TypeVar("_T")
 
@@ -137,10 +137,11 @@ def _row(record: UrlRecord, before: Mapping[int, PageRow]) -> PageRow:
 
 def _turned_thin(record: UrlRecord) -> bool:
     """The store keeps such a page's last text, in case it comes back, but a search should not lead there."""
+    unread = record.lookup(NOT_MODIFIED) or 0  # the visits that gave a 304
     for _, state, reason in reversed(history(record)):
         if reason.code is Code.THIN:
             return True
-        if state == State.STORED:
+        if state == State.STORED and (unread := unread - 1) < 0:
             return False
     return record.history is not None
 

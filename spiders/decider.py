@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -102,7 +101,6 @@ class Decider:
             listing_limit=largest if may_list else 0,
             is_return=record.history is not None,
             previous=stored.version,
-            today=datetime.now(UTC).date(),
             known_forms=forms.known_on(record.host) if forms else None,
             query=stored.query,
         )

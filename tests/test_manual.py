@@ -143,7 +143,7 @@ def test_the_reference_gives_every_setting_with_its_default():
     for name, option in SETTINGS.items():
         if stated[name].startswith("none"):
             assert option.default in (None, "", (), frozenset()), name
-        else:
+        elif name != "FORAGER_PARSE_PROCESSES":  # that goes by the machine
             read = getattr(Options.from_settings({name: stated[name].split("`")[1]}), option.name)
             assert getattr(read, "__dict__", read) == getattr(option.default, "__dict__", option.default), (
                 name

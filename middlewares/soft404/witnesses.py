@@ -17,7 +17,9 @@ def stored_near(store: Store, page: UrlRecord, first: Iterable[int], wanted: int
 
     def others(records: Iterable[UrlRecord]) -> Iterator[UrlRecord]:
         return (
-            e for e in records if e.state is State.STORED and e.key != page.key and e.url.startswith(home)
+            one
+            for one in records
+            if one.state is State.STORED and one.key != page.key and one.url.startswith(home)
         )
 
     finders = [page.via] if page.via else []

@@ -2,5 +2,5 @@
 
 `learner` weighs each new page, by `novelty` and `mirrors`, into its site's `knowledge`: tallies for `traps`,
 and rules for `parameters`. `screen` holds waiting URLs against those, and leaves aliases to `merging`. The
-committer calls both through `guard`.
+committer calls both through `filter`.
 """

@@ -36,7 +36,7 @@ class Screen:
             if record.state is State.QUEUED and record.trust != Trust.SURE and record.key not in busy
         }
         self._knowledge.load(pattern_of(record.url).site for record in fresh.values())
-        self._merger.merge([e for e in fresh.values() if Guess.ALIAS in self._acting(e.host)], batch)
+        self._merger.merge([one for one in fresh.values() if Guess.ALIAS in self._acting(one.host)], batch)
         self._trials = {key: trial for key, trial in self._trials.items() if key in busy}
         on_trial = Counter(self._trials.values())
         for host, head in heads.items():

@@ -24,6 +24,7 @@ from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.commands.report.webapp import LatestReport, is_own_host
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
 from scrapy_forager.policies.lifecycle import DAY, note
 
@@ -31,11 +32,12 @@ NOW = 1_800_000_000
 FINE = State.STORED, "fetched"
 
 
-def chain(*names, ending=FINE):
+def chain(*names, ending=FINE, **fields):
     """Hops and ends, for addresses that each redirect to the next."""
     urls = [name if "://" in name else f"https://a.test/{name}" for name in names]
     hops = {hash(url): Hop(url, "HTTP 301", hash(target)) for url, target in pairwise(urls)}
-    return hops, {} if hash(urls[-1]) in hops else {hash(urls[-1]): End(urls[-1], *ending)}
+    end = UrlRecord(urls[-1], "", state=ending[0], reason=read_reason(ending[1]), **fields)
+    return hops, {} if hash(urls[-1]) in hops else {hash(urls[-1]): End.of(end)}
 
 
 CHAINS = {
@@ -45,7 +47,10 @@ CHAINS = {
     "a way into a circle": (chain("a", "b", "c", "b"), [LOOP]),
     "a loop that was given up": (chain("a", "b", ending=(State.FAILED, "redirect-loop: back")), [LOOP]),
     "a loop of one": (chain("a", ending=(State.FAILED, "redirect-loop: back")), [LOOP]),
-    "a soft 404": (chain("a", ending=(State.DEAD, "soft-404: it redirects to /")), [BROKEN]),
+    "a soft 404": (
+        chain("a", ending=(State.DEAD, "soft-404: it redirects to /"), metadata='{"hop": "dead end"}'),
+        [BROKEN],
+    ),
     "a dead end": (chain("a", "b", ending=(State.DEAD, "http-404")), [BROKEN]),
     "an end that waits": (chain("a", "b", ending=(State.QUEUED, "waiting")), []),
     "up to https and www": (chain("http://a.test/", "https://www.a.test/"), []),
@@ -100,7 +105,9 @@ def test_a_chart_of_any_length_has_a_few_distinct_ticks(seconds):
 
 
 def record(key, state, reason, *visits, host="a.test", **fields):
-    made = UrlRecord(f"https://{host}/{key}", host, key=key, state=state, reason=reason, **fields)
+    made = UrlRecord(
+        f"https://{host}/{key}", host, key=key, state=state, reason=read_reason(reason), **fields
+    )
     for at in visits:
         note(made, at, state, reason)
     return made
@@ -122,7 +129,14 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     records = [
         record(1, *FINE, *(at - 3 * DAY for at in hourly), NOW - 60, rank=5, due=NOW + 2 * DAY),
         failing,
-        record(3, State.REDIRECT, "temporary: js redirect to https://a.test/4", NOW, target=4),
+        record(
+            3,
+            State.REDIRECT,
+            "temporary: js redirect to https://a.test/4",
+            NOW,
+            target=4,
+            metadata='{"hop": "js"}',
+        ),
         record(4, State.DEAD, "http-404", NOW),
         record(5, State.SKIPPED, "thin: the page is empty", NOW),
         record(6, State.SKIPPED, "noindex: no", NOW),

@@ -30,7 +30,7 @@ def test_paragraphs(text, expected):
 
 def test_a_reader_that_does_not_finish_is_ended(monkeypatch):
     monkeypatch.setattr(pdf_pages, "_PATIENCE", 0)
-    with pytest.raises(pdf_pages.UnreadablePdfError, match="ran out of time"):
+    with pytest.raises(pdf_pages.UnreadableError, match="ran out of time"):
         pdf_pages.read_pdf(pdf("Words"), "http://a.test/a.pdf")
 
 

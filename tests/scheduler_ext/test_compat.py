@@ -101,6 +101,7 @@ USES = [
 ]
 
 # Names of other libraries, in modules that must do without what compat.py imports.
+ENUM_PROTOCOL = {"_missing_", "_name_", "_value_"}  # documented, for all their underscores
 ELSEWHERE = {
     "commands/cli.py": {"_parse_optional", "_option_string_actions"},
     "options/sheets/hyperlinks.py": {"_cells"},
@@ -202,7 +203,7 @@ def test_no_other_module_uses_a_private_name():
     folders = [init.parent for init in ROOT.glob("*/__init__.py") if init.parent.name not in NOT_SOURCE]
     files = [*ROOT.glob("*.py"), *(file for folder in folders for file in folder.rglob("*.py"))]
     paths = {file.relative_to(ROOT).as_posix() for file in files} - {COMPAT, "setup.py"}
-    found = {path: names for path in paths if (names := borrowed_by(path))}
+    found = {path: names for path in paths if (names := borrowed_by(path) - ENUM_PROTOCOL)}
     assert found == ELSEWHERE, f"Use a public name, or move the use to {COMPAT} and list it in this file."
 
 

@@ -45,9 +45,9 @@ def test_a_page_that_turns_thin_is_out_until_it_is_read_and_kept_again(collectio
     visits = [
         (State.FAILED, "http-503", {}, ["page"]),
         (State.SKIPPED, "thin: the page is empty", {"quality": 0.0}, []),
-        (State.STORED, "unchanged: HTTP 304", {}, []),
+        (State.STORED, "unchanged: HTTP 304", {"not_modified": 1}, []),
         (State.FAILED, "http-503", {}, []),
-        (State.STORED, "unchanged", {"quality": 0.5}, ["page"]),
+        (State.STORED, "unchanged", {"quality": 0.5, "not_modified": None}, ["page"]),
         (State.STORED, "fetched", {"quality": 0.0}, ["page"]),  # with the guess turned off
     ]
     for state, reason, metadata, expected in visits:
