@@ -9,13 +9,14 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.crawling.parse import parse
 from scrapy_forager.crawling.pool import ProcessPool
+from scrapy_forager.pages.javascript.triage import may_navigate
 from scrapy_forager.pages.media import HTML, PDF, ContentType, content_type, page_type
 from scrapy_forager.pages.parsed import ParsedPage, ParseJob
 from scrapy_forager.pages.pdf import is_pdf
 from scrapy_forager.pages.robots import directives, product_token
 from scrapy_forager.scheduler_ext.waiting import TimeSlicer, result_of
 
-_LARGEST_INLINE = 96 * 1024  # up to here a parse is too short to be worth handing over
+_MOST_BYTES_INLINE, _MOST_TAGS_INLINE, _MOST_SCRIPT_INLINE = 96 * 1024, 5_000, 16 * 1024
 _PDF_READERS = 2
 
 _pages: WeakKeyDictionary[Response, ParsedPage] = WeakKeyDictionary()
@@ -33,7 +34,7 @@ class Parser:
         """Raises WorkerError if the page has cost its process."""
         if job.media_type == PDF:
             page = await result_of(self._pdf_threads.submit(parse, job))
-        elif job.listing_limit or (job.media_type and len(job.body) > _LARGEST_INLINE):
+        elif job.listing_limit or (job.media_type and not _is_quick(job.body)):
             page = await result_of(self._pool.submit(job, len(job.body)))
         else:
             await self._time_slicer.enter()
@@ -43,6 +44,13 @@ class Parser:
 
     def close(self) -> None:
         self._pool.close()
+
+
+def _is_quick(body: bytes) -> bool:
+    """Whether a parse is surely too short to be worth handing over. Scripts cost the most for their size."""
+    if len(body) > _MOST_BYTES_INLINE or body.count(b"<") > _MOST_TAGS_INLINE:
+        return False
+    return len(body) <= _MOST_SCRIPT_INLINE or not may_navigate(body.decode("latin-1"))
 
 
 def job_for(response: Response, *, reads_pdf: bool = False, **wanted: Any) -> ParseJob:

@@ -13,7 +13,7 @@ from twisted.internet.defer import Deferred
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 
-_WORK_A_TURN = 0.04
+_WORK_A_TURN = 0.02
 
 
 async def run_on(executor: Executor, function: Callable[..., _T], *arguments: Any) -> _T:

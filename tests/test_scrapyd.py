@@ -213,9 +213,11 @@ def test_this_repository_as_an_egg(serve, tmp_path):
         assert sorted(fetched(site.server)) == sorted(site.pages)
 
         site.pages["/"] = page("Home, rewritten", STORIES[0], "/latest")
-        site.pages["/latest"] = page("Latest")
+        site.pages["/latest"] = page("Latest", text="<p>Long enough for a process of its own." * 6000)
         site.pages[STORIES[3]] = Reply("Gone", 410)
+        settings["FORAGER_PARSE_PROCESSES"] = 1
         nightly = scrapyd.schedule("forager", settings).ends_with("Spider closed (finished)")
+        assert "could not be started" not in nightly.log
         changes = [(paths([item])[0], item["change"]) for item in nightly.items]
         assert sorted(changes) == [("/", "changed"), (STORIES[3], "gone"), ("/latest", "new")]
 
