@@ -8,10 +8,13 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import blake2b
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ada_url import join_url, normalize_url
-from tldextract import TLDExtract
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 _WEB_SCHEMES = ("http://", "https://")
 _AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]*)")
@@ -143,7 +146,9 @@ def site_of(url: str) -> str:
 
 
 @cache
-def _suffixes() -> TLDExtract:
+def _suffixes() -> "TLDExtract":
+    from tldextract import TLDExtract  # slow to import, and a parsing process seldom needs it
+
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 

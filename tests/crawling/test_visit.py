@@ -30,7 +30,7 @@ def with_page():
     )
 
 
-@pytest.mark.parametrize("stages", permutations(LATER, 2))
+@pytest.mark.parametrize("stages", list(permutations(LATER, 2)))
 def test_the_later_stage_wins_whichever_speaks_last(stages):
     visit, _ = with_page()
     for stage in stages:
