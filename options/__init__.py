@@ -38,9 +38,9 @@ def _strategies(value: Any) -> frozenset[str]:
 
 
 def _parse_processes() -> int:
-    """One core gains nothing by them, and one crawl cannot keep more than four busy."""
+    """The crawl's own process needs a core, and cannot keep more than four others busy."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return 0 if cores == 1 else min(cores, 4)
+    return min(cores - 1, 4)
 
 
 def _setting(default: Any, read: Callable[[Any], Any]) -> Any:

@@ -13,7 +13,7 @@ from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_en
 from scrapy_forager.pages.kinds import Kind
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
-from scrapy_forager.pages.urls import domain_of, host_of
+from scrapy_forager.pages.urls import domain_of, host_of, origin_of
 
 # In characters. A line runs on if it is no label and has hardly a full stop.
 _RUN_ON_LENGTH = 120
@@ -98,7 +98,8 @@ def _camouflage(page: Page) -> str | None:
 
 
 def _link_farm(page: Page) -> str | None:
-    if len(page.links) < _HIDDEN_FARM_HOSTS:
+    origin = origin_of(page.url)
+    if sum(not link.startswith(origin) for link in page.links) < _HIDDEN_FARM_HOSTS:
         return None
     own = domain_of(host_of(page.url))
     foreign = [link for link in page.links if own not in link]
