@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from threading import Lock
 
 from cachetools import LRUCache
 
@@ -24,6 +25,7 @@ class FormFinder:
 
     def __init__(self, refusal: Callable[[str], Reason | None]) -> None:
         self._refusal = refusal
+        self._lock = Lock()  # a page with many links is decided on another thread
         self.forget()
 
     def forget(self) -> None:
@@ -32,7 +34,16 @@ class FormFinder:
 
     def known_on(self, host: str) -> Collection[str]:
         """The forms that need no closer look on a host's pages."""
-        return self._met_on.get(host, ())
+        with self._lock:
+            return self._met_on.get(host, ())
+
+    def _is_new(self, identity: Identity, host: str, *, may_be_sent: bool) -> bool:
+        with self._lock:
+            if may_be_sent:
+                self._met_on[host] = (identity.own, *self._met_on.get(host, ()))[:_FORMS_A_HOST]
+            is_new = identity not in self._met
+            self._met.add(identity)
+            return is_new
 
     def find(self, decision: Decision, record: UrlRecord, page: ParsedPage) -> Decision:
         if not (page.forms or record.lookup(HELD_FORMS)):
@@ -44,13 +55,9 @@ class FormFinder:
             held.append(
                 {"action": form.action, "identity": identity.own, "exclusion": form.exclusion or refusal}
             )
-            if not form.exclusion:
-                if page.form_frame is None:
-                    continue
-                self._met_on[record.host] = (identity.own, *self.known_on(record.host))[:_FORMS_A_HOST]
-            if identity in self._met:
+            was_known = not form.exclusion and page.form_frame is None
+            if was_known or not self._is_new(identity, record.host, may_be_sent=not form.exclusion):
                 continue
-            self._met.add(identity)
             if refusal:
                 stats.append(f"forms/excluded/{refusal.code}")
             elif form.exclusion:
