@@ -49,15 +49,9 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         decision = Decision(verdict=fetch.verdict).skipped(page.problem or _NOT_HTML)
     else:
         decision = _page(record, fetch, page, rules)
-    was_reported = not record.lookup(stored.UNREPORTED)
-    has_ended = record.state is State.STORED and decision.verdict and ends_page(decision.verdict)
-    return replace(
-        decision,
-        metadata={**_of_the_answer(record, fetch), **decision.metadata},
-        item=_item(record, fetch, "gone", ParsedPage(record.url))
-        if has_ended or not was_reported
-        else decision.item,
-    )
+    if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
+        decision = replace(decision, item=_gone(record, fetch))
+    return replace(decision, metadata={**_of_the_answer(record, fetch), **decision.metadata})
 
 
 def _of_the_answer(record: UrlRecord, fetch: Fetch) -> dict[str, Any]:
@@ -73,7 +67,7 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
     verdict = fetch.verdict
     if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
         moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
-        return Decision(verdict=moved, metadata={stored.UNREPORTED: None})
+        return Decision(verdict=moved, item=_gone(record, fetch), metadata={stored.UNREPORTED: None})
     if verdict.reason.code is Code.SUBMITTED:
         return Decision(verdict=verdict, metadata={stored.SUBMITTED_DEAD: None})
     if url := fetch.leads_to:
@@ -125,6 +119,10 @@ def _news(record: UrlRecord, fetch: Fetch, page: ParsedPage, links: list[int], r
     if not record.history or (record.state is State.STORED and page.changed):
         return []
     return list(set(links).difference(fetch.known_links, map(rules.links.page_key, page.incidental_links)))
+
+
+def _gone(record: UrlRecord, fetch: Fetch) -> PageItem:
+    return _item(record, fetch, "gone", ParsedPage(record.url))
 
 
 def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> PageItem:

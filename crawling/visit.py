@@ -6,12 +6,14 @@ from enum import IntEnum
 from typing import Any
 
 from scrapy_forager.model.items import PageItem
-from scrapy_forager.model.records import Document, UrlRecord
+from scrapy_forager.model.reasons import Code, Reason
+from scrapy_forager.model.records import Document, State, UrlRecord
 from scrapy_forager.model.visits import Decision, Outlink, Verdict, Visit
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.format import COMPARED, RESULT
 
 _UNDECIDED = Decision()
+_SAME_IN_A_COPY = ("url", "fetched_at", "change")
 
 
 class Stage(IntEnum):
@@ -36,6 +38,7 @@ class OpenVisit:
         self._by_url = by_url
         self._verdicts: dict[Stage, Verdict] = {}
         self._successor: Outlink | None = None
+        self._page_item: object = None
         self._requests: list[int] = []
         self._outputs = self._kept_items = 0
         self._documents: list[Document] = []
@@ -63,6 +66,11 @@ class OpenVisit:
             verdict = replace(verdict, due=self.verdict.due)
         self._verdicts[stage] = verdict
 
+    def fail_in_spider(self, error: BaseException | None) -> None:
+        """The callback, or a spider middleware, has raised."""
+        if self.verdict and self.verdict.state is State.STORED:
+            self.judge(Stage.SPIDER, Verdict(State.FAILED, Reason(Code.SPIDER_ERROR, type(error).__name__)))
+
     def replace_by(self, successor: Outlink, verdict: Verdict | None) -> None:
         """A redirect, or with no verdict a retry, takes its place."""
         self._successor, self._verdicts = successor, {Stage.FETCH: verdict} if verdict else {}
@@ -76,14 +84,19 @@ class OpenVisit:
 
     def is_page(self, item: object) -> bool:
         """Whether an item stands for the page itself, which is stored if that passes the pipelines."""
-        return (
-            item is self.decision.item
-            and bool(self.decision.fields)
-            and Stage.DUPLICATE not in self._verdicts
+        return item is self._page_item and Stage.DUPLICATE not in self._verdicts
+
+    def _is_decided_item(self, value: object) -> bool:
+        """A subclass or a spider middleware may yield a copy of it, with fields of its own."""
+        return value is self.decision.item or (
+            isinstance(value, Mapping)
+            and all(value.get(n) == self.decision.fields[n] for n in _SAME_IN_A_COPY)
         )
 
-    def next_output(self) -> int:
-        """The place of an item or a request among those that its callback yields."""
+    def note_output(self, value: object) -> int:
+        """Gives the place of an item or a request among those that its callback yields."""
+        if self._page_item is None and self.decision.fields and self._is_decided_item(value):
+            self._page_item = value
         self._outputs += 1
         return self._outputs - 1
 

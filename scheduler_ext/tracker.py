@@ -134,7 +134,7 @@ class VisitTracker:
 
     @contextmanager
     def _dealing_with(self, value: Any, visit: OpenVisit | None) -> Iterator[None]:
-        output = Output(visit, value, visit.next_output()) if visit else None
+        output = Output(visit, value, visit.note_output(value)) if visit else None
         token = current_output.set(output)
         try:
             yield
@@ -146,10 +146,8 @@ class VisitTracker:
             self._tell_listeners(output, kept=True)
 
     def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
-        visit = self.get(response) if response is not None else None
-        if visit and visit.verdict and visit.verdict.state is State.STORED:
-            reason = Reason(Code.SPIDER_ERROR, type(failure.value).__name__)
-            visit.judge(Stage.SPIDER, Verdict(State.FAILED, reason))
+        if response is not None and (visit := self.get(response)):
+            visit.fail_in_spider(failure.value)
 
     def _item_dropped(self, exception: Exception) -> None:
         self._item_lost(Verdict(State.SKIPPED, Reason(Code.PIPELINE, str(exception)[:200])))

@@ -130,6 +130,7 @@ class Decider:
         visit, error = self._tracker.get(failure.request), failure.value  # type: ignore[attr-defined]
         if not (visit and visit.verdict and visit.record):
             return None
+        visit.fail_in_spider(error)  # a good answer comes here if a spider middleware has refused it
         level = logging.DEBUG if visit.record.depth else logging.WARNING
         logger.log(level, "No page at %s: %s", visit.url, visit.verdict.reason)
         response, to_follow = getattr(error, "response", None), getattr(error, "to_follow", None)

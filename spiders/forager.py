@@ -144,7 +144,8 @@ class ForagerSpider(UrlSpider):
         return await self._decider.read(request, response)
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        if item := await self._decider.answered(response):
+        is_crawl = hasattr(self, "_decider")  # `scrapy parse` opens no store, and prepares nothing
+        if is_crawl and (item := await self._decider.answered(response)):
             yield item
 
     async def no_page(self, failure: Failure) -> AsyncIterator[PageItem]:

@@ -25,12 +25,12 @@ def fetched(*, by_url):
 
 def with_page():
     visit, fields = fetched(by_url=True), {"text": "whole"}
-    return visit, visit.settle(
-        Decision(verdict=FETCHED, item=dict(fields), fields=fields, metadata={"etag": "x"})
-    )
+    item = visit.settle(Decision(verdict=FETCHED, item=dict(fields), fields=fields, metadata={"etag": "x"}))
+    visit.note_output(item)
+    return visit, item
 
 
-@pytest.mark.parametrize("stages", permutations(LATER, 2))
+@pytest.mark.parametrize("stages", [*permutations(LATER, 2)])
 def test_the_later_stage_wins_whichever_speaks_last(stages):
     visit, _ = with_page()
     for stage in stages:
