@@ -1,5 +1,7 @@
 """Has each of the `forager` spider's answers parsed, before any other middleware looks into it."""
 
+import logging
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
@@ -8,9 +10,12 @@ from scrapy_forager.crawling.pool import WorkerError
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
+from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
+
+logger = logging.getLogger(__name__)
 
 
 class ParseMiddleware(Component):
@@ -22,8 +27,11 @@ class ParseMiddleware(Component):
         if 200 <= response.status < 300 and NOT_A_PAGE not in request.meta:
             try:
                 page = await self._spider.read(request, response)
-            except WorkerError as error:
-                raise Refusal(State.FAILED, Reason(Code.UNREADABLE, str(error)), excused=True) from None
+            except Exception as error:  # the fault is ours, so it is no sign of the page's end
+                cause = str(error) if isinstance(error, WorkerError) else type(error).__name__
+                url, is_bug = without_credentials(request.url), not isinstance(error, WorkerError)
+                logger.error("%s could not be parsed: %s.", url, cause, exc_info=is_bug)
+                raise Refusal(State.FAILED, Reason(Code.UNREADABLE, cause), excused=True) from None
             if page.problem:
                 raise Refusal(State.SKIPPED, page.problem)
             if page.is_page and not isinstance(response, HtmlResponse):

@@ -25,9 +25,9 @@ def fetched(*, by_url):
 
 def with_page():
     visit, fields = fetched(by_url=True), {"text": "whole"}
-    return visit, visit.settle(
-        Decision(verdict=FETCHED, item=dict(fields), fields=fields, metadata={"etag": "x"})
-    )
+    item = visit.settle(Decision(verdict=FETCHED, item=dict(fields), fields=fields, metadata={"etag": "x"}))
+    visit.note_output(item)
+    return visit, item
 
 
 @pytest.mark.parametrize("stages", list(permutations(LATER, 2)))
