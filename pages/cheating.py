@@ -28,6 +28,7 @@ _FARM_LABELS = (40, 20, 0.85)
 # How many words, of which one phrase makes what share, by coming how often in a sentence.
 _LARDED = (80, 0.3, 2)
 _MOST_SUSPECTS = 3  # lines
+_LEAST_COPIES, _MOST_BOXES = 4, 200
 
 _FARM_HOSTS, _HIDDEN_FARM_HOSTS = 50, 20
 _MOST_LINKS = 100
@@ -44,13 +45,27 @@ def _stuffing(page: Page) -> str | None:
     is_long = (layout.sizes >= _RUN_ON_LENGTH) & ~(layout.mostly_link | layout.mask(layout.boxes[Kind.CODE]))
     long = list(compress(layout.lines, is_long.tobytes()))
     run_on = set(filter(_runs_on, long))
+    strips = _strips(page, run_on)
+    run_on -= strips
     if found := _concealed_keywords(page, run_on):
         return f"hidden text: out of sight, {found}"
     # A spammer's comment must not cost the page that it was left on.
-    own = list(compress(long, page.body.kept[is_long].tobytes()))
+    own = [line for line in compress(long, page.body.kept[is_long].tobytes()) if line not in strips]
     if found := _keywords_alone(page, [line for line in own if line in run_on]) or _larded(page, own):
         return f"keyword stuffing: {found}"
     return None
+
+
+def _strips(page: Page, lines: set[str]) -> set[str]:
+    """The lines that are an ornament, such as a ticker: copies of a few boxes, side by side."""
+    repeating = {letters: line for line in lines if (letters := "".join(line.split())) in (letters * 2)[1:-1]}
+    if not repeating:
+        return set()
+    copies = page.select(f"body :nth-child({_LEAST_COPIES}):is(span, a, b, i, em, strong)")[:_MOST_BOXES]
+    rows = (
+        "".join(copy.parent.text[:SAMPLE].split()) for copy in copies if copy.parent and copy.text.strip()
+    )
+    return {repeating[row] for row in rows if row in repeating}
 
 
 def _concealed_keywords(page: Page, run_on: set[str]) -> Repetition | None:

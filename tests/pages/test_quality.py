@@ -1,9 +1,11 @@
 import gzip
 import random
+import tarfile
 from pathlib import Path
 
 import pytest
 
+from scrapy_forager.pages.cheating import cheat_in
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.quality import assess
 
@@ -66,6 +68,8 @@ REAL = {
     "keywords in view, and a hidden tab": f"{STORY * 30}<p>{PILLS * 20}<div hidden>{STORY}</div>",
     "a grid": mixed("X O", 500),
     "a log": f"<pre>{'worker started worker stopped ' * 100}</pre>",
+    "a ticker": f"{STORY}<div>{'<span>Book Now <b>*</b></span>' * 100}</div>",
+    "a hidden copy of a ticker": f"{STORY}<div hidden>{'<span>Jetzt buchen </span><i>Neu </i>' * 60}</div>",
     "a refrain": "Row the boat ashore<br>" * 60,
     "sentences after one pattern": "".join(f"The ferry calls at {town}. " for town in TOWNS),
     "Chinese sentences after one pattern": "".join(f"渡轮每天停靠第{n}号码头。" for n in range(99)),
@@ -144,6 +148,16 @@ def refused(pages):
 def test_no_real_article_is_lost(shared_data):
     files = (shared_data / "articles").glob("*.html.gz")
     assert not refused((file.name, gzip.decompress(file.read_bytes()).decode()) for file in files)
+
+
+def test_no_page_of_wcxb_is_called_a_cheat(shared_data):
+    with tarfile.open(shared_data / "wcxb.tar.xz") as archive:
+        pages = (
+            (file.name, archive.extractfile(file).read()) for file in archive if file.name.endswith(".html")
+        )
+        cheats = {name: cheat_in(Page(html.decode(), URL)) for name, html in pages}
+    assert cheats
+    assert not {name: cheat for name, cheat in cheats.items() if cheat}
 
 
 @pytest.mark.parametrize(
