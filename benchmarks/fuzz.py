@@ -6,6 +6,7 @@ An input that breaks a property is saved in the temporary directory; name its fi
 """
 
 import sys
+from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
@@ -38,7 +39,8 @@ def redirects(text):
 
 def text(html):
     page = Page(html, URL)
-    stored = [page.title, page.text, *page.prose, *page.anchors.values(), page.language, page.published]
+    stored = [page.title, page.text, *page.prose, *page.anchors.values(), page.language]
+    stored += astuple(page.metadata)
     assert b"\0" not in "".join(filter(None, stored)).encode()
     assert 0 <= assess(page).score <= 1
     assert page.anchors.keys() <= page.links.keys()

@@ -52,7 +52,7 @@ def handle(html):
     if reason := page.excess:
         return reason.partition(":")[0]
     redirect = may_redirect(html.encode(errors="replace")) and page_redirect(URL, None, page)
-    _ = page.prose, page.anchors, page.canonical, page.published, page.language, assess(page)
+    _ = page.prose, page.anchors, page.canonical, page.metadata, page.language, assess(page)
     _ = [(url_key(link), site_of(link)) for link in page.links]
     text = f"{SENTENCE * 3}{page.text}"  # a short text would not be compared
     new, kept = Content(page.title, text), Content(page.title, f"{text} edited")

@@ -44,7 +44,7 @@ def whole_page(html, url):
     """All that a crawl asks of a page."""
     page = Page(html, url)
     directives = page.canonical, page.refreshes, page.scripts, page.load_handlers, page.robots
-    return page.title, page.text, page.language, page.published, page.links, directives
+    return page.title, page.text, page.language, page.metadata, page.links, directives
 
 
 def shingles(text):

@@ -5,6 +5,7 @@ from argparse import Namespace
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store, print_result, printable
+from scrapy_forager.model.items import DESCRIBING_FIELDS
 from scrapy_forager.store.format import COMPARED, OUTLINE
 
 
@@ -12,4 +13,5 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with opened_store(options, settings) as store:
         for document in store.all_documents():
             page = {name: value for name, value in document.fields.items() if name not in (COMPARED, OUTLINE)}
+            page |= {name: None for name in DESCRIBING_FIELDS if name not in page}  # an older release's page
             print_result(options, page, f"{printable(page['url'])}\t{printable(page['title'])}")

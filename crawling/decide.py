@@ -136,7 +136,12 @@ def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> 
         title=page.title,
         text=page.text,
         language=page.language,
-        published=page.published,
+        published=page.metadata.published,
         change=change,
         redirects=list(fetch.redirects),
+        headline=page.metadata.headline,
+        description=page.metadata.description,
+        author=page.metadata.author,
+        modified=page.metadata.modified,
+        page_type=page.page_type,
     )

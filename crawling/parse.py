@@ -92,9 +92,8 @@ def _to_store(page: Page, job: ParseJob) -> _Fields:
     if job.is_return and not (before and changed):
         fields["incidental_links"] = incidental_links(page)
     if changed:
-        fields.update(
-            published=page.published, labels=page.labels, headings=page.headings, keywords=page.keywords
-        )
+        fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
+        fields.update(metadata=page.metadata, page_type=getattr(page, "page_type", "content"))
         fields["bands"] = Content(page.title, page.text).bands if job.wants_bands else None
     return fields
 

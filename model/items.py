@@ -3,6 +3,9 @@
 from typing import Literal, TypedDict
 
 Change = Literal["new", "changed", "gone"]
+PageType = Literal["content", "listing"]
+# The fields that are null where a page does not say, and once it is gone.
+DESCRIBING_FIELDS = ("language", "published", "headline", "description", "author", "modified", "page_type")
 
 
 class Hop(TypedDict):
@@ -22,3 +25,8 @@ class PageItem(TypedDict):
     published: str | None
     change: Change
     redirects: list[Hop]
+    headline: str | None
+    description: str | None
+    author: str | None
+    modified: str | None
+    page_type: PageType | None

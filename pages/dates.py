@@ -1,63 +1,96 @@
-"""When a page says that it was published."""
+"""Dates as programs and people write them. The names of months and the order of figures come from CLDR."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from scrapy_forager.pages.parsing import Tree
+if TYPE_CHECKING:
+    from babel import Locale
 
-_PUBLISHED_NAMES = (
-    "article:published_time",
-    "og:published_time",
-    "datepublished",
-    "citation_publication_date",
-    "dcterms.issued",
-    "dc.date.issued",
-    "pubdate",
-    "publishdate",
-    "publish-date",
-    "dc.date",
-    "date",
-)
-_NOT_PUBLICATION = "aside, nav, .updated:not(.published), [itemprop=dateModified]"
-_JSON_PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]*)"')
-_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
-
-
-def published(html: str, tree: Tree, meta: Mapping[str, list[str]]) -> str | None:
-    """The first date that can be read, in ISO 8601. `meta` has the contents of meta tags by their names."""
-    return next(filter(None, map(_iso_8601, _stated_dates(html, tree, meta))), None)
-
-
-def _stated_dates(html: str, tree: Tree, meta: Mapping[str, list[str]]) -> Iterator[str]:
-    for name in _PUBLISHED_NAMES:
-        yield from meta.get(name, ())
-    for script in tree.by_tag["script"]:
-        # Much JSON-LD is not valid JSON, and one field does not need a parser.
-        if "ld+json" in (script.attr("type") or ""):
-            yield from (value.replace("\\/", "/") for value in _JSON_PUBLISHED.findall(script.text))
-    if "datePublished" in html:
-        for element in tree.root.select("[itemprop~=datePublished]"):
-            yield element.attr("content") or element.attr("datetime") or element.text
-    times = [time for time in tree.by_tag["time"] if not time.closest(_NOT_PUBLICATION)]
-    # The times in a listing of several articles are not the listing's own.
-    articles = {time: article for time in times if (article := time.closest("article:not(article *)"))}
-    alone = len(set(articles.values())) == 1
-    for time, article in articles.items():
-        if (alone or article.select_one("h1")) and time.closest("article") == article:
-            yield time.attr("datetime") or time.text
+_EARLIEST_YEAR = 1500  # programs write the year 1 for "unknown"
+_EPOCH = "1970-01-01"  # and this
+_LONGEST_VALUE = 300
+_YEAR = r"(?P<year>[12]\d{3})(?!\d)"
+_DAY = r"(?P<day>\d\d?)(?!\d)[^\W\d]{0,2}"  # with an ending such as "st" or "er"
+_MONTH = r"(?P<month>[^\s\d.,/()|:-]{3,12})"
+_GAP = r"[\s.,/-]{1,3}(?:[^\W\d]{2}\s)?"  # with a particle such as "de" or "of"
+_HAS_YEAR = re.compile(r"[12]\d{3}")
+_FORMS = [
+    re.compile(form)
+    for form in (
+        rf"(?<![\d.]){_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)(?!\d)",
+        rf"(?<![\d.:]){_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}",
+        rf"(?<!\w){_MONTH}\.? {_DAY}[ ,]{{1,3}}{_YEAR}",
+        rf"(?<![\d.])(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?{_YEAR}",
+    )
+]
 
 
-def _iso_8601(stated: str) -> str | None:
-    stated = stated.strip()
-    with suppress(ValueError):
-        return date.fromisoformat(stated).isoformat()
-    for read in (datetime.fromisoformat, parsedate_to_datetime):
+class Written(NamedTuple):
+    start: int
+    end: int
+    day: str  # in ISO 8601
+
+
+def read_date(value: str, language: str | None) -> str | None:
+    """The date that a tag or an attribute holds, in ISO 8601, with the time if a program wrote one."""
+    value = " ".join(value[:_LONGEST_VALUE].split())
+    for read in (date.fromisoformat, datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
-            return read(stated).isoformat()
-    with suppress(ValueError):
-        if day := _DAY.match(stated):
-            return date(*map(int, day.groups())).isoformat()
-    return None
+            when = read(value)
+            if str(when.year) in value:  # the reader of mail headers makes a year of any two figures
+                return _plausible(when)
+    return next((written.day for written in dates_in(value, language)), None)
+
+
+def dates_in(text: str, language: str | None) -> list[Written]:
+    """The whole dates in a text whose spaces are folded, in order."""
+    return sorted(_written(text, language or "")) if _HAS_YEAR.search(text) else []
+
+
+def _written(text: str, language: str) -> Iterator[Written]:
+    for form in _FORMS:
+        for match in form.finditer(text):
+            with suppress(ValueError, KeyError):
+                day, name = int(match["day"]), match["month"].casefold()
+                month = int(name) if name.isdigit() else _months(language)[name]
+                mark = match.groupdict().get("mark")
+                if mark and (month > 12 or (day <= 12 and mark != "." and _month_is_first(language))):
+                    day, month = month, day
+                if found := _plausible(date(int(match["year"]), month, day)):
+                    yield Written(*match.span(), found)
+
+
+def _plausible(when: date) -> str | None:
+    stated = when.isoformat()
+    return stated if when.year >= _EARLIEST_YEAR and not stated.startswith(_EPOCH) else None
+
+
+@lru_cache(maxsize=64)
+def _months(language: str) -> dict[str, int]:
+    """Themes often write English months on a page in another language."""
+    return {
+        name.casefold().rstrip("."): number
+        for locale in (_locale("en-GB"), _locale("en"), _locale(language))
+        for widths in locale.months.values()
+        for width in ("abbreviated", "wide")
+        for number, name in widths[width].items()
+    }
+
+
+def _month_is_first(language: str) -> bool:
+    return str(_locale(language).date_formats["short"].pattern).startswith("M")
+
+
+@lru_cache(maxsize=64)
+def _locale(language: str) -> "Locale":
+    from babel import Locale, UnknownLocaleError  # a crawl whose pages state their dates never pays for it
+
+    for tag in (language, language.partition("-")[0]):
+        with suppress(ValueError, UnknownLocaleError):
+            return Locale.parse(tag, sep="-")
+    return Locale("en")

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from scrapy_forager.model.reasons import Reason
-from scrapy_forager.pages import dates
 from scrapy_forager.pages.kinds import Kind
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
 from scrapy_forager.pages.main_text import MainText, main_text
+from scrapy_forager.pages.metadata import Metadata, read_metadata
 from scrapy_forager.pages.parsing import Element, Namespace, Tree, parse_part
 from scrapy_forager.pages.rendering import TERM
 from scrapy_forager.pages.urls import Resolver
@@ -104,9 +104,8 @@ class Page:
         return next(filter(_LANGUAGE_TAG.fullmatch, tags), None)
 
     @lazy
-    def published(self) -> str | None:
-        """When the page says that it was published, in ISO 8601."""
-        return dates.published(self.html, self._tree, self._meta)
+    def metadata(self) -> Metadata:
+        return read_metadata(self._tree, self._meta, self.title, self.url, self.language)
 
     @lazy
     def links(self) -> dict[str, bool]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
+from scrapy_forager.model.items import PageType
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.visits import Reading
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.forms.paging import Turns
 from scrapy_forager.pages.forms.results import Results
+from scrapy_forager.pages.metadata import Metadata
 from scrapy_forager.pages.redirects import Redirect
 from scrapy_forager.pages.sitemaps import Listing
 
@@ -66,7 +68,8 @@ class ParsedPage:
     reading: Reading | None = None
     # The rest is there as far as the job asked for it.
     language: str | None = None
-    published: str | None = None
+    metadata: Metadata = field(default_factory=Metadata)
+    page_type: PageType | None = None
     feeds: Sequence[str] = ()
     anchors: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -19,8 +19,10 @@ MEMORY_BYTES = 2**31
 
 _FULL_LINE = 0.75  # of the length of a page's long lines
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
-_BROKEN_WORD = re.compile("[\x02\ufffe](?:\r\n)?")  # PDFium's mark for a hyphen at the end of a line
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A hyphen at the end of a line, which PDFium mostly replaces with a mark, and the words on its two sides.
+_BROKEN_WORD = re.compile(r"(?<![\w-])([\w-]*\w)(?:[\x02\ufffe](?:\r\n)?|-\r\n)(?=(\w[\w-]*))")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe]")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _ENCRYPTED = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 
@@ -35,30 +37,46 @@ def read(content: bytes) -> dict[str, Any]:
 def _read(document: Any) -> dict[str, Any]:
     if len(document) > MOST_PAGES:
         return {"fault": f"it has over {MOST_PAGES:,} pages"}
-    texts: list[str] = []
+    pages: list[str] = []
     links: dict[str, None] = {}
     characters = 0
     for page in document:
         with closing(page), closing(page.get_textpage()) as text:
             if (characters := characters + text.count_chars()) > MOST_CHARACTERS:
                 return {"fault": f"it has over {MOST_CHARACTERS:,} characters"}
-            texts += paragraphs(text.get_text_bounded())
+            pages.append(text.get_text_bounded())
             links.update(dict.fromkeys(_links(document, page)))
+    texts = [paragraph for page in mend_words(pages) for paragraph in paragraphs(page)]
     if not texts:
         return {"fault": "it holds no text; it may be a scan"}
-    date = _DATE.match(_stated(document, "CreationDate"))
     meta = {
         "keywords": _stated(document, "Keywords"),
         "description": _stated(document, "Subject"),
-        "date": "-".join(date.groups()) if date else "",
+        "author": _stated(document, "Author"),
+        "date": _day(document, "CreationDate"),
+        "modified": _day(document, "ModDate"),
     }
     title = _stated(document, "Title")
     return {"title": title, "meta": meta, "paragraphs": texts, "links": list(links)[:MOST_LINKS]}
 
 
+def mend_words(pages: list[str]) -> list[str]:
+    """Join the words that the ends of lines break. A hyphen stays where it belongs to the word."""
+    spellings = {word for page in pages for word in _WORD.findall(page.casefold())}
+
+    def mended(match: re.Match[str]) -> str:
+        head, tail = match.groups()
+        # A typesetter breaks only a plain word, between letters of one case, and leaves two on each side.
+        is_break = head.isalpha() and tail.isalpha() and min(len(head), len(tail)) > 1
+        is_break = is_break and head[-1].isupper() == tail[0].isupper()
+        return head if is_break and f"{head}-{tail}".casefold() not in spellings else f"{head}-"
+
+    return [_BROKEN_WORD.sub(mended, page) for page in pages]
+
+
 def paragraphs(text: str) -> list[str]:
     """Join the lines of a page where they only ran out of room, so that phrases hold across them."""
-    lines = [_CONTROL.sub("", line).strip() for line in _BROKEN_WORD.sub("", text).splitlines()]
+    lines = [_CONTROL.sub("", line).strip() for line in text.splitlines()]
     lengths = sorted(len(line) for line in lines if line)
     full = _FULL_LINE * lengths[len(lengths) * 3 // 4] if lengths else 0
     pieces, before = [], ""
@@ -72,6 +90,11 @@ def _stated(document: Any, name: str) -> str:
     with suppress(UnicodeError):
         return _CONTROL.sub(" ", document.get_metadata_value(name))
     return ""
+
+
+def _day(document: Any, name: str) -> str:
+    date = _DATE.match(_stated(document, name))
+    return "-".join(date.groups()) if date else ""
 
 
 def _links(document: Any, page: Any) -> Iterator[str]:

@@ -9,6 +9,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
+from scrapy_forager.model.items import DESCRIBING_FIELDS
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Verdict
@@ -70,7 +71,7 @@ class DuplicatePipeline(Component):
         output.visit.note_duplicate(output.value, verdict)
         self._run.count("dedupe/dropped")
         if was_stored:  # it has turned into a copy, and so leaves the collection
-            values.update(change="gone", title="", text="", language=None, published=None)
+            values.update(dict.fromkeys(DESCRIBING_FIELDS), change="gone", title="", text="")
             return item
         raise DropItem(reason, log_level="DEBUG")
 

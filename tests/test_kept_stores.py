@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from scrapy_forager.model.items import PageItem
 from scrapy_forager.store.format import VERSION
 from support import kept
 
@@ -50,6 +51,7 @@ def test_every_record_reads_back_and_the_commands_answer(store, project):
 
     assert as_far_as(store.records, kept.records(store.location)) == store.records
     assert as_far_as(store.pages, {page["url"]: page for page in ask("pages")}) == store.pages
+    assert all(page.keys() >= PageItem.__annotations__.keys() for page in ask("pages"))
     assert as_far_as(store.seeds, ask("seeds", "list")) == store.seeds
     assert status.keys() >= store.status.keys()
     assert (status["counts"], orders["counts"]["queued"]) == (store.status["counts"], 1)

@@ -5,7 +5,8 @@ import pytest
 
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.pages import pdf as pdf_pages
-from scrapy_forager.pages.pdf_reader import MOST_PAGES, paragraphs
+from scrapy_forager.pages.metadata import Metadata
+from scrapy_forager.pages.pdf_reader import MOST_PAGES, mend_words, paragraphs
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.store import open_for_reading
 from support.conditions import hide_module
@@ -17,7 +18,6 @@ PARAGRAPHS = {
         "one two three\r\nfour five six\r\nend.\r\nNext one here",
         ["one two three four five six end.", "Next one here"],
     ),
-    "a word that a hyphen breaks": ("a hyphen\x02\r\nated word", ["a hyphenated word"]),
     "Chinese gets no spaces": ("地铁十号线发\r\n生信号故障。", ["地铁十号线发生信号故障。"]),
     "nothing": (" \r\n\x00", []),
 }
@@ -26,6 +26,36 @@ PARAGRAPHS = {
 @pytest.mark.parametrize(("text", "expected"), PARAGRAPHS.values(), ids=PARAGRAPHS)
 def test_paragraphs(text, expected):
     assert paragraphs(text) == expected
+
+
+HYPHENS = {
+    "a broken word": ("a hyphen\x02\r\nated word", "a hyphenated word"),
+    "a broken word in capitals": ("INTRO\ufffeDUCTION", "INTRODUCTION"),
+    "before a figure": ("COVID\x02\r\n19", "COVID-19"),
+    "between figures": ("1914-\r\n1918", "1914-1918"),
+    "before a capital": ("Franco\x02\r\nGerman", "Franco-German"),
+    "after an abbreviation": ("DNA\x02\r\nbased", "DNA-based"),
+    "after one letter": ("e\x02\r\nmail", "e-mail"),
+    "in a chain": ("state-of\x02\r\nthe-art", "state-of-the-art"),
+    "spelled so on another page": ("long\x02\r\nterm", "long-term"),
+    "a dash": ("wait -\r\nno", "wait -\r\nno"),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), HYPHENS.values(), ids=HYPHENS)
+def test_a_hyphen_at_the_end_of_a_line(text, expected):
+    assert mend_words([text, "Long-term plans."])[0] == expected
+
+
+def test_what_a_pdf_says():
+    info = (
+        "/Title(Cases)/Author(Ada Byron)/Subject(A count)/CreationDate(D:20240301)/ModDate(D:20240405120000Z)"
+    )
+    read = pdf_pages.read_pdf(
+        pdf("The cases of COVID-\n19 were coun-\nted.", info=info), "http://a.test/a.pdf"
+    )
+    assert read.text == "The cases of COVID-19 were counted."
+    assert read.metadata == Metadata("Cases", "A count", "Ada Byron", "2024-03-01", "2024-04-05")
 
 
 def test_a_reader_that_does_not_finish_is_ended(monkeypatch):

@@ -12,7 +12,7 @@ from scrapy_forager.pages.urls import resolve
 SITE = "http://site.test"
 URL = f"{SITE}/dir/page?x=1"
 PARTS = (
-    "base_url", "title", "text", "language", "published", "links", "anchors", "canonical", "refreshes",
+    "base_url", "title", "text", "language", "metadata", "links", "anchors", "canonical", "refreshes",
     "scripts", "load_handlers",
 )  # fmt: skip
 
@@ -107,26 +107,6 @@ def test_language(html, expected):
     assert Page(html, URL).language == expected
 
 
-DATED = "<article><time datetime=2020-01-02></time></article>"
-DATES = {
-    "meta": ("<meta property=article:published_time content=2020-01-02T03:04Z>", "2020-01-02T03:04:00+00:00"),
-    "as in mail": ("<meta name=date content='Thu, 02 Jan 2020 03:04:05 GMT'>", "2020-01-02T03:04:05+00:00"),
-    "with slashes": ("<meta name=citation_publication_date content=2020/1/2>", "2020-01-02"),
-    "JSON-LD": ('<script type=application/ld+json>[{"datePublished": "2020-01-02"}]</script>', "2020-01-02"),
-    "itemprop": ("<span itemprop=datePublished>2020-01-02</span>", "2020-01-02"),
-    "the article's time": (DATED, "2020-01-02"),
-    "not a comment's time": (f"<article>{DATED}</article>", None),
-    "not the times of a listing": (DATED * 2, None),
-    "not a clock": ("<time datetime=2020-01-02></time>", None),
-    "nonsense is passed over": (f"<meta name=date content=2020-13-45>{DATED}", "2020-01-02"),
-}
-
-
-@rows(DATES)
-def test_published(html, expected):
-    assert Page(html, URL).published == expected
-
-
 CANONICALS = {
     "resolved": ("<link rel=Canonical href=../a#b>", f"{SITE}/a"),
     "two that agree": (f"<link rel=canonical href=/a><link rel=canonical href={SITE}/a>", f"{SITE}/a"),
@@ -197,9 +177,9 @@ def test_robots_directives_are_listed_by_robot():
 
 
 def test_order_of_access_does_not_matter():
-    html = f"<nav><a href=/a>Home</a></nav><script>a</script><p>Text</p>{DATED}"
+    html = "<nav><a href=/a>Home</a></nav><script>a</script><h1>A <b>b</b><svg></svg></h1><p>2020-01-02</p>"
     readings = []
-    for order in permutations(("text", "links", "anchors", "scripts", "published")):
+    for order in permutations(("text", "links", "anchors", "scripts", "metadata")):
         page = Page(html, URL)
         readings.append({part: getattr(page, part) for part in order})
     assert all(reading == readings[0] for reading in readings)

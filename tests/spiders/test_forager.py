@@ -32,6 +32,11 @@ def test_the_item(project, serve):
         "language": "en",
         "change": "new",
         "redirects": [],
+        "headline": "A story",
+        "description": None,
+        "author": None,
+        "modified": None,
+        "page_type": "content",
     }
     assert server.hits[0].headers["User-Agent"].startswith("forager/")
 
@@ -222,3 +227,16 @@ def test_a_store_that_is_not_ours_is_refused_untouched(project, serve, change, m
     assert status.status == 1
     assert message in status.log
     assert {path: path.read_bytes() for path in project.store.iterdir()} == before
+
+
+def test_a_page_that_turns_into_a_copy_says_nothing_more(project, serve):
+    head = "<meta name=author content=Ada><meta name=date content=2024-05-06>"
+    site = {"/": page("Home", "/a", "/b"), "/a": page("A story", head=head), "/b": page("Another", head=head)}
+    always_due = {"FORAGER_REVISIT_MIN": 0, "FORAGER_REVISIT_MAX": 0}
+    project.crawl(seeds=serve(site).url("a.test"), settings=always_due)
+    site["/b"] = site["/a"]
+
+    [item] = project.crawl(settings=always_due).items
+
+    assert item["change"] == "gone"
+    assert [item[name] for name in ("published", "headline", "author", "page_type")] == [None] * 4
