@@ -208,5 +208,5 @@ def _first(texts: Iterable[str]) -> str | None:
 
 
 def _clean(text: str) -> str:
-    """JSON may spell half a character, which no feed can write."""
-    return " ".join(unescape(text[:_LONGEST]).split()).encode(errors="replace").decode()
+    """JSON may spell a NUL or half a character, which not every feed can write."""
+    return " ".join(unescape(text[:_LONGEST]).replace("\0", "").split()).encode(errors="replace").decode()

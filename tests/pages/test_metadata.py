@@ -126,6 +126,7 @@ AUTHORS = {
     "microdata": (microdata("Article", "<p itemprop=author itemscope>By <b itemprop=name>Ada</b>"), "Ada"),
     "not an address": ("<meta property=article:author content=https://social.test/ada>", None),
     "not a reviewer": (microdata("Review", "<b itemprop=author>Bo</b>"), None),
+    "a NUL": (json_ld(thing("Article", author="Ada\0")), "Ada"),
     "half a character": (json_ld(thing("Article", author="Ada\ud83d")), "Ada?"),
 }
 
