@@ -95,7 +95,7 @@ def _opened(
 ) -> Iterator[tuple[Store, CrawlSpec]]:
     """The store, and its spec as it will be once the inbox has been read."""
     location, spider = store_location(options, settings), options.spider or "forager"
-    if create and (stores.is_redis(location) or not stores.exists(location, spider)):
+    if create and spider not in stores.names_in(location, settings):
         with closing(stores.open_for_crawl(location, spider, settings)) as store:
             if not store.crawl_state():
                 store.commit(Batch(crawl_state={SPEC: CrawlSpec().saved()}), max)

@@ -50,6 +50,7 @@ class Edges(NamedTuple):
 
 class Store(ABC):
     cluster: Cluster | None = None  # where several workers can share it
+    is_outdated = False  # whether it has yet to be migrated, as only one that is opened for reading may
 
     @abstractmethod
     def close(self) -> None: ...

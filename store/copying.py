@@ -9,7 +9,7 @@ import numpy as np
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch, HostNote, State
 from scrapy_forager.store.base import Store, batched
-from scrapy_forager.store.format import ORDER, RUN, UNFINISHED
+from scrapy_forager.store.format import MIGRATING, ORDER, RUN, UNFINISHED
 
 _PORTION = 500
 
@@ -53,6 +53,8 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
         raise ForagerError(
             "A crawl began while the store was being copied. Copy it again, to an empty target."
         )
+    if source.is_outdated:
+        crawl_state[MIGRATING] = True  # the copy's first crawl runs the steps
     # Hosts are rated by the crawl's order, so the next run is to apply that anew.
     _commit(target, Batch(crawl_state=crawl_state | {ORDER: None, UNFINISHED: None}))
     return urls, pages

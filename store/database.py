@@ -14,14 +14,12 @@ from typing import Any
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store import read_only
-from scrapy_forager.store.format import VERSION
-from scrapy_forager.store.schema import APPLICATION_ID, OLDEST_SQLITE, SCHEMA
+from scrapy_forager.store.format import CRAWL_STATE, MIGRATING, VERSION
+from scrapy_forager.store.schema import APPLICATION_ID, OLDEST_SQLITE, SCHEMA, lacking
 
 _MOST_ROWS = 256
 _BUSY_TIMEOUT = 60.0  # a command and the crawl take turns at writing
 _OPTIONS: dict[str, Any] = {"timeout": _BUSY_TIMEOUT, "isolation_level": None, "check_same_thread": False}
-# Some files of format 1 have triggers that name no conflict target, which SQLite parses only from 3.35.
-_BARE_UPSERTS = "type = 'trigger' AND sql LIKE '%ON CONFLICT DO%'"
 
 
 class CorruptError(ForagerError):
@@ -37,7 +35,6 @@ class Database:
             )
         self._path = path
         self._writable = writable
-        self._is_old = sqlite3.sqlite_version_info < (3, 35)
         self._stamp: object = None  # of the file, while it is read without locks
         with self._errors():
             self._connect()
@@ -60,10 +57,16 @@ class Database:
     def _adopt(self, connection: sqlite3.Connection) -> None:
         connection.text_factory = lambda text: text.decode(errors="replace")  # a damaged one spoils no other
         try:
-            if self._is_old:
+            [(version,)] = connection.execute("PRAGMA user_version")  # the first read opens the side files
+            self.is_earlier_format = 0 < version < VERSION
+            if self.is_earlier_format and _cannot_parse_format_1():
                 connection.execute("PRAGMA writable_schema = ON")  # passes over what it cannot parse
+            if self.is_earlier_format and not self._writable:
+                connection.execute("PRAGMA temp_store = MEMORY")
+                for kind, _, sql in lacking(connection):
+                    if kind == "table":
+                        connection.execute(sql.replace("TABLE", "TEMP TABLE", 1))
             connection.execute(f"PRAGMA query_only = {not self._writable}")
-            connection.execute("PRAGMA user_version")  # the first read opens the side files
         except sqlite3.Error:
             connection.close()
             raise
@@ -85,27 +88,21 @@ class Database:
             if not tables:
                 raise ForagerError(f"{self._path} holds no crawl yet.")
             return
-        if self._is_old:
-            self._respell_triggers()
         with self._errors():
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -20000;"
                 " PRAGMA wal_autocheckpoint = 8000; PRAGMA temp_store = MEMORY;" + ("" if tables else SCHEMA)
             )
 
-    def _respell_triggers(self) -> None:
-        """Their meaning stays. A trigger that SQLite could not parse cannot be dropped, only rewritten."""
-        if self.run(f"SELECT 1 FROM sqlite_master WHERE {_BARE_UPSERTS}"):
-            with self.transaction():
-                [(version,)] = self.run("PRAGMA schema_version")
-                self.run(
-                    "UPDATE sqlite_master SET sql = replace(sql, 'ON CONFLICT DO', 'ON CONFLICT (name) DO')"
-                    f" WHERE {_BARE_UPSERTS}"
-                )
-                self.run(f"PRAGMA schema_version = {version + 1}")
-            self.close()
-            with self._errors():
-                self._connect()
+    def begin_migration(self) -> None:
+        with self.transaction(), self._errors():
+            for kind, name, sql in lacking(self._connection):
+                self.run(f"DROP {kind} IF EXISTS {name}")
+                if _cannot_parse_format_1():  # nor can it drop a trigger that it has passed over
+                    self.run("DELETE FROM sqlite_master WHERE name = ?", name)
+                self.run(sql)
+            self.run(f"REPLACE INTO {CRAWL_STATE} VALUES (?, 'true')", MIGRATING)
+            self.run(f"PRAGMA user_version = {VERSION}")
         self.run("PRAGMA writable_schema = OFF")
 
     def close(self) -> None:
@@ -173,3 +170,8 @@ class Database:
             problem = "is not a forager store" if code == sqlite3.SQLITE_NOTADB else "cannot be used"
             kind = CorruptError if code == sqlite3.SQLITE_CORRUPT else ForagerError
             raise kind(f"{self._path} {problem}: {error}.") from error
+
+
+def _cannot_parse_format_1() -> bool:
+    """Two of its triggers name no conflict target."""
+    return sqlite3.sqlite_version_info < (3, 35)

@@ -1,4 +1,4 @@
-"""The stored format. A change to a string or an order here needs a new VERSION and a migration."""
+"""The stored format. A change to a string or an order here needs a new VERSION and a step in migration.py."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State, UrlRecord
 
-VERSION = 1
+VERSION = 2
 
 # The tables in SQLite, which are hashes in Redis. redis/common.lua has the names that its scripts need.
 RECORDS, CRAWL_STATE, SITE_STATE = "entries", "facts", "lore"
@@ -95,6 +95,7 @@ FIRST_VISIT = "first_visit"  # when that was, once the history is too short to h
 HELD_FORMS = "forms"  # the action, the identity and the exclusion of each of its forms
 HINT_LEVEL = "hint_level"  # of a sitemap or a feed: 1, and 1 more for each index above it
 HOP = "hop"  # the kind of redirect that its last visit gave
+DEAD_END = "dead end"  # as a HOP: it led to an error page, and was not followed
 HITS = "hits"  # how often it was chosen among search results
 LISTED = "listed"  # of a sitemap or a feed: the reason that its last reading gave
 MOVED_FROM = "moved_from"  # the key of the page that it stands in for
@@ -116,6 +117,7 @@ BLOAT = "bloat"  # how far each domain has outgrown the links to it
 FOUND, VISITED = "found", "visited"  # the counts of URLs and of visits
 GUESSES = "guesses"  # those that the last run acted on
 IN_MEMORY = "requests_in_memory"  # whether the store lacks requests that were waiting
+MIGRATING = "migrating"  # true until the steps of the migration have all run
 ORDER = "order"  # the crawl order by which the waiting URLs are scored
 PUSHED_AT = "pushed_at"  # when a worker last read something from a scrapy-redis spider's key
 QUOTA_USED = "quota "  # followed by a site: how much of its daily quota it has used

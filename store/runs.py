@@ -48,7 +48,10 @@ def _turn(location: str, spider: str, settings: Settings) -> AbstractContextMana
         from scrapy_forager.store.redis.connection import Server  # slow to import
 
         server = Server(location, settings or {})
-        server.spiders()  # names the cause, if it cannot be reached
+        if spider in server.spiders():  # which names the cause, if it cannot be reached
+            with closing(store.open_for_reading(location, spider, settings)) as first:
+                if first.is_outdated:  # its migration could outlast the lock
+                    store.open_for_crawl(location, spider, settings).close()
         lock: AbstractContextManager[Any] = server.client.lock(f"forager:choosing:{spider}", _LOCK_LIFE)
         return lock
     return FileLock(directory.create(location, spider).with_suffix(".choosing"), mode=0o600)

@@ -1,4 +1,9 @@
-"""The SQLite format. A change to it needs a new VERSION and, once released, a migration."""
+"""The SQLite format. A change to it needs a new VERSION. A migrated file gains new tables, indexes and
+triggers from here; a new column needs more.
+"""
+
+import sqlite3
+from contextlib import closing
 
 from scrapy_forager.store.format import CRAWL_STATE, METADATA, RECORDS, SITE_STATE, VERSION
 
@@ -91,3 +96,15 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+
+
+def lacking(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """The kind, name and SQL of what a file lacks, and of the triggers that it spells otherwise."""
+    listing = "SELECT type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL"
+    present = {name: sql for _, name, sql in connection.execute(listing)}
+    with closing(sqlite3.connect(":memory:")) as model:
+        return [
+            (kind, name, sql)
+            for kind, name, sql in model.executescript(SCHEMA).execute(listing)
+            if name not in present or (kind == "trigger" and present[name] != sql)
+        ]

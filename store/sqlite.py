@@ -17,6 +17,7 @@ from scrapy_forager.store.directory import is_locked, lock
 from scrapy_forager.store.format import (
     CRAWL_STATE,
     METADATA,
+    MIGRATING,
     RECORD_ROW,
     RECORDS,
     SIGNALS_ROW,
@@ -24,6 +25,7 @@ from scrapy_forager.store.format import (
     STATES,
     record_from_row,
 )
+from scrapy_forager.store.migration import migrate, upgrade
 from scrapy_forager.store.packing import pack, unpack
 
 _COLUMNS = ", ".join(RECORD_ROW.names)
@@ -58,13 +60,20 @@ class SqliteStore(Store):
     def __init__(self, path: Path, *, writable: bool) -> None:
         self._path = path
         self._damage = Damage()
+        # One process holds the whole file, so its leases need not outlive it.
+        self._leased: set[str] = set()
         with ExitStack() as held:
             if writable:
                 held.enter_context(lock(path))
             self._db = held.enter_context(closing(Database(path, writable=writable)))
+            if writable and self._db.is_earlier_format:
+                self._db.begin_migration()
+            marked = self._db.run(f"SELECT 1 FROM {CRAWL_STATE} WHERE name = ? AND value = 'true'", MIGRATING)
+            if not writable:
+                self.is_outdated = self._db.is_earlier_format or bool(marked)
+            elif marked:
+                migrate(self, str(path))
             self._held = held.pop_all()
-        # One process holds the whole file, so its leases need not outlive it.
-        self._leased: set[str] = set()
 
     def close(self) -> None:
         self._held.close()
@@ -236,7 +245,8 @@ class SqliteStore(Store):
             if row[_STATE_AT] not in STATES:
                 self._damage.name(f"the state of {row[_URL_AT]!r}")
                 row[_STATE_AT] = State.UNKNOWN
-        return [self._damage.mended(record_from_row(row)) for row in rows]
+        records = [self._damage.mended(record_from_row(row)) for row in rows]
+        return list(map(upgrade, records)) if self.is_outdated else records
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         links = {}

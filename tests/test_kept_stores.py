@@ -6,10 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from scrapy_forager.store import open_for_crawl
 from scrapy_forager.store.format import VERSION
 from support import kept
 
 VERSIONS = sorted(folder.name for folder in kept.FOLDER.glob("[0-9]*"))
+# All that the migration changes in the records of format 1. None deletes.
+NEW_METADATA = {
+    "http://news.test/story": {"etag": None},
+    "http://news.test/story?view=1": {"hop": "canonical"},
+    "http://news.test/old": {"hop": "HTTP 301"},
+    "http://news.test/script": {"hop": "js"},
+}
 
 
 @pytest.fixture(params=[f"{version}-{kind}" for version in VERSIONS for kind in ("sqlite", "redis")])
@@ -26,7 +34,7 @@ def store(request, tmp_path):
         redis = request.getfixturevalue("redis_server")
         kept.load_redis(redis.client, read("redis"))
         location = redis.url
-    return SimpleNamespace(location=location, site=read("site"), **read(f"expected-{kind}"))
+    return SimpleNamespace(location=location, version=version, site=read("site"), **read(f"expected-{kind}"))
 
 
 def as_far_as(expected, found):
@@ -42,9 +50,19 @@ def test_the_present_format_has_a_kept_store():
     assert str(VERSION) in VERSIONS
 
 
-def test_every_record_reads_back_and_the_commands_answer(store, project):
+@pytest.mark.parametrize("is_opened", [False, True], ids=["as it was kept", "once a crawl has opened it"])
+def test_every_record_reads_back_and_the_commands_answer(store, project, is_opened):
     def ask(*arguments):
         return project.ask(*arguments, "--store", store.location)
+
+    for spider, held in store.records.items() if is_opened else ():
+        open_for_crawl(store.location, spider).close()
+        if store.version == "1":
+            held["facts"]["order"] = None  # the next run rates the hosts anew
+    for record in store.records["forager"]["entries"].values() if store.version == "1" else ():
+        if new := NEW_METADATA.get(record["url"]):
+            metadata = json.loads(record["memo"] or "{}") | new
+            record["memo"] = json.dumps({name: v for name, v in metadata.items() if v is not None})
 
     status, orders = ask("status")
 
@@ -58,12 +76,15 @@ def test_every_record_reads_back_and_the_commands_answer(store, project):
     ask("index", "-s", "FORAGER_SEARCH_DIR=index")
     assert [hit["title"] for hit in ask("search", "新闻", "-s", "FORAGER_SEARCH_DIR=index")] == ["New 新闻"]
     ask("report", "-o", "report.html")
-    assert "news.test/story" in (project.directory / "report.html").read_text()
+    report = (project.directory / "report.html").read_text()
+    assert [words for words in ("news.test/story", "HTTP 301", "Canonical link") if words not in report] == []
 
 
 def test_the_crawls_resume_and_finish(store, project, serve):
     # The original is not sent again, so it is the kept text that catches the reprint.
-    server = serve(kept.answering(store.site | {"news.test/story": {"status": 304}}))
+    # A page of format 1 is asked for whole, to which 304 is no answer.
+    status, expected_conditions = (500, []) if store.version == "1" else (304, ['"1"'])
+    server = serve(kept.answering(store.site | {"news.test/story": {"status": status}}))
     options = {"settings": kept.SETTINGS | {"FORAGER_STORE": store.location}, "prepare": kept.through(server)}
     records = store.records["forager"]["entries"].values()
     unvisited = [record["url"] for record in records if record["state"] == "queued" and not record["history"]]
@@ -77,7 +98,10 @@ def test_the_crawls_resume_and_finish(store, project, serve):
         (url, "new") for url in sorted([*unvisited, "http://news.test/submitted"])
     ]
     assert unvisited
-    assert list(filter(None, conditions)) == ['"1"']  # it may also be asked whether its site is alive
+    assert conditions
+    assert (
+        list(filter(None, conditions)) == expected_conditions
+    )  # it may also be asked whether its site is alive
     [reprint] = project.ask("why", "http://news.test/reprint", "--store", store.location)
     assert (reprint["state"], reprint["target"]) == ("duplicate", "http://news.test/story")
     [post] = [hit for hit in server.hits if hit.method == "POST"]

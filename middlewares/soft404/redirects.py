@@ -17,8 +17,7 @@ from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Cause
 from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
-
-_DEAD_END = "dead end"
+from scrapy_forager.store.format import DEAD_END
 
 
 class DeadRedirectMiddleware(Component):
@@ -58,13 +57,13 @@ async def judge_redirect(prober: Prober, request: Request, answer: Answer, targe
     fetch = await prober.fetch_of(request, answer)
     reason = Reason(Code.SOFT_404, f"it redirects to {addresses.without_query(target)[:200]}")
     if fetch.died_of(reason):
-        raise Refusal(State.DEAD, reason, hop=_DEAD_END)
+        raise Refusal(State.DEAD, reason, hop=DEAD_END)
     if await _is_dead_end(prober, fetch, target):
         if fetch.is_stored:
             await refuse_if_down(prober, fetch)  # the target is then a notice, and not worth following
         # The target may be a real page that nothing else leads to, as when a whole section has moved.
         is_notice = addresses.names_error(target) or addresses.returns_to(target, request.url)
-        refusal = Refusal(State.DEAD, reason, hop=_DEAD_END, leads_to=None if is_notice else target)
+        refusal = Refusal(State.DEAD, reason, hop=DEAD_END, leads_to=None if is_notice else target)
         await refuse_as_dead(prober, fetch, refusal)
 
 

@@ -32,7 +32,7 @@ def has_finished(reason: str | None) -> bool:
 
 def was_interrupted(crawl_state: dict[str, Any]) -> bool:
     run = crawl_state.get(RUN)
-    return run is not None and not run.get("finished", run["reason"] == "finished")
+    return run is not None and not run.get("finished")
 
 
 def identity(positional: Sequence[Any], named: Mapping[str, Any]) -> str:
@@ -61,9 +61,6 @@ async def begin_run(writer: StoreWriter, *, cumulative: bool, order: str) -> boo
     last = writer.crawl_state.get(RUN)
     reason = last and last["reason"]
     resumed = was_interrupted(writer.crawl_state)
-    if resumed and has_finished(reason):
-        # The first release left the queue of a spider that closed itself to the next run, and wrote no mark.
-        resumed = await writer.call(writer.store.next_resume) is not None
     if resumed and not cumulative and writer.crawl_state.get(IN_MEMORY):
         logger.warning(
             "The last run ended with requests that could not be stored. To lose none of their pages,"

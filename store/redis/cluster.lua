@@ -1,7 +1,7 @@
 -- Workers, and what each holds beside hosts: roles, permits, and claims to texts.
 
 -- Stored names.
-local ROLES, INITIALISER, STATUS = 'duties', 'opening', 'card'
+local ROLES, INITIALISER, STATUS = 'roles', 'opening', 'card'
 local PERMITS, PERMIT_UPDATES, LIMITERS_OF = 'seats', 'seat_news', 'seated'
 
 function operations.take_role(role)
@@ -133,4 +133,16 @@ function operations.leave(state_if_last)
   dismiss(me)
   dismiss_silent()
   if call('ZCARD', key('workers')) == 0 then set_crawl_state(state_if_last, {}) end
+end
+
+-- Set the version and the mark, unless a worker of format 1 has a lease: then give when the last one ends.
+function operations.begin_migration(args)
+  if tonumber(call('HGET', request.registry, request.spider)) >= args.version then return end
+  local last = call('ZREVRANGEBYSCORE', key('workers'), '+inf', '(' .. now, 'WITHSCORES', 'LIMIT', 0, 1)
+  if last[2] then return last[2] end
+  set_crawl_state({ [args.mark] = 'true' }, {})
+  dismiss_silent()
+  -- A stalled worker of format 1 would join anew without a look at the version. It fails on this, its hash of roles.
+  call('SET', key('duties'), 'closed')
+  call('HSET', request.registry, request.spider, args.version)
 end

@@ -101,11 +101,9 @@ class Connection:
         self.server = server
         self.waits: Callable[[float], bool] | None = None  # whether to bear a fault that has lasted so long
         self._given_up: exceptions.RedisError | None = None
-        self._address = {
-            "registry": REGISTRY,
-            "spider": spider,
-            "prefix": f"forager:{quote(spider, safe='')}:",
-        }
+        self.name = f"the store of {spider} in {server.name}"
+        self.prefix = f"forager:{quote(spider, safe='')}:"
+        self._address = {"registry": REGISTRY, "spider": spider, "prefix": self.prefix}
         source = "\n".join(files(__package__).joinpath(f"{name}.lua").read_text() for name in _SCRIPT)
         self._script = server.client.register_script(source)
         version = server.spiders().get(spider)
@@ -122,6 +120,7 @@ class Connection:
                 f" scrapy-forager reads ({VERSION}). It was left untouched;"
                 " upgrade scrapy-forager to open it."
             )
+        self.is_earlier_format = int(version or VERSION) < VERSION
 
     def run(self, request: dict[str, Any]) -> list[Any]:
         """Give the script's reply, in which all text is bytes and all that is missing is False."""

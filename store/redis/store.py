@@ -5,7 +5,9 @@ of each record that it read; where Redis has a later one, the two are merged and
 """
 
 import json
+import logging
 import re
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,13 +21,26 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import NO_REASON, Batch, Document, HostQueue, Message, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
 from scrapy_forager.store.damage import UNREADABLE, Damage
-from scrapy_forager.store.format import CRAWL_STATE, HOST_METADATA, RECORDS, SITE_STATE, TEXT_DIRECTORY
+from scrapy_forager.store.format import (
+    CRAWL_STATE,
+    HOST_METADATA,
+    MIGRATING,
+    RECORDS,
+    SITE_STATE,
+    TEXT_DIRECTORY,
+    VERSION,
+)
+from scrapy_forager.store.migration import migrate, upgrade
 from scrapy_forager.store.redis import rows
 from scrapy_forager.store.redis.bodies import Bodies
 from scrapy_forager.store.redis.cluster import RedisCluster
 from scrapy_forager.store.redis.connection import Connection, text
 from scrapy_forager.store.redis.merging import merged
 from scrapy_forager.store.redis.rows import Writes, pack_key, pack_score, unpack_key
+
+logger = logging.getLogger(__name__)
+
+_LOCK_LIFE = 15.0  # for how long a worker that is killed while it migrates holds up the next
 
 
 class RedisStore(Store):
@@ -39,8 +54,36 @@ class RedisStore(Store):
         self._released: list[str] = []
         [known] = self._values(CRAWL_STATE, [TEXT_DIRECTORY])
         self._bodies = Bodies(text_directory or (Path(json.loads(known)) if known else None))
-        if writable and text_directory and not known:
+        if not writable:
+            self.is_outdated = connection.is_earlier_format or self._is_marked()
+            return
+        if connection.is_earlier_format:
+            self._begin_migration(connection.name)
+        if text_directory and not known:
             self.commit(Batch(crawl_state={TEXT_DIRECTORY: str(text_directory)}), max)
+        if self._is_marked():
+            lock = self._server.client.lock(f"{connection.prefix}migration", _LOCK_LIFE)
+            with self._server.errors(), lock:
+                if self._is_marked():  # another worker may have finished meanwhile
+                    migrate(self, connection.name, lock.reacquire)
+
+    def _is_marked(self) -> bool:
+        return self._values(CRAWL_STATE, [MIGRATING]) == [b"true"]
+
+    def _begin_migration(self, name: str) -> None:
+        """A live worker soon renews its lease, and that of a killed one runs out."""
+        args = {"version": VERSION, "mark": MIGRATING}
+        first = last = self._call("begin_migration", args)
+        if first:
+            logger.info("Waiting to see whether an earlier release still crawls with %s.", name)
+        while last:
+            if float(last) > float(first):
+                raise ForagerError(
+                    f"Workers of an earlier scrapy-forager are crawling with {name}, which this one has to"
+                    " migrate. It was left untouched. Stop them all, and start again: the crawl resumes."
+                )
+            time.sleep(0.2)
+            last = self._call("begin_migration", args)
 
     def close(self) -> None:
         with suppress(ForagerError):  # then its lease runs out
@@ -95,10 +138,11 @@ class RedisStore(Store):
 
     def _record(self, key: bytes, row: bytes) -> UrlRecord | None:
         try:
-            return self._damage.mended(rows.unpack_record(row)) if row else None
+            record = self._damage.mended(rows.unpack_record(row)) if row else None
         except UNREADABLE:
             self._damage.name(f"the URL with the key {unpack_key(key)}")
             return None
+        return upgrade(record) if record and self.is_outdated else record
 
     def _records(self, keys: Iterable[bytes]) -> list[UrlRecord]:
         keys = list(keys)

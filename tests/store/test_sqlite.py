@@ -19,7 +19,9 @@ def pretend(monkeypatch, *version):
     monkeypatch.setattr(sqlite3, "sqlite_version", ".".join(map(str, version)))
 
 
-@pytest.mark.parametrize("source", ["store/schema.py", "store/sqlite.py", "search/catalogue.py"])
+@pytest.mark.parametrize(
+    "source", ["store/schema.py", "store/database.py", "store/sqlite.py", "search/catalogue.py"]
+)
 def test_no_statement_uses_what_came_after_sqlite_3_33(source):
     later = ["ON CONFLICT DO", "RETURNING", "MATERIALIZED", "DROP COLUMN", "STRICT", "->>", "unixepoch("]
     later += ["RIGHT JOIN", "FULL JOIN", "DISTINCT FROM", "unhex(", "jsonb"]

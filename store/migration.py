@@ -1,0 +1,85 @@
+"""From format 1 to the present one. Only here are format 1's ways known.
+
+A crawl migrates its store on opening it. First the back end sets the new version and the mark MIGRATING in
+one step, which shuts out earlier releases; SQLite also gains what `schema.py` has added. Then the STEPS run,
+and the last one clears the mark. After a kill they all run again, so each must leave alone what it has done.
+
+A command never migrates. It sees each record through `upgrade`, and a table that the store lacks as empty.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from scrapy_forager.model.records import Batch, State, UrlRecord
+from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import (
+    DEAD_END,
+    ETAG,
+    HOP,
+    MIGRATING,
+    MODIFIED,
+    ORDER,
+    RUN,
+    VERSION,
+)
+
+logger = logging.getLogger(__name__)
+
+_REDIRECT = re.compile(
+    r"(?:kept: the last visit gave )?(?:(?:permanent|temporary): (.+?) redirect|soft-404: it redirects) to "
+)
+_CUT_SHORT = ("shutdown", "closespider", "memusage", "start_error")
+
+
+def _name_hop(record: UrlRecord) -> None:
+    """Format 1 has a redirect's kind only in the text of its reason."""
+    if found := _REDIRECT.match(record.reason):
+        record.update_metadata({HOP: found[1] or DEAD_END})
+
+
+def _drop_validators(record: UrlRecord) -> None:
+    """A page that answered 304 would keep for long the text that the earlier extraction gave.
+
+    Its count of 304s stays until that whole fetch, since search tells by it which visits gave a text.
+    """
+    validators = dict.fromkeys((ETAG, MODIFIED))
+    if record.state is State.STORED and any(map(record.lookup, validators)):
+        record.update_metadata(validators)
+
+
+def upgrade(record: UrlRecord) -> UrlRecord:
+    _name_hop(record)
+    _drop_validators(record)
+    return record
+
+
+def _rewrite_records(store: Store) -> Iterator[Batch]:
+    for records in store.portions(*State):
+        yield Batch([record for record in records if replace(record) != upgrade(record)])
+
+
+def _note_finish(store: Store) -> Iterator[Batch]:
+    """In format 1, a spider that closed itself left its queue, if it had one, to the next run."""
+    if (run := store.crawl_state().get(RUN)) and (reason := run["reason"]):
+        is_spent = not reason.startswith(_CUT_SHORT) and store.next_resume() is None
+        yield Batch(crawl_state={RUN: {"finished": reason == "finished" or is_spent} | run})
+
+
+def _clear_mark(store: Store) -> Iterator[Batch]:
+    # These commits rate hosts without the crawl's order, so the next run is to apply that anew.
+    yield Batch(crawl_state={ORDER: None, MIGRATING: None})
+
+
+# A step gives batches of bounded size. It gives empty ones too, since each renews the lock on Redis.
+STEPS = (_rewrite_records, _note_finish, _clear_mark)
+
+
+def migrate(store: Store, name: str, renew_lock: Callable[[], object] = lambda: None) -> None:
+    """Run the steps on a store that has the mark, and that no other crawl is writing."""
+    logger.info("Migrating %s to format %d. Earlier releases can no longer open it.", name, VERSION)
+    for step in STEPS:
+        for batch in step(store):
+            renew_lock()
+            store.commit(batch, lambda best, waiting: best)
