@@ -10,6 +10,7 @@ import os
 import shutil
 import socket
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -87,13 +88,15 @@ def make(project, location):
     (project.directory / "seeds.txt").write_text(SEEDS)
     project.ask("seeds", "import", "seeds.txt", *store)
     with WebServer(kept.answering(site)) as server:
-        project.crawl(settings=settings, prepare=kept.through(server))
+        # A feed in a file would leave its path in the store.
+        crawl = partial(project.crawl, feed="-:jsonlines", prepare=kept.through(server))
+        crawl(settings=settings)
         site |= as_json(SECOND_DAY)
-        project.crawl(settings=settings, prepare=kept.through(server))
+        crawl(settings=settings)
         site |= as_json(THIRD_DAY)
         cut_short = {"CLOSESPIDER_ITEMCOUNT": 1, "CONCURRENT_REQUESTS": 1}
-        project.crawl(settings=settings | cut_short, prepare=kept.through(server))
-        project.crawl("orders", stop=1, settings=settings, prepare=kept.through(server))
+        crawl(settings=settings | cut_short)
+        crawl("orders", settings=settings | {"STOP": True})
     project.ask("submit", SUBMITTED, *store)
     records = kept.records(location)
     by_state = {record["state"]: record["url"] for record in records["forager"]["entries"].values()}

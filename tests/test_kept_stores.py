@@ -99,9 +99,8 @@ def test_the_crawls_resume_and_finish(store, project, serve):
     ]
     assert unvisited
     assert conditions
-    assert (
-        list(filter(None, conditions)) == expected_conditions
-    )  # it may also be asked whether its site is alive
+    # It may also be asked whether its site is alive.
+    assert list(filter(None, conditions)) == expected_conditions
     [reprint] = project.ask("why", "http://news.test/reprint", "--store", store.location)
     assert (reprint["state"], reprint["target"]) == ("duplicate", "http://news.test/story")
     [post] = [hit for hit in server.hits if hit.method == "POST"]

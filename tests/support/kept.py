@@ -29,17 +29,16 @@ _HOST = Layout(name="name", waiting="waiting", metadata="memo")
 
 
 class OrdersSpider(Spider):
-    """With `stop`, it ends while its POST still waits."""
+    """With STOP, it is cut short while its POST still waits. An argument would make it another run."""
 
     name = "orders"
     custom_settings = {"FORAGER_DEDUPE_FIELDS": ["body"]}
-    stop = False
 
     async def start(self):
         yield Request("http://news.test/story")
 
     def parse(self, response):
-        if self.stop:
+        if self.settings.getbool("STOP"):
             self.crawler.engine.pause()
             yield {"body": response.css("main p::text").get()}
             yield Request(
@@ -51,7 +50,7 @@ class OrdersSpider(Spider):
                 cb_kwargs=ORDER,
                 meta={"note": "kept"},
             )
-            raise CloseSpider("stopped")
+            raise CloseSpider("shutdown")
 
     def ordered(self, response, **order):
         yield {"intact": order == ORDER, "note": response.meta["note"]}
