@@ -117,6 +117,8 @@ def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> De
         return replace(decision, verdict=replace(fetch.verdict, reason=Reason(Code.UNCHANGED)), changed=False)
     item = _item(record, fetch, "changed" if is_stored else "new", page)
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
+    if page.cut and page.cut.marks:
+        fields[stored.CUT] = page.cut.marks
     return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from w3lib.encoding import html_to_unicode
@@ -15,7 +16,7 @@ from scrapy_forager.pages.forms.results import frame_of, read_results
 from scrapy_forager.pages.media import PDF, XHTML, UnreadableError
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, ParseJob
 from scrapy_forager.pages.pdf import read_pdf
-from scrapy_forager.pages.quality import assess
+from scrapy_forager.pages.quality import assess, thinness
 from scrapy_forager.pages.redirects import page_redirect
 from scrapy_forager.pages.sitemaps import read_listing
 from scrapy_forager.pages.stubs import only_leads_to
@@ -25,6 +26,7 @@ from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.policies.forms.identity import Identity
 from scrapy_forager.policies.forms.words import first_words
 from scrapy_forager.policies.junk.novelty import LINES_READ
+from scrapy_forager.policies.template.cutting import cut_furniture
 
 _LITTLE_TEXT = 1_000
 _TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
@@ -47,8 +49,15 @@ def parse(job: ParseJob) -> ParsedPage:
     fields = _results(page, job.query) if job.query else {}  # first, since it adds to the text
     if job.known_forms is not None and not job.query:
         fields |= _forms(page, job.known_forms)
+    # All that is above judges the answer, and must not depend on what has been learned of its site.
+    uncut_text, is_stub = page.text, bool(redirect and only_leads_to(page, redirect.url))
+    if job.template is not None and job.media_type != PDF and not job.query:
+        cut, previous = cut_furniture(page, job.template, job.previous, wants_sample=job.wants_sample)
+        fields["cut"], job = cut, replace(job, previous=previous)
+        if cut.marks and not reading.fault and (fault := thinness(page)):
+            reading = reading._replace(quality=0.0, fault=fault)
     if job.to_store:
-        fields |= _to_store(page, job)
+        fields |= _to_store(page, job, uncut_text)
     return ParsedPage(
         job.url,
         is_page=True,
@@ -56,11 +65,12 @@ def parse(job: ParseJob) -> ParsedPage:
         encoding=page.encoding,
         title=page.title,
         text=page.text,
+        uncut_text=uncut_text,
         links=page.links,
         canonical=page.canonical,
         robots=page.robots,
         redirect=redirect,
-        is_stub=bool(redirect and only_leads_to(page, redirect.url)),
+        is_stub=is_stub,
         sets_task=job.refresh_header is not None or bool(_TASK.search(job.body)),
         reading=reading,
         **fields,
@@ -83,7 +93,7 @@ def _reading(page: Page) -> Reading:
     return Reading([page.title, *page.prose[:LINES_READ]], digest, score, fault, page.links, pictures)
 
 
-def _to_store(page: Page, job: ParseJob) -> _Fields:
+def _to_store(page: Page, job: ParseJob, uncut_text: str) -> _Fields:
     before, today = job.previous, job.today
     changed = not before or is_retitled(before.title, page, today) or has_changed(before.text, page, today)
     fields: _Fields = {"changed": changed, "language": page.language, "feeds": page.feeds}
@@ -95,7 +105,8 @@ def _to_store(page: Page, job: ParseJob) -> _Fields:
         fields.update(
             published=page.published, labels=page.labels, headings=page.headings, keywords=page.keywords
         )
-        fields["bands"] = Content(page.title, page.text).bands if job.wants_bands else None
+        # A copy must find an original that was stored before the template was known.
+        fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
     return fields
 
 

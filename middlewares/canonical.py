@@ -13,14 +13,17 @@ from scrapy_forager.middlewares.redirects import Redirector
 from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.headers import canonical_in
+from scrapy_forager.pages.parsed import ParsedPage, Version
 from scrapy_forager.pages.redirects import Kind
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
+from scrapy_forager.policies.template.marks import without
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.hops import REASONS
 from scrapy_forager.scheduler_ext.parsing import header_values, own_token, page_of, robots_directives
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import CUT
 
 _REMEMBERED = 64
 _FRESH_FOR = 300.0
@@ -36,9 +39,9 @@ class CanonicalMiddleware(Redirector):
         self._compat, self._guesses, self._options = context.compat, context.guesses, context.options
         self._run, self._tracker, self._url_spider = context.run, context.tracker, context.url_spider
         self._token = own_token(crawler.settings)
-        self._lookups: SingleFlight[int, Content | None] = SingleFlight()
+        self._lookups: SingleFlight[int, Version | None] = SingleFlight()
         # What the latest pages held; None for one that cannot be a target. The store lags behind these.
-        self._contents: LRUCache[int, Content | None] = LRUCache(_REMEMBERED)
+        self._contents: LRUCache[int, Version | None] = LRUCache(_REMEMBERED)
         # Targets that were fetched to check a claim, kept so that their own turn costs no second fetch.
         self._fetched: TTLCache[int, Response] = TTLCache(_REMEMBERED, _FRESH_FOR)
 
@@ -67,11 +70,10 @@ class CanonicalMiddleware(Redirector):
         self._contents[url_key(response.url)] = self._as_target(response)
         if not (target and page and self._may_follow(request, target)):
             return response
-        content = Content(page.title, page.text)
         claimed = await self._lookups.run(
             url_key(target), lambda: self._content_at(target, request, response)
         )
-        if claimed and self._is_same(content, claimed, one_host=host_of(target) == host_of(response.url)):
+        if claimed and self._is_same(page, claimed, one_host=host_of(target) == host_of(response.url)):
             return self._go(request, response, target, Kind.CANONICAL)
         self._run.count("canonical/unfounded")
         return response
@@ -87,20 +89,21 @@ class CanonicalMiddleware(Redirector):
             or (spider and spider.refusal(target))
         )
 
-    def _is_same(self, content: Content, claimed: Content, *, one_host: bool) -> bool:
-        threshold = self._options.dedupe_threshold
+    def _is_same(self, page: ParsedPage, target: Version, *, one_host: bool) -> bool:
+        cut, threshold = [*target.cut, *_version_of(page).cut], self._options.dedupe_threshold
+        content, claimed = (Content(one.title, without(one.text, cut)) for one in (page, target))
         return same_content(content, claimed) or (
             not one_host
             and duplicate_score(content, claimed, same_site=False, threshold=threshold) is not None
         )
 
-    def _as_target(self, response: Response) -> Content | None:
+    def _as_target(self, response: Response) -> Version | None:
         if response.status != 200 or (page := page_of(response)) is None or _claim(response):
             return None
         is_kept = "noindex" not in robots_directives(response, page, self._token)
-        return Content(page.title, page.text) if is_kept else None
+        return _version_of(page) if is_kept else None
 
-    async def _content_at(self, target: str, request: Request, response: Response) -> Content | None:
+    async def _content_at(self, target: str, request: Request, response: Response) -> Version | None:
         key = url_key(target)
         if key in self._contents:
             return self._contents[key]
@@ -126,6 +129,10 @@ class CanonicalMiddleware(Redirector):
         return content
 
 
+def _version_of(page: ParsedPage) -> Version:
+    return Version(page.title, page.text, page.cut.marks if page.cut else ())
+
+
 def _claim(response: Response) -> str | None:
     """The other address that a response names as its canonical one."""
     page = page_of(response)
@@ -133,10 +140,11 @@ def _claim(response: Response) -> str | None:
     return target if target and url_key(target) != url_key(response.url) else None
 
 
-def _stored_content(store: Store, key: int) -> tuple[bool, Content | None]:
+def _stored_content(store: Store, key: int) -> tuple[bool, Version | None]:
     """Whether the store has the last word on a page, and the page if it is kept."""
     record = store.records([key]).get(key)
     if record is None or record.waiting or record.history is None:
         return False, None
     document = store.documents([key]).get(key) if record.state is State.STORED else None
-    return True, Content(document.fields["title"], document.fields["text"]) if document else None
+    fields = document.fields if document else None
+    return True, Version(fields["title"], fields["text"], fields.get(CUT, ())) if fields else None

@@ -35,10 +35,11 @@ def answer_of(response: Response) -> Answer:
     url, status = without_credentials(response.url), response.status
     if status != 200 or (page := page_of(response)) is None:
         return Answer(url, status, target=http_target(response), is_permanent=status in (301, 308))
-    answer = Answer(url, title=page.title, text=page.text, links=page.links, sets_task=page.sets_task)
-    if len(page.text) > BRIEF:
+    text = page.uncut_text
+    answer = Answer(url, title=page.title, text=text, links=page.links, sets_task=page.sets_task)
+    if len(text) > BRIEF:
         return answer
-    redirect = page.redirect if page.redirect and is_followed(page.redirect, url, page.text) else None
+    redirect = page.redirect if page.redirect and is_followed(page.redirect, url, text) else None
     return replace(
         answer,
         target=resolve(redirect.url) if redirect else None,

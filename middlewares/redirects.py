@@ -164,7 +164,7 @@ class PageRedirectMiddleware(Redirector):
         if not ("Refresh" in response.headers or is_ours or may_redirect(response.body)):
             return None
         page, returned = parsed(response), request.url in request.meta.get("redirect_urls", ())
-        found, text = page.redirect, page.text if page.is_page else None
+        found, text = page.redirect, page.uncut_text if page.is_page else None
         if found is None and isinstance(response, HtmlResponse) and "noscript" not in self._ignored_tags:
             delay, target = get_meta_refresh(response, self._ignored_tags)
             found = parse_refresh(f"{delay};url={target}", page.url, page.url, Kind.META) if target else None

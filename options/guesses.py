@@ -14,6 +14,7 @@ class Guess(StrEnum):
     SOFT_404 = "soft-404"
     THIN = "thin"
     CHEATING = "cheating"
+    TEMPLATE = "template"
 
 
 def read_guesses(value: Any) -> frozenset[Guess]:

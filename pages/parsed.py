@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from scrapy_forager.model.reasons import Reason
+from scrapy_forager.model.template import Cut, Template
 from scrapy_forager.model.visits import Reading
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.forms.paging import Turns
@@ -17,6 +18,7 @@ from scrapy_forager.pages.sitemaps import Listing
 class Version(NamedTuple):
     title: str
     text: str
+    cut: Sequence[int] = ()  # the marks of the furniture that was cut from it
 
 
 class FormQuery(NamedTuple):
@@ -44,6 +46,8 @@ class ParseJob:
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
     known_forms: Collection[str] | None = None  # the identities of its host's forms; None to read no forms
     query: FormQuery | None = None
+    template: Template | None = None  # of its site; None for an answer that is not to be stored
+    wants_sample: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +61,7 @@ class ParsedPage:
     encoding: str = "utf-8"
     title: str = ""
     text: str = ""
+    uncut_text: str = ""  # with the furniture, and so the same before and after a template is learned
     links: Mapping[str, bool] = field(default_factory=dict)
     canonical: str | None = None
     robots: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -80,3 +85,4 @@ class ParsedPage:
     form_words: Sequence[str] = ()  # and the first words to try in its text boxes
     results: Results | None = None
     turns: Turns | None = None
+    cut: Cut | None = None

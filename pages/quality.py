@@ -37,11 +37,15 @@ class Assessment(NamedTuple):
 
 
 def assess(page: Page) -> Assessment:
-    if lack := _lack_in(page):
-        return Assessment(0.0, Reason(Code.THIN, lack))
+    if fault := thinness(page):
+        return Assessment(0.0, fault)
     if cheat := cheat_in(page):
         return Assessment(0.0, Reason(Code.CHEATING, cheat))
     return Assessment(_score(page), None)
+
+
+def thinness(page: Page) -> Reason | None:
+    return Reason(Code.THIN, lack) if (lack := _lack_in(page)) else None
 
 
 def _lack_in(page: Page) -> str | None:

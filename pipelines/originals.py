@@ -15,7 +15,7 @@ from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.scheduler_ext.tracker import Output
 from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.scheduler_ext.writer import StoreWriter
-from scrapy_forager.store.format import ARGUMENTS
+from scrapy_forager.store.format import ARGUMENTS, CUT
 
 _USUAL_FIELDS = ("text", "content", "body")
 _BETWEEN_ASKS = 0.05
@@ -52,6 +52,8 @@ class Originals:
         document = Document(
             key, visit.source, bands, {"url": url, "title": content.title, "text": content.text}
         )
+        if CUT in visit.decision.fields:
+            document.fields[CUT] = visit.decision.fields[CUT]
         # A claim is entered before the store is asked, and left after it is committed: none is missed.
         self._claims.enter(document, visit)
         if self._bands_met and not self._bands_met.meet(bands):

@@ -16,7 +16,9 @@ from scrapy_forager.crawling.decide import Rules, decide
 from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.template import Template
 from scrapy_forager.model.visits import MAY_LIST, Fetch
+from scrapy_forager.options import Guess
 from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
@@ -31,7 +33,8 @@ from scrapy_forager.policies.scope.listings import listing_outlink
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for, own_token, robots_directives
 from scrapy_forager.scheduler_ext.waiting import run_on
-from scrapy_forager.store.format import ASKED
+from scrapy_forager.spiders.templates import Templates
+from scrapy_forager.store.format import ASKED, CUT
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +60,7 @@ class Decider:
         self._parser = Parser(options.parse_processes, context.time_slicer)
         self._thread = ThreadPoolExecutor(1, "forager-decide")
         self._read: WeakKeyDictionary[Response, tuple[ParsedPage, _Stored]] = WeakKeyDictionary()
+        self._templates = Templates(self._writer)
         self._querier = finder = None
         if options.forms:
             self._querier = FormQuerier(self._writer.store, options, links.page_key, links.refusal)
@@ -92,6 +96,9 @@ class Decider:
         )
         may_list = not is_stored and may_be_listing(response.body, expected=bool(request.meta.get(MAY_LIST)))
         largest = min(request.meta.get("download_maxsize") or self._largest, LARGEST_SITEMAP)
+        origin, site = origin_of(record.url), None
+        if self._rules.acts_on(Guess.TEMPLATE, record.host):
+            site = await self._templates.of(origin)
         job = job_for(
             response,
             reads_pdf=response.status == 200,
@@ -103,9 +110,13 @@ class Decider:
             previous=stored.version,
             known_forms=forms.known_on(record.host) if forms else None,
             query=stored.query,
+            template=site.template if site else Template(),
+            wants_sample=bool(site and site.wants(record.key)),
         )
         page = await self._parser.parse(response, job)
         self._read[response] = page, stored
+        if site and page.cut:
+            await self._templates.learn(origin, record.key, page.cut)
         if page.problem and may_list:
             logger.warning("The sitemap or feed %s is not read. %s.", record.url, page.problem)
         return page
@@ -114,7 +125,7 @@ class Decider:
         store, key = self._writer.store, record.key
         kept = store.documents([key]).get(key) if record.state is State.STORED else None
         return _Stored(
-            Version(kept.fields["title"], kept.fields["text"]) if kept else None,
+            Version(kept.fields["title"], kept.fields["text"], kept.fields.get(CUT, ())) if kept else None,
             store.links([key]).get(key, ()),
             self._querier.query_of(record) if self._querier else None,
         )

@@ -59,6 +59,7 @@ STALLS_ROW = Layout(last_yield="last_yield", last_visit="last_visit", changes="c
 HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="changes",
     prior_weight="prior_weight")
 DATES_ROW = Layout(right="right", wrong="wrong")
+SAMPLE_ROW = Layout(name="name", marks="marks", clauses="clauses", length="length")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
@@ -137,6 +138,7 @@ FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown tha
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
 JUNK = "junk"  # of a site: its tallies for traps, and its rules for parameters
 REVISITS = "revisits"  # of a host: how its pages change
+SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat
 SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
 
 # The kinds of message.
@@ -146,6 +148,7 @@ SEEDS = "seeds"  # its `edits` change seeds
 
 # A document's fields beyond those of its item.
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
+CUT = "cut"  # the marks of the furniture that was cut from its text
 OUTLINE = "outline"  # its headings and anchors, for search
 
 STATES = {state.value: state for state in State}

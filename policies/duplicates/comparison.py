@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from scrapy_forager.model.records import Document
 from scrapy_forager.pages.urls import key_of, site_of
 from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score
+from scrapy_forager.policies.template.marks import without
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import COMPARED
+from scrapy_forager.store.format import COMPARED, CUT
 
 _MOST_CANDIDATES = 8
 _KEYS_A_BAND = 32
@@ -43,9 +44,11 @@ class Comparison:
         return tuple(band ^ group for band in content.bands)
 
     def match(self, new: Document, content: Content, kept: Document) -> Match | None:
+        # One of the two may have been read before its site's template was known.
+        cut = {*new.fields.get(CUT, ())} ^ {*kept.fields.get(CUT, ())}
         score = duplicate_score(
-            content,
-            Content(kept.fields["title"], kept.fields.get(COMPARED, kept.fields["text"])),
+            Content(content.title, without(content.text, cut)) if cut else content,
+            Content(kept.fields["title"], without(kept.fields.get(COMPARED, kept.fields["text"]), cut)),
             same_site=site_of(new.fields["url"]) == site_of(kept.fields["url"]),
             threshold=self.threshold,
         )

@@ -7,6 +7,7 @@ import pytest
 
 from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
 from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.template import Sample
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.policies.forms.answers import Answer
 from scrapy_forager.policies.forms.progress import FoundForm, OpenQuery, Progress
@@ -40,6 +41,7 @@ CLASSES = {
     stored.STALLS_ROW: StallWatch,
     stored.HISTORY_ROW: History,
     stored.DATES_ROW: TrackRecord,
+    stored.SAMPLE_ROW: Sample,
     stored.FORM_ANSWER_ROW: Answer,
     stored.SPEC_KEYS: CrawlSpec,
     stored.PROFILE_KEYS: Profile,
