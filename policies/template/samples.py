@@ -8,6 +8,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.policies.template.marks import bare_place, digest, is_short, mark_of, width
 
 _EDGE = 40  # lines from the top and from the bottom; furniture is seldom further in
+_LINE_START = 80  # enough to find a line in a table or in code
 _TEXT_READ = 20_000
 _CLAUSES = 32
 _LENGTHS = 256  # a clause's digest ends in its length
@@ -27,10 +28,14 @@ def sample_of(page: Page) -> Sample:
     """Of a line that is content however often it is repeated, only the place is noted."""
     lines, data, headings = page.lines, _data_in(page), set(page.headings)
     edges = {line: mark_of(line) for line in lines[:_EDGE] + lines[-_EDGE:]}
-    free = {line: mark for line, mark in edges.items() if not (data and _letters(line.text) in data)}
-    prices = {line for line in free if line.text not in headings and _PRICE.search(line.text)}
+    free = {
+        line: mark for line, mark in edges.items() if not (data and _letters(line.text[:_LINE_START]) in data)
+    }
     # Beside a price, any short line may be a term of the offer, such as "In stock".
-    is_offer = any(is_short(free[line]) for line in prices)
+    is_offer = any(
+        is_short(mark) and line.text not in headings and _PRICE.search(line.text)
+        for line, mark in free.items()
+    )
     marks = {
         line: mark
         for line, mark in free.items()
