@@ -15,7 +15,7 @@ from scrapy_forager.policies.forms.summary import forms_at, lines_about
 from scrapy_forager.policies.lifecycle import DAY, history
 from scrapy_forager.policies.revisits.schedule import Plan
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import FETCH, QUALITY
+from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY
 
 _MESSAGES_READ = 100_000
 _LABELS = {
@@ -39,6 +39,10 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     lines += [(label, answer[name]) for name, label in _LABELS.items() if answer[name] is not None]
     if answer["changes_per_day"]:
         lines.append(("changes", f"about every {span(DAY / answer['changes_per_day'])}"))
+    lines += [
+        ("" if at else "noise", '"{before}" to "{after}"  {evidence}'.format(**edit))
+        for at, edit in enumerate(answer["passed_over"])
+    ]
     lines += [("visited", "{at}  {state}  {reason}".format(**event)) for event in answer["history"]]
     lines += [
         ("" if at else "form", line) for form in answer["forms"] for at, line in enumerate(lines_about(form))
@@ -61,6 +65,8 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         record.state, record.reason = State.QUEUED, Reason(Code.SUBMITTED, "the crawl has yet to take it up")
     related = store.records([key for key in (record.target, record.via) if key is not None])
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
+    document = store.documents([record.key]).get(record.key) if record.state is State.STORED else None
+    noise = document.fields.get(PASSED_OVER, ()) if document else ()
     plan = Plan.of(record.read_metadata())
     rate = plan.track.rate if plan and plan.track.history.returns else None
     return {
@@ -76,5 +82,6 @@ def explain(store: Store, text: str) -> dict[str, Any]:
         "changes_per_day": rate and float(f"{rate * DAY:.3g}"),
         "next_visit": None if record.waiting else moment(record.due),
         "forms": forms_at(store, record),
+        "passed_over": [{name: edit[name] for name in ("before", "after", "evidence")} for edit in noise],
         "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(record)],
     }

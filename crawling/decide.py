@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from scrapy_forager.model.items import Change, PageItem
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import NOTICED, Decision, Fetch, Outlink, Verdict
+from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Outlink, Verdict
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.urls import host_of
+from scrapy_forager.policies.changes.rewriting import rewrite
+from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder, decide_results
 from scrapy_forager.policies.lifecycle import Intervals, ends_page
 from scrapy_forager.policies.ordering.focus import PASSED_THROUGH
@@ -20,6 +22,7 @@ from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import decide_listing, feeds_of
 from scrapy_forager.store import format as stored
 
+_UNCHANGED = Reason(Code.UNCHANGED)
 _NOT_HTML = Reason(Code.NOT_HTML, "it is another kind of file")
 _NOINDEX = Reason(Code.NOINDEX, "the page asks not to be kept")
 _NOTHING_NEW = Reason(
@@ -33,6 +36,7 @@ class Rules(NamedTuple):
     forms: FormFinder | None
     acts_on: Callable[[Guess, str], bool]  # for a host
     revisit_bounds: Callable[[str], tuple[float, float]]
+    comparison: Comparison | None = None  # the duplicate filter's, if that is on
 
 
 def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
@@ -102,7 +106,7 @@ def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> De
         feeds=() if nofollow else feeds_of(record, page, rules.links),
         reading=reading,
         metadata={stored.QUALITY: reading.quality} if reading else {},
-        stats=stats,
+        stats=stats + [SECOND_FETCH] * fetch.is_twice,
     )
     if page.results:
         decision = decide_results(decision, page, fetch.unseen_records)
@@ -113,10 +117,23 @@ def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> De
         return decision.skipped(fault or _NOINDEX)
     if not (is_on_topic or is_stored):  # a topic takes out no stored page
         return decision.skipped(PASSED_THROUGH)
+    return _kept(decision, record, fetch, page, rules, nofollow=nofollow)
+
+
+def _kept(
+    decision: Decision, record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules, *, nofollow: bool
+) -> Decision:
+    is_stored = record.state is State.STORED
     if not page.changed:
-        return replace(decision, verdict=replace(fetch.verdict, reason=Reason(Code.UNCHANGED)), changed=False)
+        decision = replace(decision, verdict=replace(fetch.verdict, reason=_UNCHANGED), changed=False)
+    if page.is_as_stored:
+        return decision
     item = _item(record, fetch, "changed" if is_stored else "new", page)
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
+    if noise := [stored.EDIT_KEYS.save(edit) for edit in page.edits if edit.evidence]:
+        fields[stored.PASSED_OVER] = noise
+    if not page.changed:
+        return rewrite(decision, record, fetch, page, fields, rules.comparison)
     return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
 
 

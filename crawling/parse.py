@@ -7,7 +7,6 @@ from typing import Any
 from w3lib.encoding import html_to_unicode
 
 from scrapy_forager.model.visits import Reading
-from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.paging import turns_on
 from scrapy_forager.pages.forms.reader import read_forms
@@ -21,6 +20,8 @@ from scrapy_forager.pages.sitemaps import read_listing
 from scrapy_forager.pages.stubs import only_leads_to
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pages.xhtml import as_html
+from scrapy_forager.policies.changes.comparison import compare
+from scrapy_forager.policies.changes.news import incidental_links
 from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.policies.forms.identity import Identity
 from scrapy_forager.policies.forms.words import first_words
@@ -84,18 +85,30 @@ def _reading(page: Page) -> Reading:
 
 
 def _to_store(page: Page, job: ParseJob) -> _Fields:
-    before, today = job.previous, job.today
-    changed = not before or is_retitled(before.title, page, today) or has_changed(before.text, page, today)
-    fields: _Fields = {"changed": changed, "language": page.language, "feeds": page.feeds}
+    fields: _Fields = {"language": page.language, "feeds": page.feeds, **_difference(page, job)}
     if job.wants_anchors:
         fields["anchors"] = page.anchors
-    if job.is_return and not (before and changed):
-        fields["incidental_links"] = incidental_links(page)
-    if changed:
+    if not fields.get("is_as_stored"):
         fields.update(
             published=page.published, labels=page.labels, headings=page.headings, keywords=page.keywords
         )
         fields["bands"] = Content(page.title, page.text).bands if job.wants_bands else None
+    return fields
+
+
+def _difference(page: Page, job: ParseJob) -> _Fields:
+    if not (before := job.previous):
+        return {}
+    is_same = (before.title, before.text) == (page.title, page.text)
+    changed, edits = (
+        (False, ())
+        if is_same and not (job.passed_over or job.first_fetch)
+        else compare(before, page.title, page.lines, job.passed_over, job.first_fetch)
+    )
+    fields: _Fields = {"changed": changed, "edits": edits, "is_as_stored": is_same and not (changed or edits)}
+    if edits or not changed:
+        # A seed is where a site announces its new pages, in whatever part of the page.
+        fields["incidental_links"] = incidental_links(page, edits, frame_counts=job.is_seed)
     return fields
 
 

@@ -212,7 +212,7 @@ class Transaction:
     def free_copies(self, visited: Visited) -> None:
         """Queue again the URLs that were dropped for a page which has since gone or changed."""
         gone = {record.key for record, _ in visited if _is_gone(record)}
-        renewed = (visit.record for _, visit in visited if visit.documents)
+        renewed = (visit.record for _, visit in visited if visit.documents and not visit.rewritten)
         changed = {before.key for before in renewed if before and before.state is State.STORED}
         for stored in self._store.copies_of(gone | changed):
             copy = self.records.setdefault(stored.key, stored)

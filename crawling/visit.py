@@ -72,6 +72,8 @@ class OpenVisit:
         self.decision = decision
         if decision.verdict:
             self.judge(Stage.PAGE, decision.verdict)
+        if decision.rewritten:
+            self._documents.append(decision.rewritten)
         return decision.item
 
     def is_page(self, item: object) -> bool:

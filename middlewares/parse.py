@@ -5,6 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from scrapy_forager.crawling.pool import WorkerError
+from scrapy_forager.middlewares.probes import probe
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
@@ -16,7 +17,7 @@ from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 class ParseMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, UrlSpider)
-        self._spider, self._stats = crawler.spider, crawler.stats
+        self._crawler, self._spider, self._stats = crawler, crawler.spider, crawler.stats
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if 200 <= response.status < 300 and NOT_A_PAGE not in request.meta:
@@ -28,4 +29,16 @@ class ParseMiddleware(Component):
                 raise Refusal(State.SKIPPED, page.problem)
             if page.is_page and not isinstance(response, HtmlResponse):
                 self._stats.inc_value("forager/pdf/read")
+            if page.changed and page.edits:
+                return await self._spider.confirm(request, response, lambda: self._fetch_again(request))
+        return response
+
+    async def _fetch_again(self, request: Request) -> Response | None:
+        """The visit stays open meanwhile, so after a crash it is made again from its start."""
+        uncached = request.copy()
+        uncached.headers.update({"Cache-Control": "no-cache", "Pragma": "no-cache"})
+        response = await probe(self._crawler, uncached, request.url)
+        if response is None or response.status != 200:
+            return None
+        response.request = None  # it may come to stand for the visit's own answer
         return response

@@ -49,6 +49,11 @@ def answer_of(response: Response) -> Answer:
 
 
 async def ask(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Answer | None:
+    response = await probe(crawler, beside, url, **meta)
+    return None if response is None else answer_of(response)
+
+
+async def probe(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Response | None:
     """Fetch `url`, of the same origin as `beside`, with that one's login. None if there is no answer."""
     meta |= {name: beside.meta[name] for name in _INHERITED if name in beside.meta}
     # The cookies that `beside` was sent with go along, and those of the answer are not kept.
@@ -58,7 +63,6 @@ async def ask(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Answe
         request.headers.pop(name, None)
     try:
         with CrawlContext.of(crawler).compat.permit_lent():
-            response = await crawler.engine.download_async(request)
+            return await crawler.engine.download_async(request)
     except Exception:
         return None
-    return answer_of(response)

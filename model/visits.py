@@ -10,6 +10,7 @@ from scrapy_forager.model.records import Document, State, UrlRecord
 
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
+SECOND_FETCH = "changes/second-fetches"  # the stat of a visit that took one
 
 
 class Outlink(NamedTuple):
@@ -83,6 +84,8 @@ class Fetch:
     validators: Mapping[str, Any] = field(default_factory=dict)
     leads_to: str | None = None  # the target of a redirect that is not followed, but may be a real page
     known_links: Collection[int] = ()  # those of its last visit
+    reported: Mapping[str, Any] = field(default_factory=dict)  # how and when the stored page last was an item
+    is_twice: bool = False  # whether a second fetch was asked for
     unseen_records: Collection[int] = ()  # the marks of what no other result page of its host has shown
 
 
@@ -94,6 +97,7 @@ class Decision:
     item: PageItem | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)  # of the page to store, if its item is kept
     bands: tuple[int, ...] | None = None  # of its text, where they are known
+    rewritten: Document | None = None  # an unchanged page as it now is, to store without an item
     changed: bool | None = None  # whether a page that was fetched before has changed; None if unknown
     metadata: Mapping[str, Any] = field(default_factory=dict)  # to add to its record's
     outlinks: Sequence[Outlink] = ()

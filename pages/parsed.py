@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
 from typing import NamedTuple
 
+from scrapy_forager.model.edits import Edit
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.visits import Reading
 from scrapy_forager.pages.forms.model import Form
@@ -39,9 +39,10 @@ class ParseJob:
     wants_anchors: bool = False
     wants_bands: bool = False
     listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
-    is_return: bool = False
     previous: Version | None = None  # as it is stored
-    today: date = field(default_factory=lambda: datetime.now(UTC).date())
+    passed_over: Sequence[Edit] = ()  # when that was stored
+    first_fetch: Version | None = None  # where this is a second one
+    is_seed: bool = False
     known_forms: Collection[str] | None = None  # the identities of its host's forms; None to read no forms
     query: FormQuery | None = None
 
@@ -74,6 +75,8 @@ class ParsedPage:
     keywords: str = ""
     bands: tuple[int, ...] | None = None
     changed: bool = True  # against the previous version
+    edits: Sequence[Edit] = ()  # where it differs from that in short blocks alone
+    is_as_stored: bool = False  # to the letter
     incidental_links: Collection[str] = ()
     forms: Sequence[Form] = ()
     form_frame: list[int] | None = None  # where a form is new: the marks of all that the page shows

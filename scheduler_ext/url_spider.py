@@ -1,6 +1,6 @@
 """The kind of spider whose frontier is made of plain URLs."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 
 from scrapy import Request, Spider
 from scrapy.http import Response
@@ -27,6 +27,12 @@ class UrlSpider(Spider):
         raise NotImplementedError
 
     async def read(self, request: Request, response: Response) -> ParsedPage:
+        raise NotImplementedError
+
+    async def confirm(
+        self, request: Request, response: Response, fetch_again: Callable[[], Awaitable[Response | None]]
+    ) -> Response:
+        """Find out whether a page's short edits are noise. Gives the answer to go on with."""
         raise NotImplementedError
 
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:

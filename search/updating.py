@@ -20,7 +20,7 @@ from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store, batched
-from scrapy_forager.store.format import CHANGED_AT, HITS, NOT_MODIFIED, QUALITY, SPEC
+from scrapy_forager.store.format import CHANGED_AT, HITS, NOT_MODIFIED, QUALITY, REWRITTEN_AT, SPEC
 
 _T = TypeVar("_T")
 
@@ -126,7 +126,7 @@ class _Update:
 def _row(record: UrlRecord, before: Mapping[int, PageRow]) -> PageRow:
     metadata = record.read_metadata()
     return PageRow(
-        version=metadata.get(CHANGED_AT, 0),
+        version=max(metadata.get(CHANGED_AT, 0), metadata.get(REWRITTEN_AT, 0)),
         site=site_name(record.url),
         rank=record.rank,
         quality=metadata.get(QUALITY, 0.5),

@@ -1,10 +1,11 @@
 """Between Scrapy and the two plain functions: it gathers what `parse` and `decide` need, and calls them."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -13,7 +14,9 @@ from scrapy.robotstxt import RobotParser
 from twisted.python.failure import Failure
 
 from scrapy_forager.crawling.decide import Rules, decide
+from scrapy_forager.crawling.pool import WorkerError
 from scrapy_forager.crawling.visit import OpenVisit
+from scrapy_forager.model.edits import Edit
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import MAY_LIST, Fetch
@@ -23,6 +26,8 @@ from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
 from scrapy_forager.pages.robots import MAX_SIZE
 from scrapy_forager.pages.sitemaps import sitemaps_in
 from scrapy_forager.pages.urls import origin_of, without_credentials
+from scrapy_forager.policies.changes.comparison import is_same_page
+from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.revisits.validators import validators
@@ -31,7 +36,8 @@ from scrapy_forager.policies.scope.listings import listing_outlink
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for, own_token, robots_directives
 from scrapy_forager.scheduler_ext.waiting import run_on
-from scrapy_forager.store.format import ASKED
+from scrapy_forager.spiders.noise import NoisyPlaces
+from scrapy_forager.store.format import ASKED, EDIT_KEYS, PASSED_OVER
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +50,8 @@ class _Stored(NamedTuple):
     version: Version | None = None
     links: Collection[int] = ()
     query: FormQuery | None = None
+    passed_over: Sequence[Edit] = ()
+    reported: Mapping[str, Any] = {}
 
 
 class Decider:
@@ -57,13 +65,22 @@ class Decider:
         self._parser = Parser(options.parse_processes, context.time_slicer)
         self._thread = ThreadPoolExecutor(1, "forager-decide")
         self._read: WeakKeyDictionary[Response, tuple[ParsedPage, _Stored]] = WeakKeyDictionary()
+        self._fetched_twice: WeakSet[OpenVisit] = WeakSet()
+        self._noisy_places = NoisyPlaces(self._writer)
         self._querier = finder = None
         if options.forms:
             self._querier = FormQuerier(self._writer.store, options, links.page_key, links.refusal)
             self._writer.committer.forms, finder = self._querier, FormFinder(links.refusal)
             self._writer.after_lapse.append(finder.forget)
+        compared = options.dedupe_fields
+        comparison = Comparison(compared, options.dedupe_key, options.dedupe_threshold) if compared else None
         self._rules = Rules(
-            links, Outliner(links.page_key), finder, context.guesses.acts_on, options.revisit_bounds
+            links,
+            Outliner(links.page_key),
+            finder,
+            context.guesses.acts_on,
+            options.revisit_bounds,
+            comparison,
         )
         crawler.signals.connect(self._queue_sitemaps, signals.robots_parsed)
 
@@ -83,7 +100,7 @@ class Decider:
                 )
                 self._writer.add_outlink(outlink._replace(via=None))
 
-    async def read(self, request: Request, response: Response) -> ParsedPage:
+    async def read(self, request: Request, response: Response, first: Version | None = None) -> ParsedPage:
         if not ((visit := self._tracker.get(request)) and (record := visit.record)):  # a probe
             return await self._parser.parse(response, job_for(response))
         is_stored, forms = record.state is State.STORED, self._rules.forms
@@ -99,8 +116,10 @@ class Decider:
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),
             listing_limit=largest if may_list else 0,
-            is_return=record.history is not None,
+            is_seed=not record.depth,
             previous=stored.version,
+            passed_over=stored.passed_over,
+            first_fetch=first,
             known_forms=forms.known_on(record.host) if forms else None,
             query=stored.query,
         )
@@ -110,6 +129,25 @@ class Decider:
             logger.warning("The sitemap or feed %s is not read. %s.", record.url, page.problem)
         return page
 
+    async def confirm(
+        self, request: Request, response: Response, fetch_again: Callable[[], Awaitable[Response | None]]
+    ) -> Response:
+        visit, (first, stored) = self._tracker.get(request), self._read[response]
+        if not (visit and visit.record):
+            return response
+        page = await self._noisy_places.recall(visit.record, first, stored.passed_over)
+        self._read[response] = page, stored
+        if not page.changed:
+            return response
+        self._fetched_twice.add(visit)
+        if again := await fetch_again():
+            with suppress(WorkerError):
+                second = await self.read(request, again, Version(first.title, first.text))
+                if is_same_page(first, second):
+                    await self._noisy_places.learn(visit.record, second.edits)
+                    return again
+        return response  # without evidence, its edits count
+
     def _look_up(self, record: UrlRecord) -> _Stored:
         store, key = self._writer.store, record.key
         kept = store.documents([key]).get(key) if record.state is State.STORED else None
@@ -117,6 +155,8 @@ class Decider:
             Version(kept.fields["title"], kept.fields["text"]) if kept else None,
             store.links([key]).get(key, ()),
             self._querier.query_of(record) if self._querier else None,
+            [EDIT_KEYS.load(Edit, edit) for edit in kept.fields.get(PASSED_OVER, ())] if kept else (),
+            {name: kept.fields[name] for name in ("change", "fetched_at")} if kept else {},
         )
 
     async def answered(self, response: Response) -> PageItem | None:
@@ -157,6 +197,8 @@ class Decider:
             validators=validators(*(next(iter(values), "") for values in stated)) if response else {},
             leads_to=leads_to,
             known_links=stored.links,
+            reported=stored.reported,
+            is_twice=visit in self._fetched_twice,
             unseen_records=unseen,
         )
         if page.listing or len(page.links) > _MOST_LINKS_INLINE:

@@ -1,6 +1,6 @@
 """The `forager` spider: from seeds, every page in scope, each once."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import ExitStack
 from typing import Any, Self
 
@@ -142,6 +142,11 @@ class ForagerSpider(UrlSpider):
 
     async def read(self, request: Request, response: Response) -> ParsedPage:
         return await self._decider.read(request, response)
+
+    async def confirm(
+        self, request: Request, response: Response, fetch_again: Callable[[], Awaitable[Response | None]]
+    ) -> Response:
+        return await self._decider.confirm(request, response, fetch_again)
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         if item := await self._decider.answered(response):

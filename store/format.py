@@ -60,6 +60,7 @@ HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="cha
     prior_weight="prior_weight")
 DATES_ROW = Layout(right="right", wrong="wrong")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
+EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
     moved_from="moved_from", reads_pdfs="reads_pdfs")
@@ -105,6 +106,7 @@ NOT_MODIFIED = "not_modified"  # how many 304s in a row it has answered
 PLAN = "plan"  # how it changes: six values as `Plan.saved` lists them, then perhaps a HISTORY_ROW
 QUALITY = "quality"  # its score when it was last read
 RESULT = "form_result"  # whether it answers a search form
+REWRITTEN_AT = "rewritten"  # when its text was last replaced without a change
 STATED = "stated"  # the latest date that a sitemap or a feed gave for it
 SUBMITTED = "submitted"  # when the crawl was last told of it
 SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
@@ -136,6 +138,7 @@ FORM, PROGRESS = "form", "form-progress"  # of a form: how it was first met, and
 FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown that record
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
 JUNK = "junk"  # of a site: its tallies for traps, and its rules for parameters
+NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it differed at a second fetch
 REVISITS = "revisits"  # of a host: how its pages change
 SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
 
@@ -147,6 +150,7 @@ SEEDS = "seeds"  # its `edits` change seeds
 # A document's fields beyond those of its item.
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 OUTLINE = "outline"  # its headings and anchors, for search
+PASSED_OVER = "passed_over"  # the differences that were noise when it was stored, as EDIT_KEYS
 
 STATES = {state.value: state for state in State}
 # Many records are read, and arguments by position cost much less than by name.

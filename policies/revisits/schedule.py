@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.transaction import Transaction, Visited
-from scrapy_forager.model.visits import Verdict, Visit
+from scrapy_forager.model.visits import SECOND_FETCH, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.policies.lifecycle import DAY, Intervals, history
@@ -161,7 +161,9 @@ class Schedule:
             return
         planned = budget.visits_a_day(profile.claims, self._reach or scale.reach, scale.bounds)
         profile.daily_quota = quota.size(len(profile.claims), planned)
-        cost = sum(_draws_on_quota(record, visit) for record, visit in visited)
+        cost = sum(
+            _draws_on_quota(record, visit) + (SECOND_FETCH in visit.stats) for record, visit in visited
+        )
         if until := quota.spend(cost, profile.daily_quota, max(visit.at for _, visit in visited)):
             transaction.result.pauses[host] = until
             transaction.result.stats["quota/rests"] += 1

@@ -52,6 +52,13 @@ NOT_MODIFIED = Fetch(5, replace(FETCHED, reason=Reason(Code.UNCHANGED)), 304)
 NOINDEX, NOFOLLOW = (replace(OK, directives={name}) for name in ("noindex", "nofollow"))
 SAME = page(previous=Version("Floods", f"{TEXT} More"))
 EDITED = page(previous=Version("Floods", "All meadows are open."))
+COUNTED = page(
+    f"<p>{TEXT} <a href=/x>More</a><p>9 views", previous=Version("Floods", f"{TEXT} More\n3 views")
+)
+SHUT = {"body": f"<p>{TEXT} <a href=/x>More</a><p>Shut", "previous": Version("Floods", f"{TEXT} More\nOpen")}
+STAYED, MOVED_ON = (
+    page(**SHUT, first_fetch=Version("Floods", f"{TEXT} More\n{w}")) for w in ("Shut", "Busy")
+)
 LISTING = parse(ParseJob(URL, SITEMAP, listing_limit=10_000))
 FEED = record(State.SKIPPED, listed="feed: URLs listed: 1", hint_level=1)
 MOVED = replace(record(State.REDIRECT, unreported=9), reason=Reason(Code.PERMANENT))
@@ -62,6 +69,10 @@ CASES = {
     "a new page": (NEW, OK, page(), "stored fetched new 1"),
     "the same text": (STORED, OK, SAME, "stored unchanged None 1"),
     "another text": (STORED, OK, EDITED, "stored fetched changed 1"),
+    "a view counter": (STORED, OK, COUNTED, "stored unchanged None 1"),
+    "a short edit, without a second fetch": (STORED, OK, page(**SHUT), "stored fetched changed 1"),
+    "one that stays at a second fetch": (STORED, OK, STAYED, "stored fetched changed 1"),
+    "one that differs again": (STORED, OK, MOVED_ON, "stored unchanged None 1"),
     "a 304": (STORED, NOT_MODIFIED, NOTHING, "stored unchanged None 0"),
     "a 304 with noindex": (
         STORED,
@@ -126,6 +137,13 @@ def test_a_topic_passes_through_new_pages_and_keeps_stored_ones():
 def test_only_unknown_links_of_an_unchanged_page_are_news():
     assert decide(STORED, OK, SAME, rules()).news == [url_key(TARGET)]
     assert decide(STORED, replace(OK, known_links=[url_key(TARGET)]), SAME, rules()).news == []
+
+
+def test_only_a_page_that_differs_is_rewritten_and_it_has_not_changed():
+    assert decide(STORED, OK, SAME, rules()).rewritten is None
+    decision = decide(STORED, replace(OK, reported={"change": "new"}), COUNTED, rules())
+    fields = decision.rewritten.fields
+    assert (fields["text"], fields["change"], decision.changed) == (COUNTED.text, "new", False)
 
 
 def test_a_form_is_reported_once():

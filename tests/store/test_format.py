@@ -6,6 +6,7 @@ from inspect import signature
 import pytest
 
 from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
+from scrapy_forager.model.edits import Edit
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.policies.forms.answers import Answer
@@ -41,6 +42,7 @@ CLASSES = {
     stored.HISTORY_ROW: History,
     stored.DATES_ROW: TrackRecord,
     stored.FORM_ANSWER_ROW: Answer,
+    stored.EDIT_KEYS: Edit,
     stored.SPEC_KEYS: CrawlSpec,
     stored.PROFILE_KEYS: Profile,
     stored.TALLY_KEYS: _Tally,
