@@ -44,7 +44,7 @@ EDITS = {
     "promotion": ("Promotion: 10% off", "Promotion: 50% off"),
     "sponsor": ("Sponsor: Senator Ames", "Sponsor: Senator Brook"),
     "tick": ("✓", "✗"),
-    "stock": ("Sold out", "Add to cart"),
+    "button": ("<button>Sold out</button>", "<button>Add to cart</button>"),
     "thread": ("Try a restart.", "Try a restart.</p><p>That worked."),
 }
 
