@@ -6,9 +6,9 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.commands.common import opened_store, print_result, printable
 from scrapy_forager.model.items import DESCRIBING_FIELDS
-from scrapy_forager.store.format import COMPARED, CUT, OUTLINE
+from scrapy_forager.store.format import COMPARED, CUT, OUTLINE, PASSED_OVER
 
-_INTERNAL = (COMPARED, CUT, OUTLINE)
+_INTERNAL = (COMPARED, CUT, OUTLINE, PASSED_OVER)
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
 from scrapy_forager.model.visits import Reading
-from scrapy_forager.pages.changes import has_changed, incidental_links, is_retitled
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.paging import turns_on
 from scrapy_forager.pages.forms.reader import read_forms
 from scrapy_forager.pages.forms.results import frame_of, read_results
 from scrapy_forager.pages.media import PDF, XHTML, UnreadableError
-from scrapy_forager.pages.parsed import FormQuery, ParsedPage, ParseJob
+from scrapy_forager.pages.parsed import FormQuery, ParsedPage, ParseJob, Version
 from scrapy_forager.pages.pdf import read_pdf
 from scrapy_forager.pages.quality import assess, thinness
 from scrapy_forager.pages.redirects import page_redirect
@@ -22,6 +20,8 @@ from scrapy_forager.pages.sitemaps import read_listing
 from scrapy_forager.pages.stubs import only_leads_to
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pages.xhtml import as_html
+from scrapy_forager.policies.changes.comparison import compare
+from scrapy_forager.policies.changes.news import incidental_links
 from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.policies.forms.identity import Identity
 from scrapy_forager.policies.forms.words import first_words
@@ -51,13 +51,14 @@ def parse(job: ParseJob) -> ParsedPage:
         fields |= _forms(page, job.known_forms)
     # All that is above judges the answer, and must not depend on what has been learned of its site.
     uncut_text, is_stub = page.text, bool(redirect and only_leads_to(page, redirect.url))
+    reconciled = job.previous
     if job.template is not None and job.media_type != PDF and not job.query:
-        cut, previous = cut_furniture(page, job.template, job.previous, wants_sample=job.wants_sample)
-        fields["cut"], job = cut, replace(job, previous=previous)
+        cut, reconciled = cut_furniture(page, job.template, job.previous, wants_sample=job.wants_sample)
+        fields["cut"] = cut
         if cut.marks and not reading.fault and (fault := thinness(page)):
             reading = reading._replace(quality=0.0, fault=fault)
     if job.to_store:
-        fields |= _to_store(page, job, uncut_text)
+        fields |= _to_store(page, job, uncut_text, reconciled)
     return ParsedPage(
         job.url,
         is_page=True,
@@ -93,19 +94,33 @@ def _reading(page: Page) -> Reading:
     return Reading([page.title, *page.prose[:LINES_READ]], digest, score, fault, page.links, pictures)
 
 
-def _to_store(page: Page, job: ParseJob, uncut_text: str) -> _Fields:
-    before, today = job.previous, job.today
-    changed = not before or is_retitled(before.title, page, today) or has_changed(before.text, page, today)
-    fields: _Fields = {"changed": changed, "language": page.language, "feeds": page.feeds}
+def _to_store(page: Page, job: ParseJob, uncut_text: str, reconciled: Version | None) -> _Fields:
+    fields: _Fields = {"language": page.language, "feeds": page.feeds, **_difference(page, job, reconciled)}
     if job.wants_anchors:
         fields["anchors"] = page.anchors
-    if job.is_return and not (before and changed):
-        fields["incidental_links"] = incidental_links(page)
-    if changed:
+    if not fields.get("is_as_stored"):
         fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
         fields.update(metadata=page.metadata, page_type=getattr(page, "page_type", "content"))
         # A copy must find an original that was stored before the template was known.
         fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
+    return fields
+
+
+def _difference(page: Page, job: ParseJob, before: Version | None) -> _Fields:
+    """`before` is the stored version as it would be under today's template."""
+    if not (before and job.previous):
+        return {}
+    is_same = (before.title, before.text) == (page.title, page.text)
+    changed, edits = (
+        (False, ())
+        if is_same and not (job.passed_over or job.first_fetch)
+        else compare(before, page.title, page.lines, job.passed_over, job.first_fetch)
+    )
+    is_as_stored = is_same and job.previous.text == page.text and not (changed or edits)
+    fields: _Fields = {"changed": changed, "edits": edits, "is_as_stored": is_as_stored}
+    if edits or not changed:
+        # A seed is where a site announces its new pages, in whatever part of the page.
+        fields["incidental_links"] = incidental_links(page, edits, frame_counts=job.is_seed)
     return fields
 
 

@@ -61,6 +61,7 @@ HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="cha
 DATES_ROW = Layout(right="right", wrong="wrong")
 SAMPLE_ROW = Layout(name="name", marks="marks", clauses="clauses", length="length")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
+EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
     moved_from="moved_from", reads_pdfs="reads_pdfs")
@@ -107,6 +108,7 @@ NOT_MODIFIED = "not_modified"  # how many 304s in a row it has answered
 PLAN = "plan"  # how it changes: six values as `Plan.saved` lists them, then perhaps a HISTORY_ROW
 QUALITY = "quality"  # its score when it was last read
 RESULT = "form_result"  # whether it answers a search form
+REWRITTEN_AT = "rewritten"  # when its text was last replaced without a change
 STATED = "stated"  # the latest date that a sitemap or a feed gave for it
 SUBMITTED = "submitted"  # when the crawl was last told of it
 SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
@@ -139,6 +141,7 @@ FORM, PROGRESS = "form", "form-progress"  # of a form: how it was first met, and
 FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown that record
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
 JUNK = "junk"  # of a site: its tallies for traps, and its rules for parameters
+NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it differed at a second fetch
 REVISITS = "revisits"  # of a host: how its pages change
 SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat
 SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
@@ -152,6 +155,7 @@ SEEDS = "seeds"  # its `edits` change seeds
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 CUT = "cut"  # the marks of the furniture that was cut from its text
 OUTLINE = "outline"  # its headings and anchors, for search
+PASSED_OVER = "passed_over"  # the differences that were noise when it was stored, as EDIT_KEYS
 
 STATES = {state.value: state for state in State}
 # Many records are read, and arguments by position cost much less than by name.
