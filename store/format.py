@@ -113,6 +113,7 @@ UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is whe
 # The names of crawl state.
 ARGUMENTS = "arguments"  # the digest of an unfinished run's arguments
 BLOAT = "bloat"  # how far each domain has outgrown the links to it
+DEDUPE = "dedupe"  # the threshold, the fields and the key of the last run's duplicate filter
 FOUND, VISITED = "found", "visited"  # the counts of URLs and of visits
 GUESSES = "guesses"  # those that the last run acted on
 IN_MEMORY = "requests_in_memory"  # whether the store lacks requests that were waiting

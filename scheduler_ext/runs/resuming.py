@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence, Set
 from hashlib import sha256
 from typing import Any
 
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess, Options
 from scrapy_forager.scheduler_ext.writer import StoreWriter
-from scrapy_forager.store.format import ARGUMENTS, GUESSES, IN_MEMORY, ORDER, RUN, WATCHING
+from scrapy_forager.store.format import ARGUMENTS, DEDUPE, GUESSES, IN_MEMORY, ORDER, RUN, WATCHING
 
 logger = logging.getLogger(__name__)
 
@@ -89,17 +90,24 @@ async def begin_run(writer: StoreWriter, *, cumulative: bool, order: str) -> boo
 
 
 async def lift_guesses(writer: StoreWriter, options: Options, *, cumulative: bool) -> None:
-    """Queue what earlier runs dropped on a guess that the owner has since turned off."""
+    """Queue what earlier runs dropped on a guess that the owner has since turned off, or set otherwise."""
+    acting = [sorted(options.guesses), options.sites.exceptions()]
+    dedupe = [options.dedupe_threshold, list(options.dedupe_fields or ()), list(options.dedupe_key)]
+    # A store without this record was filled under an earlier rule, which dropped distinct pages.
+    last = writer.crawl_state.get(DEDUPE)
+    is_refiltered = last is None or last[0] < dedupe[0] or last[1:] != dedupe[1:]
 
     def is_lifted(record: UrlRecord) -> bool:
         code = record.reason.code.value
         can_fetch = cumulative or record.request is not None
+        if code == Code.NEAR_DUPLICATE:
+            return can_fetch and is_refiltered
         return can_fetch and code in set(Guess) and code not in options.guesses_for(record.host)
 
-    acting = [sorted(options.guesses), options.sites.exceptions()]
-    if writer.crawl_state.get(GUESSES, acting) != acting:
+    if is_refiltered or writer.crawl_state.get(GUESSES, acting) != acting:
         await writer.call(writer.committer.readmit, is_lifted, (State.SKIPPED, State.DUPLICATE, State.DEAD))
     writer.set_crawl_state(GUESSES, acting)
+    writer.set_crawl_state(DEDUPE, dedupe)
 
 
 def closing_state(writer: StoreWriter, reason: str) -> dict[str, Any]:
