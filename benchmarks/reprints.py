@@ -25,7 +25,8 @@ from turbohtml import parse
 from scrapy_forager.commands.web.frames import Article, Frame
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import tokenise
-from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, jaccard
+from scrapy_forager.policies.duplicates.comparison import likeliest
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, similarity
 
 DOCS = Path("/usr/share/doc")
 HANDBOOK = DOCS / "debian-handbook/html"
@@ -33,11 +34,11 @@ SITES = {name: DOCS / name / "html" for name in ("python3.11", "postgresql-doc-1
 SITES["debian-handbook zh-CN"] = HANDBOOK / "zh-CN"
 
 THRESHOLD = 0.8
-GOAL = 0.98
-# The goal is for passages as long as a typical article. The same edits take many short ones below the
-# threshold, which the second set shows.
+# The same edits take more from a short passage than from one as long as a typical article.
+ARTICLE_GOAL, SHORT_GOAL = 0.98, 0.95
 ARTICLE_WORDS, SHORT_WORDS = 550, 300
 CHANGED_WORDS = 3
+SHORTENED_TO = 2 / 3
 
 # The letters of each language, since parts of a translation are still English, and its source line.
 LANGUAGES = {
@@ -89,6 +90,14 @@ def edited(passage, source_line, random):
     return [*text.splitlines(), source_line]
 
 
+def shortened(passage, source_line, random):
+    """The passage edited likewise, after the end of it is cut off."""
+    sentences = SENTENCE_END.split("\n".join(passage))
+    return edited(
+        "".join(sentences[: math.ceil(len(sentences) * SHORTENED_TO)]).splitlines(), source_line, random
+    )
+
+
 def content_of(html):
     page = Page(html, "http://site.test/")
     return Content(page.title, page.text)
@@ -105,7 +114,7 @@ def merges(pages):
     """Do as a crawl does with (name, site, content): yield the names of a dropped and a kept page."""
     by_band = defaultdict(list)
     for number, (name, site, content) in enumerate(pages):
-        for candidate in sorted({kept for band in content.bands for kept in by_band[band]}):
+        for candidate in likeliest(by_band[band] for band in content.bands):
             kept_name, kept_site, kept = pages[candidate]
             if score := duplicate_score(content, kept, same_site=site == kept_site, threshold=THRESHOLD):
                 yield name, kept_name, score
@@ -115,36 +124,38 @@ def merges(pages):
                 by_band[band].append(number)
 
 
-def plant(language, passages, random):
+def plant(language, passages, edit, random):
     """Count the reprints planted, dropped and edited below the threshold, and the distinct pages lost."""
     frames = [Frame(number) for number in range(6)]
     pages, far = [], set()
     for number, passage in enumerate(passages):
         source, reprinter = random.sample(frames, 2)
         title = passage[0][:40]
-        reprint = edited(passage, LANGUAGES[language][1].format(source.name), random)
-        if jaccard(Content("", "\n".join(passage)), Content("", "\n".join(reprint))) < THRESHOLD:
+        reprint = edit(passage, LANGUAGES[language][1].format(source.name), random)
+        if similarity(Content("", "\n".join(reprint)), Content("", "\n".join(passage))) < THRESHOLD:
             far.add(number)
         pages.append((number, source.host, framed(source, language, title, passage)))
         pages.append((number, reprinter.host, framed(reprinter, language, title, reprint)))
-    random.shuffle(pages)
+    # A whole text is never dropped for a part of it, so there the originals come first.
+    pages = random.sample(pages, len(pages)) if edit is edited else pages[::2] + pages[1::2]
     pairs = [(dropped, kept) for dropped, kept, _ in merges(pages)]
     found = {dropped for dropped, kept in pairs if dropped == kept}
     return len(pages) // 2, len(found), len(far - found), len(pairs) - len(found)
 
 
-def plant_all(articles, shortest, longest, random):
+def plant_all(articles, shortest, longest, edit, goal, random):
+    print(f"Reprints that are {edit.__name__}")
     print(f"{f'From {shortest} words':16} planted  dropped  edited below {THRESHOLD}  missed  distinct lost")
     sets = [(f"handbook {code}", code, handbook_passages(code, shortest)) for code in LANGUAGES]
     if articles.is_dir():
         sets.append(("articles", "en-US", article_passages(articles, shortest, longest)))
-    rows = {label: plant(language, passages, random) for label, language, passages in sets}
+    rows = {label: plant(language, passages, edit, random) for label, language, passages in sets}
     rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     for label, (planted, dropped, far, lost) in rows.items():
         print(f"{label:16}{planted:8}{dropped / planted:9.2%}{far:18}{planted - dropped - far:8}{lost:15}")
     print()
     planted, dropped, _, lost = rows["all"]
-    return dropped >= GOAL * planted and not lost
+    return dropped >= goal * planted and not lost
 
 
 def compare_articles(folder):
@@ -181,8 +192,9 @@ def main():
         parser.error(f"{missing[0]} is missing: install the Debian package of that name")
 
     random = Random(options.seed)
-    met = plant_all(options.articles, ARTICLE_WORDS, math.inf, random)
-    plant_all(options.articles, SHORT_WORDS, ARTICLE_WORDS, random)
+    met = plant_all(options.articles, ARTICLE_WORDS, math.inf, edited, ARTICLE_GOAL, random)
+    for edit in (edited, shortened):
+        met &= plant_all(options.articles, SHORT_WORDS, ARTICLE_WORDS, edit, SHORT_GOAL, random)
     if options.articles.is_dir():
         met &= compare_articles(options.articles)
     else:

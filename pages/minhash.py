@@ -3,7 +3,7 @@
 A token is a word or a number, or one character of a script that is written without spaces. Case,
 punctuation and the Unicode spelling of a character make no difference.
 
-Stores keep bands, so a change to any number that is made here needs a new store format.
+Stores keep bands, so a stored text is no longer found by a band whose numbers are changed here.
 """
 
 import re
@@ -22,7 +22,9 @@ from numpy.typing import NDArray
 Hashes = NDArray[np.uint64]
 
 SHINGLE_SIZE = 5
-_BANDS, _ROWS = 16, 8
+_PERMUTATIONS = 128
+# Bands of eight rows tell apart pages that have much in common. Those of two find a text that is shortened.
+_BAND_ROWS = [8] * 8 + [2] * 12
 
 # Work goes in pieces, which stay in the processor's cache and bound the memory that a huge text takes.
 _CHARACTERS_AT_ONCE = 1 << 15
@@ -37,7 +39,8 @@ _PUNCTUATION = "\xa0¶§©®°·×«»‐–—‘’“”„•…←→"
 _BASE = 0x9E3779B97F4A7C15
 _SHINGLE_WEIGHTS = np.full(SHINGLE_SIZE, _BASE, np.uint64).cumprod()
 # Each band has its own, so that the same rows in two bands make two keys.
-_ROW_WEIGHTS = np.full(_BANDS * _ROWS, _BASE, np.uint64).cumprod().view(np.int64).reshape(_BANDS, _ROWS)
+_ROW_WEIGHTS = np.full(sum(_BAND_ROWS), _BASE, np.uint64).cumprod().view(np.int64)
+_BAND_STARTS = np.cumsum([0, *_BAND_ROWS[:-1]])
 _GAP, _NUMBER_MARK, _ALONE, _LETTER, _DIGIT = range(5)
 _UNSPACED_SCRIPTS = (
     (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
@@ -63,7 +66,7 @@ class Tokens:
 
 
 def tokenise(text: str) -> Tokens:
-    pieces = list(map(_tokenise_piece, _pieces(_fold(text))))
+    pieces = list(map(_tokenise_piece, _pieces(fold(text))))
     if len(pieces) == 1:
         return pieces[0]
     return Tokens(
@@ -79,14 +82,15 @@ def shingle(tokens: Tokens) -> Hashes:
 
 
 def bands_of(shingles: Hashes) -> tuple[int, ...]:
-    """Keys of which two texts share one with a chance of 95% at a similarity of 0.8, and 6% at 0.5."""
+    """Keys of which two texts share one with a chance of 99.5% at a Jaccard index of 0.6, and 97% at 0.5."""
     sketch = _sketch_of(get_ident())
     sketch.clear()
     values = (shingles >> 32).astype(np.uint32)
     for start in range(0, len(values), _SHINGLES_AT_ONCE):
         # datasketch flattens what its hash function returns: one array saves a call for each shingle.
         sketch.update_batch([values[start : start + _SHINGLES_AT_ONCE]])
-    return tuple(np.vecdot(sketch.hashvalues.reshape(_BANDS, _ROWS), _ROW_WEIGHTS).tolist())
+    terms = sketch.hashvalues[: len(_ROW_WEIGHTS)] * _ROW_WEIGHTS
+    return tuple(np.add.reduceat(terms, _BAND_STARTS).tolist())
 
 
 def warm_up() -> None:
@@ -100,7 +104,7 @@ def _sketch_of(thread: int) -> Any:
     _put_off_import("datasketch")  # a plain import loads half of scipy: 35 MB and 0.5 s in each process
     from datasketch.minhash import MinHash
 
-    return MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=np.asarray)
+    return MinHash(num_perm=_PERMUTATIONS, seed=1, scheme="affine32", hashfunc=np.asarray)
 
 
 def _put_off_import(name: str) -> None:
@@ -117,7 +121,8 @@ def _put_off_import(name: str) -> None:
     vars(package)["__getattr__"] = finish
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
+    """One spelling for each character, without case."""
     # ASCII is far quicker to fold. Many texts have no other letters, and most have few lines with them.
     lowered = text.encode(errors="surrogatepass").lower()
     if not lowered.translate(None, _ASCII).decode(errors="surrogatepass").strip(_PUNCTUATION):

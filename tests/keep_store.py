@@ -70,7 +70,7 @@ THIRD_DAY = {
     "news.test/": page("Home, with more", *LINKS, *LATER),
     **{f"news.test{path}": page(path) for path in LATER},
     "news.test/submitted": page("Submitted", "/reprint"),
-    "news.test/reprint": page("Story", text=f"{prose('Story')} The end."),
+    "news.test/reprint": page("Story", text=f"{prose('Story')}</p><p>The end."),
 }
 
 

@@ -14,6 +14,8 @@ from scrapy_forager.store.format import COMPARED
 
 _MOST_CANDIDATES = 8
 _KEYS_A_BAND = 32
+# One band that more than four texts share comes of a stock paragraph, and is not worth reading them for.
+_LEAST_EVIDENCE = 1 / 4
 
 
 class Match(NamedTuple):
@@ -82,8 +84,9 @@ def likeliest(sharing: Iterable[list[int]]) -> list[int]:
     evidence: dict[int, float] = defaultdict(float)
     for keys in sharing:
         for key in keys[:_KEYS_A_BAND]:
-            evidence[key] += 1 / len(keys)
-    return nlargest(_MOST_CANDIDATES, evidence, key=evidence.__getitem__)
+            evidence[key] += 1 / min(len(keys), _KEYS_A_BAND)
+    likely = (key for key, weight in evidence.items() if weight >= _LEAST_EVIDENCE)
+    return nlargest(_MOST_CANDIDATES, likely, key=evidence.__getitem__)
 
 
 def _text(value: Any) -> str:

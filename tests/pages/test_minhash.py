@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def test_shingles_tell_order_and_word_boundaries():
 
 def test_bands_never_change_since_stores_keep_them():
     bands = bands_of(shingle(tokenise("The old ferry left at 10:59. Старый паром ушёл. 渡船已经开走了。")))
-    assert (len(set(bands)), bands[0], bands[-1]) == (16, -4332309735004566263, 1740676758757417919)
+    assert (len(set(bands)), bands[0], bands[-1]) == (20, -4332309735004566263, 4401567011385340754)
 
 
 def test_bands_are_those_of_a_plain_minhash():
@@ -71,11 +72,12 @@ def test_bands_are_those_of_a_plain_minhash():
         sketch.update(value)
     rows = enumerate(sketch.digest().tolist(), 1)
     terms = [value * pow(0x9E3779B97F4A7C15, number, 2**64) for number, value in rows]
-    expected = [sum(terms[start : start + 8]) % 2**64 for start in range(0, 128, 8)]
+    cuts = [*range(0, 64, 8), *range(64, 89, 2)]
+    expected = [sum(terms[start:end]) % 2**64 for start, end in pairwise(cuts)]
     assert [band % 2**64 for band in bands_of(shingles)] == expected
 
 
-CHANCES = {"0.9 is found": (10, 0.99, 1), "0.8 mostly": (22, 0.9, 0.99), "0.5 seldom": (67, 0.01, 0.11)}
+CHANCES = {"0.8 is found": (22, 0.99, 1), "0.5 mostly": (67, 0.93, 0.99), "0.05 seldom": (181, 0, 0.06)}
 
 
 @pytest.mark.parametrize(("shift", "low", "high"), CHANCES.values(), ids=CHANCES)

@@ -5,16 +5,16 @@ from random import Random
 import pytest
 
 from scrapy_forager.commands.web import prose
-from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
+from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content, similarity
 
 
 def filler(words, start=0):
     return " ".join(f"w{number}" for number in range(start, start + words))
 
 
-def page(middle="", *, title="", top="", words=300):
-    """A template of so many words, with the page's own text in the middle or at the top."""
-    return Content(title, f"{top}\n{filler(words // 2)}\n{middle}\n{filler(words // 2, words)}")
+def page(middle="", *, title="", top="", end="", words=300):
+    """A template of so many words, with the page's own text in the middle or at an end."""
+    return Content(title, f"{top}\n{filler(words // 2)}\n{middle}\n{filler(words // 2, words)}\n{end}")
 
 
 def chinese(middle):
@@ -59,30 +59,53 @@ DISTINCT = {
         page(" ".join(f"f{n} {'yes' if n % 2 else 'no'}" for n in range(20)), words=3000),
         page(" ".join(f"f{n} {'no' if n % 2 else 'yes'}" for n in range(20)), words=3000),
     ),
+    "a journey and its return": (
+        page(title="Trains from Leeds to York"),
+        page(title="Trains from York to Leeds"),
+    ),
+    "parts of a title in another order": (page(title="Leeds - York"), page(title="York - Leeds")),
+    "C and C++": (page(title="C developer"), page(title="C++ developer")),
+    "C++ and C#": (page(title="C++ developer"), page(title="C# developer")),
+    "A+ and A-": (page("Group A+ is needed."), page("Group A- is needed.")),
+    "a sign": (page("Low: 5"), page("Low: -5")),
+    "ticks": (page("Parking ✓"), page("Parking ✗")),
+    "a negation": (page(top="The water is safe to drink."), page(top="The water is not safe to drink.")),
+    "a negation in Chinese": (chinese("此水可以饮用。"), chinese("此水不可以饮用。")),
+    "a vowel sign in Hindi": (page(end="काम"), page(end="कम")),
+    "colour and SKU": (page(end="Red, SKU A17"), page(end="Blue, SKU A18")),
+    "the day and a level": (page(end="2026-12-25: 1.2 m"), page(end="2026-12-26: 1.4 m")),
+    "a lot": (page("Lot 4471 is recalled."), page("Lot 4472 is recalled.")),
+    "a price in rupees": (page("Rs 101"), page("Rs 102")),
+    "a time, which may be a train's": (page(end="At 10:59"), page(end="At 11:02")),
+    "a date, which may be a deadline": (page(end="By 25.12.2026"), page(end="By 26.12.2026")),
+    "one word": (page(), edited(page(), "w40")),
+    "lines in another order": (page("Leeds\nYork"), page("York\nLeeds")),
+    "a line in the middle": (page(), page("Not for children")),
+    "one last line for another": (page(end="In stock"), page(end="Sold out")),
+    "variants named in a part of the title": (page(title="Coat - Red"), page(title="Coat - Blue")),
+    "a longer title": (page(title="X Pro | Shop"), page(title="X | Shop")),
+    "a part of the title with a figure": (page(title="Coat"), page(title="Coat (size 12)")),
+    "a name before that of the site": (page(title="Coat | Shop"), page(title="Shop")),
 }
 
 COPIES = {
     "an exact copy": (page(POOL, title="Pool"), page(POOL, title="Pool")),
     "case and punctuation": (page(POOL), page(POOL.upper().replace(" ", ", "))),
-    "a timestamp": (page("Made Fri Dec 25 10:59:34 UTC 2026"), page("Made Sat Dec 26 00:01:02 UTC 2026")),
-    "a timestamp at the top": (page(top="2026-12-25T10:59:34Z"), page(top="2026-12-26T00:01:02Z")),
-    "a timestamp at the top and below": (page("At 10:59", top="At 10:59"), page("At 11:02", top="At 11:02")),
-    "a counter and a clock": (page("1,204 views at 10:59"), page("1,205 views at 11:00")),
-    "a timer": (page("Made in 0.02 seconds"), page("Made in 0.11 seconds")),
-    "a counter beside a price": (page("$5 a month, 17 views"), page("$5 a month, 18 views")),
-    "a counter in Chinese": (chinese("阅读1204次 2026年12月25日"), chinese("阅读1377次 2026年12月26日")),
-    "a line about printing": (page(), page("Print this page")),
+    "other line breaks": (page(POOL), page(POOL.replace(" ", "\n"))),
+    "a line about printing": (page(), page(end="Print this page")),
+    "a line about printing at each end": (page(top="Print this page"), page(end="Back to the story")),
+    "the day of printing": (page(), page(end="Gedruckt am 25. Dezember 2026 um 10:59")),
+    "the day of printing in Chinese": (page(), page(end="打印于2026年12月25日")),
+    "the page's address": (page(), page(end="From https://town.test/news?id=17")),
     "a print version": (
         page(title="Pool news", top="Pool news"),
         page(title="Print: Pool news", top="Print this page\nPool news"),
     ),
+    "a label in brackets": (page(title="Бассейн | Город"), page(title="Бассейн (для печати) | Город")),
     "a print label in place of the site's name": (
         page(title="Pool | Town"),
         page(title="Pool - Print version"),
     ),
-    "a date with dots": (page("As of 25.12.2026"), page("As of 26.12.2026")),
-    "three edited words": (page(), edited(page(), "w40", "w90", "w400")),
-    "an edited word in the first sentence": (page(title="News"), edited(page(title="News"), "w12")),
     "a missing title": (page(title="Pool news"), page()),
 }
 
@@ -90,7 +113,7 @@ COPIES = {
 @pytest.mark.parametrize(("a", "b"), DISTINCT.values(), ids=DISTINCT)
 def test_distinct_pages_of_one_site_are_kept(a, b):
     for new, kept in ((a, b), (b, a)):
-        assert duplicate_score(new, kept, same_site=False, threshold=0.8)
+        assert similarity(new, kept) >= 0.8
         assert duplicate_score(new, kept, same_site=True, threshold=0.8) is None
         assert not same_content(new, kept)
 
@@ -103,18 +126,57 @@ def test_copies_on_one_site_are_dropped(a, b):
         assert same_content(new, kept)
 
 
-def test_a_page_that_adds_a_notice_is_kept_but_not_one_that_lacks_it():
-    assert duplicate_score(page(POOL), page(), same_site=True, threshold=0.8) is None
-    assert duplicate_score(page(), page(POOL), same_site=True, threshold=0.8)
+ADDITIONS = {
+    "a notice": page(top="Pool", end=POOL),
+    "a lot": page(top="Pool", end="Recalled: lot 4471"),
+    "a time": page(top="Pool", end="Opens at 10:59"),
+    "a word under the headline": page(top="Pool\nCancelled"),
+    "furniture at both ends": page(top=f"{TEASER}\nPool", end=f"{filler(150, 900)}\n© 2026"),
+}
+
+
+@pytest.mark.parametrize("longer", ADDITIONS.values(), ids=ADDITIONS)
+def test_a_page_that_adds_something_is_kept_but_not_one_that_lacks_it(longer):
+    shorter = page(top="Pool")
+    assert duplicate_score(longer, shorter, same_site=True, threshold=0.8) is None
+    assert duplicate_score(shorter, longer, same_site=True, threshold=0.8)
+    assert set(shorter.bands) & set(longer.bands)
+
+
+TWO_SITES = {
+    "another price": (page(top="Kettle\n$49"), page(top="Kettle\nNow only £45"), False),
+    "a price without a sign": (page(end="Rs 101"), page(end="Preis: 20 Franken"), False),
+    "prices that look like years": (page(top="Mixer 3\nRs 1999"), page(top="Mixer 3\nRs 2049"), False),
+    "a price in a sentence": (page(f"{POOL} Entry is 490 руб."), page(f"{POOL} Entry is 590 руб."), False),
+    "a price where there was none": (page(top="Kettle\n$49"), page(top="Kettle"), False),
+    "another product at one price": (page(top="Red kettle\n$49"), page(top="Blue kettle\n$49"), False),
+    "another model": (page(top="Kettle K200"), page(top="Kettle K300"), False),
+    "a mirror of a shop": (page(top="Kettle\n$49"), page(top="Kettle\n$49"), True),
+    "a reprint under another headline": (page(top="Pool to close"), page(top="No swimming"), True),
+    "a reprint of a later day": (page(top="May 4, 2026 at 10:59"), page(top="3 de mayo de 2026"), True),
+    "a reprint with edits": (edited(page(), "w40", "w90", "w400"), page(), True),
+    "a reprint without a sentence of figures": (
+        page(end="From Radio 4"),
+        page(f"{POOL} It cost $900."),
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize(("new", "kept", "is_dropped"), TWO_SITES.values(), ids=TWO_SITES)
+def test_figures_across_sites(new, kept, is_dropped):
+    assert bool(duplicate_score(new, kept, same_site=False, threshold=0.8)) is is_dropped
 
 
 # The lengths of two texts that begin alike, the threshold, and the score. N words make N - 4 shingles.
 ACROSS_SITES = {
     "a copy": (104, 104, 0.8, 1),
-    "on the threshold": (84, 104, 0.8, 0.8),
-    "below it": (83, 104, 0.8, None),
-    "an excerpt under a low threshold": (54, 104, 0.5, 0.5),
-    "the whole is not lost to its excerpt": (104, 54, 0.5, None),
+    "on the threshold": (104, 84, 0.8, 0.8),
+    "below it": (104, 83, 0.8, None),
+    "a shortened text": (44, 104, 0.8, 0.8),
+    "a quotation": (43, 104, 0.8, None),
+    "only a whole copy at the highest threshold": (103, 104, 1, None),
+    "the whole is not lost to its excerpt": (104, 54, 0.8, None),
     "nor a long page to most of it": (5004, 4504, 0.8, None),
     "a page that is a little longer": (104, 94, 0.8, 0.9),
     "the shortest text that merges": (20, 20, 0.8, 1),
@@ -142,7 +204,8 @@ CANONICALS = {
     "two short texts": (("", "Open daily"), ("", "Closed today"), False),
     "empty pages": (("App", ""), ("App", ""), False),
     "an empty target": (("App", "Welcome"), ("App", ""), False),
-    "a short text with a clock": (("", f"{POOL}\nAt 10:59 today"), ("", f"{POOL}\nAt 11:00 today"), True),
+    "a short text with a time": (("", f"{POOL}\nAt 10:59 today"), ("", f"{POOL}\nAt 11:00 today"), False),
+    "a short text with a line more": (("", "Coat\nSold out"), ("", "Coat"), False),
     "page 2 of a listing": (("All", filler(200) + "\n" + filler(9, 500)), ("All", filler(209)), False),
     "a part of its target": (("", filler(200)), ("", filler(230)), False),
 }
