@@ -86,7 +86,9 @@ def test_the_crawls_resume_and_finish(store, project, serve):
     # The original is not sent again, so it is the kept text that catches the reprint.
     # A page of format 1 is asked for whole, to which 304 is no answer.
     status, expected_conditions = (500, []) if store.version == "1" else (304, ['"1"'])
-    server = serve(kept.answering(store.site | {"news.test/story": {"status": status}}))
+    # Words within a paragraph make a page distinct, so the reprint's last ones get a line of their own.
+    site = json.loads(json.dumps(store.site).replace(" The end.", "</p><p>The end."))
+    server = serve(kept.answering(site | {"news.test/story": {"status": status}}))
     options = {"settings": kept.SETTINGS | {"FORAGER_STORE": store.location}, "prepare": kept.through(server)}
     records = store.records["forager"]["entries"].values()
     unvisited = [record["url"] for record in records if record["state"] == "queued" and not record["history"]]
