@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from itertools import compress, islice
 
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages import dates
@@ -11,6 +12,7 @@ from scrapy_forager.pages.kinds import Kind
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
+from scrapy_forager.pages.lines import Line
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
 from scrapy_forager.pages.main_text import MainText, main_text
 from scrapy_forager.pages.parsing import Element, Namespace, Tree, parse_part
@@ -61,6 +63,23 @@ class Page:
     def text(self) -> str:
         """The page's own text, a block a line."""
         return "\n".join(filter(None, (part.text for part in self._parts)))
+
+    @lazy
+    def lines(self) -> list[Line]:
+        """The lines of the text, each with its place in the page's structure."""
+        return [line for part in self._parts for line in _placed(part) if line.text]
+
+    def drop(self, furniture: Callable[[Line], bool]) -> None:
+        """Cut these lines from the main content."""
+        parts = []
+        for part in self._parts:
+            stays = [not (line.text and furniture(line)) for line in _placed(part)]
+            kept = part.kept.copy()
+            kept[part.kept] = stays
+            parts.append(replace(part, kept=kept, lines=list(compress(part.lines, stays))))
+        self._parts, self.body = parts, parts[0]
+        for name in ("lines", "text", "prose", "headings"):
+            vars(self).pop(name, None)
 
     @lazy
     def prose(self) -> list[str]:
@@ -184,6 +203,7 @@ class Page:
         """Add to `text` those of these blocks that it lacks: they are known to be the page's own."""
         present = "".join(self.text.split())
         missing = [block for block in blocks if "".join(block.split()) not in present]
+        self.lines = self.lines + [Line(block, 0) for block in missing]
         self.text = "\n".join(filter(None, [self.text, *missing]))
 
     def select(self, selector: str) -> list[Element]:
@@ -228,6 +248,10 @@ class Page:
     def _addresses_of(self, links: Iterable[Element]) -> list[str]:
         hrefs = filter(None, (link.attr("href") for link in links))
         return list(filter(None, map(self._resolver.resolve, hrefs)))
+
+
+def _placed(part: MainText) -> list[Line]:
+    return list(map(Line, part.lines, compress(part.layout.places(), part.kept)))
 
 
 def _is_executed(script: Element) -> bool:

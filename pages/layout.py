@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.pages.kinds import Kind
-from scrapy_forager.pages.parsing import Element
-from scrapy_forager.pages.rendering import LINK, TERM, Span, render
+from scrapy_forager.pages.kinds import BY_TAG, Kind
+from scrapy_forager.pages.lines import place_within
+from scrapy_forager.pages.parsing import Element, Node, Text
+from scrapy_forager.pages.rendering import LINK, TERM, UNREAD, Span, render
 
 Box = tuple[int, int]  # a range of lines, the end excluded
 Mask = NDArray[np.bool_]  # a flag for each line
@@ -22,7 +23,8 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
 class Layout:
     """The lines of a rendered text that are not empty, and the ranges of them that its spans cover."""
 
-    def __init__(self, text: str, spans: list[Span]) -> None:
+    def __init__(self, text: str, spans: list[Span], root: Element) -> None:
+        self._root = root
         self._spans: dict[str, list[Span]] = {label: [] for label in _LABELS}
         for span in spans:
             self._spans[span[2]].append(span)
@@ -45,6 +47,22 @@ class Layout:
     def plain_boxes(self, least: float) -> list[Box]:
         """Those of at least so many characters. Most are small, and their lines are never looked up."""
         return self._boxes([span for span in self._spans[Kind.PLAIN] if span[1] - span[0] >= least])
+
+    def places(self) -> list[int]:
+        """The place of each line's block, found by counting the characters that are not spaces."""
+        ends, places, count = [], [], 0
+        stack: list[tuple[Node, int]] = [(child, 0) for child in reversed(self._root.children)]
+        while stack:
+            node, place = stack.pop()
+            if isinstance(node, Text):
+                ends.append(count := count + len("".join(node.data.split())))
+                places.append(place)
+            elif isinstance(node, Element) and node.tag not in UNREAD:
+                if node.tag in BY_TAG or node.tag in ("h1", "li", "dd", "dt"):
+                    place = place_within(place, node.tag, node.attr("class") or "")
+                stack += [(child, place) for child in reversed(node.children)]
+        starts = np.cumsum([0, *(len("".join(line.split())) for line in self.lines)])[:-1].tolist()
+        return [places[min(bisect_right(ends, start), len(places) - 1)] for start in starts]
 
     def mask(self, boxes: Iterable[Box]) -> Mask:
         mask = np.zeros(len(self.lines), np.bool_)
@@ -76,7 +94,7 @@ def printable(text: str) -> str:
 
 
 def lay_out(body: Element) -> Layout:
-    return Layout(*render(body))
+    return Layout(*render(body), body)
 
 
 def _cut_out(text: str, spans: list[Span]) -> str:

@@ -16,13 +16,13 @@ TERM = "dt"  # such a box is found only for the page's outline, and has no say i
 
 Span = tuple[int, int, str]  # a range of characters, and its kind, or LINK or TERM
 
-_UNREAD = (
+UNREAD = (
     "script", "style", "noscript", "template", "title", "svg", "canvas", "audio", "video", "iframe",
     "noframes", "noembed", "select", "datalist", "textarea", "rt", "rp",
 )  # fmt: skip
 _KINDS = tuple(kind.value for kind in Kind)
 _BLOCKS = frozenset({*_KINDS, "p", "li", "dd", "dt", "body"})
-_VISITED = (*_UNREAD, *BY_TAG, "h1", "li", "dd", "dt")
+_VISITED = (*UNREAD, *BY_TAG, "h1", "li", "dd", "dt")
 _LABELS = {"#href": [LINK], "button": [LINK], TERM: [TERM], **{kind: [kind] for kind in _KINDS}}
 
 
