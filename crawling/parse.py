@@ -73,7 +73,7 @@ def _page(job: ParseJob) -> Page | None:
     if job.media_type == PDF:
         return read_pdf(job.body, job.url)
     _, html = html_to_unicode(f"charset={job.encoding}", job.body)
-    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding)
+    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding, job.selectors)
 
 
 def _reading(page: Page) -> Reading:

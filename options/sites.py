@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
+from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import absolute, host_of, origin_of
 
 _DAY = 24 * 3600
@@ -38,6 +39,8 @@ class SiteRule:
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
     form_words: tuple[str, ...] = ()
+    content: str = ""
+    remove: str = ""
 
     @property
     def has_budget(self) -> bool:
@@ -131,6 +134,17 @@ def _timezone(name: Any) -> tzinfo:
         raise ValueError(f"must be a zone such as 'Europe/Oslo', not {name!r}") from None
 
 
+def _selector(value: Any) -> str:
+    """One CSS selector, or a list of them."""
+    try:
+        selector = value if isinstance(value, str) else ", ".join(value)
+        if selector:
+            Element("body").select(selector)
+    except (TypeError, ValueError):
+        raise ValueError(f"must be a CSS selector such as 'main .post', not {value!r}") from None
+    return selector
+
+
 _LIMIT_READERS: dict[str, Callable[[Any], Any]] = {
     "delay": values.number(),
     "concurrency": values.whole_number(1),
@@ -145,4 +159,6 @@ _RULE_READERS = _LIMIT_READERS | {
     "timezone": _timezone,
     "no_guesses": read_guesses,
     "form_words": values.names,
+    "content": _selector,
+    "remove": _selector,
 }

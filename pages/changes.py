@@ -18,9 +18,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from scrapy_forager.pages import incidentals
+from scrapy_forager.pages.content.model import words_of
 from scrapy_forager.pages.document import Page
-from scrapy_forager.pages.kinds import Kind, words_of
-from scrapy_forager.pages.layout import fold
+from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.parsing import Element
 from scrapy_forager.pages.urls import resolve, site_of
 
@@ -138,7 +138,7 @@ def _named(page: Page) -> Iterator[tuple[Element, str]]:
         names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
         names += " ad" * any(element.attr(name) is not None for name in _AD_ATTRIBUTES)
         names += " ad" * incidentals.is_advertisement(element.attr("aria-label") or "")
-        words = words_of(names)
+        words = " ".join(words_of(names))
         if (_AD_OR_RELATED.search(words) or _COUNTER.search(words)) and not element.select_one("h1, main"):
             yield element, words
 
@@ -191,9 +191,8 @@ def _slots(page: Page) -> dict[str, bool]:
         for at in numbers
         if layout.unlinked[at] < layout.sizes[at] and lines[at].rstrip(".!»→ ").endswith(outside)
     }
-    slots = {
-        at for box in layout.boxes[Kind.ASIDE] for at in range(*box) if len(range(*box)) * 2 < len(lines)
-    }
+    slots = set((layout.within(Kind.ASIDE) & body.kept).nonzero()[0].tolist())
+    slots = slots if len(slots) * 2 < len(lines) else set()
     # The links of a listing are its text.
     is_listing = sum(len(lines[at]) for at in links) * 2 > len(page.text)
     slots |= set() if is_listing else links

@@ -10,8 +10,7 @@ from itertools import compress
 from scrapy_forager.pages.concealment import camouflaged, concealed
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
-from scrapy_forager.pages.kinds import Kind
-from scrapy_forager.pages.layout import fold
+from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
 from scrapy_forager.pages.urls import domain_of, host_of, origin_of
 
@@ -41,7 +40,7 @@ def cheat_in(page: Page) -> str | None:
 
 def _stuffing(page: Page) -> str | None:
     layout = page.body.layout
-    is_long = (layout.sizes >= _RUN_ON_LENGTH) & ~(layout.mostly_link | layout.mask(layout.boxes[Kind.CODE]))
+    is_long = (layout.sizes >= _RUN_ON_LENGTH) & ~(layout.mostly_link | layout.within(Kind.CODE))
     long = list(compress(layout.lines, is_long.tobytes()))
     run_on = set(filter(_runs_on, long))
     if found := _concealed_keywords(page, run_on):

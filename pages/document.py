@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import compress, islice
+from typing import Literal
 
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages import dates
-from scrapy_forager.pages.kinds import Kind
-from scrapy_forager.pages.layout import fold, lay_out
+from scrapy_forager.pages.content.elements import cut_to, links_in
+from scrapy_forager.pages.content.main_text import NO_SELECTORS, MainText, Selectors, main_text
+from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.lines import Line
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
-from scrapy_forager.pages.main_text import MainText, main_text
-from scrapy_forager.pages.parsing import Element, Namespace, Tree, parse_part
-from scrapy_forager.pages.rendering import TERM
+from scrapy_forager.pages.parsing import Element, Namespace, Text, Tree
 from scrapy_forager.pages.urls import Resolver
 
 MAX_BASE_LENGTH = 2083  # as Scrapy's URLLENGTH_LIMIT; each relative link repeats the base
@@ -25,8 +25,6 @@ MAX_REFRESHES = 100
 _MAX_OUTLINE_PARTS = 2_000
 _MAX_KEYWORDS_LENGTH = 500
 _MAX_PICTURES = 100
-_SHELL_LENGTH = 50
-_SCRIPT_WARNING_LENGTH = 400
 _SCRIPT_TYPE = re.compile(
     r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
 )
@@ -38,10 +36,12 @@ _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*")
 class Page:
     """What an HTML page says. Each part is worked out when first asked for, and leaves the tree as it was."""
 
-    def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
+    def __init__(self, html: str, url: str, encoding: str = "utf-8", selectors: Selectors = NO_SELECTORS) -> None:
         self.url = url
         self.html = html
         self.encoding = encoding
+        self.selectors = selectors
+        self._added: list[str] = []
 
     @lazy
     def excess(self) -> Reason | None:
@@ -62,29 +62,42 @@ class Page:
     @lazy
     def text(self) -> str:
         """The page's own text, a block a line."""
-        return "\n".join(filter(None, (part.text for part in self._parts)))
+        return "\n".join(self.body.lines + self._added)
 
     @lazy
     def lines(self) -> list[Line]:
         """The lines of the text, each with its place in the page's structure."""
-        return [line for part in self._parts for line in _placed(part) if line.text]
+        lines = [line for block in self._blocks() for line in block]
+        return lines + [Line(text, 0) for text in self._added]
 
     def drop(self, furniture: Callable[[Line], bool]) -> None:
-        """Cut these lines from the main content."""
-        parts = []
-        for part in self._parts:
-            stays = [not (line.text and furniture(line)) for line in _placed(part)]
-            kept = part.kept.copy()
-            kept[part.kept] = stays
-            parts.append(replace(part, kept=kept, lines=list(compress(part.lines, stays))))
-        self._parts, self.body = parts, parts[0]
-        for name in ("lines", "text", "prose", "headings"):
-            vars(self).pop(name, None)
+        """Cut these lines from the main content. A block of code goes only as a whole."""
+        kept = self.body.kept.copy()
+        kept[self.body.kept] = [any(line.text and not furniture(line) for line in b) for b in self._blocks()]
+        self.body = replace(self.body, kept=kept)
+        self._forget("lines", "text", "prose", "headings", "content_links")
 
     @lazy
     def prose(self) -> list[str]:
         """The lines of the text without the words of links."""
-        return [line for part in self._parts for line in part.prose]
+        return self.body.prose
+
+    def content(self) -> Element:
+        """A copy of the body, cut to the main content. Its addresses are as the page wrote them."""
+        content = cut_to(self.body.layout, self.body.kept)
+        content.extend(Element("p", children=[Text(block)]) for block in self._added)
+        return content
+
+    @lazy
+    def content_links(self) -> list[str]:
+        """The addresses that the main content links to, in order."""
+        targets = links_in(self.body.layout, self.body.kept)
+        return list(dict.fromkeys(filter(None, map(self._resolver.resolve, targets))))
+
+    @lazy
+    def page_type(self) -> Literal["content", "listing"]:
+        """A listing mainly leads to other pages, as an archive, a category or a search result does."""
+        return "listing" if self.body.is_listing else "content"
 
     @lazy
     def pictures(self) -> list[str]:
@@ -95,19 +108,7 @@ class Page:
     @lazy
     def body(self) -> MainText:
         """The layout of the body, and which of its lines are the page's own."""
-        bodies = self._tree.by_tag["body"]
-        return main_text(lay_out(bodies[0] if bodies else Element("body")), self.title)
-
-    @lazy
-    def _parts(self) -> list[MainText]:
-        if not self._tree.by_tag["noscript"] or len(text := self.body.text) > _SHELL_LENGTH:
-            return [self.body]
-        # Some sites serve their text in <noscript>, beside a shell for scripts to fill.
-        markup = "<br>".join(noscript.text for noscript in self._tree.by_tag["noscript"])
-        fallback = main_text(lay_out(parse_part(markup)), self.title)
-        return (
-            [self.body, fallback] if not text or len(fallback.text) > _SCRIPT_WARNING_LENGTH else [self.body]
-        )
+        return main_text(self._tree, self.title, self.selectors)
 
     @lazy
     def language(self) -> str | None:
@@ -145,10 +146,10 @@ class Page:
     @lazy
     def headings(self) -> list[str]:
         """The lines of the page's own text that are headings, or terms that it defines."""
-        layout, kept = self.body.layout, self.body.kept.tobytes()
-        boxes = sorted(layout.boxes[Kind.TITLE] + layout.boxes[Kind.HEADING] + layout.boxes[TERM])
-        lines = [layout.lines[at][:MAX_ANCHOR_LENGTH] for at, _ in boxes[:_MAX_OUTLINE_PARTS] if kept[at]]
-        return list(dict.fromkeys(lines))
+        layout = self.body.layout
+        named = self.body.kept & layout.within(Kind.TITLE | Kind.HEADING | Kind.TERM)
+        lines = islice(compress(layout.lines, named.tobytes()), _MAX_OUTLINE_PARTS)
+        return list(dict.fromkeys(line[:MAX_ANCHOR_LENGTH] for line in lines))
 
     @lazy
     def keywords(self) -> str:
@@ -202,9 +203,8 @@ class Page:
     def keep_in_text(self, blocks: Iterable[str]) -> None:
         """Add to `text` those of these blocks that it lacks: they are known to be the page's own."""
         present = "".join(self.text.split())
-        missing = [block for block in blocks if "".join(block.split()) not in present]
-        self.lines = self.lines + [Line(block, 0) for block in missing]
-        self.text = "\n".join(filter(None, [self.text, *missing]))
+        self._added += [block for block in blocks if "".join(block.split()) not in present]
+        self._forget("lines", "text")
 
     def select(self, selector: str) -> list[Element]:
         """The elements that match a CSS selector. They must not be altered."""
@@ -245,13 +245,19 @@ class Page:
                 links[relation].append(link)
         return links
 
+    def _blocks(self) -> list[list[Line]]:
+        """Each kept line of the layout. Only a block of code has several lines."""
+        layout = self.body.layout
+        blocks = zip(self.body.lines, layout.places[layout.owners[self.body.kept]].tolist(), strict=True)
+        return [[Line(text, place) for text in block.split("\n")] for block, place in blocks]
+
+    def _forget(self, *parts: str) -> None:
+        for part in parts:
+            vars(self).pop(part, None)
+
     def _addresses_of(self, links: Iterable[Element]) -> list[str]:
         hrefs = filter(None, (link.attr("href") for link in links))
         return list(filter(None, map(self._resolver.resolve, hrefs)))
-
-
-def _placed(part: MainText) -> list[Line]:
-    return list(map(Line, part.lines, compress(part.layout.places(), part.kept)))
 
 
 def _is_executed(script: Element) -> bool:

@@ -1,108 +1,206 @@
-"""A page's body as lines of text, and the boxes around them."""
+"""A page's body as lines of text, and the tree of boxes around them."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection
+from enum import IntFlag, auto
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.pages.kinds import BY_TAG, Kind
-from scrapy_forager.pages.lines import place_within
-from scrapy_forager.pages.parsing import Element, Node, Text
-from scrapy_forager.pages.rendering import LINK, TERM, UNREAD, Span, render
+from scrapy_forager.pages.lazy import lazy
+from scrapy_forager.pages.parsing import Element, Node
+from scrapy_forager.pages.rendering import CODE, HEADINGS, Rendering, fold, printable
 
-Box = tuple[int, int]  # a range of lines, the end excluded
-Mask = NDArray[np.bool_]  # a flag for each line
+__all__ = ["Kind", "Layout", "Mask", "Numbers", "fold", "innermost", "lay_out", "printable"]
 
-_TELLING = (*(kind for kind in Kind if kind is not Kind.PLAIN), TERM)
-_LABELS = (*_TELLING, Kind.PLAIN, LINK)
-_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
+Mask = NDArray[np.bool_]
+Numbers = NDArray[Any]
+
+
+class Kind(IntFlag):
+    """What HTML and ARIA say that a box is."""
+
+    MAIN = auto()
+    ARTICLE = auto()
+    SECTION = auto()
+    HEADER = auto()
+    NAV = auto()
+    FOOTER = auto()
+    ASIDE = auto()
+    DIALOG = auto()
+    FORM = auto()
+    FIGURE = auto()
+    QUOTE = auto()
+    TABLE = auto()
+    ITEM = auto()
+    TERM = auto()
+    PARAGRAPH = auto()
+    TITLE = auto()
+    HEADING = auto()
+    CODE = auto()
+    FOLDED = auto()
+    HIDDEN = auto()
+    CONTENTS = auto()
+    LIST = auto()
+
+
+_TAGS_AND_ROLES = {
+    Kind.MAIN: ("main",),
+    Kind.ARTICLE: ("article",),
+    Kind.SECTION: ("section", "note", "doc-footnote"),
+    Kind.HEADER: ("header", "banner"),
+    Kind.NAV: ("nav", "navigation", "menu", "menubar", "search", "toolbar"),
+    Kind.FOOTER: ("footer", "contentinfo"),
+    Kind.ASIDE: ("aside", "complementary"),
+    Kind.DIALOG: ("dialog", "alertdialog"),
+    Kind.FORM: ("form",),
+    Kind.FIGURE: ("figure",),
+    Kind.QUOTE: ("blockquote",),
+    Kind.TABLE: ("table",),
+    Kind.ITEM: ("li", "dd"),
+    Kind.LIST: ("ul", "ol", "dl"),
+    Kind.TERM: ("dt",),
+    Kind.PARAGRAPH: ("p",),
+    Kind.TITLE: HEADINGS[:1],
+    Kind.HEADING: HEADINGS[1:],
+    Kind.CODE: CODE,
+    Kind.FOLDED: ("details", "tabpanel"),
+    Kind.CONTENTS: ("doc-toc",),
+}
+_KINDS = {name: kind.value for kind, names in _TAGS_AND_ROLES.items() for name in names}
+# What DocBook, Docutils and Sphinx write for parts of a manual that HTML had no tag for.
+_CLASSES = {
+    **dict.fromkeys(("toc", "toctree-wrapper"), Kind.CONTENTS),
+    **dict.fromkeys(("section", "sect1", "chapter", "refsect1"), Kind.SECTION),
+}
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_UNNUMBERED = re.compile(r"(?<!\S)[^\s\d]+(?!\S)")
+_LONGEST_NAMES = 200  # the cut bounds the caches
 
 
 class Layout:
-    """The lines of a rendered text that are not empty, and the ranges of them that its spans cover."""
+    """The lines of a rendering, and those of its boxes that hold any. Outer boxes come first."""
 
-    def __init__(self, text: str, spans: list[Span], root: Element) -> None:
-        self._root = root
-        self._spans: dict[str, list[Span]] = {label: [] for label in _LABELS}
-        for span in spans:
-            self._spans[span[2]].append(span)
-        rendered = text.split("\n")
-        sizes = np.fromiter(map(len, rendered), np.int64, len(rendered))
-        self._filled = sizes.nonzero()[0]
-        self._without_links = _cut_out(text, self._spans[LINK]).split("\n")
-
-        self.text = text
-        self.lines = list(filter(None, rendered))
-        self.sizes = sizes[self._filled]  # of each line, in characters
-        # How many of those are outside links.
-        self.unlinked = np.fromiter(map(len, self._without_links), np.int64, len(rendered))[self._filled]
+    def __init__(self, rendering: Rendering) -> None:
+        self.rendering = rendering
+        self.lines = rendering.lines
+        self.sizes = np.fromiter(map(len, self.lines), np.int64)  # of each line, in characters
+        self.unlinked = np.fromiter(map(len, rendering.prose), np.int64)  # how many are outside links
         self.mostly_link: Mask = self.unlinked + self.unlinked < self.sizes
 
-        ends = self.sizes.cumsum() + self._filled
-        self._starts, self._ends = (ends - self.sizes).tolist(), ends.tolist()
-        self.boxes = {kind: self._boxes(self._spans[kind]) for kind in _TELLING}
+        firsts, stops = np.array(rendering.firsts), np.array(rendering.stops)
+        filled = firsts < stops
+        filled[0] = True
+        self._filled, numbers = filled.nonzero()[0], filled.cumsum() - 1
+        self.firsts, self.stops = firsts[filled], stops[filled]  # each box's range of lines
+        self.parents = numbers[np.array(rendering.parents)[filled]]
+        self.owners = numbers[rendering.owners]  # the innermost box of each line
+        self.elements = list(map(rendering.elements.__getitem__, self._filled.tolist()))
 
-    def plain_boxes(self, least: float) -> list[Box]:
-        """Those of at least so many characters. Most are small, and their lines are never looked up."""
-        return self._boxes([span for span in self._spans[Kind.PLAIN] if span[1] - span[0] >= least])
+    @lazy
+    def names(self) -> list[tuple[str, str]]:
+        """The tag and the class names of each box."""
+        return [(element.tag, (element.attr("class") or "")[:_LONGEST_NAMES]) for element in self.elements]
 
-    def places(self) -> list[int]:
-        """The place of each line's block, found by counting the characters that are not spaces."""
-        ends, places, count = [], [], 0
-        stack: list[tuple[Node, int]] = [(child, 0) for child in reversed(self._root.children)]
-        while stack:
-            node, place = stack.pop()
-            if isinstance(node, Text):
-                ends.append(count := count + len("".join(node.data.split())))
-                places.append(place)
-            elif isinstance(node, Element) and node.tag not in UNREAD:
-                if node.tag in BY_TAG or node.tag in ("h1", "li", "dd", "dt"):
-                    place = place_within(place, node.tag, node.attr("class") or "")
-                stack += [(child, place) for child in reversed(node.children)]
-        starts = np.cumsum([0, *(len("".join(line.split())) for line in self.lines)])[:-1].tolist()
-        return [places[min(bisect_right(ends, start), len(places) - 1)] for start in starts]
+    @lazy
+    def kinds(self) -> Numbers:
+        """Of each box."""
+        kinds = [_KINDS.get(tag, 0) | _kind_of_class(classes) for tag, classes in self.names]
+        for box, element in enumerate(self.elements):
+            if role := element.attr("role"):
+                kinds[box] = _KINDS.get(role, kinds[box])
+            if element.attr("hidden") is not None or _HIDDEN.search(element.attr("style") or ""):
+                # React streams a page's parts in hidden boxes, which its script then moves into place.
+                kinds[box] |= 0 if (element.attr("id") or "").startswith("S:") else Kind.HIDDEN.value
+        kinds[0] = 0
+        return np.array(kinds)
 
-    def mask(self, boxes: Iterable[Box]) -> Mask:
-        mask = np.zeros(len(self.lines), np.bool_)
-        for first, stop in boxes:
-            mask[first:stop] = True
-        return mask
+    @lazy
+    def line_kinds(self) -> Numbers:
+        """The kinds of all the boxes around each line."""
+        return self.inherited(self.kinds, np.bitwise_or)[self.owners]
 
-    def without_links(self, lines: Mask) -> list[str]:
-        return list(map(self._without_links.__getitem__, self._filled[lines].tolist()))
+    @lazy
+    def depths(self) -> Numbers:
+        return self.inherited(np.minimum(np.arange(len(self.parents)), 1), np.add)
 
-    def _boxes(self, spans: list[Span]) -> list[Box]:
-        if not spans:
-            return []
-        starts, ends = self._starts, self._ends
-        return [
-            (first, stop)
-            for start, end, _ in spans
-            if (first := bisect_right(ends, start)) < (stop := bisect_left(starts, end))
-        ]
+    @lazy
+    def places(self) -> Numbers:
+        """For each box, a digest of the tags and class names that lead to it."""
+        steps = np.array([0, *(_digest(*name) for name in self.names[1:])], np.int64)
+        return self.inherited(steps * (2 * self.depths + 1), np.add)
+
+    def within(self, kinds: Kind) -> Mask:
+        """Which lines stand in a box of any of these kinds."""
+        inside: Mask = self.line_kinds & kinds.value != 0
+        return inside
+
+    def are(self, kinds: Kind) -> Mask:
+        """Which boxes are of any of these kinds."""
+        found: Mask = self.kinds & kinds.value != 0
+        return found
+
+    def totals(self, by_line: Numbers) -> Numbers:
+        """The sum over the lines of each box, along the last axis."""
+        running = np.zeros((*by_line.shape[:-1], len(self.lines) + 1))
+        by_line.cumsum(-1, out=running[..., 1:])
+        return running.take(self.stops, -1) - running.take(self.firsts, -1)
+
+    def count(self, owners: list[int]) -> Numbers:
+        """How many of some things each box holds, given the rendering's box of each."""
+        found = np.sort(owners)
+        stops = np.array(self.rendering.box_stops)[self._filled]
+        return found.searchsorted(stops) - found.searchsorted(self._filled)
+
+    def inherited(self, by_box: Numbers, combine: np.ufunc) -> Numbers:
+        """Each box's value combined with those of all around it. The root's must be neutral."""
+        for ancestors in self._ancestors:
+            by_box = combine(by_box, by_box.take(ancestors, -1))
+        return by_box
+
+    def nearest(self, boxes: Mask) -> Numbers:
+        """For each line, the innermost of these boxes around it, or else the root."""
+        chosen = self.inherited(boxes * np.arange(boxes.shape[-1]), np.maximum)
+        return chosen.take(self.owners, -1)
+
+    def lines_of(self, boxes: Mask) -> Mask:
+        inside: Mask = self.inherited(boxes, np.logical_or)[self.owners]
+        return inside
+
+    def lines_in(self, box: int) -> Mask:
+        lines = np.zeros(len(self.lines), np.bool_)
+        lines[self.firsts[box] : self.stops[box]] = True
+        return lines
+
+    @lazy
+    def _ancestors(self) -> list[Numbers]:
+        """Each box's parent, its ancestor two levels up, four levels up, and so on."""
+        levels = [self.parents]
+        while levels[-1].any():
+            levels.append(levels[-1][levels[-1]])
+        return levels
 
 
-def fold(text: str) -> str:
-    """One line with single spaces, and nothing that could not be stored."""
-    return " ".join(printable(text).split())
+def lay_out(body: Element, skipped: Collection[Node] = ()) -> Layout:
+    return Layout(Rendering(body, skipped))
 
 
-def printable(text: str) -> str:
-    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
+@lru_cache(maxsize=8192)
+def _kind_of_class(classes: str) -> int:
+    return next((_CLASSES[name].value for name in classes.split() if name in _CLASSES), 0)
 
 
-def lay_out(body: Element) -> Layout:
-    return Layout(*render(body), body)
+def innermost(boxes: Mask) -> int:
+    """The last of these boxes, which lie within one another, or else the root."""
+    return int((boxes * np.arange(len(boxes))).max())
 
 
-def _cut_out(text: str, spans: list[Span]) -> str:
-    """The text without these spans, but with all its lines."""
-    pieces: list[str] = []
-    done = 0
-    for start, end, _ in sorted(spans):
-        if end > done:  # or else it lies within another
-            pieces += text[done:start], "\n" * text.count("\n", start if start > done else done, end)
-            done = end
-    return "".join([*pieces, text[done:]])
+@lru_cache(maxsize=8192)
+def _digest(tag: str, classes: str) -> int:
+    """Only the first name counts: later ones tell of a state or a subject, which vary from page to page."""
+    name = _UNNUMBERED.search(classes)
+    step = f"{tag}.{name[0] if name else ''}".encode(errors="replace")
+    return int.from_bytes(blake2b(step, digest_size=8).digest(), signed=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.visits import Reading
+from scrapy_forager.pages.content.main_text import NO_SELECTORS, Selectors
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.forms.paging import Turns
 from scrapy_forager.pages.forms.results import Results
@@ -34,6 +35,7 @@ class ParseJob:
     media_type: str | None = None  # HTML, XHTML or PDF; None for a file that is no page
     encoding: str = "utf-8"
     refresh_header: str | None = None
+    selectors: Selectors = NO_SELECTORS
     # The rest is for a page that may be stored.
     to_store: bool = False
     wants_anchors: bool = False

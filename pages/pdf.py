@@ -13,10 +13,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from scrapy_forager.model.reasons import Code, Reason
+from scrapy_forager.pages.content.main_text import MainText
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import fold, lay_out
 from scrapy_forager.pages.lazy import lazy
-from scrapy_forager.pages.main_text import MainText
 from scrapy_forager.pages.media import UnreadableError
 
 NEEDS_EXTRA = "PDFs are read only with the extra `pdf`: pip install 'scrapy-forager[pdf]'"
@@ -32,7 +32,7 @@ class PdfPage(Page):
     @lazy
     def body(self) -> MainText:
         layout = lay_out(self._tree.by_tag["body"][0])
-        return MainText(layout, ~layout.mask(()), list(layout.lines))
+        return MainText(layout, layout.sizes > 0)
 
 
 @cache

@@ -63,8 +63,8 @@ def _is_placeholder(page: Page) -> bool:
     if len(page.text) > _PLACEHOLDER_LENGTH or not page.has_scripts:
         return False
     shown = page.body.text
-    if not shown:
-        return bool(_SCRIPTS.search(page.text))  # it comes from <noscript>
+    if page.body.from_noscript:
+        return bool(_SCRIPTS.search(shown))
     if (page.body.layout.unlinked < page.body.layout.sizes)[page.body.kept].any():
         return False
     return bool(_LOADING.fullmatch(shown) or ("\n" not in shown and _ASKS_FOR_SCRIPTS.search(shown)))

@@ -1,103 +1,268 @@
-"""An element as text, a block a line, with the spans of its boxes and links.
+"""An element as text, a block a line, in one walk that leaves the tree as it was."""
 
-The parser renders the text and reports where each element lies in it, so Python never visits a text node.
-For that, each box takes the name of its kind, which also keeps the renderer from drawing bullets, indents and
-grids. The tree is edited in place and then restored, as that is cheaper than a copy.
-"""
+import re
+from collections.abc import Collection, Iterator
+from enum import IntEnum, auto
 
-from collections.abc import Callable
-from functools import partial
+from scrapy_forager.pages.notation import exponent, formula
+from scrapy_forager.pages.parsing import Element, Node, Text
 
-from scrapy_forager.pages.kinds import BY_TAG, Kind, kind_of
-from scrapy_forager.pages.parsing import Element, Text
-
-LINK = "a"
-TERM = "dt"  # such a box is found only for the page's outline, and has no say in what is kept
-
-Span = tuple[int, int, str]  # a range of characters, and its kind, or LINK or TERM
-
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+CODE = ("pre", "listing", "xmp", "plaintext")
 UNREAD = (
-    "script", "style", "noscript", "template", "title", "svg", "canvas", "audio", "video", "iframe",
-    "noframes", "noembed", "select", "datalist", "textarea", "rt", "rp",
+    "style", "noscript", "template", "title", "svg", "canvas", "audio", "video", "iframe", "noframes",
+    "noembed", "datalist", "rt", "rp",
 )  # fmt: skip
-_KINDS = tuple(kind.value for kind in Kind)
-_BLOCKS = frozenset({*_KINDS, "p", "li", "dd", "dt", "body"})
-_VISITED = (*UNREAD, *BY_TAG, "h1", "li", "dd", "dt")
-_LABELS = {"#href": [LINK], "button": [LINK], TERM: [TERM], **{kind: [kind] for kind in _KINDS}}
+FIELDS = ("input", "select", "textarea")
+_BLOCKS = (
+    "div", "section", "article", "form", "fieldset", "legend", "details", "summary", "center", "address",
+    "blockquote", "figure", "figcaption", "hgroup", "ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table",
+    "caption", "thead", "tbody", "tfoot", "td", "th", "p", "header", "nav", "footer", "dialog", "aside", "main",
+    "search", "body", *HEADINGS,
+)  # fmt: skip
+_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
+_NOT_IN_DATA = frozenset({"table", "form", "nav", *CODE, *HEADINGS})
+_LONGEST_CELL = 400  # characters, in a table without header cells
+_WIDEST_SPAN = 30
 
 
-def render(root: Element) -> tuple[str, list[Span]]:
-    edits = _Edits(root)
-    try:
-        edits.make()
-        return root.to_annotated_text(_LABELS)
-    finally:
-        edits.undo()
+class _Part(IntEnum):
+    BLOCK = auto()
+    CODE = auto()
+    ROW = auto()
+    LINK = auto()
+    BREAK = auto()
+    IMAGE = auto()
+    FIELD = auto()
+    EXPONENT = auto()
+    FORMULA = auto()
+    UNREAD = auto()
 
 
-class _Edits:
-    def __init__(self, root: Element) -> None:
-        self._root = root
-        self._old_tags: list[tuple[Element, str]] = []
-        self._undoings: list[Callable[[], object]] = []
+_BLOCK, _CODE, _ROW, _LINK, _BREAK, _IMAGE, _FIELD, _EXPONENT, _FORMULA, _UNREAD = _Part
+_PARTS = {
+    **dict.fromkeys(_BLOCKS, _BLOCK),
+    **dict.fromkeys(CODE, _CODE),
+    **dict.fromkeys(UNREAD, _UNREAD),
+    **dict.fromkeys(FIELDS, _FIELD),
+    **{"tr": _ROW, "a": _LINK, "button": _LINK, "br": _BREAK, "hr": _BREAK, "img": _IMAGE},
+    **{"sup": _EXPONENT, "math": _FORMULA, "script": _FORMULA},
+}
 
-    def make(self) -> None:
-        code, old_tags = [], self._old_tags
-        for element in list(self._root.iter_elements(_VISITED)):
-            tag = element.tag
-            if kind := BY_TAG.get(tag):
-                if element.attrs:
-                    kind = kind_of(element, kind)
-                if kind != tag and (tag != "p" or kind != "div"):  # a plain paragraph needs no span
-                    old_tags.append((element, tag))
-                    element.tag = kind
-                if kind == "pre":
-                    code.append(element)
-            elif tag not in _BLOCKS:
-                self._take_out(element)
-                continue
-            if element.parent.tag not in _BLOCKS:  # type: ignore[union-attr]
-                self._make_blocks_around(element)
-        self._break_lines(code)
 
-    def undo(self) -> None:
-        for undoing in reversed(self._undoings):
-            undoing()
-        for element, tag in self._old_tags:
-            try:
-                element.tag = tag
-            except ValueError:  # the parser makes names that it lets nobody give, as of `<b<i>`
-                element.tag = "span"
+def fold(text: str) -> str:
+    """One line with single spaces, and nothing that could not be stored."""
+    return " ".join(printable(text).split())
 
-    def _take_out(self, element: Element) -> None:
-        if following := element.next_sibling:
-            self._undoings.append(partial(following.insert_before, element))
-        elif isinstance(parent := element.parent, Element):
-            self._undoings.append(partial(parent.append, element))
-        element.extract()
 
-    def _make_blocks_around(self, block: Element) -> None:
-        """The renderer would run blocks together inside an inline element."""
-        for ancestor in block.ancestors:
-            if not isinstance(ancestor, Element) or ancestor.tag in _BLOCKS:
-                break
-            self._old_tags.append((ancestor, ancestor.tag))
-            ancestor.tag = Kind.PLAIN
-            if ancestor == self._root:
-                break
+def printable(text: str) -> str:
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
 
-    def _break_lines(self, code: list[Element]) -> None:
-        """Inside <pre>, the renderer ignores the breaks that markup makes."""
-        nested = set()
-        for block in code:
-            for inner in () if block in nested else list(block.iter_elements(("br", "div", "pre"))):
-                if inner.tag == "pre":
-                    nested.add(inner)
+
+class Rendering:
+    """The lines of an element, and its boxes in the order in which they open. The root is box 0.
+
+    A row of a data table is one line. So is a block of code, which keeps its own line breaks.
+    """
+
+    def __init__(self, root: Element, skipped: Collection[Node] = ()) -> None:
+        self.lines: list[str] = []
+        self.prose: list[str] = []  # each line without the words of links and buttons
+        self.owners: list[int] = []  # the box of each line
+        self.nodes: list[Node] = []  # all that gave text
+        self.node_ends: list[int] = []  # how many of those had been read at the end of each line
+        self.elements = [root]  # of each box
+        self.parents = [0]
+        self.firsts, self.stops = [0], [0]  # its range of lines
+        self.box_stops = [0]  # the first box after those within it
+        self.images: list[tuple[Element, int, int]] = []  # each with its box and the line at or after it
+        self.fields: list[int] = []  # the box of each field and button
+        self.rows: list[Element] = []  # of data tables
+        self.has_formulas = False
+        self.skipped = skipped
+        self._pieces: list[str] = []
+        self._unlinked: list[str] = []
+        self._headed: set[Node | None] = set()  # the tables that have shown a header cell
+        self._spanned: dict[Node | None, dict[int, int]] = {}  # the rows that a cell above still covers
+        self._walk(root)
+
+    def _walk(self, root: Element) -> None:
+        # This loop is most of a page's cost, hence the local names.
+        lines, pieces, unlinked, nodes = self.lines, self._pieces, self._unlinked, self.nodes
+        elements, parents, firsts, stops = self.elements, self.parents, self.firsts, self.stops
+        box_stops, skipped, end_line, part_of = self.box_stops, self.skipped, self._end_line, _PARTS.get
+        stack: list[tuple[Iterator[Node], _Part | None]] = []
+        children, box, links = iter(root), 0, 0
+        while True:
+            for node in children:
+                if type(node) is Text:
+                    text = node.data
+                    if (pieces or not text.isspace()) and not (skipped and node in skipped):
+                        pieces.append(text)
+                        nodes.append(node)
+                        if not links:
+                            unlinked.append(text)
                     continue
-                self._break_line(inner.insert_after)
-                if inner.tag == "div":
-                    self._break_line(inner.insert_before)
+                if type(node) is not Element:
+                    continue
+                if skipped and node in skipped:
+                    if part_of(node.tag) is _BLOCK:
+                        end_line(box)
+                    continue
+                if (part := part_of(node.tag)) is None:
+                    pass
+                elif part <= _ROW:
+                    if pieces:
+                        end_line(box)
+                    parents.append(box)
+                    box = len(elements)
+                    elements.append(node)
+                    firsts.append(len(lines))
+                    stops.append(0)
+                    box_stops.append(0)
+                    if part is _CODE:
+                        self._read_code(node, box)
+                        stack.append((children, part))
+                        children = iter(())
+                        break
+                elif part is _LINK:
+                    if node.attr("href") is not None:
+                        links += 1
+                    elif node.tag == "button":
+                        links += 1
+                        self.fields.append(box)
+                        if pieces:
+                            pieces.append(" ")
+                    else:
+                        part = None
+                elif self._read_whole(node, part, box, links):
+                    continue
+                else:
+                    part = None
+                stack.append((children, part))
+                children = iter(node)
+                break
+            else:
+                if not stack:
+                    break
+                children, part = stack.pop()
+                if part is _LINK:
+                    links -= 1
+                elif part:
+                    if pieces:
+                        end_line(box)
+                    if part is _ROW:
+                        self._join_cells(box)
+                    stops[box], box_stops[box] = len(lines), len(elements)
+                    box = parents[box]
+        end_line(0)
+        stops[0], box_stops[0] = len(lines), len(elements)
 
-    def _break_line(self, insert: Callable[[Text], None]) -> None:
-        insert(line_break := Text("\n"))
-        self._undoings.append(line_break.extract)
+    def _end_line(self, box: int) -> None:
+        pieces, unlinked = self._pieces, self._unlinked
+        line = " ".join("".join(pieces).split())
+        if line := line if line.isprintable() else fold(line):
+            prose = line if len(unlinked) == len(pieces) else fold("".join(unlinked)) if unlinked else ""
+            self._add_line(line, prose, box)
+        pieces.clear()
+        unlinked.clear()
+
+    def _add_line(self, line: str, prose: str, box: int) -> None:
+        self.lines.append(line)
+        self.prose.append(prose)
+        self.owners.append(box)
+        self.node_ends.append(len(self.nodes))
+
+    def _read_whole(self, element: Element, part: _Part, box: int, links: int) -> bool:
+        """Whether that was all, and the element's children are not to be read."""
+        text = None
+        if part is _IMAGE:
+            self.images.append((element, box, len(self.lines)))
+        elif part is _BREAK:
+            self._end_line(box)
+        elif part is _FIELD and element.attr("type") != "hidden":
+            self.fields.append(box)
+        elif part is _FORMULA:
+            text = formula(element)
+            self.has_formulas |= bool(text)
+        elif part is _EXPONENT and not (text := exponent(element, "".join(self._pieces[-1:]))):
+            return False
+        if text:
+            self._pieces.append(text)
+            self.nodes.append(element)
+            if not links:
+                self._unlinked.append(text)
+        return True
+
+    def _read_code(self, code: Element, box: int) -> None:
+        pieces: list[str] = []
+        stack: list[Node | None] = [code]  # None for the end of a block
+        while stack:
+            node = stack.pop()
+            if isinstance(node, Text):
+                pieces.append(node.data)
+                continue
+            part = _PARTS.get(node.tag) if isinstance(node, Element) else _UNREAD
+            is_block = part in (_BLOCK, _CODE, _ROW)
+            if part is _BREAK or ((node is None or is_block) and pieces and pieces[-1][-1:] != "\n"):
+                pieces.append("\n")
+            if isinstance(node, Element) and part not in (_UNREAD, _FORMULA, _FIELD):
+                is_read = node.tag != "button" and node not in self.skipped
+                stack += [*[None] * is_block, *reversed(list(node))] if is_read else []
+        if text := "\n".join(map(str.rstrip, printable("".join(pieces)).split("\n"))).strip("\n"):
+            self._add_line(text, text, box)
+
+    def _join_cells(self, row: int) -> None:
+        """Make one line of a row, unless its cells lay out a page."""
+        elements, lines, first = self.elements, self.lines, self.firsts[row]
+        inner = range(row + 1, len(elements))
+        if any(elements[box].tag in _NOT_IN_DATA for box in inner):
+            return
+        cells = [box for box in inner if self.parents[box] == row]
+        group = elements[row].parent
+        table = group and group.parent
+        if any(elements[cell].tag == "th" for cell in cells):
+            self._headed.add(table)
+        columns = self._columns(cells, self._spanned.setdefault(group, {}))
+        spans = [slice(0) if cell is None else slice(self.firsts[cell], self.stops[cell]) for cell in columns]
+        texts = [" ".join(lines[span]) for span in spans]
+        is_plain = len(lines) - first <= 2 * len(cells) and max(map(len, texts), default=0) <= _LONGEST_CELL
+        if len(columns) < 2 or not any(texts) or not (is_plain or table in self._headed):
+            return
+        texts = [
+            text or ("" if cell is None else _icon_in(elements[cell]))
+            for text, cell in zip(texts, columns, strict=True)
+        ]
+        line = fold(" | ".join(texts))
+        prose = line if self.prose[first:] == lines[first:] else fold(" ".join(self.prose[first:]))
+        del lines[first:], self.prose[first:], self.owners[first:], self.node_ends[first:]
+        self._add_line(line, prose, row)
+        self.firsts[row + 1 :] = self.stops[row + 1 :] = [first] * len(inner)
+        self.rows.append(elements[row])
+
+    def _columns(self, cells: list[int], covered: dict[int, int]) -> list[int | None]:
+        """The cell that begins in each column, or None where another spans it."""
+        columns: list[int | None] = []
+        for cell in cells:
+            while covered.get(len(columns)):
+                columns.append(None)
+            width, height = (_span(self.elements[cell], name) for name in ("colspan", "rowspan"))
+            if height > 1:
+                covered.update(dict.fromkeys(range(len(columns), len(columns) + width), height))
+            columns += [cell, *[None] * (width - 1 if len(cells) > 1 else 0)]
+        for column in list(covered):
+            covered[column] -= 1
+            if not covered[column]:
+                del covered[column]
+        return columns
+
+
+def _span(cell: Element, name: str) -> int:
+    value = cell.attr(name) or ""
+    return min(max(int(value[:4]), 1), _WIDEST_SPAN) if value.isdecimal() else 1
+
+
+def _icon_in(cell: Element) -> str:
+    """What a cell without text says by a picture, such as a tick."""
+    icon = cell.select_one("img[alt], [aria-label], [title]")
+    return "" if icon is None else icon.attr("alt") or icon.attr("aria-label") or icon.attr("title") or ""

@@ -17,6 +17,7 @@ from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import MAY_LIST, Fetch
+from scrapy_forager.pages.content.main_text import Selectors
 from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
@@ -92,9 +93,11 @@ class Decider:
         )
         may_list = not is_stored and may_be_listing(response.body, expected=bool(request.meta.get(MAY_LIST)))
         largest = min(request.meta.get("download_maxsize") or self._largest, LARGEST_SITEMAP)
+        rule = self._options.sites.rule_for(record.host)
         job = job_for(
             response,
             reads_pdf=response.status == 200,
+            selectors=Selectors(rule.content, rule.remove),
             to_store=True,
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),

@@ -1,0 +1,65 @@
+"""The fitted model. `benchmarks/fit_content.py` makes its file from the WCXB pages (CC-BY-4.0)."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+from io import BytesIO
+
+import numpy as np
+
+from scrapy_forager.pages.content.features import Features
+from scrapy_forager.pages.content.selection import Judgement
+from scrapy_forager.pages.layout import Numbers
+
+FILE = "model.npz"
+
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_BATCH = 16  # lines; BLAS would start threads for a larger product, and they cost more than they save
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """One hidden layer. The last row of each matrix is its bias."""
+
+    hidden: Numbers
+    output: Numbers
+
+    def __call__(self, inputs: Numbers) -> Numbers:
+        """A chance for each column of squashed features."""
+        width, count = inputs.shape
+        rows = np.zeros((count + -count % _BATCH, width), np.float32)
+        rows[:count] = inputs.T
+        sums = (rows.reshape(-1, _BATCH, width) @ self.hidden[:-1]) + self.hidden[-1]
+        scores = (np.maximum(sums, 0) @ self.output[:-1]).ravel()[:count] + self.output[-1]
+        chances: Numbers = 0.5 + 0.5 * np.tanh(scores / 2)
+        return chances
+
+
+class Model:
+    def __init__(self, arrays: Mapping[str, Numbers]) -> None:
+        self.lines, self.listing = (
+            Network(arrays[f"{name}_hidden"].astype(np.float32), arrays[f"{name}_output"].astype(np.float32))
+            for name in ("lines", "listing")
+        )
+        self._weights = dict(zip(arrays["words"].tolist(), arrays["weights"].tolist(), strict=True))
+        self._score = lru_cache(maxsize=8192)(self._score_of)
+
+    def judge(self, features: Features) -> Judgement:
+        scores = np.fromiter(map(self._score, features.names), np.float32)
+        return Judgement(self.lines(np.vstack([features.of_structure, features.of_names(scores)])), scores)
+
+    def _score_of(self, names: str) -> float:
+        known = [weight for weight in map(self._weights.get, words_of(names)) if weight is not None]
+        return float(sum(known) / max(len(known), 1) ** 0.5)
+
+
+@cache
+def fitted() -> Model:
+    return Model(np.load(BytesIO(files(__package__).joinpath(FILE).read_bytes())))
+
+
+def words_of(names: str) -> list[str]:
+    """Class names and ids as lower-case words: `side`, `bar` and `ad` for `sideBar_ad`."""
+    return list(dict.fromkeys(map(str.lower, _WORD.findall(names))))
