@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from zlib import crc32
 
 import numpy as np
+from main_text import articles
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 from scipy.special import expit
@@ -24,7 +25,7 @@ from scrapy_forager.pages.content import model
 from scrapy_forager.pages.content.declared import declared_types
 from scrapy_forager.pages.content.features import Features
 from scrapy_forager.pages.content.main_text import read_body
-from scrapy_forager.pages.content.selection import Judgement, select
+from scrapy_forager.pages.content.selection import is_listing, likeliest, select
 from scrapy_forager.pages.document import Page
 
 WCXB = Path(__file__).resolve().parents[2] / "shared" / "data" / "wcxb.tar.xz"
@@ -48,6 +49,13 @@ def wcxb():
         files = {Path(file.name).name: archive.extractfile(file).read() for file in archive if file.isfile()}
     labels = json.loads(files["labels.json"])
     return [(files[f"{name}.html"].decode(), label | {"id": name}) for name, label in labels.items()]
+
+
+def news():
+    return [
+        (html, {"id": url, "url": url, "type": "news", "main_content": body})
+        for html, url, body in articles()
+    ]
 
 
 def shares_in(truth, lines):
@@ -88,7 +96,9 @@ class Example:
 
         names, self.name_of_box = np.unique(self.features.names, return_inverse=True)
         self.name_words = list(map(model.words_of, names))
-        total, own = (np.bincount(self.name_of_box, self.layout.totals(weights * y)) for y in (1, self.shares))
+        total, own = (
+            np.bincount(self.name_of_box, self.layout.totals(weights * y)) for y in (1, self.shares)
+        )
         self.name_shares, self.name_weights = own / total, np.minimum(total, 0.1) ** 0.5
 
     def name_scores(self, weights):
@@ -114,7 +124,7 @@ def fit_names(examples):
     return dict(zip(vocabulary, lsqr(matrix, targets, damp=1.7, iter_lim=50)[0], strict=True))
 
 
-def fit_network(inputs, targets, weights, *, width=64, steps=2000, dropout=0.05, decay=1, batch=512):
+def fit_network(inputs, targets, weights, *, width=64, steps=2000, dropout=0.02, decay=2, batch=512):
     """AdamW on the cross-entropy, with dropout on the inputs."""
     random = np.random.default_rng(0)
     mean, spread = inputs.mean(0), inputs.std(0) + 0.05
@@ -130,7 +140,10 @@ def fit_network(inputs, targets, weights, *, width=64, steps=2000, dropout=0.05,
         seen = inputs[rows] * masks[random.integers(15 * batch) :][:batch]
         active = np.maximum(seen @ hidden, 0)
         errors = (expit(active @ output[:-1] + output[-1]) - targets[rows]) * weights[rows]
-        slopes = seen.T @ (errors[:, None] * output[:-1] * (active > 0)), np.append(errors @ active, errors.sum())
+        slopes = (
+            seen.T @ (errors[:, None] * output[:-1] * (active > 0)),
+            np.append(errors @ active, errors.sum()),
+        )
         for part, slope, (first, second) in zip((hidden, output), slopes, moments, strict=True):
             first += 0.1 * (slope - first)
             second += 0.01 * (slope * slope - second)
@@ -149,22 +162,24 @@ def fit_lines(examples, inputs):
 def split(examples, folds, salt=1):
     """For each fold, the examples of the other folds and its own. No domain is in both."""
     for fold in range(folds):
-        yield tuple([e for e in examples if (e.domain // salt % folds == fold) == own] for own in (False, True))
+        yield tuple(
+            [e for e in examples if (e.domain // salt % folds == fold) == own] for own in (False, True)
+        )
 
 
 def fit(examples):
     examples = [example for example in examples if example.layout.lines]
     # Names are all but learned by heart, so the network must see their scores on unseen domains.
-    inputs, scores = {}, {}
+    inputs = {}
     for others, own in split(examples, 5, salt=1000):
         weights = fit_names(others)
         for example in own:
-            features, scores[example] = example.features, example.name_scores(weights)
-            inputs[example] = np.vstack([features.of_structure, features.of_names(scores[example])])
+            features, scores = example.features, example.name_scores(weights)
+            inputs[example] = np.vstack([features.of_structure, features.of_names(scores)])
     lines = fit_lines(examples, map(inputs.get, examples))
-    pages = [e.features.of_page(select(e.features, Judgement(lines(inputs[e]), scores[e]))) for e in examples]
-    is_listing = np.array([example.type in LISTINGS for example in examples])
-    listing = fit_network(np.hstack(pages).T, is_listing, 1.0 + is_listing / 2, width=16, steps=400, decay=3)
+    pages = [e.features.of_page(likeliest(lines(inputs[e]), e.layout.sizes)) for e in examples]
+    lists = np.array([example.type in LISTINGS for example in examples])
+    listing = fit_network(np.hstack(pages).T, lists, 1.0 + lists / 2, width=16, steps=400, decay=3)
     weights = fit_names(examples)
     arrays = {"words": np.array(list(weights)), "weights": np.array(list(weights.values()), "f2")}
     for name, network in {"lines": lines, "listing": listing}.items():
@@ -177,14 +192,16 @@ def cross_validate(examples, folds):
     for others, own in split(examples, folds):
         fitted = model.Model(fit(others))
         for example in own:
-            text, is_listing = "", False
+            text, lists = "", False
             if example.layout.lines:
-                kept = select(example.features, fitted.judge(example.features))
-                text = "\n".join(line for line, stays in zip(example.layout.lines, kept, strict=True) if stays)
-                is_listing = fitted.listing(example.features.of_page(kept))[0] > 0.5
-            for group in ("all", example.type):
+                kept = select(example.features, fitted)
+                text = "\n".join(
+                    line for line, stays in zip(example.layout.lines, kept, strict=True) if stays
+                )
+                lists = kept.any() and is_listing(example.features, kept, fitted)
+            for group in ("news",) if example.type == "news" else ("all of WCXB", example.type):
                 scores[group].append(f1(text, example.truth))
-                listings[group].append(is_listing == (example.type in LISTINGS))
+                listings[group].append(lists == (example.type in LISTINGS))
     print(f"{'':14}{'pages':>6}{'F1':>7}{'page_type right':>17}")
     for group, values in sorted(scores.items()):
         print(f"{group:14}{len(values):6}{fmean(values):7.3f}{fmean(listings[group]):17.0%}")
@@ -194,7 +211,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folds", type=int, default=5, help="of the cross-validation; 0 for none")
     options = parser.parse_args()
-    examples = [Example(html, label) for html, label in wcxb()]
+    examples = [Example(html, label) for html, label in wcxb() + news()]
     np.savez_compressed(Path(model.__file__).with_name(model.FILE), **fit(examples))
     if options.folds:
         cross_validate(examples, options.folds)

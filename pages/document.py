@@ -36,7 +36,9 @@ _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*")
 class Page:
     """What an HTML page says. Each part is worked out when first asked for, and leaves the tree as it was."""
 
-    def __init__(self, html: str, url: str, encoding: str = "utf-8", selectors: Selectors = NO_SELECTORS) -> None:
+    def __init__(
+        self, html: str, url: str, encoding: str = "utf-8", selectors: Selectors = NO_SELECTORS
+    ) -> None:
         self.url = url
         self.html = html
         self.encoding = encoding

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from enum import IntFlag, auto
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -108,11 +109,13 @@ class Layout:
     @lazy
     def kinds(self) -> Numbers:
         """Of each box."""
-        kinds = [_KINDS.get(tag, 0) | _kind_of_class(classes) for tag, classes in self.names]
+        kinds = [kind for kind, _ in self._described]
         for box, element in enumerate(self.elements):
             if role := element.attr("role"):
                 kinds[box] = _KINDS.get(role, kinds[box])
-            if element.attr("hidden") is not None or _HIDDEN.search(element.attr("style") or ""):
+            if element.attr("hidden") is not None or (
+                (style := element.attr("style")) and _HIDDEN.search(style)
+            ):
                 # React streams a page's parts in hidden boxes, which its script then moves into place.
                 kinds[box] |= 0 if (element.attr("id") or "").startswith("S:") else Kind.HIDDEN.value
         kinds[0] = 0
@@ -130,7 +133,7 @@ class Layout:
     @lazy
     def places(self) -> Numbers:
         """For each box, a digest of the tags and class names that lead to it."""
-        steps = np.array([0, *(_digest(*name) for name in self.names[1:])], np.int64)
+        steps = np.array([0, *(digest for _, digest in self._described[1:])], np.int64)
         return self.inherited(steps * (2 * self.depths + 1), np.add)
 
     def within(self, kinds: Kind) -> Mask:
@@ -176,6 +179,10 @@ class Layout:
         return lines
 
     @lazy
+    def _described(self) -> list[tuple[int, int]]:
+        return list(starmap(_kind_and_digest, self.names))
+
+    @lazy
     def _ancestors(self) -> list[Numbers]:
         """Each box's parent, its ancestor two levels up, four levels up, and so on."""
         levels = [self.parents]
@@ -188,19 +195,15 @@ def lay_out(body: Element, skipped: Collection[Node] = ()) -> Layout:
     return Layout(Rendering(body, skipped))
 
 
-@lru_cache(maxsize=8192)
-def _kind_of_class(classes: str) -> int:
-    return next((_CLASSES[name].value for name in classes.split() if name in _CLASSES), 0)
-
-
 def innermost(boxes: Mask) -> int:
     """The last of these boxes, which lie within one another, or else the root."""
     return int((boxes * np.arange(len(boxes))).max())
 
 
 @lru_cache(maxsize=8192)
-def _digest(tag: str, classes: str) -> int:
-    """Only the first name counts: later ones tell of a state or a subject, which vary from page to page."""
+def _kind_and_digest(tag: str, classes: str) -> tuple[int, int]:
+    """Only the first name is digested: later ones tell of a state or a subject, which vary."""
     name = _UNNUMBERED.search(classes)
     step = f"{tag}.{name[0] if name else ''}".encode(errors="replace")
-    return int.from_bytes(blake2b(step, digest_size=8).digest(), signed=True)
+    kind = _KINDS.get(tag) or next((_CLASSES[c].value for c in classes.split() if c in _CLASSES), 0)
+    return kind, int.from_bytes(blake2b(step, digest_size=8).digest(), signed=True)

@@ -24,7 +24,9 @@ def exponent(sup: Element, before: str) -> str | None:
     if isinstance(inner, Element) and (inner.tag == "a" or len(inner) != 1 or isinstance(inner[0], Element)):
         return None
     text = sup.text.strip()
-    return f"^{text}" if _TERM.fullmatch(text) else f"^({text})" if _EXPRESSION.fullmatch(text[:100]) else None
+    return (
+        f"^{text}" if _TERM.fullmatch(text) else f"^({text})" if _EXPRESSION.fullmatch(text[:100]) else None
+    )
 
 
 def formula(element: Element) -> str:

@@ -45,14 +45,16 @@ _PARTS = {
     **dict.fromkeys(CODE, _CODE),
     **dict.fromkeys(UNREAD, _UNREAD),
     **dict.fromkeys(FIELDS, _FIELD),
-    **{"tr": _ROW, "a": _LINK, "button": _LINK, "br": _BREAK, "hr": _BREAK, "img": _IMAGE},
-    **{"sup": _EXPONENT, "math": _FORMULA, "script": _FORMULA},
+    "tr": _ROW, "a": _LINK, "button": _LINK, "br": _BREAK, "hr": _BREAK, "img": _IMAGE,
+    "sup": _EXPONENT, "math": _FORMULA, "script": _FORMULA,
 }
+_BREAK_CODE = ("br", "div", "p", "li", "tr", "button", "script", "style", "svg")
 
 
 def fold(text: str) -> str:
     """One line with single spaces, and nothing that could not be stored."""
-    return " ".join(printable(text).split())
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(printable(line).split())
 
 
 def printable(text: str) -> str:
@@ -160,8 +162,10 @@ class Rendering:
 
     def _end_line(self, box: int) -> None:
         pieces, unlinked = self._pieces, self._unlinked
-        line = " ".join("".join(pieces).split())
-        if line := line if line.isprintable() else fold(line):
+        line = "".join(pieces).strip()
+        if "  " in line or not line.isprintable():  # no space but the plain one is printable
+            line = fold(line)
+        if line:
             prose = line if len(unlinked) == len(pieces) else fold("".join(unlinked)) if unlinked else ""
             self._add_line(line, prose, box)
         pieces.clear()
@@ -195,6 +199,12 @@ class Rendering:
         return True
 
     def _read_code(self, code: Element, box: int) -> None:
+        is_plain = not self.skipped and next(code.iter_elements(_BREAK_CODE), None) is None
+        text = code.text if is_plain else self._code_with_breaks(code)
+        if text := "\n".join(map(str.rstrip, printable(text).split("\n"))).strip("\n"):
+            self._add_line(text, text, box)
+
+    def _code_with_breaks(self, code: Element) -> str:
         pieces: list[str] = []
         stack: list[Node | None] = [code]  # None for the end of a block
         while stack:
@@ -209,8 +219,7 @@ class Rendering:
             if isinstance(node, Element) and part not in (_UNREAD, _FORMULA, _FIELD):
                 is_read = node.tag != "button" and node not in self.skipped
                 stack += [*[None] * is_block, *reversed(list(node))] if is_read else []
-        if text := "\n".join(map(str.rstrip, printable("".join(pieces)).split("\n"))).strip("\n"):
-            self._add_line(text, text, box)
+        return "".join(pieces)
 
     def _join_cells(self, row: int) -> None:
         """Make one line of a row, unless its cells lay out a page."""

@@ -13,4 +13,6 @@ def declared_types(tree: Tree) -> list[bool]:
     data = "".join(
         script.text for script in tree.by_tag["script"] if script.attr("type") == "application/ld+json"
     )
-    return [name in stated for name in _OPEN_GRAPH] + [any(name in data for name in names) for names in _SCHEMA]
+    return [name in stated for name in _OPEN_GRAPH] + [
+        any(name in data for name in names) for names in _SCHEMA
+    ]

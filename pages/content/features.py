@@ -12,7 +12,7 @@ _LONGEST_TITLE = 1000
 _LONGEST_ID = 60
 _PRICE = re.compile(r"[$€£¥￥₽₹元円]")
 _FULL_STOPS = np.array([ord(mark) for mark in ".!?。！？।؟"])
-_KINDS = np.array([kind.value for kind in Kind ])[:, None]
+_KINDS = np.array([kind.value for kind in Kind])[:, None]
 # Each line is seen in the smallest boxes around it that hold so many lines, or such a share of the prose.
 _BOX_LINES = np.array([2, 5, 15])[:, None]
 _BOX_SHARES = np.array([0.1, 0.4])[:, None]
@@ -69,7 +69,9 @@ class Features:
         digits, commas, ends_sentence = self._characters()
         kinds = layout.line_kinds & _KINDS != 0
         is_heading = layout.within(Kind.HEADING | Kind.TITLE)
-        prices, headings, sentences = layout.totals(np.array([self.has_price, is_heading, ends_sentence * sizes]))
+        prices, headings, sentences = layout.totals(
+            np.array([self.has_price, is_heading, ends_sentence * sizes])
+        )
         images = self.images
         density = self.box_unlinked / self.box_sizes
         by_box = np.array([
@@ -133,11 +135,15 @@ class Features:
         headings = layout.within(Kind.HEADING | Kind.TITLE)
         # A listing's entries are alike, and each is named by a link. A thread's have their authors' names.
         names = layout.mostly_link & ~layout.within(Kind.NAV) & ~self.is_copy
-        counts = layout.totals(np.array([names & headings, names & (layout.sizes > _LABEL / 2), self.has_price]))
+        counts = layout.totals(
+            np.array([names & headings, names & (layout.sizes > _LABEL / 2), self.has_price])
+        )
         is_entry = (self.repeats > 1) & ~self.has_headline & (counts[1] + counts[0] > 0)
         entries = np.array([counts[0] == 1, counts[1] <= 2, counts[2] > 0, self.images > 0]) & is_entry
         in_entries = layout.inherited(entries, np.logical_or).take(layout.owners, 1)
-        shares = np.vstack([in_entries, layout.mostly_link, headings, layout.within(Kind.PARAGRAPH), self.has_price])
+        shares = np.vstack(
+            [in_entries, layout.mostly_link, headings, layout.within(Kind.PARAGRAPH), self.has_price]
+        )
         in_places = np.bincount(self._places, self.prose * kept)
         own = np.bincount(layout.parents[layout.owners], self.prose * kept)
         rows = [

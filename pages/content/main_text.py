@@ -11,12 +11,14 @@ import numpy as np
 from scrapy_forager.pages.content.declared import declared_types
 from scrapy_forager.pages.content.features import Features
 from scrapy_forager.pages.content.model import fitted
-from scrapy_forager.pages.content.selection import select
+from scrapy_forager.pages.content.plain import FRAME_NAME
+from scrapy_forager.pages.content.selection import is_listing, select
 from scrapy_forager.pages.layout import Kind, Layout, Mask, lay_out
 from scrapy_forager.pages.notation import DRAWN_FORMULAS
 from scrapy_forager.pages.parsing import Element, Node, Tree
 
 _SCRIPT_WARNING_LENGTH = 400
+_NOTICE_LENGTH = 400
 _MOST_JUDGED = 20_000  # lines; a longer page is a book or a table, and the model's arrays would be large
 
 
@@ -53,34 +55,33 @@ class MainText:
 
     @property
     def only_frame(self) -> bool:
-        """Whether menus and footers are all that the page has."""
+        """Whether menus, footers and notices are all that the page has."""
         layout = self.layout
         menus = layout.within(Kind.NAV | Kind.HEADER | Kind.ASIDE) & layout.mostly_link
-        return bool(layout.lines) and not (self.kept & ~menus & ~layout.within(Kind.FOOTER | Kind.DIALOG)).any()
+        own = self.kept & ~menus & ~layout.within(Kind.FOOTER | Kind.DIALOG)
+        if self.features and self.features.headline is None and layout.sizes @ own < _NOTICE_LENGTH:
+            own &= ~layout.lines_of((fitted().names(self.features) < FRAME_NAME) & (layout.depths > 0))
+        return bool(layout.lines) and not own.any()
 
     @property
     def is_listing(self) -> bool:
-        if self.features is None or not self.kept.any():
-            return False
-        return bool(fitted().listing(self.features.of_page(self.kept))[0] > 0.5)
+        return bool(self.features and self.kept.any() and is_listing(self.features, self.kept, fitted()))
 
 
 def main_text(tree: Tree, title: str, selectors: Selectors = NO_SELECTORS) -> MainText:
     layout, from_noscript = read_body(tree, selectors.remove)
     root = layout.elements[0]
-    kept = np.ones(len(layout.lines), np.bool_)
-    if selectors.content and (chosen := root.select(selectors.content)):
-        layout = lay_out(root, {*layout.rendering.skipped, *_all_but(chosen, root)})
-        kept = np.ones(len(layout.lines), np.bool_)
-    elif selectors.content and root.matches(selectors.content):
+    chosen = root.select(selectors.content) if selectors.content else []
+    if selectors.content and root.matches(selectors.content):
         chosen = [root]
-    else:
-        chosen = []
+    elif chosen:
+        layout = lay_out(root, {*layout.rendering.skipped, *_all_but(chosen, root)})
+    kept = np.ones(len(layout.lines), np.bool_)
     if not 0 < len(kept) <= _MOST_JUDGED:
         kept = kept if chosen else ~layout.within(Kind.NAV | Kind.FOOTER)
         return MainText(layout, kept, from_noscript=from_noscript)
     features = Features(layout, title, declared_types(tree))
-    kept = kept if chosen else select(features, fitted().judge(features))
+    kept = kept if chosen else select(features, fitted())
     return MainText(layout, kept, features, from_noscript)
 
 
@@ -91,6 +92,7 @@ def read_body(tree: Tree, remove: str = "") -> tuple[Layout, bool]:
     least = max(_SCRIPT_WARNING_LENGTH, layout.unlinked.sum() / 2) if layout.lines else 0
     if any(len(noscript.text) > least for noscript in tree.by_tag["noscript"]):
         opened = deepcopy(body)
+        opened.extend(deepcopy(early) for early in tree.by_tag["noscript"] if early.closest("head"))
         for noscript in opened.select("noscript"):
             if len(markup := noscript.text) > least:
                 noscript.tag = "div"
@@ -103,6 +105,8 @@ def read_body(tree: Tree, remove: str = "") -> tuple[Layout, bool]:
 
 def _lay_out(body: Element, remove: str) -> Layout:
     removed = body.select(remove) if remove else []
+    if body.has_class("mediawiki"):  # it writes "[edit]" into each heading
+        removed += body.select(".mw-editsection")
     layout = lay_out(body, set(removed))
     drawn = body.select(DRAWN_FORMULAS) if layout.rendering.has_formulas else []
     return lay_out(body, {*removed, *drawn}) if drawn else layout

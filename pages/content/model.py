@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 from io import BytesIO
+from math import sqrt
 
 import numpy as np
 
 from scrapy_forager.pages.content.features import Features
-from scrapy_forager.pages.content.selection import Judgement
 from scrapy_forager.pages.layout import Numbers
 
 FILE = "model.npz"
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_SHORTEST_HALF = 3
 _BATCH = 16  # lines; BLAS would start threads for a larger product, and they cost more than they save
 
 
@@ -43,16 +44,33 @@ class Model:
             Network(arrays[f"{name}_hidden"].astype(np.float32), arrays[f"{name}_output"].astype(np.float32))
             for name in ("lines", "listing")
         )
-        self._weights = dict(zip(arrays["words"].tolist(), arrays["weights"].tolist(), strict=True))
+        self._weights: dict[str, float] = dict(
+            zip(arrays["words"].tolist(), arrays["weights"].tolist(), strict=True)
+        )
+        self._weight = lru_cache(maxsize=8192)(self._weight_of)
         self._score = lru_cache(maxsize=8192)(self._score_of)
 
-    def judge(self, features: Features) -> Judgement:
-        scores = np.fromiter(map(self._score, features.names), np.float32)
-        return Judgement(self.lines(np.vstack([features.of_structure, features.of_names(scores)])), scores)
+    def names(self, features: Features) -> Numbers:
+        """What the names of each box say for it: below zero for frame."""
+        return np.fromiter(map(self._score, features.names), np.float32)
+
+    def chances(self, features: Features, names: Numbers) -> Numbers:
+        """That each line is content."""
+        return self.lines(np.vstack([features.of_structure, features.of_names(names)]))
 
     def _score_of(self, names: str) -> float:
-        known = [weight for weight in map(self._weights.get, words_of(names)) if weight is not None]
-        return float(sum(known) / max(len(known), 1) ** 0.5)
+        known = [weight for weight in map(self._weight, words_of(names)) if weight]
+        return sum(known) / sqrt(len(known) or 1)
+
+    def _weight_of(self, word: str) -> float:
+        """A word that it has not met may be two that it has, as `navfooter` is."""
+        weights = self._weights
+        if word in weights:
+            return weights[word]
+        halves = ((word[:at], word[at:]) for at in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1))
+        return next(
+            ((weights[a] + weights[b]) / sqrt(2) for a, b in halves if a in weights and b in weights), 0
+        )
 
 
 @cache

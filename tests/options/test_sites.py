@@ -100,3 +100,14 @@ def test_a_timezone_works_without_a_system_zone_database():
         zoneinfo.reset_tzpath()
     assert oslo.next_day(moment("2027-07-01T12:00+00:00")) == moment("2027-07-01T22:00+00:00")
     assert "tzdata" in base_install()
+
+
+def test_selectors_are_read():
+    found = rule(content="main .post", remove=[".ad", "#share"])
+    assert (found.content, found.remove) == ("main .post", ".ad, #share")
+
+
+@pytest.mark.parametrize("selector", ["div[", "//main", 3])
+def test_a_bad_selector_is_refused(selector):
+    with pytest.raises(ValueError, match=r"a\.test.*content.*must be a CSS selector"):
+        rule(content=selector)

@@ -1,11 +1,13 @@
 import gzip
 import json
 import re
+import tarfile
 from collections import Counter
 from statistics import fmean
 
 import pytest
 
+from scrapy_forager.pages.content.main_text import Selectors
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.limits import MAX_NESTING
 
@@ -36,7 +38,25 @@ RENDERING = {
     "spaces are folded": ("<p> a \n\t b&nbsp;&nbsp;c\u3000</p><p>&nbsp;</p>", "a b c"),
     "code keeps its lines": ("<pre>if a:\n    b<br>c</pre>", "if a:\n    b\nc"),
     "lists have no bullets": ("<ol><li>a<ul><li>b</ul></ol><dl><dt>c<dd>d</dl>", "a\nb\nc\nd"),
-    "cells stay apart": ("<table><tr><td>a<td>b<tr><td>c</table>", "a\nb\nc"),
+    "a row is a line": ("<table><tr><td>a<td>b<tr><td>c</table>", "a | b\nc"),
+    "empty cells keep their columns": ("<table><tr><td><td>a<td><td>b<td></table>", "| a | | b |"),
+    "spanned cells too": (
+        "<table><tr><td rowspan=2>a<td colspan=2>b<td>c<tr><td>d<td>e<td>f</table>",
+        "a | b | | c\n| d | e | f",
+    ),
+    "a cell's icon is read": ("<table><tr><td>Wifi<td><img alt=yes><td>✗</table>", "Wifi | yes | ✗"),
+    "a layout table has no rows": ("<table><tr><td><h2>a</h2><td>b</table>", "a\nb"),
+    "exponents": ("10<sup>6</sup> m<sup>-2</sup> 2<sup>n+1</sup>", "10^6 m^-2 2^(n+1)"),
+    "but not ordinals or footnotes": ("1<sup>st</sup> try<sup><a href=#n>[2]</a></sup>", "1st try[2]"),
+    "MathML": ("a <math><msup><mi>x</mi><mn>2</mn></msup><mo>=</mo><mn>4</mn></math>", "a x^2=4"),
+    "KaTeX once": (
+        "a <span class=katex><span class=katex-mathml><math><semantics><mi>x</mi>"
+        "<annotation encoding=application/x-tex>x_1</annotation></semantics></math></span>"
+        "<span class=katex-html>x1</span></span>",
+        "a x_1",
+    ),
+    "MathJax once": ("a <span class=MathJax_Preview>x1</span><script type=math/tex>x_1</script>", "a x_1"),
+    "code keeps its blank lines": ("<pre>  a\n\n\tb  c</pre>", "  a\n\n\tb  c"),
     "blocks in inline elements stay apart": ("<font><b><p>a</p>b</b></font>", "a\nb"),
     "scripts and controls are not text": ("a<script>b</script><style>c</style><select><option>d", "a"),
     "nothing unstorable": ("<p>a\0\ud800b</p><pre>c\udfff</pre>", "ab\nc"),
@@ -59,7 +79,7 @@ def test_rendering(body, expected):
 FRAMES = {
     "none": ARTICLE,
     "landmarks": f"<header>{MENU}</header><main>{ARTICLE}</main><aside>{ABOUT}</aside><footer>{ABOUT}",
-    "telling names": f"<div id=topNav>{MENU}</div>{ARTICLE}<div class=related>{LINKS}</div><p class=ad>Buy",
+    "telling names": f"<div id=topNav>{MENU}</div>{ARTICLE}<div class=related>{LINKS}</div>",
     "no telling names": f"<div>{MENU}</div><div><div>{ARTICLE}</div><div>{LINKS}</div></div><p>{ABOUT * 3}",
     "no boxes": f"<ul>{MENU}</ul>{ARTICLE}<ul>{LINKS}</ul><p>© 2020 Coast Post",
     "the site's name in h1": f"<div><h1>Coast Post</h1>{MENU}</div><div><h2>{HEADLINE}</h2>{STORY}</div>",
@@ -69,9 +89,9 @@ FRAMES = {
     ),
     "a bold headline under a logo": f"<h1>CP</h1><div><b>{HEADLINE}</b>{STORY}</div><div>{ABOUT}</div>",
     "a headline over columns": f"<h1>{HEADLINE}</h1><div>{MENU}</div><div>{STORY}</div><div>{LINKS}</div>",
-    "the headline in a header": f"<article><header><h1>{HEADLINE}</h1>Share</header>{STORY}</article>",
+    "the headline in a header": f"<article><header><h1>{HEADLINE}</h1><nav>Share</nav></header>{STORY}</article>",
     "comments longer than the article": f"{ARTICLE}<div id=comments>{f'<p>{ABOUT}' * 30}</div>",
-    "hidden text": f"{ARTICLE}<div style='display: none'>{ABOUT}</div><p hidden>{ABOUT}",
+    "a hidden copy": f"{ARTICLE}<div style='display: none'>{STORY}</div>",
     "one form": f"<form><nav>{MENU}</nav>{ARTICLE}<footer>{ABOUT}</footer></form>",
     "a wrapper named like a sidebar": f"<ul>{MENU}</ul><div class=sidebar-layout>{ARTICLE}</div>",
     "a wrapper named like comments": f"<div class=comments-page>{ARTICLE}</div><div>{ABOUT}</div>",
@@ -87,7 +107,7 @@ def test_an_article_reads_the_same_in_any_frame(body):
 
 # What the page holds between its navigation and its footer, and the lines of it that are its own.
 OWN_TEXT = {
-    "all in a table": ("<table><tr><td>Oslo<td>12<tr><td>Bergen<td>9</table>", ["Oslo", "12", "Bergen", "9"]),
+    "all in a table": ("<table><tr><td>Oslo<td>12<tr><td>Bergen<td>9</table>", ["Oslo | 12", "Bergen | 9"]),
     "all in an aside": (f"<aside>{STORY}</aside>", PARAGRAPHS),
     "one line in an aside": (f"<aside>{NOTICE}</aside>", [NOTICE]),
     "an aside beside a bare headline": (
@@ -95,7 +115,6 @@ OWN_TEXT = {
         ["Ferry", *PARAGRAPHS],
     ),
     "one line beside a cookie notice": (f"<div id=cookie-bar>{COOKIES}</div><p>{NOTICE}", [NOTICE]),
-    "one line beside an unnamed cookie notice": (f"<div>{COOKIES}</div><p>{NOTICE}", [NOTICE]),
     "Chinese in divs": ("".join(f"<div>{line}</div>" for line in CHINESE), CHINESE),
     "a misnamed wrapper without a headline": (f"<div class=comment-page>{STORY}</div>", PARAGRAPHS),
     "a listing": (f"<h1>News</h1><ul>{LINKS}</ul>", ["News", *TEASERS]),
@@ -160,13 +179,130 @@ def test_a_short_notice_survives_a_long_unnamed_template(body):
     assert NOTICE in text_of(body)
 
 
-DEEP = {
-    "blocks": "<div>",
-    "formatting": "<b>",
-    "frame": "<div class=sidebar>",
-    "blocks in inline elements": "<span><section id=a>",
-    "tables": "<table><td>",
+FACT = "Die Teilnehmer wurden vorab schriftlich über alle Risiken der Studie aufgeklärt"
+IDS = ("recommendations", "informed-consent", "social-security", "related-work", "share-capital", "comments")
+CLASSES = ("food-menu", "bio", "credit-terms", "sq-ft", "cookie-recipe", "sidebar-note", "promo-rules")
+# Each holds FACT so many times.
+INSIDE = {
+    **{f"the id {name}": (f"<section id={name}><h2>Teil</h2><p>{FACT}.</section>", 1) for name in IDS},
+    **{f"the class {name}": (f"<div class={name}><p>{FACT}.</div>", 1) for name in CLASSES},
+    "classifieds": (
+        "".join(f"<div class=ad-item><h3>Rad {n}</h3><p>{FACT} {n}.</div>" for n in range(10)),
+        10,
+    ),
+    "tabs": (f"<div class=tab>{FACT}.</div><div class=tab style=display:none>{FACT}!</div>", 2),
+    "folded answers": ("".join(f"<h3>Frage {n}?</h3><div hidden>{FACT} {n}.</div>" for n in range(3)), 3),
+    "a table": (f"<table><tr><th>Was<th>Wann<tr><td>{FACT}<td></table>", 1),
+    "code": (f"<pre># {FACT}</pre>", 1),
 }
+COLUMNS = "".join(f"<div class={name}><h4>More</h4><ul>{MENU}</ul></div>" for name in "abcdefghijkl")
+AROUND = {
+    "a plain page": f"<nav>{MENU}</nav><main>{{}}</main><footer>{ABOUT}</footer>",
+    "one without landmarks": f"<ul>{MENU}</ul><div>{{}}</div><div class=footer>{ABOUT}</div>",
+    "an elaborate one": f"<header>{COLUMNS}</header><div class=post>{{}}</div><div class=end>{COLUMNS}</div>",
+}
+
+
+@pytest.mark.parametrize("frame", AROUND.values(), ids=AROUND)
+@pytest.mark.parametrize(("part", "times"), INSIDE.values(), ids=INSIDE)
+def test_inside_the_content_a_name_alone_cuts_nothing(frame, part, times):
+    text = text_of(frame.format(ARTICLE + part))
+    assert (text.count(FACT), PARAGRAPHS[0] in text, "Sport" in text) == (times, True, False)
+
+
+POSTS = "".join(
+    f"<div class=comment><div class=comment-meta><a href=/u/{n}>user{n}</a></div><p>{FACT} {n}.</div>"
+    for n in range(6)
+)
+THREAD = f"<h1>{HEADLINE}</h1><div id=comments>{POSTS}</div>"
+PRODUCT = (
+    f"<h1>{HEADLINE}</h1><div class=buy><p>€ 19.90</p><button disabled>Ausverkauft</button></div>{STORY}"
+)
+ARCHIVE = "<h1>May</h1>" + "".join(
+    f"<article><h2><a href=/{n}>{TEASERS[n]}</a></h2><p>{PARAGRAPHS[n]}</article>" for n in range(5)
+)
+KINDS = {
+    "an article": (ARTICLE, PARAGRAPHS, "content"),
+    "a thread": (THREAD, [f"{FACT} {n}." for n in range(6)], "content"),
+    "a product": (PRODUCT, ["€ 19.90", "Ausverkauft"], "content"),
+    "an archive": (ARCHIVE, [*TEASERS[:5], *PARAGRAPHS], "listing"),
+    "a list of links": (f"<h1>News</h1><ul>{LINKS}</ul>", TEASERS, "listing"),
+    "two sentences": (f"<h1>Closed</h1><p>{NOTICE}<p>Sorry.", [NOTICE, "Sorry."], "content"),
+}
+
+
+@pytest.mark.parametrize("frame", AROUND.values(), ids=AROUND)
+@pytest.mark.parametrize(("body", "lines", "page_type"), KINDS.values(), ids=KINDS)
+def test_each_kind_of_page(frame, body, lines, page_type):
+    page = Page(frame.format(body), "http://site.test/")
+    assert ([line for line in lines if line not in page.text.split("\n")], page.page_type) == ([], page_type)
+
+
+def test_a_streamed_body_is_read():
+    assert text_of(f"<nav>{MENU}</nav><main></main><div hidden id=S:0>{ARTICLE}</div>").endswith(
+        PARAGRAPHS[4]
+    )
+
+
+SELECTORS = {
+    "content": (Selectors("#b, nav b"), "x\nb\nc"),
+    "content within content": (Selectors("#b, #b p"), "b\nc"),
+    "remove": (Selectors(remove="#b i"), "a\nb"),
+    "both": (Selectors("#b", "i"), "b"),
+    "content that matches nothing": (Selectors("#none"), "a\nb\nc"),
+}
+
+
+@pytest.mark.parametrize(("selectors", "expected"), SELECTORS.values(), ids=SELECTORS)
+def test_a_user_decides(selectors, expected):
+    html = "<nav><b>x</b> y</nav>a<div id=b><p>b</p><i>c</i></div>"
+    assert Page(html, "http://site.test/", selectors=selectors).text == expected
+
+
+def test_the_content_makes_markdown():
+    page = Page(
+        f"<nav><img src=/logo.png>{MENU}</nav><main><h1>Ferry</h1><p>See <a href=/map>the map</a>.</p>"
+        "<img src=/boat.png alt=Boat><ul><li>one<li>two</ul><p>Print this</p><script>x</script>"
+        "<table><tr><th>A<th>B<tr><td><td>2</table><pre><code class=language-py>a\n\n  b</code></pre></main>",
+        "http://site.test/",
+    )
+    page.drop(lambda line: line.text in ("Print this", "a"))
+    assert page.content().to_markdown().split("\n\n") == [
+        "# Ferry",
+        "See [the map](/map).",
+        "![Boat](/boat.png)",
+        "- one\n- two",
+        "| A | B |\n| --- | --- |\n|  | 2 |",
+        "```py\na",
+        "  b\n```",
+    ]
+    assert page.content_links == ["http://site.test/map"]
+    assert "\n".join(line.text for line in page.lines) == page.text
+    assert page.select("nav, script")[1:]  # the page's own tree is whole
+
+
+def test_a_place_is_the_same_on_another_page():
+    first, second = (
+        Page(f"<div class='post-{n} post {tag}' id=p{n}>{'<p>a' * n}</div><p>b", "http://site.test/").lines
+        for n, tag in ((1, "news"), (2, "sport"))
+    )
+    assert first[0].place == second[1].place != first[-1].place == second[-1].place
+
+
+def test_real_threads_and_streamed_bodies(shared_data):
+    names = ("0543", "0544", "1658", "0502", "0620", "2838")
+    wanted = {"labels.json", *(f"{name}.html" for name in names)}
+    with tarfile.open(shared_data / "wcxb.tar.xz") as archive:
+        members = ((member.name.rpartition("/")[2], member) for member in archive)
+        files = {
+            name: archive.extractfile(member).read().decode() for name, member in members if name in wanted
+        }
+    labels, recalls = json.loads(files["labels.json"]), {}
+    for name in names:
+        texts = Page(files[f"{name}.html"], "http://site.test/").text, labels[name]["main_content"]
+        found, truth = (Counter(re.findall(r"\w+", text)) for text in texts)
+        recalls[name] = (found & truth).total() / truth.total()
+    assert min(recalls.values()) > 0.6, recalls
 
 
 DEEP = {
@@ -198,5 +334,5 @@ def test_real_articles(shared_data):
         precisions.append((found & wanted).total() / found.total())
         recalls.append((found & wanted).total() / wanted.total())
     precision, recall = fmean(precisions), fmean(recalls)
-    assert recall >= 0.96
-    assert 2 * precision * recall / (precision + recall) >= 0.90
+    assert recall >= 0.985
+    assert 2 * precision * recall / (precision + recall) >= 0.945
