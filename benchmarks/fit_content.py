@@ -145,10 +145,10 @@ def fit_network(inputs, targets, weights, *, width=64, steps=2000, dropout=0.02,
             np.append(errors @ active, errors.sum()),
         )
         for part, slope, (first, second) in zip((hidden, output), slopes, moments, strict=True):
-            first += 0.1 * (slope - first)
-            second += 0.01 * (slope * slope - second)
+            first[:] += 0.1 * (slope - first)
+            second[:] += 0.01 * (slope * slope - second)
             change = first / (np.sqrt(second / (1 - 0.99**step)) + 1e-8) + decay * part
-            part -= 0.005 * (1 - step / steps) * change
+            part[:] -= 0.005 * (1 - step / steps) * change
     scaled = hidden[:-1] / spread[:, None]
     return model.Network(np.vstack([scaled, hidden[-1] - mean @ scaled]), output)
 

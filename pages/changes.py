@@ -18,7 +18,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from scrapy_forager.pages import incidentals
-from scrapy_forager.pages.content.model import words_of
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.parsing import Element
@@ -138,7 +137,7 @@ def _named(page: Page) -> Iterator[tuple[Element, str]]:
         names = " ".join(element.attr(name) or "" for name in ("class", "id", "rel"))
         names += " ad" * any(element.attr(name) is not None for name in _AD_ATTRIBUTES)
         names += " ad" * incidentals.is_advertisement(element.attr("aria-label") or "")
-        words = " ".join(words_of(names))
+        words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", names)).lower()
         if (_AD_OR_RELATED.search(words) or _COUNTER.search(words)) and not element.select_one("h1, main"):
             yield element, words
 

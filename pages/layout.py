@@ -124,7 +124,8 @@ class Layout:
     @lazy
     def line_kinds(self) -> Numbers:
         """The kinds of all the boxes around each line."""
-        return self.inherited(self.kinds, np.bitwise_or)[self.owners]
+        kinds: Numbers = self.inherited(self.kinds, np.bitwise_or)[self.owners]
+        return kinds
 
     @lazy
     def depths(self) -> Numbers:
@@ -167,7 +168,7 @@ class Layout:
     def nearest(self, boxes: Mask) -> Numbers:
         """For each line, the innermost of these boxes around it, or else the root."""
         chosen = self.inherited(boxes * np.arange(boxes.shape[-1]), np.maximum)
-        return chosen.take(self.owners, -1)
+        return np.asarray(chosen.take(self.owners, -1))
 
     def lines_of(self, boxes: Mask) -> Mask:
         inside: Mask = self.inherited(boxes, np.logical_or)[self.owners]

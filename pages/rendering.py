@@ -16,9 +16,9 @@ UNREAD = (
 FIELDS = ("input", "select", "textarea")
 _BLOCKS = (
     "div", "section", "article", "form", "fieldset", "legend", "details", "summary", "center", "address",
-    "blockquote", "figure", "figcaption", "hgroup", "ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table",
-    "caption", "thead", "tbody", "tfoot", "td", "th", "p", "header", "nav", "footer", "dialog", "aside", "main",
-    "search", "body", *HEADINGS,
+    "blockquote", "figure", "figcaption", "hgroup", "ul", "ol", "li", "dl", "dt", "dd", "dir", "menu",
+    "table", "caption", "thead", "tbody", "tfoot", "td", "th", "p", "header", "nav", "footer", "dialog",
+    "aside", "main", "search", "body", *HEADINGS,
 )  # fmt: skip
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
 _NOT_IN_DATA = frozenset({"table", "form", "nav", *CODE, *HEADINGS})
@@ -45,8 +45,15 @@ _PARTS = {
     **dict.fromkeys(CODE, _CODE),
     **dict.fromkeys(UNREAD, _UNREAD),
     **dict.fromkeys(FIELDS, _FIELD),
-    "tr": _ROW, "a": _LINK, "button": _LINK, "br": _BREAK, "hr": _BREAK, "img": _IMAGE,
-    "sup": _EXPONENT, "math": _FORMULA, "script": _FORMULA,
+    "tr": _ROW,
+    "a": _LINK,
+    "button": _LINK,
+    "br": _BREAK,
+    "hr": _BREAK,
+    "img": _IMAGE,
+    "sup": _EXPONENT,
+    "math": _FORMULA,
+    "script": _FORMULA,
 }
 _BREAK_CODE = ("br", "div", "p", "li", "tr", "button", "script", "style", "svg")
 

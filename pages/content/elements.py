@@ -52,7 +52,8 @@ def _outside(layout: Layout, kept: Mask) -> list[Node]:
     nodes += [layout.elements[box] for box in (~holds & holds[layout.parents]).nonzero()[0]]
     in_data = set(rendering.rows)
     first, last = kept.nonzero()[0][[0, -1]]
-    for image, box, at in rendering.images:
+    for image, owner, at in rendering.images:
+        box = owner
         while box and rendering.firsts[box] == rendering.stops[box]:
             box = rendering.parents[box]
         # It stays beside a line of its box that stays, unless that box also holds the frame on that side.

@@ -99,8 +99,9 @@ class Features:
             place_lines, place_sizes / place_lines, place_prose[places] / prose.sum(),
             np.bincount(places, unlinked)[places] / place_sizes,
             own_prose[layout.parents[layout.owners]] / prose.sum(),
-            self.repeats[entries], self._lengths[entries], density[entries], prices[entries], headings[entries],
-            images[entries], np.bincount(self._groups, self._shares)[self._groups[entries]],
+            self.repeats[entries], self._lengths[entries], density[entries], prices[entries],
+            headings[entries], images[entries],
+            np.bincount(self._groups, self._shares)[self._groups[entries]],
         ]  # fmt: skip
         around_sizes = self._around(sizes)
         return _stacked(

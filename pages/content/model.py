@@ -79,5 +79,5 @@ def fitted() -> Model:
 
 
 def words_of(names: str) -> list[str]:
-    """Class names and ids as lower-case words: `side`, `bar` and `ad` for `sideBar_ad`."""
-    return list(dict.fromkeys(map(str.lower, _WORD.findall(names))))
+    """Class names and ids as lower-case words in the singular: `side`, `bar` and `ad` for `sideBar_ads`."""
+    return list(dict.fromkeys([word.lower().removesuffix("s") for word in _WORD.findall(names)]))

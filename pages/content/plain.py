@@ -47,7 +47,8 @@ class PlainPage:
         if is_declared.any():
             own &= layout.lines_in(int(is_declared.argmax()))
             menus = is_named & self._is_links & (shares < _MOST) & (self._features.repeats < _SEVERAL)
-            return own & ~(layout.lines_of(menus) & self._links)
+            own[layout.lines_of(menus) & self._links] = False
+            return own
         return self._without_surroundings(self._without_named(own, is_named))
 
     def _landmarks(self) -> Mask:
@@ -66,7 +67,7 @@ class PlainPage:
         return frame
 
     def _without_named(self, own: Mask, is_named: Mask) -> Mask:
-        """Names count at the edges of a page. Several boxes alike are posts or offers, whatever their name."""
+        """Names count at a page's edges. Several boxes alike are posts or offers, whatever their name."""
         layout = self._layout
         is_entry = (self._features.repeats >= _SEVERAL) & self._has_lines
         in_entry = layout.inherited(is_entry, np.logical_or) & ~(is_entry & self._is_links)
@@ -102,4 +103,5 @@ class PlainPage:
 
 def _amid(lines: Mask) -> Mask:
     """The lines from the first of these to the last."""
-    return np.logical_or.accumulate(lines) & np.logical_or.accumulate(lines[::-1])[::-1]
+    between: Mask = np.logical_or.accumulate(lines) & np.logical_or.accumulate(lines[::-1])[::-1]
+    return between

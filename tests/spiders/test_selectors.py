@@ -1,6 +1,6 @@
 """`content` and `remove` of FORAGER_SITES, through a crawl."""
 
-HTML = "<title>Tides</title><p>Outside</p><div id=own><p>High water at noon.</p><p class=plug>Buy a boat.</p></div>"
+HTML = "<p>Outside</p><div id=own><p>High water at noon.</p><p class=plug>Buy a boat.</p></div>"
 
 
 def test_a_site_is_read_by_its_selectors(serve, project):

@@ -89,7 +89,9 @@ FRAMES = {
     ),
     "a bold headline under a logo": f"<h1>CP</h1><div><b>{HEADLINE}</b>{STORY}</div><div>{ABOUT}</div>",
     "a headline over columns": f"<h1>{HEADLINE}</h1><div>{MENU}</div><div>{STORY}</div><div>{LINKS}</div>",
-    "the headline in a header": f"<article><header><h1>{HEADLINE}</h1><nav>Share</nav></header>{STORY}</article>",
+    "the headline in a header": (
+        f"<article><header><h1>{HEADLINE}</h1><nav>Share</nav></header>{STORY}</article>"
+    ),
     "comments longer than the article": f"{ARTICLE}<div id=comments>{f'<p>{ABOUT}' * 30}</div>",
     "a hidden copy": f"{ARTICLE}<div style='display: none'>{STORY}</div>",
     "one form": f"<form><nav>{MENU}</nav>{ARTICLE}<footer>{ABOUT}</footer></form>",
