@@ -98,7 +98,8 @@ class PlainPage:
         stray = layout.lines_of(is_menu) & ~_amid(
             own & ~links & ~self._is_headline & (words >= _PARAGRAPH / 2)
         )
-        return own & ~(links & (stray | ~content) & ~in_section & ~is_button)
+        kept: Mask = own & ~(links & (stray | ~content) & ~in_section & ~is_button)
+        return kept
 
 
 def _amid(lines: Mask) -> Mask:
