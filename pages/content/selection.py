@@ -27,6 +27,8 @@ _LANDMARKS = Kind.NAV | Kind.FOOTER | Kind.DIALOG
 
 
 def select(features: Features, model: Model) -> Mask:
+    if (sections := _sections_of_manual(features)) is not None:
+        return sections
     layout, names = features.layout, model.names(features)
     if features.variety <= _PLAIN_PLACES:
         kept = PlainPage(features, names).own_lines()
@@ -49,6 +51,20 @@ def likeliest(chances: Numbers, sizes: Numbers) -> Mask:
     found = (chances * sizes)[order].cumsum()
     likely: Mask = chances >= (found / (sizes[order].cumsum() + found[-1])).max()
     return likely
+
+
+def _sections_of_manual(features: Features) -> Mask | None:
+    """Sphinx puts a document in sections whose headings link to them. Such a page needs no guess."""
+    layout = features.layout
+    sections = layout.are(Kind.SECTION)
+    if features.headline is None or not (headed := sections & features.has_headline).any():
+        return None
+    first = int(headed.argmax())
+    headline = layout.elements[layout.owners[features.headline]]
+    target = f"#{layout.elements[first].attr('id')}"
+    if all(link.attr("href") != target for link in headline.iter_elements("a")):
+        return None
+    return layout.lines_of(sections & (layout.parents == layout.parents[first]))
 
 
 def _rest_of_body(features: Features, kept: Mask) -> Mask:

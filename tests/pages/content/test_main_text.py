@@ -155,6 +155,11 @@ OWN_TEXT = {
         f"<div class=section>{ARTICLE}</div><div class=section><h1>Also</h1>{NOTICE}</div>",
         [HEADLINE, *PARAGRAPHS, "Also", NOTICE],
     ),
+    "a manual's sections, and only those": (
+        f"<section id=a><h1>Ferry<a href=#a>¶</a></h1><ul>{LINKS}</ul></section><section>{NOTICE}</section>"
+        f"<div>{ABOUT}</div>",
+        ["Ferry¶", *TEASERS, NOTICE],
+    ),
     "short lines at the end": (f"{ARTICLE}<p>Oslo<p>12", [HEADLINE, *PARAGRAPHS, "Oslo", "12"]),
 }
 
