@@ -4,6 +4,7 @@ The model learned from labels that leave out much that a reader would miss, so t
 """
 
 import re
+from itertools import islice
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _LISTED = 0.6
 _LEAST_ENTRIES = 2
 _LABEL = 40  # characters
 _USER_NAME = re.compile(r"[\w.-]+", re.ASCII)  # a post of a thread may be headed by one
+_ANCHORS = 4  # a section's id is on it, or on one of its first elements
 _OFFER_LINES = 6
 _PRICE_REACH = 25  # lines after the headline
 _LANDMARKS = Kind.NAV | Kind.FOOTER | Kind.DIALOG
@@ -61,8 +63,9 @@ def _sections_of_manual(features: Features) -> Mask | None:
         return None
     first = int(headed.argmax())
     headline = layout.elements[layout.owners[features.headline]]
-    target = f"#{layout.elements[first].attr('id')}"
-    if all(link.attr("href") != target for link in headline.iter_elements("a")):
+    anchors = islice(layout.elements[first].iter_elements(include_self=True), _ANCHORS)
+    targets = {f"#{name}" for anchor in anchors if (name := anchor.attr("id"))}
+    if targets.isdisjoint(link.attr("href") for link in headline.iter_elements("a")):
         return None
     return layout.lines_of(sections & (layout.parents == layout.parents[first]))
 
