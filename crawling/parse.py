@@ -84,7 +84,7 @@ def _page(job: ParseJob) -> Page | None:
     if job.media_type == PDF:
         return read_pdf(job.body, job.url)
     _, html = html_to_unicode(f"charset={job.encoding}", job.body)
-    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding)
+    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding, job.selectors)
 
 
 def _reading(page: Page) -> Reading:
@@ -100,7 +100,7 @@ def _to_store(page: Page, job: ParseJob, uncut_text: str, reconciled: Version | 
         fields["anchors"] = page.anchors
     if not fields.get("is_as_stored"):
         fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
-        fields.update(metadata=page.metadata, page_type=getattr(page, "page_type", "content"))
+        fields.update(metadata=page.metadata, page_type=page.page_type)
         # A copy must find an original that was stored before the template was known.
         fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
     return fields

@@ -22,6 +22,7 @@ from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.template import Template
 from scrapy_forager.model.visits import MAY_LIST, Fetch
 from scrapy_forager.options import Guess
+from scrapy_forager.pages.content.main_text import Selectors
 from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, Version
@@ -113,12 +114,13 @@ class Decider:
         )
         may_list = not is_stored and may_be_listing(response.body, expected=bool(request.meta.get(MAY_LIST)))
         largest = min(request.meta.get("download_maxsize") or self._largest, LARGEST_SITEMAP)
-        origin, site = origin_of(record.url), None
-        if self._rules.acts_on(Guess.TEMPLATE, record.host):
+        origin, rule, site = origin_of(record.url), self._options.sites.rule_for(record.host), None
+        if self._rules.acts_on(Guess.TEMPLATE, record.host) and not rule.content:
             site = await self._templates.of(origin)
         job = job_for(
             response,
             reads_pdf=response.status == 200,
+            selectors=Selectors(rule.content, rule.remove),
             to_store=True,
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),
