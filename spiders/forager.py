@@ -149,7 +149,7 @@ class ForagerSpider(UrlSpider):
         return await self._decider.confirm(request, response, fetch_again)
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        is_crawl = hasattr(self, "_decider")  # `scrapy parse` opens no store, and prepares nothing
+        is_crawl = CrawlContext.of(self.crawler).url_spider  # `scrapy parse` prepares nothing
         if is_crawl and (item := await self._decider.answered(response)):
             yield item
 

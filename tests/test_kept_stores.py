@@ -98,9 +98,10 @@ def test_the_crawls_resume_and_finish(store, project, serve):
     orders = project.crawl("orders", **options)
 
     assert [run.stats["finish_reason"] for run in (pages, orders)] == ["finished", "finished"]
-    assert sorted((item["url"], item["change"]) for item in pages.items) == [
-        (url, "new") for url in sorted([*unvisited, "http://news.test/submitted"])
-    ]
+    expected = [(url, "new") for url in (*unvisited, "http://news.test/submitted")]
+    if store.version == "1":  # its text lacked the label of a button
+        expected.append(("http://news.test/library", "changed"))
+    assert sorted((item["url"], item["change"]) for item in pages.items) == sorted(expected)
     assert unvisited
     assert conditions
     # It may also be asked whether its site is alive.
