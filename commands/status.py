@@ -63,7 +63,7 @@ def summarise(store: Store) -> dict[str, Any]:
 
 
 def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict[str, Any]:
-    paused_until = metadata.get("paused_until", 0)
+    paused_until = max(metadata.get("paused_until", 0), metadata.get("spent_until", 0))
     return {
         "host": host,
         **{state.value: counts.get(state, 0) for state in _STATES},

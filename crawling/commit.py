@@ -16,10 +16,11 @@ from scrapy_forager.policies.ordering.orders import Order
 from scrapy_forager.policies.revisits.lastmod import apply_dates
 from scrapy_forager.policies.revisits.moves import trace_moves
 from scrapy_forager.policies.revisits.schedule import Schedule
+from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.listings import admit_feeds
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.cluster import LeaseLostError
-from scrapy_forager.store.format import BLOAT, FOUND, HITS, VISITED
+from scrapy_forager.store.format import BLOAT, FOUND, HITS, REFRESH, VISITED
 
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
 _PER_NUMBER = 1e-12
@@ -52,6 +53,8 @@ class Committer:
     def take_crawl_state(self, crawl_state: Mapping[str, Any]) -> None:
         self.found, self.visited = crawl_state.get(FOUND, self.found), crawl_state.get(VISITED, self.visited)
         self.bloat = crawl_state.get(BLOAT, self.bloat)
+        if self._schedule and REFRESH in crawl_state:
+            self._schedule.refresh_began = crawl_state[REFRESH]
 
     def commit(
         self,
@@ -180,6 +183,19 @@ class Committer:
                 record.restore_priority()
                 enqueue(record)
             self._write(Batch(allowed))
+
+    def begin_refresh(self, began: float) -> None:
+        self._write(Batch(crawl_state={REFRESH: began}))
+        self.take_crawl_state({REFRESH: began})
+
+    def fetch_again(self, chosen: Callable[[UrlRecord], bool]) -> None:
+        """Queue URLs that have had a visit, due or not, to be fetched whole: validators can lie."""
+        for records in self.store.portions(*State):
+            again = [record for record in records if record.history and chosen(record)]
+            for record in again:
+                record.update_metadata(NO_VALIDATORS)
+                enqueue(record)
+            self._write(Batch(again))
 
     def forget_ancestors(self, of: Callable[[UrlRecord], bool]) -> None:
         """Make the requests that led to some skipped ones unknown, so that they are sent again when met."""

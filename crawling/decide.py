@@ -37,9 +37,12 @@ class Rules(NamedTuple):
     acts_on: Callable[[Guess, str], bool]  # for a host
     revisit_bounds: Callable[[str], tuple[float, float]]
     comparison: Comparison | None = None  # the duplicate filter's, if that is on
+    obeys_robots_meta: Callable[[str], bool] = lambda host: True
 
 
 def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
+    if not rules.obeys_robots_meta(record.host):
+        fetch, page = replace(fetch, directives=()), replace(page, links=dict.fromkeys(page.links, True))
     if fetch.verdict.state is not State.STORED:
         decision = _no_page(record, fetch, page, rules)
     elif listing := decide_listing(

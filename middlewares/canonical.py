@@ -100,7 +100,8 @@ class CanonicalMiddleware(Redirector):
     def _as_target(self, response: Response) -> Version | None:
         if response.status != 200 or (page := page_of(response)) is None or _claim(response):
             return None
-        is_kept = "noindex" not in robots_directives(response, page, self._token)
+        obeys = self._options.obeys_robots_meta(host_of(response.url))
+        is_kept = not obeys or "noindex" not in robots_directives(response, page, self._token)
         return _version_of(page) if is_kept else None
 
     async def _content_at(self, target: str, request: Request, response: Response) -> Version | None:

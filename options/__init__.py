@@ -59,6 +59,7 @@ class Options:
     dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
     dedupe_key: tuple[str, ...] = _setting((), values.names)
     guesses: frozenset[Guess] = _setting(frozenset(), read_guesses)
+    obey_robots_meta: bool = _setting(True, values.switch)
     cloaking_sample: float = _setting(0.0, values.number(0, 1))
     sites: Sites = _setting(Sites(), Sites)
     ip_delay: float = _setting(0.0, values.number())
@@ -84,6 +85,10 @@ class Options:
         """The guesses that act on a host."""
         turned_off = self.sites.rule_for(host).no_guesses
         return self.guesses - turned_off if turned_off else self.guesses
+
+    def obeys_robots_meta(self, host: str) -> bool:
+        for_site = self.sites.rule_for(host).obey_robots_meta
+        return self.obey_robots_meta if for_site is None else for_site
 
     @cached_property
     def has_regions(self) -> bool:

@@ -38,6 +38,7 @@ class SiteRule:
     hours: tuple[Window, ...] = ()
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
+    obey_robots_meta: bool | None = None
     form_words: tuple[str, ...] = ()
     content: str = ""
     remove: str = ""
@@ -158,6 +159,7 @@ _RULE_READERS = _LIMIT_READERS | {
     "hours": _hours,
     "timezone": _timezone,
     "no_guesses": read_guesses,
+    "obey_robots_meta": values.switch,
     "form_words": values.names,
     "content": _selector,
     "remove": _selector,

@@ -50,10 +50,10 @@ def _is_file(argument: str) -> bool:
     return False
 
 
-def read_watch(given: object) -> bool:
+def read_switch(name: str, given: object) -> bool:
     text = str(given).strip().lower()
     if text not in ("1", "true", "yes", "on", "0", "false", "no", "off", "none", ""):
-        raise ForagerError(f"`watch` must be 1 or 0, not {given!r}.")
+        raise ForagerError(f"`{name}` must be 1 or 0, not {given!r}.")
     return text in ("1", "true", "yes", "on")
 
 

@@ -33,6 +33,7 @@ from scrapy_forager.policies.changes.comparison import is_same_page
 from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder
 from scrapy_forager.policies.forms.querying import FormQuerier
+from scrapy_forager.policies.revisits.refresh import is_owed
 from scrapy_forager.policies.revisits.validators import validators
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import listing_outlink
@@ -41,7 +42,7 @@ from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for,
 from scrapy_forager.scheduler_ext.waiting import run_on
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
-from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER
+from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER, REFRESH
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +87,7 @@ class Decider:
             context.guesses.acts_on,
             options.revisit_bounds,
             comparison,
+            options.obeys_robots_meta,
         )
         crawler.signals.connect(self._queue_sitemaps, signals.robots_parsed)
 
@@ -148,7 +150,11 @@ class Decider:
         visit, (first, stored) = self._tracker.get(request), self._read[response]
         if not (visit and visit.record):
             return response
-        page = await self._noisy_places.recall(visit.record, first, stored.passed_over)
+        # An edit at a noisy place would be reported one visit late.
+        is_refresh = is_owed(visit.record, self._writer.crawl_state.get(REFRESH, 0.0))
+        page = (
+            first if is_refresh else await self._noisy_places.recall(visit.record, first, stored.passed_over)
+        )
         self._read[response] = page, stored
         if not page.changed:
             return response

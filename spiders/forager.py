@@ -23,7 +23,8 @@ from scrapy_forager.policies.scope.listings import may_list
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
-from scrapy_forager.spiders.arguments import Patterns, read_arguments, read_watch
+from scrapy_forager.spiders.arguments import Patterns, read_arguments, read_switch
+from scrapy_forager.spiders.controls import Controls
 from scrapy_forager.spiders.decider import Decider
 from scrapy_forager.spiders.defaults import set_safe_defaults
 from scrapy_forager.spiders.logins import Logins
@@ -34,7 +35,7 @@ from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 
 _COMPARED = "FORAGER_DEDUPE_FIELDS"
 _SEED_REMOVED = Reason(Code.OUT_OF_SCOPE, "its seed was removed")
-_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic", "watch")
+_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic", "watch", "refresh")
 
 
 class ForagerSpider(UrlSpider):
@@ -48,6 +49,7 @@ class ForagerSpider(UrlSpider):
         deny: Patterns | None = None,
         topic: object = None,
         watch: object = False,
+        refresh: object = False,
         **others: Any,
     ) -> None:
         super().__init__(**others)
@@ -56,7 +58,8 @@ class ForagerSpider(UrlSpider):
             if meant := values.near_miss(name, _ARGUMENTS):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
         self._arguments = read_arguments(seeds, scope, allow, deny, topic)
-        self.watching = read_watch(watch)
+        self.watching = read_switch("watch", watch)
+        self._refresh = read_switch("refresh", refresh)
         self._logins = Logins(seed.url for seed in self._arguments.seeds)
         self._undo_at_close = ExitStack()
 
@@ -95,6 +98,7 @@ class ForagerSpider(UrlSpider):
         self._seeding = Seeding(self.crawler, self._arguments, self._logins)
         self._summary = Summary(self.crawler, self._seeding)
         self._link_filter = self._seeding.link_filter
+        Controls(self.crawler, refresh=self._refresh, watching=self.watching)
         self._decider = Decider(self.crawler, self._link_filter)
         self._undo_at_close.callback(self._decider.close)
 

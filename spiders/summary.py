@@ -28,12 +28,13 @@ _UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
 
 _LATER = "They are tried again in a later run."
 _LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
+_OWN_SITE = "If it is yours, set FORAGER_OBEY_ROBOTS_META=False."
 # By the code of a reason, or by its start. Links that are plainly not wanted, as out of scope, have none.
 _REMEDIES = {
     "robots-unavailable": "Run again when robots.txt answers, or set ROBOTSTXT_OBEY=False for your own site.",
     "robots": "If the site is yours, allow the crawler in robots.txt or set ROBOTSTXT_OBEY=False.",
-    "nofollow": "The site asks crawlers not to follow these links; a sitemap or more seeds can reach them.",
-    "noindex": "The site asks crawlers not to keep these pages.",
+    "nofollow": f"The site asks crawlers not to follow these links. {_OWN_SITE}",
+    "noindex": f"The site asks crawlers not to keep these pages. {_OWN_SITE}",
     "denied-address": "Check FORAGER_ALLOW_IPS and FORAGER_DENY_IPS.",
     "private-address": "List the address in FORAGER_ALLOW_IPS.",
     "no-login": "Set the environment variable of the seed's login.",

@@ -20,6 +20,7 @@ _BACKOFFS_WHEN_DOWN = 6
 class Health:
     paused_until: float = 0.0  # as the server asked
     resting_until: float = 0.0  # as we decided, since it seems to be down
+    spent_until: float = 0.0  # since it has used up its learned quota
     up_at: float = 0.0  # when it last gave a page
     good_url: str | None = None  # that page
     in_doubt: bool = False  # whether that page is being asked for again, to see if the host is down

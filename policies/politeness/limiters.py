@@ -186,7 +186,12 @@ class HostLimiter(SlotLimiter):
         return self.health.up_at
 
     def closed_until(self, now: float) -> float:
-        return now + _LOST_FOR if self.lost else max(self.health.paused_until, self.health.resting_until)
+        health = self.health
+        return (
+            now + _LOST_FOR
+            if self.lost
+            else max(health.paused_until, health.resting_until, health.spent_until)
+        )
 
     def update(self, now: float) -> None:
         """The owner's rule overrides all but a server's own refusals."""
@@ -207,6 +212,7 @@ class HostLimiter(SlotLimiter):
             "last_start": self.last_start,
             "crawl_delay": self.crawl_delay,
             "paused_until": self.health.paused_until,
+            "spent_until": self.health.spent_until,
             "up_at": self.health.up_at,
             "faults": dict(self.health.faults),
             "address": self.address and self.address.name,
@@ -221,5 +227,6 @@ class HostLimiter(SlotLimiter):
         if self.awaits_robots:
             self.crawl_delay = metadata.get("crawl_delay", 0.0)
         health.paused_until = max(health.paused_until, metadata.get("paused_until", 0.0))
+        health.spent_until = max(health.spent_until, metadata.get("spent_until", 0.0))
         health.up_at = max(health.up_at, metadata.get("up_at", 0.0))
         health.faults |= Counter(metadata.get("faults", {}))

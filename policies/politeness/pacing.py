@@ -43,6 +43,7 @@ class Pacer:
     def __init__(self, options: Options) -> None:
         self._options = options
         self.obeys_robots = False
+        self.ends_quota_rests = False  # those that an earlier run began
         self.worker = Pool(bandwidth=options.bandwidth)
         self.usual_slot = SlotLimiter()  # the limits of a host whose own slot has not been seen yet
         self._hosts: dict[str, HostLimiter] = {}
@@ -78,7 +79,7 @@ class Pacer:
     def enter(self, name: str, metadata: dict[str, Any]) -> None:
         """Note that a host has URLs waiting, and what was known of it."""
         host = self.host(name)
-        host.restore(metadata)
+        host.restore(metadata | {"spent_until": 0.0} if self.ends_quota_rests else metadata)
         if self.ask_for_permits and not host.address and metadata.get("address"):
             self.locate(name, metadata["address"])  # its region may hang on that
         for pool in self._pools(host):

@@ -17,6 +17,7 @@ from scrapy_forager.policies.revisits.lastmod import await_return, has_changed
 from scrapy_forager.policies.revisits.planner import Scale, Track
 from scrapy_forager.policies.revisits.profiles import Profile
 from scrapy_forager.policies.revisits.rates import History
+from scrapy_forager.policies.revisits.refresh import is_owed
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CHANGED_AT, HISTORY_ROW, HITS, PLAN, REVISITS
 
@@ -54,6 +55,7 @@ class Schedule:
         self._options = options
         self._reach: float | None = None  # under a budget
         self._reach_lasts = 0  # visits
+        self.refresh_began = 0.0
 
     def plan(self, transaction: Transaction, visited: Visited) -> None:
         by_host = defaultdict(list)
@@ -161,6 +163,8 @@ class Schedule:
             return
         planned = budget.visits_a_day(profile.claims, self._reach or scale.reach, scale.bounds)
         profile.daily_quota = quota.size(len(profile.claims), planned)
+        if any(visit.record and is_owed(visit.record, self.refresh_began) for _, visit in visited):
+            return
         cost = sum(
             _draws_on_quota(record, visit) + (SECOND_FETCH in visit.stats) for record, visit in visited
         )

@@ -21,7 +21,7 @@ def keep_quotas(writer: StoreWriter, pacer: Pacer) -> None:
     def pause(visits: list[Visit], result: CommitResult) -> None:
         for name, until in result.pauses.items():
             host = pacer.host(name)
-            host.health.paused_until, host.noted = max(host.health.paused_until, until), False
+            host.health.spent_until, host.noted = until, False
 
     restore(writer.crawl_state)
     writer.state_listeners.append(restore)

@@ -55,6 +55,7 @@ class Run:
         self.last_reason: str | None = None
         self.temporary: TemporaryDirectory[str] | None = None
         self.cluster_client: ClusterClient | None = None  # if the store is one that workers share
+        self.on_join: list[Callable[[], Awaitable[None]]] = []  # before this worker fetches anything
         self.before_close: list[Callable[[], Awaitable[None]]] = []  # when all has been committed
 
     @cached_property
@@ -128,9 +129,12 @@ class Run:
                 run = self.writer.crawl_state.get(RUN)
                 if not run or run == run_at_launch or not resuming.has_finished(run["reason"]):
                     await self._open_run()
-                await cluster_client.admit_others()
             else:
                 joined = True
+            for step in self.on_join:
+                await step()
+            if cluster_client and not joined:
+                await cluster_client.admit_others()
             await self._follow_feeds(interrupted=interrupted or joined, same_run=self.resumed or joined)
         except ForagerError as error:
             self.writer.fail(error)
