@@ -121,6 +121,7 @@ def _replace_stock_middlewares(settings: Settings) -> None:
 def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
     for priority, name, is_wanted in (
+        (555, "middlewares.moves.MoveMiddleware", is_forager),
         (560, "middlewares.quality.QualityMiddleware", schedules and not is_forager),
         (565, "middlewares.cloaking.CloakingMiddleware", True),
         (570, "middlewares.canonical.CanonicalMiddleware", True),

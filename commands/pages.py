@@ -15,5 +15,6 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with opened_store(options, settings) as store:
         for document in store.all_documents():
             page = {name: value for name, value in document.fields.items() if name not in _INTERNAL}
-            page |= {name: None for name in DESCRIBING_FIELDS if name not in page}  # an older release's page
+            # An older release's page lacks some.
+            page |= {name: None for name in (*DESCRIBING_FIELDS, "reason") if name not in page}
             print_result(options, page, f"{printable(page['url'])}\t{printable(page['title'])}")

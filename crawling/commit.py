@@ -1,5 +1,6 @@
 """Every change that a crawl makes to its store. It runs on the store's thread."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -12,9 +13,10 @@ from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.junk.filter import JunkFilter
+from scrapy_forager.policies.lifecycle import not_before
 from scrapy_forager.policies.ordering.orders import Order
 from scrapy_forager.policies.revisits.lastmod import apply_dates
-from scrapy_forager.policies.revisits.moves import trace_moves
+from scrapy_forager.policies.revisits.moves import settle_moves, trace_moves
 from scrapy_forager.policies.revisits.schedule import Schedule
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.listings import admit_feeds
@@ -105,6 +107,7 @@ class Committer:
             apply_dates(self.store, transaction, visited)
             self._schedule.plan(transaction, visited)
             transaction.free_copies(visited)
+            settle_moves(self.store, transaction, visited, self._schedule.bounds)
             trace_moves(self.store, transaction, visited)
             transaction.count_changes(visited)
         if self.forms:
@@ -190,8 +193,9 @@ class Committer:
 
     def fetch_again(self, chosen: Callable[[UrlRecord], bool]) -> None:
         """Queue URLs that have had a visit, due or not, to be fetched whole: validators can lie."""
+        now = time.time()
         for records in self.store.portions(*State):
-            again = [record for record in records if record.history and chosen(record)]
+            again = [one for one in records if one.history and chosen(one) and not_before(one) <= now]
             for record in again:
                 record.update_metadata(NO_VALIDATORS)
                 enqueue(record)

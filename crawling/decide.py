@@ -25,6 +25,7 @@ from scrapy_forager.store import format as stored
 _UNCHANGED = Reason(Code.UNCHANGED)
 _NOT_HTML = Reason(Code.NOT_HTML, "it is another kind of file")
 _NOINDEX = Reason(Code.NOINDEX, "the page asks not to be kept")
+_NOT_KEPT = Reason(Code.NOT_KEPT, "it does not match `keep`")
 _NOTHING_NEW = Reason(
     Code.NO_NEW_RECORDS, "it answers a form, and shows nothing that other result pages do not"
 )
@@ -51,13 +52,13 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         decision = listing
     elif fetch.status == 304:
         decision = Decision(verdict=fetch.verdict, changed=False)
-        decision = decision.skipped(_NOINDEX) if "noindex" in fetch.directives else decision
+        decision = decision.skipped(bar) if (bar := _bar(record, fetch, None, rules)) else decision
     elif page.problem or not page.is_page:
         decision = Decision(verdict=fetch.verdict).skipped(page.problem or _NOT_HTML)
     else:
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
-        decision = replace(decision, item=_gone(record, fetch))
+        decision = replace(decision, item=_gone(record, fetch, decision.verdict))
     return replace(decision, metadata={**_of_the_answer(record, fetch), **decision.metadata})
 
 
@@ -74,7 +75,7 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
     verdict = fetch.verdict
     if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
         moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
-        return Decision(verdict=moved, item=_gone(record, fetch), metadata={stored.UNREPORTED: None})
+        return Decision(verdict=moved, item=_gone(record, fetch, moved), metadata={stored.UNREPORTED: None})
     if verdict.reason.code is Code.SUBMITTED:
         return Decision(verdict=verdict, metadata={stored.SUBMITTED_DEAD: None})
     if url := fetch.leads_to:
@@ -110,11 +111,18 @@ def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> De
         fault = _NOTHING_NEW if is_result and not (fetch.unseen_records or is_stored) else fault
     elif rules.forms and not nofollow:
         decision = rules.forms.find(decision, record, page)
-    if fault or "noindex" in fetch.directives:
-        return decision.skipped(fault or _NOINDEX)
+    if bar := _bar(record, fetch, fault, rules):
+        return decision.skipped(bar)
     if not (is_on_topic or is_stored):  # a topic takes out no stored page
         return decision.skipped(PASSED_THROUGH)
     return _kept(decision, record, fetch, page, rules, nofollow=nofollow)
+
+
+def _bar(record: UrlRecord, fetch: Fetch, fault: Reason | None, rules: Rules) -> Reason | None:
+    """Why a page is not to be kept, if it is not. The owner's word comes first."""
+    if not rules.links.rules.keeps(record.url):
+        return _NOT_KEPT
+    return fault or (_NOINDEX if "noindex" in fetch.directives else None)
 
 
 def _kept(
@@ -143,8 +151,10 @@ def _news(record: UrlRecord, fetch: Fetch, page: ParsedPage, links: list[int], r
     return list(set(links).difference(fetch.known_links, map(rules.links.page_key, page.incidental_links)))
 
 
-def _gone(record: UrlRecord, fetch: Fetch) -> PageItem:
-    return _item(record, fetch, "gone", ParsedPage(record.url))
+def _gone(record: UrlRecord, fetch: Fetch, verdict: Verdict) -> PageItem:
+    item = _item(record, fetch, "gone", ParsedPage(record.url))
+    item["reason"] = verdict.reason.code.value
+    return item
 
 
 def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> PageItem:
@@ -164,4 +174,5 @@ def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> 
         author=page.metadata.author,
         modified=page.metadata.modified,
         page_type=page.page_type,
+        reason=None,
     )

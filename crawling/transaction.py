@@ -12,7 +12,7 @@ from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import RUN, SUBMITTED
+from scrapy_forager.store.format import RUN, SUBMITTED, UNREPORTED
 
 _WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
@@ -207,7 +207,10 @@ class Transaction:
     def count_changes(self, visited: Visited) -> None:
         stored = (visit for _, visit in visited if visit.fields and visit.documents)
         self.result.stats.update(f"pages/{visit.fields['change']}" for visit in stored)
-        self.result.stats.update("pages/gone" for _ in self.batch.dropped_documents)
+        # A page that has moved is gone only if it takes a turn to be reported.
+        gone = [key for key in self.batch.dropped_documents if self.records[key].state is not State.REDIRECT]
+        gone += [record.key for record, visit in visited if visit.record and visit.record.lookup(UNREPORTED)]
+        self.result.stats.update("pages/gone" for _ in gone)
 
     def free_copies(self, visited: Visited) -> None:
         """Queue again the URLs that were dropped for a page which has since gone or changed."""

@@ -34,6 +34,7 @@ class OpenVisit:
         self.record = record
         self.at, self.url, self.source = 0.0, "", 0
         self.postponed = False
+        self.moved_from: int | None = None
         self.decision = _UNDECIDED
         self._by_url = by_url
         self._verdicts: dict[Stage, Verdict] = {}
@@ -138,5 +139,6 @@ class OpenVisit:
             "metadata": metadata,
             "links": links,
             "item": None,
+            "moved_from": self.moved_from,
         }
         return Visit(self.record, self.at, self._successor, self._documents, duplicates, **parts)

@@ -86,7 +86,10 @@ class CanonicalMiddleware(Redirector):
             # The target has just sent us here.
             or url_key(target) in map(url_key, meta.get("redirect_urls", ()))
             or meta.get("redirect_times", 0) >= self.max_redirect_times
-            or (spider and spider.refusal(target))
+            or (
+                spider
+                and (spider.refusal(target) or (spider.keeps(request.url) and not spider.keeps(target)))
+            )
         )
 
     def _is_same(self, page: ParsedPage, target: Version, *, one_host: bool) -> bool:

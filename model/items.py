@@ -30,3 +30,4 @@ class PageItem(TypedDict):
     author: str | None
     modified: str | None
     page_type: PageType | None
+    reason: str | None  # why it is gone, as a code

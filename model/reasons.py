@@ -25,6 +25,7 @@ class Code(StrEnum):
     UNREADABLE, UNREADABLE_PDF, UNREADABLE_REQUEST = "unreadable", "unreadable-pdf", "unreadable-request"
 
     OUT_OF_SCOPE, DENIED, NOT_ALLOWED, TOO_DEEP = "out-of-scope", "denied", "not-allowed", "too-deep"
+    NOT_KEPT = "not-kept"
     OFF_TOPIC, BEYOND_TOPIC_HOPS = "off-topic", "beyond-topic-hops"
     MIDDLEWARE, SPIDER_ERROR = "middleware", "spider-error"
     PIPELINE, PIPELINE_ERROR = "pipeline", "pipeline-error"

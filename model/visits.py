@@ -123,3 +123,4 @@ class Visit(Decision):
     successor: Outlink | None = None  # a redirect's target, or a retry
     documents: Sequence[Document] = ()
     duplicates: Sequence[Verdict] = ()  # on those of its items that were dropped as such
+    moved_from: int | None = None  # the key of the stored page that has proved to redirect here

@@ -72,6 +72,7 @@ class DuplicatePipeline(Component):
         self._run.count("dedupe/dropped")
         if was_stored:  # it has turned into a copy, and so leaves the collection
             values.update(dict.fromkeys(DESCRIBING_FIELDS), change="gone", title="", text="")
+            values["reason"] = reason.code.value
             return item
         raise DropItem(reason, log_level="DEBUG")
 

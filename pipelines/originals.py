@@ -63,6 +63,8 @@ class Originals:
         except Exception:
             self.decide(document, kept=False)  # or its copies would wait for ever
             raise
+        if match and match.document.source == visit.moved_from:  # its former self
+            return document
         if match:
             self.decide(document, kept=False)
         return match or document

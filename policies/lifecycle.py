@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import takewhile
+from math import inf
 
 from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.model.records import State, UrlRecord
@@ -109,6 +110,15 @@ def _dead(
     )
 
 
+def next_look(record: UrlRecord, intervals: Intervals) -> float:
+    """When to return to a page that was stored and now says `noindex`, as wikis do for days after an edit."""
+    events = history(record)
+    hidden = [at for at, _, _ in takewhile(lambda event: event[1] != State.STORED, events[::-1])]
+    if not 0 < len(hidden) < len(events):
+        return inf
+    return hidden[0] + intervals.within(2 * (hidden[0] - hidden[-1]))
+
+
 def put_off(verdict: Verdict, seconds: float, now: float) -> Verdict:
     """Obey the Retry-After of an answer that gave no page."""
     until = now + min(seconds, _LONGEST_RETRY_AFTER)
@@ -122,7 +132,7 @@ def not_before(record: UrlRecord) -> float:
 
 def ends_page(verdict: Verdict) -> bool:
     """Whether a stored page is taken out. Anything that may pass leaves it in."""
-    lasting = (Code.PERMANENT, Code.NOINDEX, Code.NOT_HTML, Code.CHEATING)
+    lasting = (Code.PERMANENT, Code.NOINDEX, Code.NOT_KEPT, Code.NOT_HTML, Code.CHEATING)
     return verdict.state in (State.DEAD, State.DUPLICATE) or verdict.reason.code in lasting
 
 

@@ -39,6 +39,9 @@ class UrlSpider(Spider):
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 
+    def keeps(self, url: str) -> bool:
+        raise NotImplementedError
+
     def seed_refusal(self, record: UrlRecord) -> Reason | None:
         """Why a URL that was queued as a seed is not to be fetched after all, if it is not."""
         raise NotImplementedError

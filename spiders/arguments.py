@@ -21,7 +21,12 @@ _SEPARATOR = re.compile(r",\s+|,(?=(?!https?:)[a-z]+://|$)|\n", re.IGNORECASE)
 
 
 def read_arguments(
-    seeds: object, scope: str | None, allow: Patterns | None, deny: Patterns | None, topic: object
+    seeds: object,
+    scope: str | None,
+    allow: Patterns | None,
+    deny: Patterns | None,
+    topic: object,
+    keep: Patterns | None = None,
 ) -> Arguments:
     try:
         chosen = None if scope is None else Scope(values.one_of(scope.strip().lower(), list(Scope)))
@@ -29,8 +34,8 @@ def read_arguments(
         raise ForagerError(f"`scope` {error}") from None
     parts = seeds if isinstance(seeds, list | tuple | set) else [seeds or ""]
     given = [seed for part in parts for seed in read_seeds(str(part))]
-    arguments = Arguments(given, chosen, _texts(allow), _texts(deny), _topic(topic))
-    LinkRules(arguments.allow or (), arguments.deny or (), 0)  # refuses a bad pattern
+    arguments = Arguments(given, chosen, _texts(allow), _texts(deny), _topic(topic), _texts(keep))
+    LinkRules(arguments.allow or (), arguments.deny or (), 0, arguments.keep or ())  # refuses a bad pattern
     return arguments
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from scrapy.crawler import Crawler
 
-from scrapy_forager.model.records import UrlRecord
-from scrapy_forager.policies.lifecycle import not_before
+from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.policies.revisits.refresh import is_owed, unfinished_hosts
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.runs.resuming import PAUSED
@@ -22,6 +22,8 @@ class Controls:
         self._options, self._run, self._writer = context.options, context.run, context.run.writer
         self._watching = watching
         self._run.on_join.append(self._lift_robots_meta)
+        self._crawler = crawler
+        self._run.before_close.append(self._warn_if_nothing_kept)
         if refresh:
             context.pacer.ends_quota_rests = True
             self._run.on_join.append(self._refresh)
@@ -56,10 +58,15 @@ class Controls:
         writer.set_crawl_state(ROBOTS_META, obeyed)
 
     async def _fetch_again(self, chosen: Callable[[UrlRecord], bool]) -> None:
-        now = time.time()
-        await self._writer.call(
-            self._writer.committer.fetch_again, lambda record: not_before(record) <= now and chosen(record)
+        await self._writer.call(self._writer.committer.fetch_again, chosen)
+
+    async def _warn_if_nothing_kept(self) -> None:
+        writer, passed = (
+            self._writer,
+            self._crawler.stats.get_value(f"forager/{State.SKIPPED}/{Code.NOT_KEPT}"),
         )
+        if passed and not await writer.call(writer.store.scan, (State.STORED,), None, 1):
+            logger.warning("No page is kept: %d did not match `keep`. Check its expression.", passed)
 
 
 def _for_host(by_site: Mapping[str, bool], host: str) -> bool:

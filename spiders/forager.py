@@ -35,7 +35,7 @@ from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
 
 _COMPARED = "FORAGER_DEDUPE_FIELDS"
 _SEED_REMOVED = Reason(Code.OUT_OF_SCOPE, "its seed was removed")
-_ARGUMENTS = ("seeds", "scope", "allow", "deny", "topic", "watch", "refresh")
+_ARGUMENTS = ("seeds", "scope", "allow", "deny", "keep", "topic", "watch", "refresh")
 
 
 class ForagerSpider(UrlSpider):
@@ -50,6 +50,7 @@ class ForagerSpider(UrlSpider):
         topic: object = None,
         watch: object = False,
         refresh: object = False,
+        keep: Patterns | None = None,
         **others: Any,
     ) -> None:
         super().__init__(**others)
@@ -57,7 +58,7 @@ class ForagerSpider(UrlSpider):
             # scrapyd passes `_job`, and a feed's URI can name any attribute, so only near misses are refused.
             if meant := values.near_miss(name, _ARGUMENTS):
                 raise ForagerError(f"The spider has no argument {name!r}. Did you mean {meant}?")
-        self._arguments = read_arguments(seeds, scope, allow, deny, topic)
+        self._arguments = read_arguments(seeds, scope, allow, deny, topic, keep)
         self.watching = read_switch("watch", watch)
         self._refresh = read_switch("refresh", refresh)
         self._logins = Logins(seed.url for seed in self._arguments.seeds)
@@ -123,6 +124,9 @@ class ForagerSpider(UrlSpider):
 
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         return self._link_filter.rules.refusal(url, linked=linked, named_for=named_for)
+
+    def keeps(self, url: str) -> bool:
+        return self._link_filter.rules.keeps(url)
 
     def seed_error(self) -> str | None:
         return self._summary.seed_error()

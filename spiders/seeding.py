@@ -11,6 +11,7 @@ from typing import Any
 from scrapy.crawler import Crawler
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import Link, State, UrlRecord
 from scrapy_forager.model.visits import Outlink
 from scrapy_forager.pages.urls import host_of, without_credentials
@@ -100,12 +101,19 @@ class Seeding:
         self._warn_of_unused_hints()
         if spec != last or self._early_edits:
             await writer.call(self._readmit, last, True)
+        if spec.keep != last.keep:
+            await writer.call(writer.committer.fetch_again, self._is_kept_wrongly)
         if spec.topic != last.topic:
             await writer.call(writer.committer.rescore, self.link_filter.refocus)
         for url in list(spec.seeds):
             self._queue_seed(url, spec.priorities.get(url, 0))
             await writer.keep_up()
         self._grown = bool(spec.seeds or spec.versions)
+
+    def _is_kept_wrongly(self, record: UrlRecord) -> bool:
+        if self.link_filter.rules.keeps(record.url):
+            return record.reason.code is Code.NOT_KEPT
+        return record.state is State.STORED
 
     def _readmit(self, last: CrawlSpec, stored_too: bool) -> None:
         committer, link_filter = self._writer.committer, self.link_filter

@@ -64,7 +64,7 @@ FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
 EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
-    moved_from="moved_from", reads_pdfs="reads_pdfs")
+    moved_from="moved_from", reads_pdfs="reads_pdfs", keep="keep")
 PROFILE_KEYS = Layout(clusters="clusters", rates="rates", claims="claims", quota="quota", stalls="stalls",
     returns="returns", daily_quota="daily_quota")
 TALLY_KEYS = Layout(barren="barren", barren_trusted="barren_trusted", only_figures="only_figures",

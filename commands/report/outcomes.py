@@ -65,6 +65,7 @@ _CODES = {
     "noindex": "The page asks not to be kept",
     "not-allowed": "Matches no allowed pattern",
     "not-html": "Not a web page",
+    "not-kept": "Followed, but matches no pattern to keep",
     "not-seen": "Nothing that was fetched leads to it",
     "off-topic": "Not about the topic",
     "out-of-scope": "Outside the crawl's scope",

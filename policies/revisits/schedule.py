@@ -11,7 +11,7 @@ from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.model.visits import SECOND_FETCH, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.policies.lifecycle import DAY, Intervals, history
+from scrapy_forager.policies.lifecycle import DAY, Intervals, history, next_look
 from scrapy_forager.policies.revisits import budget, planner
 from scrapy_forager.policies.revisits.lastmod import await_return, has_changed
 from scrapy_forager.policies.revisits.planner import Scale, Track
@@ -56,6 +56,7 @@ class Schedule:
         self._reach: float | None = None  # under a budget
         self._reach_lasts = 0  # visits
         self.refresh_began = 0.0
+        self.bounds = options.revisit_bounds
 
     def plan(self, transaction: Transaction, visited: Visited) -> None:
         by_host = defaultdict(list)
@@ -74,6 +75,8 @@ class Schedule:
         for (record, _), plan in zip(visited, plans, strict=True):
             if plan:
                 record.due = plan.track.at + self._interval(plan.claim, scales[record.host])
+                if record.reason.code is Code.NOINDEX:
+                    record.due = min(record.due, next_look(record, scales[record.host].bounds))
         for host, profile in profiles.items():
             self._charge(host, profile, by_host[host], transaction)
             transaction.batch.site_state[f"{REVISITS} {host}"] = profile.saved()

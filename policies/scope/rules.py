@@ -78,11 +78,17 @@ def _authority_and_path(url: str) -> tuple[str, str]:
 class LinkRules:
     CODES = (Code.OUT_OF_SCOPE, Code.DENIED, Code.NOT_ALLOWED, Code.URL_TOO_LONG, Code.FILE_TYPE)
 
-    def __init__(self, allow: Sequence[str], deny: Sequence[str], longest_url: int) -> None:
+    def __init__(
+        self, allow: Sequence[str], deny: Sequence[str], longest_url: int, keep: Sequence[str] = ()
+    ) -> None:
         self.scopes = ScopeUnion()
         self._allow = _patterns("allow", allow)
         self._deny = _patterns("deny", deny)
+        self._keep = _patterns("keep", keep)
         self._longest_url = longest_url
+
+    def keeps(self, url: str) -> bool:
+        return not self._keep or any(pattern.search(url) for pattern in self._keep)
 
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         """`allow` and file types choose among links, and do not apply to where a redirect leads.

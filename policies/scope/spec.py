@@ -25,6 +25,7 @@ class Arguments:
     allow: list[str] | None
     deny: list[str] | None
     topic: str | None
+    keep: list[str] | None = None
 
 
 class SeedRecord(NamedTuple):
@@ -51,6 +52,7 @@ class CrawlSpec:
     versions: dict[str, int] = field(default_factory=dict)  # of the seeds that were changed or removed
     moved_from: dict[str, str] = field(default_factory=dict)  # what redirected to each of `moved`
     reads_pdfs: bool = False  # when this changes, the links that were passed over are looked at again
+    keep: list[str] = field(default_factory=list)
 
     def amended(
         self, edits: Iterable[SeedRecord], arguments: Arguments, limits: list[int], topic_hops: int | None
@@ -68,6 +70,8 @@ class CrawlSpec:
             spec.allow = arguments.allow or []
         if given or arguments.deny is not None:
             spec.deny = arguments.deny or []
+        if given or arguments.keep is not None:
+            spec.keep = arguments.keep or []
         if given or arguments.topic is not None:
             spec.topic = arguments.topic or ""
         spec.limits, spec.topic_hops, spec.reads_pdfs = limits, topic_hops, can_read_pdfs()
@@ -111,7 +115,7 @@ class CrawlSpec:
         return news
 
     def rules(self) -> LinkRules:
-        rules = LinkRules(self.allow, self.deny, longest_url=self.limits[1])
+        rules = LinkRules(self.allow, self.deny, longest_url=self.limits[1], keep=self.keep)
         scopes, moves = rules.scopes, dict(self.moved)
         for url, scope in self.seeds.items():
             scopes.add(url, Scope(scope))

@@ -123,6 +123,33 @@ def test_decision(known, fetch, parsed, expected):
     assert known == before
 
 
+LINKED = page(f"<p>{TEXT} <a rel=nofollow href=/x>More</a>")
+KEEPING, DEAF = rules(keep=["/posts/"]), rules()._replace(obeys_robots_meta=lambda _: False)
+# As above, under the owner's controls, and then the reason in the item.
+CONTROLLED = {
+    "keep matches": (rules(keep=["/page$"]), NEW, OK, page(), "stored fetched new 1 None"),
+    "keep follows the rest": (KEEPING, NEW, OK, page(), "skipped not-kept None 1 None"),
+    "keep comes before a guess": (KEEPING, NEW, OK, page(""), "skipped not-kept None 0 None"),
+    "keep ends a stored page": (KEEPING, STORED, OK, SAME, "skipped not-kept gone 1 not-kept"),
+    "even at a 304": (KEEPING, STORED, NOT_MODIFIED, NOTHING, "skipped not-kept gone 0 not-kept"),
+    "keep spares a sitemap": (KEEPING, NEW, OK, LISTING, "skipped sitemap None 1 None"),
+    "noindex is the reason": (rules(), STORED, NOINDEX, SAME, "skipped noindex gone 1 noindex"),
+    "so is a status": (rules(), *CASES["a page dies"][:3], "dead http-404 gone 0 http-404"),
+    "and a move": (rules(), *CASES["a move is reported"][:3], "redirect permanent gone 0 permanent"),
+    "rel=nofollow": (rules(), NEW, OK, LINKED, "stored fetched new 0 None"),
+    "rel=nofollow, not obeyed": (DEAF, NEW, OK, LINKED, "stored fetched new 1 None"),
+    "nofollow, not obeyed": (DEAF, NEW, NOFOLLOW, page(), "stored fetched new 1 None"),
+    "noindex, not obeyed": (DEAF, NEW, NOINDEX, page(), "stored fetched new 1 None"),
+}
+
+
+@pytest.mark.parametrize("case", CONTROLLED.values(), ids=CONTROLLED)
+def test_decision_under_controls(case):
+    controls, *given, expected = case
+    decision = decide(*given, controls)
+    assert f"{summary(decision)} {decision.item and decision.item['reason']}" == expected
+
+
 def test_a_guess_that_is_off_is_only_counted():
     decision = decide(NEW, OK, page(""), rules(guesses=False))
     assert (summary(decision), decision.stats) == ("stored fetched new 0", ["noticed/thin"])

@@ -1,10 +1,14 @@
 """An owner's controls: `refresh`, `keep` and FORAGER_OBEY_ROBOTS_META."""
 
 from collections import Counter
+from datetime import datetime
+from itertools import count
 
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.spiders.forager import ForagerSpider
 from support.sites import Stalling, answering, fetched, moved, page, paths, prose
 
 NOINDEX, NOFOLLOW = (f'<meta name="robots" content="{word}">' for word in ("noindex", "nofollow"))
@@ -107,3 +111,43 @@ def test_turning_robots_meta_off_brings_back_what_it_withheld(project, serve, of
     server.hits.clear()
     project.crawl(settings=off)
     assert not fetched(server)
+
+
+def test_keep_is_remembered_and_a_new_one_holds_at_the_next_run(project, serve):
+    site = {"/": page("Home", "/posts/a", "/about"), "/posts/a": page("A"), "/about": page("About")}
+    server = serve(site)
+    assert changes(project.crawl(seeds=server.url("a.test"), keep="/posts/")) == [("/posts/a", "new")]
+    site |= {"/": page("Home", "/posts/a", "/posts/b", "/about"), "/posts/b": page("B")}
+    assert changes(project.crawl(refresh=1)) == [("/posts/b", "new")]
+    assert project.why(server.url("a.test"))["reason"].startswith("not-kept")
+    run = project.crawl(keep="/about|/b$")
+    assert changes(run) == [("/about", "new"), ("/posts/a", "gone")]
+    assert {item["reason"] for item in run.items} == {None, "not-kept"}
+    assert "No page is kept" in project.crawl(keep="/nothing").log
+
+
+@pytest.mark.parametrize(
+    ("given", "error"), [({"keep": "("}, "`keep` is not a regular expression"), ({"refresh": "x"}, "1 or 0")]
+)
+def test_a_bad_argument_is_refused(given, error):
+    with pytest.raises(ForagerError, match=error):
+        ForagerSpider(**given)
+
+
+def test_a_page_that_says_noindex_after_an_edit_is_looked_at_again_soon(project, serve):
+    server = serve(site := {"/": page("Home", "/a"), "/a": page("A")})
+    project.crawl(seeds=server.url("a.test"))
+    site["/a"] = page("A", head=NOINDEX)
+    (item,) = project.crawl(refresh=1).items
+    assert (item["change"], item["reason"]) == ("gone", "noindex")
+    due, at = map(datetime.fromisoformat, (project.why(item["url"])["next_visit"], item["fetched_at"]))
+    assert (due - at).total_seconds() == pytest.approx(600, abs=2)
+
+
+def test_an_edit_at_a_noisy_place_is_not_reported_late(project, serve):
+    numbers = count()
+    site = {"/": lambda hit: page("Home", text=f"{prose('home')}<p>Ticket {next(numbers)}")}
+    project.crawl(seeds=serve(site).url("a.test"))
+    assert not project.crawl(refresh=1).items
+    site["/"] = page("Home", text=f"{prose('home')}<p>Ticket 999")
+    assert changes(project.crawl(refresh=1)) == [("/", "changed")]
