@@ -215,3 +215,12 @@ def test_short_bounds_and_the_owner_s_quota_replace_the_learned_one(crawl_with, 
     crawl = crawl_with(**settings)
     settle(crawl)
     assert not crawl.visit(crawl.find(range(1, 1200)), DAY, MISSING).pauses
+
+
+def test_a_refresh_draws_on_no_quota(crawl):
+    keys = crawl.find(range(1, 1500))
+    crawl.visit(keys, 0, MISSING)
+    settle(crawl)
+    crawl.committer.begin_refresh(2 * DAY)
+    assert not crawl.visit(keys, 2 * DAY, MISSING).pauses
+    assert crawl.visit(keys, 3 * DAY, MISSING).pauses
