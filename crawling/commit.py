@@ -1,5 +1,6 @@
 """Every change that a crawl makes to its store. It runs on the store's thread."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -12,14 +13,16 @@ from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import domain_of
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.junk.filter import JunkFilter
+from scrapy_forager.policies.lifecycle import not_before
 from scrapy_forager.policies.ordering.orders import Order
 from scrapy_forager.policies.revisits.lastmod import apply_dates
-from scrapy_forager.policies.revisits.moves import trace_moves
+from scrapy_forager.policies.revisits.moves import settle_moves, trace_moves
 from scrapy_forager.policies.revisits.schedule import Schedule
+from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.listings import admit_feeds
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.cluster import LeaseLostError
-from scrapy_forager.store.format import BLOAT, FOUND, HITS, VISITED
+from scrapy_forager.store.format import BLOAT, FOUND, HITS, REFRESH, VISITED
 
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
 _PER_NUMBER = 1e-12
@@ -52,6 +55,8 @@ class Committer:
     def take_crawl_state(self, crawl_state: Mapping[str, Any]) -> None:
         self.found, self.visited = crawl_state.get(FOUND, self.found), crawl_state.get(VISITED, self.visited)
         self.bloat = crawl_state.get(BLOAT, self.bloat)
+        if self._schedule and REFRESH in crawl_state:
+            self._schedule.refresh_began = crawl_state[REFRESH]
 
     def commit(
         self,
@@ -102,6 +107,7 @@ class Committer:
             apply_dates(self.store, transaction, visited)
             self._schedule.plan(transaction, visited)
             transaction.free_copies(visited)
+            settle_moves(self.store, transaction, visited, self._schedule.bounds)
             trace_moves(self.store, transaction, visited)
             transaction.count_changes(visited)
         if self.forms:
@@ -180,6 +186,20 @@ class Committer:
                 record.restore_priority()
                 enqueue(record)
             self._write(Batch(allowed))
+
+    def begin_refresh(self, began: float) -> None:
+        self._write(Batch(crawl_state={REFRESH: began}))
+        self.take_crawl_state({REFRESH: began})
+
+    def fetch_again(self, chosen: Callable[[UrlRecord], bool]) -> None:
+        """Queue URLs that have had a visit, due or not, to be fetched whole: validators can lie."""
+        now = time.time()
+        for records in self.store.portions(*State):
+            again = [one for one in records if one.history and chosen(one) and not_before(one) <= now]
+            for record in again:
+                record.update_metadata(NO_VALIDATORS)
+                enqueue(record)
+            self._write(Batch(again))
 
     def forget_ancestors(self, of: Callable[[UrlRecord], bool]) -> None:
         """Make the requests that led to some skipped ones unknown, so that they are sent again when met."""

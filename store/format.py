@@ -64,7 +64,7 @@ FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
 EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
-    moved_from="moved_from", reads_pdfs="reads_pdfs")
+    moved_from="moved_from", reads_pdfs="reads_pdfs", keep="keep")
 PROFILE_KEYS = Layout(clusters="clusters", rates="rates", claims="claims", quota="quota", stalls="stalls",
     returns="returns", daily_quota="daily_quota")
 TALLY_KEYS = Layout(barren="barren", barren_trusted="barren_trusted", only_figures="only_figures",
@@ -126,6 +126,8 @@ ORDER = "order"  # the crawl order by which the waiting URLs are scored
 PUSHED_AT = "pushed_at"  # when a worker last read something from a scrapy-redis spider's key
 QUOTA_USED = "quota "  # followed by a site: how much of its daily quota it has used
 RANKED, RANKED_WHOLE = "ranked", "ranked_whole"  # the count of visits at the last ranking, and last whole one
+REFRESH = "refresh"  # when the latest refresh began
+ROBOTS_META = "robots_meta"  # by site, and under "" for all others: whether the last run obeyed it
 RUN = "run"  # when the last run began, and how it ended
 SPEC = "spec"  # what the crawl was asked to collect
 TEXT_DIRECTORY = "text_directory"  # where the texts are, if Redis does not hold them

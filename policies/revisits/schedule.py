@@ -11,12 +11,13 @@ from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.model.visits import SECOND_FETCH, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.policies.lifecycle import DAY, Intervals, history
+from scrapy_forager.policies.lifecycle import DAY, Intervals, history, next_look
 from scrapy_forager.policies.revisits import budget, planner
 from scrapy_forager.policies.revisits.lastmod import await_return, has_changed
 from scrapy_forager.policies.revisits.planner import Scale, Track
 from scrapy_forager.policies.revisits.profiles import Profile
 from scrapy_forager.policies.revisits.rates import History
+from scrapy_forager.policies.revisits.refresh import is_owed
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CHANGED_AT, HISTORY_ROW, HITS, PLAN, REVISITS
 
@@ -54,6 +55,8 @@ class Schedule:
         self._options = options
         self._reach: float | None = None  # under a budget
         self._reach_lasts = 0  # visits
+        self.refresh_began = 0.0
+        self.bounds = options.revisit_bounds
 
     def plan(self, transaction: Transaction, visited: Visited) -> None:
         by_host = defaultdict(list)
@@ -72,6 +75,8 @@ class Schedule:
         for (record, _), plan in zip(visited, plans, strict=True):
             if plan:
                 record.due = plan.track.at + self._interval(plan.claim, scales[record.host])
+                if record.reason.code is Code.NOINDEX:
+                    record.due = min(record.due, next_look(record, scales[record.host].bounds))
         for host, profile in profiles.items():
             self._charge(host, profile, by_host[host], transaction)
             transaction.batch.site_state[f"{REVISITS} {host}"] = profile.saved()
@@ -161,6 +166,8 @@ class Schedule:
             return
         planned = budget.visits_a_day(profile.claims, self._reach or scale.reach, scale.bounds)
         profile.daily_quota = quota.size(len(profile.claims), planned)
+        if any(visit.record and is_owed(visit.record, self.refresh_began) for _, visit in visited):
+            return
         cost = sum(
             _draws_on_quota(record, visit) + (SECOND_FETCH in visit.stats) for record, visit in visited
         )
