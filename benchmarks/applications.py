@@ -1,48 +1,135 @@
-"""Crawls real applications on loopback, and checks the text of the 60 articles that each holds.
+"""Crawls real applications on loopback, each with the same 60 articles, and follows edits to them.
+
+For each it crawls a fresh copy, and checks the requests and the articles' text. It refreshes, and expects no
+article. It then edits eleven articles with the application's own tools, refreshes, and expects just those.
 
 The scripts in apps/ install Debian's packages if they are missing, which takes root. Each builds its
 application once, in a folder that `--folder` can keep for the next time.
 """
 
 import argparse
+import hashlib
+import html
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from crawls import crawl
+from crawls import crawl, crawl_again
 
 SCRIPTS = Path(__file__).resolve().parent / "apps"
-PORTS = {"mediawiki": 8101, "wordpress": 8102}  # each is built into its application's addresses
 MOST_WITH_FURNITURE = 15
+GIVE_UP_AT = 2000  # requests; facets and sort orders combine without end
+COLUMNS = ("articles", "requests", "items", "lost", "furniture", "unedited", "edits", "wrong", "refreshes")
+LEGEND = """\
+articles: kept at their own URL. lost: paragraphs, tables and code. furniture: articles that have some.
+unedited: articles reported after no edit. edits: reported rightly. wrong: other articles reported with them.
+refreshes: the requests of each."""
+
+
+@dataclass(frozen=True)
+class Application:
+    script: str
+    old_url: str  # what a renamed article's does: "redirects", is "gone", or still "answers"
+    most_requests: int = GIVE_UP_AT - 1
+    environment: dict = field(default_factory=dict)
+    needs: dict = field(default_factory=dict)  # settings, which a crawl without them must name at its end
+    listings: str | None = None  # a pattern for their paths
+    shows_markdown: bool = False
+
+
+APPLICATIONS = {
+    "mediawiki": Application("mediawiki", "redirects", 300),
+    "wordpress": Application(
+        "wordpress", "redirects", 120, listings=r"/((category|tag|author)/[^/]+/|(\d+/)+)?(page/\d+/)?"
+    ),
+    "cgit": Application("cgit", "gone", 800, {"ROBOTS": "index, follow"}, shows_markdown=True),
+    "cgit-stock": Application("cgit", "gone", needs={"FORAGER_OBEY_ROBOTS_META": False}, shows_markdown=True),
+    "machina": Application("machina", "answers"),
+    "datasette": Application("datasette", "gone"),
+}
+
+
+@dataclass
+class Site:
+    application: Application
+    folder: Path
+    port: int
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}/"
+
+    @property
+    def command(self):
+        return ["bash", SCRIPTS / f"{self.application.script}.sh", self.folder, str(self.port)]
+
+    def run(self, mode):
+        environment = os.environ | {mode: "1"}
+        done = subprocess.run(self.command, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise SystemExit(f"{self.application.script}.sh failed:\n{done.stdout}{done.stderr}")
+
+    def read(self, file):
+        """What each article was given to say, by its path."""
+        articles = json.loads((self.folder / file).read_text())
+        if self.application.shows_markdown:  # where paragraphs were written with escapes
+            for article in articles:
+                article["blocks"] = [
+                    (kind, html.escape(content, False) if kind == "p" else content)
+                    for kind, content in article["blocks"]
+                ]
+        return {article["path"]: article for article in articles}
+
+
+def built(application, cache):
+    """The application's folder, built anew whenever its scripts have changed."""
+    sources = (f"{application.script}.sh", "common.sh", "corpus.py")
+    digest = hashlib.sha256(b"".join((SCRIPTS / name).read_bytes() for name in sources)).hexdigest()
+    folder = cache / f"{application.script}-{digest[:8]}"
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=cache) as temporary:
+            site = Site(application, Path(temporary, "site"), free_port())
+            site.run("BUILD_ONLY")
+            site.folder.rename(folder)
+    return folder
 
 
 @contextmanager
-def serving(name, folder):
-    """Gives the application's address."""
-    command = ["bash", SCRIPTS / f"{name}.sh", folder, str(PORTS[name])]
-    if is_listening(PORTS[name]):
-        raise SystemExit(f"{name} needs port {PORTS[name]}, which is in use.")
-    if not (folder / "truth.json").exists():
-        subprocess.run(command, env=os.environ | {"BUILD_ONLY": "1"}, stdout=subprocess.DEVNULL, check=True)
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as server:
-        try:
-            while not is_listening(PORTS[name]):
-                if server.poll() is not None:
-                    raise SystemExit(f"{name} did not start.")
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{PORTS[name]}/"
-        finally:
-            if server.poll() is None:
-                os.killpg(server.pid, signal.SIGTERM)
+def serving(application, cache):
+    """Gives a fresh copy of the application, on a free port."""
+    # A database may still be removing its files.
+    with TemporaryDirectory(prefix="forager-app-", ignore_cleanup_errors=True) as temporary:
+        copy = shutil.copytree(built(application, cache), Path(temporary, "site"), symlinks=True)
+        site = Site(application, copy, free_port())
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        environment = os.environ | application.environment
+        with subprocess.Popen(site.command, env=environment, start_new_session=True, **quiet) as server:
+            try:
+                while not is_listening(site.port):
+                    if server.poll() is not None:
+                        raise SystemExit(f"{application.script} did not start.")
+                    time.sleep(0.1)
+                yield site
+            finally:
+                if server.poll() is None:
+                    os.killpg(server.pid, signal.SIGTERM)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def is_listening(port):
@@ -50,12 +137,17 @@ def is_listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
-def articles(folder):
-    """What each article was given to say, by its path."""
-    program = "import corpus, json; print(json.dumps(corpus.articles()))"
-    written = json.loads(subprocess.check_output(["/usr/bin/python3", "-B", "-c", program], cwd=SCRIPTS))
-    truth = json.loads((folder / "truth.json").read_text())
-    return {where["path"]: article for where, article in zip(truth, written, strict=True)}
+def path_of(url):
+    return urlsplit(url)._replace(scheme="", netloc="").geturl()
+
+
+def requests(run):
+    count = re.search(r"'downloader/request_count': (\d+)", run.log)
+    return int(count[1]) if count else 0
+
+
+def closing_lines(run):
+    return run.log.rpartition("Spider closed")[2]
 
 
 def letters(text):
@@ -70,8 +162,7 @@ def blocks(article):
 
 def lost(article, text):
     kept = letters(text)
-    missing = [content for _, content in blocks(article) if letters(content) not in kept]
-    return missing if "seealso" in kept else [*missing, "See also"]
+    return [content for _, content in blocks(article) if letters(content) not in kept]
 
 
 def furniture(article, text):
@@ -81,36 +172,142 @@ def furniture(article, text):
     return [line for line in text.split("\n") if letters(line) not in own and not line.startswith("See also")]
 
 
-def measure(name, folder):
-    """Print how an application's articles came out. True if that meets the aim."""
-    with serving(name, folder) as url, crawl("forager", url) as run:
-        texts = {
-            urlsplit(item["url"])._replace(scheme="", netloc="").geturl(): item["text"] for item in run.items
-        }
-    written = articles(folder)
-    found = {path: article for path, article in written.items() if path in texts}
-    missing = [block for path, article in found.items() for block in lost(article, texts[path])]
-    extra = [lines for path, article in found.items() if (lines := furniture(article, texts[path]))]
-    print(
-        f"{name}: {len(found)} of {len(written)} articles, {len(missing)} blocks lost,"
-        f" {len(extra)} articles with furniture"
+def check_needs(site):
+    with crawl("forager", site.url, {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT}) as run:
+        for setting in site.application.needs:
+            if setting not in closing_lines(run):
+                yield f"the closing lines do not name {setting}"
+
+
+def check_articles(site, run, row):
+    written, items = site.read("truth.json"), run.items
+    absent = sorted(written.keys() - {path_of(item["url"]) for item in items})
+    row.update(
+        articles=f"{len(written) - len(absent)}/{len(written)}", requests=requests(run), items=len(items)
     )
-    for block in missing[:5]:
-        print(f"  lost: {block[:100]!r}")
-    for line, count in Counter(line for lines in extra for line in set(lines)).most_common(5):
-        print(f"  furniture in {count}: {line[:100]!r}")
-    return len(found) == len(written) and not missing and len(extra) <= MOST_WITH_FURNITURE
+    if absent:
+        yield f"{len(absent)} articles are not at their own URL, such as {', '.join(absent[:3])}"
+    if requests(run) > site.application.most_requests:
+        yield f"{requests(run)} requests, against {site.application.most_requests} at most"
+
+
+def check_text(site, run, row):
+    written, missing, extra = site.read("truth.json"), [], []
+    for item in run.items:
+        if article := written.get(path_of(item["url"])):
+            text = item["text"]
+            missing += lost(article, text)
+            if not site.application.shows_markdown and "seealso" not in letters(text):
+                missing.append("See also")
+            extra.append(set(furniture(article, text)))
+    row.update(lost=len(missing), furniture=sum(map(bool, extra)))
+    for block in missing[:3]:
+        yield f"lost: {block[:100]!r}"
+    if row["furniture"] > MOST_WITH_FURNITURE:
+        for line, count in Counter(line for lines in extra for line in lines).most_common(3):
+            yield f"furniture in {count}: {line[:100]!r}"
+
+
+def check_page_types(site, run):
+    types = {path_of(item["url"]): item.get("page_type") for item in run.items}
+    listings = [path for path in types if re.fullmatch(site.application.listings, path)]
+    if not listings:
+        yield "no listing was kept"
+    for right, paths in (("listing", listings), ("content", types.keys() & site.read("truth.json"))):
+        if wrong := sorted(path for path in paths if types[path] != right):
+            yield f"page_type is not {right} on {len(wrong)} of {len(paths)}, such as {', '.join(wrong[:3])}"
+
+
+def check_unedited(site, run, row):
+    written = site.read("truth.json")
+    reported = [item for item in run.items if path_of(item["url"]) in written]
+    row.update(unedited=len(reported), refreshes=requests(run))
+    if requests(run) < len(written):
+        yield f"a refresh made only {requests(run)} requests"
+    for item in reported[:3]:
+        yield f"after no edit: {told([item])}"
+
+
+def check_edits(site, run, row):
+    edits, items = site.read("edits.json"), run.items
+    right = 0
+    for path, edit in edits.items():
+        reported = [item for item in items if path_of(item["url"]) in (path, edit["old_path"])]
+        if is_reported_rightly(edit, reported, site.application):
+            right += 1
+        else:
+            yield f"{edit['edit']} {path}: {told(reported)}"
+    untouched = site.read("truth.json").keys() - {edit["old_path"] for edit in edits.values()}
+    wrong = [item for item in items if path_of(item["url"]) in untouched]
+    row.update(
+        edits=f"{right}/{len(edits)}", wrong=len(wrong), refreshes=f"{row['refreshes']}, {requests(run)}"
+    )
+    for item in wrong[:3]:
+        yield f"not edited: {told([item])}"
+
+
+def is_reported_rightly(edit, items, application):
+    changes = sorted((item["change"], path_of(item["url"])) for item in items)
+    new, old = edit["path"], edit["old_path"]
+    if edit["edit"] == "deleted":
+        return changes == [("gone", old)]
+    if edit["edit"] != "renamed":
+        change = "new" if edit["edit"] == "added" else "changed"
+        return changes == [(change, new)] and not lost(edit, items[0]["text"])
+    moved = changes in ([("new", new)], [("changed", new)]) and old in hops(items[0])
+    replaced = changes == [("gone", old), ("new", new)]
+    # Where both URLs answer alike, either may hold the page, but not both.
+    either = moved or replaced or changes == [("changed", old)]
+    return {"redirects": moved, "gone": replaced, "answers": either}[application.old_url]
+
+
+def hops(item):
+    return [path_of(hop["url"]) for hop in item["redirects"] or ()]
+
+
+def told(items):
+    lines = (" from ".join([f"{item['change']} {path_of(item['url'])}", *hops(item)]) for item in items)
+    return "; ".join(lines) or "no item"
+
+
+def measure(site, row):
+    """Yields the misses, and puts the figures in `row`."""
+    application = site.application
+    if application.needs:
+        yield from check_needs(site)
+    with crawl("forager", site.url, {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT} | application.needs) as run:
+        yield from check_articles(site, run, row)
+        yield from check_text(site, run, row)
+        if application.listings:
+            yield from check_page_types(site, run)
+        if requests(run) >= GIVE_UP_AT:
+            return  # another run would only resume this one
+        yield from check_unedited(site, crawl_again(run, seeds=site.url, refresh=1), row)
+        site.run("EDIT")
+        yield from check_edits(site, crawl_again(run, seeds=site.url, refresh=1), row)
+
+
+def print_row(name, cells):
+    print(f"{name:11}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PORTS)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(APPLICATIONS)}; all if none")
     parser.add_argument("--folder", type=Path, help="where the applications are built and kept")
     options = parser.parse_args()
+    if unknown := set(options.names) - APPLICATIONS.keys():
+        parser.error(f"no such application: {', '.join(sorted(unknown))}")
+    misses = []
+    print_row("", COLUMNS)
     with TemporaryDirectory(prefix="forager-apps-") as temporary:
-        folder = (options.folder or Path(temporary)).resolve()
-        met = [measure(name, folder / name) for name in ([options.only] if options.only else PORTS)]
-    raise SystemExit(not all(met))
+        for name in options.names or APPLICATIONS:
+            row = {}
+            with serving(APPLICATIONS[name], (options.folder or Path(temporary)).resolve()) as site:
+                misses += [f"{name}: {miss}" for miss in measure(site, row)]
+            print_row(name, (row.get(column, "-") for column in COLUMNS))
+    print(LEGEND, "", *misses or ["No miss."], sep="\n")
+    raise SystemExit(bool(misses))
 
 
 if __name__ == "__main__":

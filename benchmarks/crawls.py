@@ -29,6 +29,7 @@ STOCK_PROJECT = "SPIDER_MODULES = ['baselines']\n"
 class Crawl:
     folder: Path
     samples: list  # of `usage.sampling`
+    log: str
 
     @property
     def peak(self):
@@ -63,16 +64,26 @@ def crawl(spider, seeds, settings=None, **arguments):
         if not isinstance(seeds, str):
             (folder / "seeds.txt").write_text("\n".join(seeds))
             seeds = "seeds.txt"
-        command = [sys.executable, HERE / "metered.py", "crawl", spider, "-o", "items.jl"]
-        for argument, value in {"seeds": seeds, **arguments}.items():
-            command += ["-a", f"{argument}={value}"]
-        yield _run(spider, command, folder)
+        yield _run(spider, _command(spider, seeds=seeds, **arguments), folder)
+
+
+def crawl_again(earlier, **arguments):
+    """Run `forager` on the store of an earlier crawl, whose items give way to this run's."""
+    (earlier.folder / "items.jl").unlink()
+    return _run("forager", _command("forager", **arguments), earlier.folder)
 
 
 @contextmanager
 def crawl_with_crawlee(seed):
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         yield _run("Crawlee", [sys.executable, HERE / "crawlee_baseline.py", seed], Path(name))
+
+
+def _command(spider, **arguments):
+    command = [sys.executable, HERE / "metered.py", "crawl", spider, "-o", "items.jl"]
+    for argument, value in arguments.items():
+        command += ["-a", f"{argument}={value}"]
+    return command
 
 
 def _run(crawler, command, folder):
@@ -85,7 +96,7 @@ def _run(crawler, command, folder):
     if run.returncode or "Traceback" in log:
         around = max(log.find("Traceback") - 500, 0)
         raise SystemExit(f"The crawl with {crawler} failed:\n{log[around:][:8000]}")
-    return Crawl(folder, samples)
+    return Crawl(folder, samples, log)
 
 
 def _environment(folder):

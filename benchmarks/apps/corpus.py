@@ -120,9 +120,39 @@ def to_html(a):
     )
 
 
-def write_truth(items, path_of):
-    Path("truth.json").write_text(
-        json.dumps(
-            [{"path": path_of(a), "title": a["title"], "marker": a["marker"]} for a in items], indent=1
-        )
-    )
+def plain(a):
+    return _render(a, {"p": str, "h": str, "pre": str}, lambda r: "\n".join(map("\t".join, r)))
+
+
+def see_also(a, items):
+    return items[(a["n"] * 7 + 1) % 60]
+
+
+def edits():
+    """Five articles changed, two deleted, three added and one renamed. Each says which, as its `edit`."""
+    items = articles(63)
+
+    def changed(n, blocks):
+        assert blocks != items[n]["blocks"]
+        return items[n] | {"edit": "changed", "blocks": blocks}
+
+    def replaced(n, old, new):
+        return changed(n, [(k, json.loads(json.dumps(v).replace(old, new))) for k, v in items[n]["blocks"]])
+
+    old = items[26]
+    name = {"title": "Notes on " + old["title"], "slug": "notes-on-" + old["slug"]}
+    return [
+        replaced(3, "every 30 days", "every 45 days"),
+        replaced(20, "daily", "weekly"),
+        replaced(49, "is reviewed", "is not reviewed"),
+        changed(12, [*items[12]["blocks"], ("p", "Ask the duty engineer before you try this on a server.")]),
+        changed(33, items[33]["blocks"][1:]),
+        *(items[n] | {"edit": "deleted"} for n in (16, 41)),
+        *(a | {"edit": "added"} for a in items[60:]),
+        old | name | {"edit": "renamed", "old": old},
+    ]
+
+
+def write_truth(items, path_of, file="truth.json"):
+    paths = [{"path": path_of(a), "old_path": path_of(a.get("old", a))} for a in items]
+    Path(file).write_text(json.dumps([a | where for a, where in zip(items, paths, strict=True)], indent=1))
