@@ -298,16 +298,20 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - APPLICATIONS.keys():
         parser.error(f"no such application: {', '.join(sorted(unknown))}")
-    misses = []
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    met = True
+    print(LEGEND)
     print_row("", COLUMNS)
     with TemporaryDirectory(prefix="forager-apps-") as temporary:
         for name in options.names or APPLICATIONS:
             row = {}
             with serving(APPLICATIONS[name], (options.folder or Path(temporary)).resolve()) as site:
-                misses += [f"{name}: {miss}" for miss in measure(site, row)]
+                misses = list(measure(site, row))
             print_row(name, (row.get(column, "-") for column in COLUMNS))
-    print(LEGEND, "", *misses or ["No miss."], sep="\n")
-    raise SystemExit(bool(misses))
+            for miss in misses:
+                print(f"  miss: {miss}", flush=True)
+            met = met and not misses
+    raise SystemExit(not met)
 
 
 if __name__ == "__main__":
