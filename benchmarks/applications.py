@@ -28,7 +28,6 @@ from urllib.parse import urlsplit
 from crawls import crawl, crawl_again
 
 SCRIPTS = Path(__file__).resolve().parent / "apps"
-MOST_WITH_FURNITURE = 15
 GIVE_UP_AT = 2000  # requests; facets and sort orders combine without end
 COLUMNS = ("articles", "requests", "items", "lost", "furniture", "unedited", "edits", "wrong", "refreshes")
 LEGEND = """\
@@ -42,6 +41,7 @@ class Application:
     script: str
     old_url: str  # what a renamed article's does: "redirects", is "gone", or still "answers"
     most_requests: int = GIVE_UP_AT - 1
+    most_with_furniture: int = 60  # bounded only where a page holds nothing of its own but the article
     environment: dict = field(default_factory=dict)
     needs: dict = field(default_factory=dict)  # settings, which a crawl without them must name at its end
     listings: str | None = None  # a pattern for their paths
@@ -49,11 +49,11 @@ class Application:
 
 
 APPLICATIONS = {
-    "mediawiki": Application("mediawiki", "redirects", 300),
+    "mediawiki": Application("mediawiki", "redirects", 300, 15),
     "wordpress": Application(
-        "wordpress", "redirects", 120, listings=r"/((category|tag|author)/[^/]+/|(\d+/)+)?(page/\d+/)?"
+        "wordpress", "redirects", 120, 15, listings=r"/((category|tag|author)/[^/]+/|(\d+/)+)?(page/\d+/)?"
     ),
-    "cgit": Application("cgit", "gone", 800, {"ROBOTS": "index, follow"}, shows_markdown=True),
+    "cgit": Application("cgit", "gone", 800, environment={"ROBOTS": "index, follow"}, shows_markdown=True),
     "cgit-stock": Application("cgit", "gone", needs={"FORAGER_OBEY_ROBOTS_META": False}, shows_markdown=True),
     "machina": Application("machina", "answers"),
     "datasette": Application("datasette", "gone"),
@@ -203,7 +203,7 @@ def check_text(site, run, row):
     row.update(lost=len(missing), furniture=sum(map(bool, extra)))
     for block in missing[:3]:
         yield f"lost: {block[:100]!r}"
-    if row["furniture"] > MOST_WITH_FURNITURE:
+    if row["furniture"] > site.application.most_with_furniture:
         for line, count in Counter(line for lines in extra for line in lines).most_common(3):
             yield f"furniture in {count}: {line[:100]!r}"
 
@@ -266,7 +266,10 @@ def hops(item):
 
 
 def told(items):
-    lines = (" from ".join([f"{item['change']} {path_of(item['url'])}", *hops(item)]) for item in items)
+    lines = []
+    for item in items:
+        reason = f" ({item['reason']})" if item.get("reason") else ""
+        lines.append(" from ".join([f"{item['change']}{reason} {path_of(item['url'])}", *hops(item)]))
     return "; ".join(lines) or "no item"
 
 
