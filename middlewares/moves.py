@@ -1,16 +1,20 @@
 """Asks a stored page's address whether it has moved, when its text turns up at a new one."""
 
 import time
+from typing import NamedTuple
 
 from cachetools import TTLCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from scrapy_forager.middlewares.probes import ask
+from scrapy_forager.middlewares.probes import http_target, probe
 from scrapy_forager.model.items import Hop
 from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.options import Guess
+from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.redirects import Kind
+from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.lifecycle import last_visit, not_before
 from scrapy_forager.policies.revisits.moves import former_self
 from scrapy_forager.scheduler_ext.component import Component
@@ -19,6 +23,12 @@ from scrapy_forager.scheduler_ext.parsing import page_of
 from scrapy_forager.store.format import HOP, MOVED_FROM, RUN, VISITED
 
 _REMEMBERED = 4096
+
+
+class _Move(NamedTuple):
+    target: int
+    kind: Kind
+    title: str | None = None  # of the page that the old address still shows
 
 
 class MoveMiddleware(Component):
@@ -30,7 +40,7 @@ class MoveMiddleware(Component):
         self._shortest = context.options.revisit_min
         self._is_first_crawl = not (self._writer.crawl_state.get(VISITED) or self._spider.watching)
         # Where each address that was asked leads for good, if anywhere.
-        self._targets: TTLCache[int, int | None] = TTLCache(_REMEMBERED, self._shortest)
+        self._moves: TTLCache[int, _Move | None] = TTLCache(_REMEMBERED, self._shortest)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         visit = self._tracker.get(request)
@@ -40,21 +50,34 @@ class MoveMiddleware(Component):
         if record.state in (State.STORED, State.DUPLICATE) or is_explained or not (page := page_of(response)):
             return response
         old = await self._writer.call(former_self, self._writer.store, record, page)
-        if old and (old.target == record.key or await self._target_of(old, request) == record.key):
+        if old and (kind := await self._hop_from(old, record, page, request)):
             visit.moved_from = old.key
-            kind = old.lookup(HOP) if old.lookup(HOP) in list(Kind) else Kind.HTTP.value
-            hop = Hop(url=old.url, kind=kind, permanent=True)
+            hop = Hop(url=old.url, kind=kind.value, permanent=True)
             request.meta["forager_redirects"] = [hop, *request.meta.get("forager_redirects", ())]
         return response
 
-    async def _target_of(self, old: UrlRecord, beside: Request) -> int | None:
-        if old.key in self._targets or not self._may_ask(old):
-            return self._targets.get(old.key)
-        self._run.count("moves/asked")
-        answer = await ask(self._crawler, beside, old.url)
-        url = answer.target if answer and answer.is_permanent and answer.status != 200 else None
-        target = self._targets[old.key] = self._guesses.page_key(url) if url else None
-        return target
+    async def _hop_from(
+        self, old: UrlRecord, new: UrlRecord, page: ParsedPage, beside: Request
+    ) -> Kind | None:
+        """How the old address leads to the new one for good, if it does."""
+        if old.target == new.key:
+            return Kind(old.lookup(HOP)) if old.lookup(HOP) in list(Kind) else Kind.HTTP
+        if old.key not in self._moves and self._may_ask(old):
+            self._run.count("moves/asked")
+            self._moves[old.key] = self._move_in(await probe(self._crawler, beside, old.url))
+        move = self._moves.get(old.key)
+        return move.kind if move and move.target == new.key and move.title in (None, page.title) else None
+
+    def _move_in(self, response: Response | None) -> _Move | None:
+        if response is None:
+            return None
+        if response.status in (301, 308) and (url := http_target(response)):
+            return _Move(self._guesses.page_key(url), Kind.HTTP)
+        # A wiki shows a renamed page at its old address too, and names the new one as canonical.
+        page = page_of(response) if response.status == 200 else None
+        if page and page.canonical and self._guesses.acts_on(Guess.CANONICAL, host_of(response.url)):
+            return _Move(self._guesses.page_key(page.canonical), Kind.CANONICAL, page.title)
+        return None
 
     def _may_ask(self, old: UrlRecord) -> bool:
         now, began = time.time(), self._writer.crawl_state[RUN]["started"]

@@ -59,3 +59,13 @@ def test_likeness_alone_moves_nothing(project, serve, answer):
     assert not project.crawl().items
     assert fetched(server).count("/old") == 1
     assert paths(project.ask("pages")) == ["/", "/old", "/other"]
+
+
+@pytest.mark.parametrize("is_due", [False, True])
+def test_a_wiki_shows_a_renamed_page_at_both_addresses(project, serve, is_due):
+    site, server = begin(project, serve)
+    renamed = page("New", text=TEXT, head='<link rel=canonical href="/new">')
+    site |= {"/": page("Home", "/new", "/other"), "/old": Reply(renamed, delay=0.5), "/new": renamed}
+    project.ask("submit", server.url("a.test"))
+    assert reported(project.crawl(refresh=int(is_due))) == [("/new", "new", ["/old"])]
+    assert paths(project.ask("pages")) == ["/", "/new", "/other"]
