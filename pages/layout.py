@@ -92,13 +92,13 @@ class Layout:
         self.unlinked = np.fromiter(map(len, rendering.prose), np.int64)  # how many are outside links
         self.mostly_link: Mask = self.unlinked + self.unlinked < self.sizes
 
-        firsts, stops = np.array(rendering.firsts), np.array(rendering.stops)
+        firsts, stops = np.fromiter(rendering.firsts, np.int64), np.fromiter(rendering.stops, np.int64)
         filled = firsts < stops
         filled[0] = True
         self._filled, numbers = filled.nonzero()[0], filled.cumsum() - 1
         self.firsts, self.stops = firsts[filled], stops[filled]  # each box's range of lines
-        self.parents = numbers[np.array(rendering.parents)[filled]]
-        self.owners = numbers[rendering.owners]  # the innermost box of each line
+        self.parents = numbers[np.fromiter(rendering.parents, np.int64)[filled]]
+        self.owners = numbers[np.fromiter(rendering.owners, np.int64)]  # the innermost box of each line
         self.elements = list(map(rendering.elements.__getitem__, self._filled.tolist()))
 
     @lazy
@@ -110,7 +110,10 @@ class Layout:
     def kinds(self) -> Numbers:
         """Of each box."""
         kinds = [kind for kind, _ in self._described]
-        for box, element in enumerate(self.elements):
+        boxes = dict(zip(self.elements, range(len(kinds)), strict=True))
+        for element in self.elements[0].select("[role], [hidden], [style]"):
+            if (box := boxes.get(element)) is None:
+                continue
             if role := element.attr("role"):
                 kinds[box] = _KINDS.get(role, kinds[box])
             if element.attr("hidden") is not None or (
@@ -139,12 +142,12 @@ class Layout:
 
     def within(self, kinds: Kind) -> Mask:
         """Which lines stand in a box of any of these kinds."""
-        inside: Mask = self.line_kinds & kinds.value != 0
+        inside: Mask = (self.line_kinds & int(kinds)).astype(np.bool_)
         return inside
 
     def are(self, kinds: Kind) -> Mask:
         """Which boxes are of any of these kinds."""
-        found: Mask = self.kinds & kinds.value != 0
+        found: Mask = (self.kinds & int(kinds)).astype(np.bool_)
         return found
 
     def totals(self, by_line: Numbers) -> Numbers:
@@ -155,8 +158,10 @@ class Layout:
 
     def count(self, owners: list[int]) -> Numbers:
         """How many of some things each box holds, given the rendering's box of each."""
+        if not owners:
+            return np.zeros_like(self._filled)
         found = np.sort(owners)
-        stops = np.array(self.rendering.box_stops)[self._filled]
+        stops = np.fromiter(self.rendering.box_stops, np.int64)[self._filled]
         return found.searchsorted(stops) - found.searchsorted(self._filled)
 
     def inherited(self, by_box: Numbers, combine: np.ufunc) -> Numbers:
@@ -171,7 +176,7 @@ class Layout:
         return np.asarray(chosen.take(self.owners, -1))
 
     def lines_of(self, boxes: Mask) -> Mask:
-        inside: Mask = self.inherited(boxes, np.logical_or)[self.owners]
+        inside: Mask = self.inherited(boxes, np.logical_or).take(self.owners, -1)
         return inside
 
     def lines_in(self, box: int) -> Mask:
@@ -187,8 +192,8 @@ class Layout:
     def _ancestors(self) -> list[Numbers]:
         """Each box's parent, its ancestor two levels up, four levels up, and so on."""
         levels = [self.parents]
-        while levels[-1].any():
-            levels.append(levels[-1][levels[-1]])
+        while np.count_nonzero(higher := levels[-1][levels[-1]]):
+            levels.append(higher)
         return levels
 
 
@@ -205,6 +210,10 @@ def innermost(boxes: Mask) -> int:
 def _kind_and_digest(tag: str, classes: str) -> tuple[int, int]:
     """Only the first name is digested: later ones tell of a state or a subject, which vary."""
     name = _UNNUMBERED.search(classes)
-    step = f"{tag}.{name[0] if name else ''}".encode(errors="replace")
-    kind = _KINDS.get(tag) or next((_CLASSES[c].value for c in classes.split() if c in _CLASSES), 0)
-    return kind, int.from_bytes(blake2b(step, digest_size=8).digest(), signed=True)
+    kind = _KINDS.get(tag) or next(filter(None, map(_CLASSES.get, classes.split())), 0)
+    return int(kind), _digest(f"{tag}.{name[0] if name else ''}")
+
+
+@lru_cache(maxsize=8192)
+def _digest(step: str) -> int:
+    return int.from_bytes(blake2b(step.encode(errors="replace"), digest_size=8).digest(), signed=True)

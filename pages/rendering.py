@@ -1,7 +1,7 @@
 """An element as text, a block a line, in one walk that leaves the tree as it was."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum, auto
 
 from scrapy_forager.pages.notation import exponent, formula
@@ -232,25 +232,31 @@ class Rendering:
         """Make one line of a row, unless its cells lay out a page."""
         elements, lines, first = self.elements, self.lines, self.firsts[row]
         inner = range(row + 1, len(elements))
-        if any(elements[box].tag in _NOT_IN_DATA for box in inner):
+        tags = {element.tag for element in elements[row + 1 :]}
+        if not _NOT_IN_DATA.isdisjoint(tags):
             return
         cells = [box for box in inner if self.parents[box] == row]
         group = elements[row].parent
         table = group and group.parent
-        if any(elements[cell].tag == "th" for cell in cells):
+        if "th" in tags:
             self._headed.add(table)
-        columns = self._columns(cells, self._spanned.setdefault(group, {}))
+        covered = self._spanned.setdefault(group, {})
+        has_spans = covered or elements[row].select_one("[colspan], [rowspan]") is not None
+        columns: Sequence[int | None] = self._columns(cells, covered) if has_spans else cells
         spans = [slice(0) if cell is None else slice(self.firsts[cell], self.stops[cell]) for cell in columns]
         texts = [" ".join(lines[span]) for span in spans]
         is_plain = len(lines) - first <= 2 * len(cells) and max(map(len, texts), default=0) <= _LONGEST_CELL
         if len(columns) < 2 or not any(texts) or not (is_plain or table in self._headed):
             return
-        texts = [
-            text or ("" if cell is None else _icon_in(elements[cell]))
-            for text, cell in zip(texts, columns, strict=True)
-        ]
-        line = fold(" | ".join(texts))
-        prose = line if self.prose[first:] == lines[first:] else fold(" ".join(self.prose[first:]))
+        if all(texts):
+            line = " | ".join(texts)
+        else:
+            icons = (
+                _icon_in(elements[cell]) if cell and not text else text
+                for text, cell in zip(texts, columns, strict=True)
+            )
+            line = fold(" | ".join(icons))
+        prose = line if self.prose[first:] == lines[first:] else " ".join(filter(None, self.prose[first:]))
         del lines[first:], self.prose[first:], self.owners[first:], self.node_ends[first:]
         self._add_line(line, prose, row)
         self.firsts[row + 1 :] = self.stops[row + 1 :] = [first] * len(inner)

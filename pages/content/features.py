@@ -10,7 +10,7 @@ from scrapy_forager.pages.lazy import lazy
 _LABEL = 30  # characters; only what a line has beyond that counts fully as prose
 _LONGEST_TITLE = 1000
 _LONGEST_ID = 60
-_PRICE = re.compile(r"[$€£¥￥₽₹元円]")
+_CURRENCIES = {mark: re.compile(re.escape(mark)) for mark in "$€£¥￥₽₹元円"}  # each alone is found far sooner
 _FULL_STOPS = np.array([ord(mark) for mark in ".!?。！？।؟"])
 _KINDS = np.array([kind.value for kind in Kind])[:, None]
 # Each line is seen in the smallest boxes around it that hold so many lines, or such a share of the prose.
@@ -34,25 +34,20 @@ class Features:
         self.box_sizes, self.box_unlinked, box_prose = layout.totals(np.array([sizes, unlinked, self.prose]))
         self._shares = box_prose / box_prose[0]
         self._lengths = layout.stops - layout.firsts
-        self._boxes = layout.nearest(
-            np.vstack([self._lengths >= _BOX_LINES, self._shares >= _BOX_SHARES, self.has_headline])
-        )
-        self._groups = np.unique(layout.places, return_inverse=True)[1]
-        self._places = self._groups[layout.owners]
-        self.variety = np.count_nonzero(np.bincount(self._places))  # how many places have text
-        self._before = np.maximum(self._at - _REACHES, 0)
-        self._after = np.minimum(self._at + _REACHES + 1, count)
+        self.variety = len(set(layout.places[layout.owners].tolist()))  # how many places have text
         # Siblings that have the same place, such as the posts of a thread or the cards of a listing.
-        families = layout.parents * len(self._groups) + self._groups
-        _, family, members = np.unique(families, return_inverse=True, return_counts=True)
-        self.repeats = members[family]
-        self._entries = layout.nearest((self.repeats > 1) & (self._lengths > 1))
+        families = layout.places + layout.parents
+        in_order = np.sort(families)
+        self.repeats = in_order.searchsorted(families, "right") - in_order.searchsorted(families)
         first_seen = dict(zip(reversed(layout.lines), range(count - 1, -1, -1), strict=True))
         self.originals = np.fromiter(map(first_seen.__getitem__, layout.lines), np.int64, count)
         self.is_copy = self.originals < self._at
         self._text, self._ends = "".join(layout.lines), sizes.cumsum()
         self.has_price = np.zeros(count, np.bool_)
-        self.has_price[self._ends.searchsorted([found.end() for found in _PRICE.finditer(self._text)])] = True
+        for mark, pattern in _CURRENCIES.items():
+            if mark in self._text:
+                ends = [found.end() for found in pattern.finditer(self._text)]
+                self.has_price[self._ends.searchsorted(ends)] = True
         self.images = layout.count([box for _, box, _ in layout.rendering.images])
         self.fields = layout.count(layout.rendering.fields)
 
@@ -78,7 +73,8 @@ class Features:
             density, self._shares, self.box_sizes / self._lengths, self._lengths, sentences / self.box_sizes,
             self.fields / self._lengths, images / self._lengths,
         ])  # fmt: skip
-        entries, running = self._entries, prose.cumsum() / prose.sum()
+        entries = layout.nearest((self.repeats > 1) & (self._lengths > 1))
+        running = prose.cumsum() / prose.sum()
         place_sizes = np.bincount(places, sizes)[places]
         place_lines = np.bincount(places)[places]
         place_prose = np.bincount(places, prose)
@@ -154,10 +150,28 @@ class Features:
         ]  # fmt: skip
         return _stacked([np.array(rows)[:, None]])
 
+    @lazy
+    def _boxes(self) -> Numbers:
+        return self.layout.nearest(
+            np.vstack([self._lengths >= _BOX_LINES, self._shares >= _BOX_SHARES, self.has_headline])
+        )
+
+    @lazy
+    def _groups(self) -> Numbers:
+        """The place of each box, as a small number."""
+        return np.unique(self.layout.places, return_inverse=True)[1]
+
+    @lazy
+    def _places(self) -> Numbers:
+        """That of each line."""
+        return np.asarray(self._groups[self.layout.owners])
+
     def _around(self, by_line: Numbers) -> Numbers:
         """The sums over the lines before each line, and over those after it."""
         running = np.concatenate([[0], by_line.cumsum()])
-        return np.vstack([running[:-1] - running[self._before], running[self._after] - running[1:]])
+        before = running.take(self._at - _REACHES, mode="clip")
+        after = running.take(self._at + _REACHES + 1, mode="clip")
+        return np.vstack([running[:-1] - before, after - running[1:]])
 
     def _characters(self) -> tuple[Numbers, Numbers, Numbers]:
         """The digits and the commas of each line, and whether it ends a sentence."""

@@ -47,7 +47,7 @@ class Model:
         self._weights: dict[str, float] = dict(
             zip(arrays["words"].tolist(), arrays["weights"].tolist(), strict=True)
         )
-        self._weight = lru_cache(maxsize=8192)(self._weight_of)
+        self._weighed = lru_cache(maxsize=8192)(self._with_weight)
         self._score = lru_cache(maxsize=8192)(self._score_of)
 
     def names(self, features: Features) -> Numbers:
@@ -59,8 +59,12 @@ class Model:
         return self.lines(np.vstack([features.of_structure, features.of_names(names)]))
 
     def _score_of(self, names: str) -> float:
-        known = [weight for weight in map(self._weight, words_of(names)) if weight]
+        known = list(filter(None, dict(map(self._weighed, _WORD.findall(names))).values()))
         return sum(known) / sqrt(len(known) or 1)
+
+    def _with_weight(self, written: str) -> tuple[str, float]:
+        word = _singular(written)
+        return word, self._weight_of(word)
 
     def _weight_of(self, word: str) -> float:
         """A word that it has not met may be two that it has, as `navfooter` is."""
@@ -80,4 +84,8 @@ def fitted() -> Model:
 
 def words_of(names: str) -> list[str]:
     """Class names and ids as lower-case words in the singular: `side`, `bar` and `ad` for `sideBar_ads`."""
-    return list(dict.fromkeys([word.lower().removesuffix("s") for word in _WORD.findall(names)]))
+    return list(dict.fromkeys(map(_singular, _WORD.findall(names))))
+
+
+def _singular(word: str) -> str:
+    return word.lower().removesuffix("s")
