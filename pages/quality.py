@@ -49,12 +49,14 @@ def thinness(page: Page) -> Reason | None:
 
 
 def _lack_in(page: Page) -> str | None:
-    if page.body.only_frame:
+    if not page.text and not page.select(_MEDIA):
+        blank = True
+    elif page.body.only_frame:
         # A menu may be all that a page has to say, unless it has a place for more.
         boxes = page.select(_PLACES_FOR_CONTENT)[:_MOST_PLACES]
         blank = bool(boxes) and not any(box.text.strip() or box.select_one(_MEDIA) for box in boxes)
     else:
-        blank = (not page.text or _is_placeholder(page)) and not page.select(_MEDIA)
+        blank = _is_placeholder(page) and not page.select(_MEDIA)
     if not blank:
         return None
     if page.has_scripts:
