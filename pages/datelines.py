@@ -129,6 +129,11 @@ def _is_apart(element: Element, headline: Element | None, boxes: str) -> bool:
 def _is_in_teaser(element: Element, headline: Element | None) -> bool:
     """Whether it shares a box with the title of another page."""
     around = set(headline.ancestors if headline else ())
+    article = element.closest("article")
+    if headline and article and article not in around:  # an archive may show its posts in full
+        title = article.select_one(f"h1, {_HEADING}")
+        if title and (title.select_one(_LINK) or title.closest(_LINK)):
+            return True
     for box in islice(element.ancestors, _TEASER_DEPTH):
         if box in around or not isinstance(box, Element) or box.tag in ("body", "main"):
             break

@@ -201,6 +201,18 @@ INSIDE = {
     "folded answers": ("".join(f"<h3>Frage {n}?</h3><div hidden>{FACT} {n}.</div>" for n in range(3)), 3),
     "a table": (f"<table><tr><th>Was<th>Wann<tr><td>{FACT}<td></table>", 1),
     "code": (f"<pre># {FACT}</pre>", 1),
+    "a table in a figure": (f"<figure><table><tr><th>Was<th>Wann<tr><td>{FACT}<td></table></figure>", 1),
+    "code in a figure": (f"<figure class=highlight><pre># {FACT}</pre></figure>", 1),
+    "a passage with a picture": (f"<div class=cookie-dough><h3>Teig</h3><img src=a.jpg><p>{FACT}.</div>", 1),
+    "tabs with buttons": (
+        f"<div><div role=tablist><button>Eins</button><button>Zwei</button></div>"
+        f"<div role=tabpanel><p>{FACT}.</div><div role=tabpanel hidden><p>{FACT}!</div></div>",
+        2,
+    ),
+    "questions that are buttons": (
+        "".join(f"<div><h3><button>Warum {n}?</button></h3><p hidden>{FACT} {n}.</div>" for n in range(3)),
+        3,
+    ),
 }
 COLUMNS = "".join(f"<div class={name}><h4>More</h4><ul>{MENU}</ul></div>" for name in "abcdefghijkl")
 AROUND = {
@@ -228,11 +240,14 @@ PRODUCT = (
 ARCHIVE = "<h1>May</h1>" + "".join(
     f"<article><h2><a href=/{n}>{TEASERS[n]}</a></h2><p>{PARAGRAPHS[n]}</article>" for n in range(5)
 )
+DATED = f"<article><h2><a href=/{{0}}>{{0}}</a></h2><div><time>4 May 2024</time></div>{STORY}</article>"
 KINDS = {
     "an article": (ARTICLE, PARAGRAPHS, "content"),
     "a thread": (THREAD, [f"{FACT} {n}." for n in range(6)], "content"),
     "a product": (PRODUCT, ["€ 19.90", "Ausverkauft"], "content"),
     "an archive": (ARCHIVE, [*TEASERS[:5], *PARAGRAPHS], "listing"),
+    "titles of one word": ("<h1>May</h1>" + DATED.format("Tides") + DATED.format("Gulls"), [], "listing"),
+    "an archive's last entry": ("<h1>May</h1>" + DATED.format("Tides"), [], "listing"),
     "a list of links": (f"<h1>News</h1><ul>{LINKS}</ul>", TEASERS, "listing"),
     "two sentences": (f"<h1>Closed</h1><p>{NOTICE}<p>Sorry.", [NOTICE, "Sorry."], "content"),
 }
@@ -243,6 +258,12 @@ KINDS = {
 def test_each_kind_of_page(frame, body, lines, page_type):
     page = Page(frame.format(body), "http://site.test/")
     assert ([line for line in lines if line not in page.text.split("\n")], page.page_type) == ([], page_type)
+
+
+@pytest.mark.parametrize("entries", [1, 3])
+def test_an_archive_does_not_take_the_date_of_a_post(entries):
+    html = "<title>May</title><h1>May</h1>" + "".join(map(DATED.format, TEASERS[:entries]))
+    assert Page(html, "http://site.test/").metadata.published is None
 
 
 def test_a_streamed_body_is_read():
