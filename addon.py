@@ -121,20 +121,24 @@ def _replace_stock_middlewares(settings: Settings) -> None:
 def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
     for priority, name, is_wanted in (
+        (60, "middlewares.acts.ActsMiddleware", is_forager),
         (560, "middlewares.quality.QualityMiddleware", schedules and not is_forager),
         (565, "middlewares.cloaking.CloakingMiddleware", True),
         (570, "middlewares.canonical.CanonicalMiddleware", True),
         # Each kind of redirect comes after the check that it is no dead end.
         (585, "middlewares.soft404.Soft404Middleware", True),
+        (587, "middlewares.sessions.SessionPageMiddleware", is_forager),
         (588, "middlewares.parse.ParseMiddleware", is_forager),
         (589, "middlewares.media.MediaTypeMiddleware", is_forager),  # just after decompression
         (605, "middlewares.soft404.DeadRedirectMiddleware", True),
+        (607, "middlewares.sessions.SessionStatusMiddleware", is_forager),
         (610, "middlewares.limits.LimitsMiddleware", is_forager),
         (950, "middlewares.revisits.RevisitMiddleware", is_forager),
         (960, "middlewares.logins.LoginMiddleware", is_forager),
         (8999, "middlewares.archive.ArchiveMiddleware", context.options.warc_dir),
         (9000, "middlewares.addresses.AddressMiddleware", True),
         (9001, "middlewares.throttle.ThrottleMiddleware", True),
+        (9002, "middlewares.cookies.CookieFileMiddleware", any(r.cookies for r in context.options.sites)),
     ):
         if is_wanted:
             middleware = load_object(f"scrapy_forager.{name}")

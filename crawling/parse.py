@@ -68,6 +68,7 @@ def parse(job: ParseJob) -> ParsedPage:
         text=page.text,
         uncut_text=uncut_text,
         links=page.links,
+        acts=page.acts if job.to_store or job.wants_acts else {},
         canonical=page.canonical,
         robots=page.robots,
         redirect=redirect,

@@ -12,7 +12,7 @@ from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import RUN, SUBMITTED
+from scrapy_forager.store.format import ACTS, RUN, SUBMITTED
 
 _WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
@@ -101,6 +101,9 @@ class Transaction:
             record = self.records[outlink.key] = UrlRecord(
                 outlink.url, outlink.host, key=outlink.key, url_key=outlink.url_key
             )
+        if outlink.acts and not record.lookup(ACTS):
+            record.update_metadata({ACTS: outlink.acts})
+            self.changed[record.key] = record
         if record.state is State.UNKNOWN:
             self._introduce(record, outlink)
             return record

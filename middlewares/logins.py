@@ -31,4 +31,4 @@ class LoginMiddleware(Component):
     def _withdraw(self, request: Request) -> None:
         if request in self._signed:
             self._signed.remove(request)
-            del request.headers["Authorization"]
+            request.headers.pop("Authorization", None)

@@ -46,7 +46,7 @@ def remove_added_headers(request: Request, sender: Crawler) -> None:
     kept = _OF_THE_HOP | _OF_THE_CRAWLER
     if isinstance(sender.spider, UrlSpider):  # it asks every site for the same types and languages
         kept |= set(map(to_bytes, DEFAULT_REQUEST_HEADERS))
-        if (logins := getattr(sender.spider, "logins", None)) and logins.header_for(request):
+        if sender.spider.login_for(request):
             kept.add(b"Authorization")
     _keep_only(request, kept)
     for name, value in DEFAULT_REQUEST_HEADERS.items():

@@ -16,6 +16,8 @@ from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import page_of
 
+ANONYMOUS = "forager_anonymous"  # in `meta`: it is sent without cookies or a login
+
 _REDIRECTS = (301, 302, 303, 307, 308)
 _INHERITED = ("proxy", AUTH_PROXY, SCHEME_PROXY, "download_slot", "bindaddress", "verbatim_url")
 _CONDITIONS = ("If-None-Match", "If-Modified-Since", "Range")

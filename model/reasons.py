@@ -43,7 +43,7 @@ class Code(StrEnum):
 
     NO_NEW_RECORDS, FORM_VARIANT = "no-new-records", "form-variant"
     PAST_THE_END, OVER_BUDGET = "past-the-end", "over-budget"
-    # Why a form is never sent.
+    # Why a form is never sent. Under a login, ACTS holds for links too.
     NOT_GET, NOT_HTTP, NOT_A_SEARCH, ACTS = "not-get", "not-http", "not-a-search", "acts"
     PASSWORD, UPLOAD, PERSONAL_DATA = "password", "upload", "personal-data"
 

@@ -29,6 +29,7 @@ class Outlink(NamedTuple):
     again: bool = False  # queue it even if it is known
     sure: bool = False  # no guess may spare its fetch
     metadata: dict[str, Any] | None = None  # to add to its record's, if it is queued
+    acts: str | None = None  # how its link shows that it acts, which its record keeps
     # Hints for the crawl order, as in `Link`.
     promise: float = 0.0
     detours: int = 0

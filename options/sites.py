@@ -1,5 +1,6 @@
 """`FORAGER_SITES`: what the owner of the crawl has laid down for a host or a domain."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -41,6 +42,7 @@ class SiteRule:
     form_words: tuple[str, ...] = ()
     content: str = ""
     remove: str = ""
+    cookies: str = ""  # the path of a file
 
     @property
     def has_budget(self) -> bool:
@@ -145,6 +147,14 @@ def _selector(value: Any) -> str:
     return selector
 
 
+def _cookie_file(value: Any) -> str:
+    """What is no path may be the cookies themselves, so it is not quoted."""
+    path = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
+    if not path or (re.search(r"[=\t\n]", path) and not os.access(path, os.F_OK)):
+        raise ValueError("must be the path of a cookies.txt file")
+    return path
+
+
 _LIMIT_READERS: dict[str, Callable[[Any], Any]] = {
     "delay": values.number(),
     "concurrency": values.whole_number(1),
@@ -161,4 +171,5 @@ _RULE_READERS = _LIMIT_READERS | {
     "form_words": values.names,
     "content": _selector,
     "remove": _selector,
+    "cookies": _cookie_file,
 }

@@ -8,6 +8,7 @@ from itertools import compress, islice
 from typing import Literal
 
 from scrapy_forager.model.reasons import Reason
+from scrapy_forager.pages.acts import Act
 from scrapy_forager.pages.content.elements import cut_to, links_in
 from scrapy_forager.pages.content.main_text import NO_SELECTORS, MainText, Selectors, main_text
 from scrapy_forager.pages.layout import Kind, fold
@@ -133,6 +134,11 @@ class Page:
     def links(self) -> dict[str, bool]:
         """Each address that the page links to, in order, and whether any link to it may be followed."""
         return self._links.followable
+
+    @lazy
+    def acts(self) -> dict[str, Act]:
+        """The addresses whose links show, by their markup or their words, that they log out or act."""
+        return self._links.acts()
 
     @lazy
     def anchors(self) -> dict[str, str]:

@@ -6,6 +6,7 @@ from copy import copy
 from functools import lru_cache
 from itertools import islice
 
+from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.parsing import Element, Node, parse_part
 from scrapy_forager.pages.urls import Resolver
@@ -67,6 +68,28 @@ class Links:
                 if is_plain or (text := _label(link)[:MAX_ANCHOR_LENGTH]):
                     labels[address][text] = None
         return labels
+
+    def acts(self) -> dict[str, Act]:
+        acts: dict[str, Act] = {}
+        sure, named, characters = set(), set(), 0
+        for link, href, _ in self._references:
+            if not (href and (address := self._addresses[href])):
+                continue
+            label = ""
+            if characters <= _MAX_LABEL_CHARACTERS:
+                characters += len(text := link.text)
+                label = text.strip() or link.attr("aria-label") or _label(link)
+            marked, said = act_in_markup(link), act_in_label(label, address)
+            if said and "#" in (link.attr("href") or ""):  # it names a section of a page
+                said = None
+            if act := marked or said:
+                acts[address] = act._replace(logs_out=act.logs_out or bool(said and said.logs_out))
+            if marked and marked.by_get:
+                sure.add(address)
+            elif not act and any(map(str.isalpha, label)):
+                named.add(address)
+        # Where a page is linked to by its name too, the act is a script's.
+        return {address: act for address, act in acts.items() if address in sure or address not in named}
 
 
 @lru_cache(maxsize=64)

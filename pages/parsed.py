@@ -9,6 +9,7 @@ from scrapy_forager.model.items import PageType
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.template import Cut, Template
 from scrapy_forager.model.visits import Reading
+from scrapy_forager.pages.acts import Act
 from scrapy_forager.pages.content.main_text import NO_SELECTORS, Selectors
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.forms.paging import Turns
@@ -40,6 +41,7 @@ class ParseJob:
     encoding: str = "utf-8"
     refresh_header: str | None = None
     selectors: Selectors = NO_SELECTORS
+    wants_acts: bool = False
     # The rest is for a page that may be stored.
     to_store: bool = False
     wants_anchors: bool = False
@@ -68,6 +70,7 @@ class ParsedPage:
     text: str = ""
     uncut_text: str = ""  # with the furniture, and so the same before and after a template is learned
     links: Mapping[str, bool] = field(default_factory=dict)
+    acts: Mapping[str, Act] = field(default_factory=dict)
     canonical: str | None = None
     robots: Mapping[str, Sequence[str]] = field(default_factory=dict)
     redirect: Redirect | None = None  # it may be a reload, which counts only with a new cookie

@@ -19,11 +19,23 @@ class UrlSpider(Spider):
     def seed_hosts(self) -> Collection[str]:
         raise NotImplementedError
 
+    @property
+    def seed_urls(self) -> Collection[str]:
+        raise NotImplementedError
+
     def request_for(self, record: UrlRecord) -> Request:
         raise NotImplementedError
 
     def login_for(self, request: Request) -> bytes | None:
         """The value of its Authorization header."""
+        raise NotImplementedError
+
+    def has_login(self, url: str) -> bool:
+        """Whether the user has given cookies or a login for the URL's site, by any way."""
+        raise NotImplementedError
+
+    def act_refusal(self, url: str, sign: str | None) -> Reason | None:
+        """Why the URL is not to be fetched under a login. `sign` is what a link to it has shown."""
         raise NotImplementedError
 
     async def read(self, request: Request, response: Response) -> ParsedPage:

@@ -107,7 +107,7 @@ class Decider:
 
     async def read(self, request: Request, response: Response, first: Version | None = None) -> ParsedPage:
         if not ((visit := self._tracker.get(request)) and (record := visit.record)):  # a probe
-            return await self._parser.parse(response, job_for(response))
+            return await self._parser.parse(response, job_for(response, wants_acts=True))
         is_stored, forms = record.state is State.STORED, self._rules.forms
         stored = (
             await self._writer.call(self._look_up, record) if is_stored or record.lookup(ASKED) else _Stored()

@@ -92,6 +92,7 @@ class ForagerSpider(UrlSpider):
         domain_of("example.com")
         context = CrawlContext.of(self.crawler)
         self._run = context.run
+        self._logins.note_others(self, context.options.sites)
         self._seeding = Seeding(self.crawler, self._arguments, self._logins)
         self._summary = Summary(self.crawler, self._seeding)
         self._link_filter = self._seeding.link_filter
@@ -101,6 +102,10 @@ class ForagerSpider(UrlSpider):
     @property
     def seed_hosts(self) -> Collection[str]:
         return self._seeding.seed_hosts
+
+    @property
+    def seed_urls(self) -> Collection[str]:
+        return self._seeding.seed_urls
 
     async def start(self) -> AsyncIterator[Any]:
         writer = self._run.writer
@@ -139,6 +144,12 @@ class ForagerSpider(UrlSpider):
 
     def login_for(self, request: Request) -> bytes | None:
         return self._logins.header_for(request)
+
+    def has_login(self, url: str) -> bool:
+        return self._logins.covers(url)
+
+    def act_refusal(self, url: str, sign: str | None) -> Reason | None:
+        return self._link_filter.act_refusal(url, sign)
 
     async def read(self, request: Request, response: Response) -> ParsedPage:
         return await self._decider.read(request, response)

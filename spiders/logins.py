@@ -1,4 +1,4 @@
-"""HTTP logins for seeds. A secret stays in memory."""
+"""HTTP logins for seeds, and which sites have a login of any kind. A secret stays in memory."""
 
 import os
 import re
@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote, urlsplit
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.http.request import NO_CALLBACK
+from scrapy.utils.python import to_unicode
 from w3lib.http import basic_auth_header
 
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
-from scrapy_forager.pages.urls import origin_of, without_credentials
+from scrapy_forager.options.sites import Sites
+from scrapy_forager.pages.urls import domain_of, host_of, origin_of, without_credentials
 from scrapy_forager.scheduler_ext.faults import Refusal
 
 HIDDEN = "(hidden)"
@@ -52,7 +54,21 @@ class Logins:
             for url in given
             if "@" in url and (parts := urlsplit(url)).username
         }
+        self._sites, self._is_everywhere = Sites(), False
         self.use({})
+
+    def note_others(self, spider: Spider, sites: Sites) -> None:
+        """Take note of the logins that come by settings, and that other middlewares send."""
+        headers = {to_unicode(name).lower() for name in spider.settings.getdict("DEFAULT_REQUEST_HEADERS")}
+        basic = [spider.settings["HTTPAUTH_USER"], spider.settings["HTTPAUTH_PASS"]]
+        basic += [getattr(spider, name, None) for name in ("http_user", "http_pass")]
+        self._sites, self._is_everywhere = sites, any(basic) or bool(headers & {"cookie", "authorization"})
+
+    def covers(self, url: str) -> bool:
+        """Whether the site may know the user. One login often serves a whole domain, by a cookie."""
+        host = host_of(url)
+        has_seed = bool(self._domains) and domain_of(host) in self._domains
+        return self._is_everywhere or has_seed or bool(self._sites.rule_for(host).cookies)
 
     def use(self, variables: Mapping[str, str]) -> None:
         """Take the names of the environment variables, by seed."""
@@ -60,6 +76,7 @@ class Logins:
         self._seeds: defaultdict[str, list[str]] = defaultdict(list)
         for url in (*self._in_urls, *variables):
             self._seeds[origin_of(url)].append(url)
+        self._domains = {domain_of(host_of(origin)) for origin in self._seeds}
 
     def header_for(self, request: Request) -> bytes | None:
         """Of several logins on one origin, that of the seed whose folder most closely holds the URL."""

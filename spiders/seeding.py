@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -53,7 +53,7 @@ class Seeding:
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
         self._with_passwords = self._seeds_with_passwords()
-        self.link_filter = LinkFilter(self._spec, context.guesses.page_key)
+        self.link_filter = LinkFilter(self._spec, context.guesses.page_key, logins.covers)
         self._writer.state_listeners.append(self._take_in_others)  # it may get hosts before `begin`
 
     def _seeds_with_passwords(self) -> list[str]:
@@ -71,6 +71,10 @@ class Seeding:
     def seeds(self) -> dict[int, str]:
         """Their URLs, by key."""
         return {self._guesses.page_key(url): url for url in self._spec.seeds}
+
+    @property
+    def seed_urls(self) -> Collection[str]:
+        return self._spec.seeds
 
     def _read_spec(self) -> None:
         settings = self._crawler.settings

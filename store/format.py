@@ -61,6 +61,7 @@ HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="cha
 DATES_ROW = Layout(right="right", wrong="wrong")
 SAMPLE_ROW = Layout(name="name", marks="marks", clauses="clauses", length="length")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
+WITNESS_ROW = Layout(url="url", access="access", anonymous="anonymous")
 EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
@@ -89,6 +90,7 @@ VOCABULARY_KEYS = Layout(counts="counts", gains="gains", drawn="drawn")
 # fmt: on
 
 # The keys of a record's metadata.
+ACTS = "acts"  # how a link to it has shown that it logs out or acts
 ASKED = "form_query"  # the form and the query that led to it
 CHANGED_AT = "changed"  # when its text was last new
 CLAIMED = "claimed"  # the name of the record of dates that its next visit adds to
@@ -146,6 +148,7 @@ NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it di
 REVISITS = "revisits"  # of a host: how its pages change
 SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat
 SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
+WITNESSES = "witnesses"  # of an origin: pages that it has shown under a login, as WITNESS_ROW
 
 # The kinds of message.
 FETCH, DEAD = "fetch", "dead"  # a `url` was submitted to be fetched, or as dead

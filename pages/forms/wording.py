@@ -1,4 +1,4 @@
-"""The words by which forms say what they do, in some twenty languages."""
+"""The words by which forms and links say what they do, in some twenty languages."""
 
 import re
 import unicodedata
@@ -12,29 +12,42 @@ DESTROYS = """
     désabonner eliminar borrar excluir apagar elimina verwijderen usuń hapus xóa удалить отписаться حذف
     हटाएं 删除 刪除 退订 退訂 注销 削除 退会 삭제 탈퇴
 """
+LOGS_OUT = """
+    log_out log_off sign_out abmelden sign_off log_me_out end_session ausloggen déconnexion deconnexion
+    se_déconnecter déconnecter cerrar_sesión cerrar_sesion salir desconectar sair terminar_sessão esci
+    disconnetti uitloggen afmelden wyloguj wyloguj_się logga_ut logg_ut log_ud kirjaudu_ulos odhlásit
+    çıkış çıkış_yap keluar đăng_xuất выйти выход вийти تسجيل_الخروج 退出登录 退出登錄 登出 ログアウト 로그아웃
+"""
+LOGS_IN = """
+    log_in log_on sign_in anmelden einloggen connexion connecter iniciar_sesión accedi inloggen zaloguj
+    giriş_yap đăng_nhập войти تسجيل_الدخول 登录 登錄 登入 登陆 ログイン 로그인
+"""
+DEEDS = """
+    subscribe vote add_to_cart add_to_basket add_to_bag place_order order_now buy_now book_now abonnieren
+    abstimmen abonner voter votez votar vota abonneren subskrybuj głosuj abone_ol подписаться голосовать
+    проголосовать اشترك تصويت 订阅 訂閱 投票 下单 下單 購読 구독 투표
+"""
 # Wherever they stand.
-ACTS = f"""{DESTROYS}
-    subscribe newsletter* log_in log_on log_out log_off sign_in sign_up sign_out vote poll donate upload
-    add_to_cart add_to_basket add_to_bag cart basket place_order order_now buy_now book_now apply_now
-    anmelden abmelden einloggen abonnieren abstimmen warenkorb spenden registrieren abonner abonnez
-    inscrire connexion connecter voter votez panier suscrib* suscríb* iniciar_sesión registrarse votar
-    carrito carrinho inscrever cadastrar iscriviti accedi vota carrello inloggen abonneren winkelwagen
-    zaloguj subskrybuj głosuj koszyk* abone_ol giriş_yap sepete berlangganan đăng_nhập đăng_ký подписаться
-    войти голосовать проголосовать корзин* зарегистрироваться اشترك اشتراك تسجيل_الدخول تصويت 订阅 訂閱
-    登录 登錄 登入 登陆 投票 购物车 購物車 下单 下單 上传 上傳 捐款 購読 ログイン カート 구독 로그인 투표
-    장바구니
+ACTS = f"""{DESTROYS} {LOGS_OUT} {LOGS_IN} {DEEDS}
+    newsletter* sign_up poll donate upload cart basket apply_now warenkorb spenden registrieren abonnez
+    inscrire panier suscrib* suscríb* registrarse carrito carrinho inscrever cadastrar iscriviti carrello
+    winkelwagen koszyk* sepete berlangganan đăng_ký корзин* зарегистрироваться اشتراك 购物车 購物車 上传
+    上傳 捐款 カート 장바구니
+"""
+REMOVES = "remove trash entfernen sil 移除"
+ALTERS = """
+    buy save add cancel confirm create edit join enrol enroll approve accept reject publish redeem renew
+    withdraw rm restart reboot shutdown enable disable activate kaufen speichern acheter enregistrer
+    ajouter comprar guardar añadir adicionar salvar acquista salva kopen opslaan kup zapisz купить
+    сохранить добавить 购买 購買 保存 添加 取消 購入 구매 저장
 """
 # On a button, in the action's path, or as a command. As a field's label, "Order" is harmless.
-VERBS = """
-    buy purchase pay payment checkout check_out reserve save add remove cancel confirm create edit join
-    enrol enroll bid transfer invite approve accept reject publish comment reply feedback claim redeem
-    renew borrow withdraw rm trash restart reboot shutdown enable disable activate subscription* order
-    bestellen kaufen buchen speichern entfernen bezahlen reservieren commander acheter réserver
-    enregistrer payer ajouter comprar pedir pedido reservar guardar pagar añadir adicionar salvar acquista
-    compra ordina prenota salva kopen opslaan kup zamów zapisz satın sipariş sil beli pesan mua đặt_hàng
-    купить заказать оформить оплатить сохранить добавить забронировать شراء اطلب खरीदें 购买 購買 订购
-    訂購 订单 訂單 预订 預訂 预约 預約 支付 付款 结算 結帳 发表 發表 保存 添加 加入 注册 註冊 报名 報名
-    取消 移除 留言 申请 申請 退出 購入 注文 予約 登録 申し込 구매 주문 예약 결제 저장 가입 신청
+VERBS = f"""{REMOVES} {ALTERS}
+    purchase pay payment checkout check_out reserve bid transfer invite comment reply feedback claim borrow
+    subscription* order bestellen buchen bezahlen reservieren commander réserver payer pedir pedido reservar
+    pagar compra ordina prenota zamów satın sipariş beli pesan mua đặt_hàng заказать оформить оплатить
+    забронировать شراء اطلب खरीदें 订购 訂購 订单 訂單 预订 預訂 预约 預約 支付 付款 结算 結帳 发表 發表
+    加入 注册 註冊 报名 報名 留言 申请 申請 退出 注文 予約 登録 申し込 주문 예약 결제 가입 신청
 """
 # These count unless the form declares that it searches, as in "Find a book".
 SENDS = """
@@ -87,7 +100,7 @@ COMMANDS = (
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s\d!-/:-@\[-`{-~]+")
 _SPACED_OUT = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")  # as 查 询 on a button
 _ICONS = {ord("🗑"): " delete ", ord("🛒"): " cart "}
-_FIRST_UNSPACED = "\u0e00"  # Thai; the scripts of East Asia come after it
+FIRST_UNSPACED = "\u0e00"  # Thai; the scripts of East Asia come after it
 
 
 def first_word(text: str) -> str:
@@ -107,8 +120,8 @@ def plain(text: str) -> str:
 @cache
 def _finder(words: str, whole: bool) -> Callable[[str], re.Match[str] | None]:
     spaced = [
-        word.replace("_", " ?").replace("*", r"\w{0,30}") for word in words.split() if word < _FIRST_UNSPACED
+        word.replace("_", " ?").replace("*", r"\w{0,30}") for word in words.split() if word < FIRST_UNSPACED
     ]
-    unspaced = [word for word in words.split() if word >= _FIRST_UNSPACED]
+    unspaced = [word for word in words.split() if word >= FIRST_UNSPACED]
     pattern = re.compile("|".join([rf"(?<!\w)(?:{'|'.join(spaced)})(?!\w)", *unspaced]))
     return pattern.fullmatch if whole else pattern.search

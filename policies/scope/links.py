@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from threading import Lock
+
+from cachetools import FIFOCache
 
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Trust, UrlRecord
 from scrapy_forager.model.visits import Outlink
+from scrapy_forager.pages.acts import act_in_address
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.ordering.focus import Focus
@@ -14,16 +18,26 @@ from scrapy_forager.policies.scope.rules import LinkRules, Scope
 from scrapy_forager.policies.scope.spec import CrawlSpec
 
 _NOFOLLOW = Reason(Code.NOFOLLOW)
+_SIGNS_REMEMBERED = 10_000
 
 
 class LinkFilter:
-    def __init__(self, spec: CrawlSpec, page_key: Callable[[str], int]) -> None:
-        self.page_key = page_key
+    def __init__(
+        self,
+        spec: CrawlSpec,
+        page_key: Callable[[str], int],
+        has_login: Callable[[str], bool] = lambda url: False,
+    ) -> None:
+        self.page_key, self._has_login = page_key, has_login
+        # For URLs that had left the store before a link showed that they act.
+        self._signs: FIFOCache[int, str] = FIFOCache(_SIGNS_REMEMBERED)
+        self._lock = Lock()
         self.use_spec(spec)
 
     def use_spec(self, spec: CrawlSpec) -> None:
         self._spec = spec
         self.rules = spec.rules()
+        self.rules.act_refusal = self.act_refusal
         self._focus = Focus(Topic(spec.topic), spec.topic_hops) if spec.topic else None
         self._classify = lru_cache(maxsize=16384)(self._classify_anew)
 
@@ -33,6 +47,13 @@ class LinkFilter:
 
     def refusal(self, url: str) -> Reason | None:
         return self._classify(url)[2]
+
+    def act_refusal(self, url: str, sign: str | None = None) -> Reason | None:
+        """`sign` is what a link to the URL has shown. A seed is the user's own wish."""
+        if not self._has_login(url) or url in self._spec.seeds:
+            return None
+        sign = act.sign if (act := act_in_address(url)) else sign or self._signs.get(self.page_key(url))
+        return Reason(Code.ACTS, sign) if sign else None
 
     def widen(self, url: str, scope: Scope) -> None:
         self.rules.scopes.add(url, scope)
@@ -45,9 +66,15 @@ class LinkFilter:
         outlinks = []
         for url, followable in page.links.items():
             key, host, refusal = self._classify(url)
+            sign = None
+            if not refusal and (act := page.acts.get(url)) and key != record.key:
+                refusal, sign = self.act_refusal(url, act.sign), act.sign if act.by_get else None
+                if refusal and sign:
+                    with self._lock:  # a page with many links is decided on another thread
+                        self._signs[key] = sign
             if not refusal and (nofollow or not followable):
                 refusal = _NOFOLLOW
-            outlinks.append(Outlink(key, url, host, record.depth + 1, record.key, refusal))
+            outlinks.append(Outlink(key, url, host, record.depth + 1, record.key, refusal, acts=sign))
         keys = list({link.key: None for link in outlinks if not link.refusal and link.key != record.key})
         if (focus := self._focus) is None:
             return outlinks, keys, True

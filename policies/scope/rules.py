@@ -1,7 +1,7 @@
 """Which URLs belong to a crawl: its seeds' scopes, and the rules for links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 
 from scrapy_forager.errors import ForagerError
@@ -80,6 +80,7 @@ class LinkRules:
 
     def __init__(self, allow: Sequence[str], deny: Sequence[str], longest_url: int) -> None:
         self.scopes = ScopeUnion()
+        self.act_refusal: Callable[[str], Reason | None] = lambda url: None
         self._allow = _patterns("allow", allow)
         self._deny = _patterns("deny", deny)
         self._longest_url = longest_url
@@ -95,6 +96,8 @@ class LinkRules:
             return _OUT_OF_SCOPE
         if any(pattern.search(url) for pattern in self._deny):
             return Reason(Code.DENIED, "it matches `deny`")
+        if linked and (refusal := self.act_refusal(url)):
+            return refusal
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
             return Reason(Code.NOT_ALLOWED, "it does not match `allow`")
         if linked and (address := url.partition("?")[0].lower()).endswith(_NOT_PAGES):

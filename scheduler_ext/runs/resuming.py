@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 # Close reasons
 PAUSED = "paused"  # when only sites that must be left alone for long have URLs waiting
 BROKEN = "store_error"  # when the store or a feed cannot be written
-LOGIN_FAILED = "login_failed"  # when stored requests are refused, and the spider cannot log in again
+LOGIN_FAILED = "login_failed"  # when a login has died, and the spider cannot log in again
 SEEDS_FAILED = "seeds_failed"  # when the `forager` spider could fetch none of its seeds
 
 

@@ -1,0 +1,161 @@
+"""Whether a link logs out or acts, as its address, its markup or its words show.
+
+A verb counts where it stands as a command, as in `/posts/7/delete`, and not within a title, as in
+`/docs/how-to-delete-a-user`.
+"""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from scrapy_forager.pages.forms import wording
+from scrapy_forager.pages.forms.wording import find, plain
+from scrapy_forager.pages.parsing import Element
+
+
+class Act(NamedTuple):
+    sign: str  # for people
+    logs_out: bool = False
+    by_get: bool = True  # else a script sends another method, and a plain link to the address only reads
+
+
+_LONGEST_COMMAND = 40
+
+_DEEDS = f"""{wording.LOGS_OUT} {wording.DESTROYS} {wording.DEEDS} {wording.REMOVES}
+    upvote downvote like unlike dislike follow unfollow unwatch add_to_wishlist mark_as_read mark_read
+    mark_all_read mark_all_as_read empty_cart clear_cart cart_add basket_add cart_clear in_den_warenkorb
+    ajouter_au_panier añadir_al_carrito aggiungi_al_carrello adicionar_ao_carrinho do_koszyka в_корзину
+    加入购物车 加入購物車 カートに入れる
+"""
+# These need an object or a command's place: "Cancel" only leads back, and `/create` is many a page's name.
+_CHANGES = f"{_DEEDS} {wording.ALTERS} del ban block mark clear reset restore revert toggle unpublish"
+# The words that a command has beside its verb.
+_OBJECTS = re.compile(
+    r"\b(?:this|my|me|all|now|do|up|down|from|permanently|forever|move to|special|account|profile|user"
+    r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket)\b"
+)
+_READING = """
+    doc docs documentation manual* handbook guide* tutorial* reference help faq* kb support learn how_to wiki
+    blog* news article* glossary tag tags category categories hilfe aide ayuda
+"""
+_FORM_TOKEN = re.compile(
+    r"csrf|xsrf|nonce$|sesskey|sectok|form_?(?:key|hash)|(?:authenticity|verification|security|form)_?token"
+    r"|^_token$|^[0-9a-f]{32}$",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"(?:token|^auth)$", re.IGNORECASE)
+_PAGING = re.compile(r"pag|next|prev|continu|cursor|skip|resum", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*(?:\d|[a-z][A-Z]))\S{8,}|[a-f]{8,}")
+_ID = re.compile(r"\d+|[0-9a-f-]{16,}")
+_DATED = re.compile(r"/(?:19|20)\d\d/\d\d?/")
+_ENDING = re.compile(r"\.(?:(php|aspx?|jsp|cfm|cgi|pl|do|action)|\w{2,5})$")
+_ASIDE = re.compile(r"[(\[].*")  # as the name in "Log out (ann)"
+_METHODS = ("data-method", "data-turbo-method", "data-ajax-method")
+_CONFIRMATIONS = ("data-confirm", "data-turbo-confirm", "data-ajax-confirm", "hx-confirm")
+_TELLING = frozenset({*_METHODS, *_CONFIRMATIONS, "onclick", "rel"})
+_CONFIRMS = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def act_in_address(url: str) -> Act | None:
+    parts = urlsplit(url)
+    parameters = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
+    verb = _verb_in_query(parameters) or _verb_in_path(unquote(parts.path), has_query=bool(parameters))
+    act = _saying("its address", verb)
+    for name, value in parameters:
+        is_token = _TOKEN.search(name) and _RANDOM.fullmatch(value) and not _PAGING.search(name)
+        if is_token or (value and _FORM_TOKEN.search(name)):
+            return Act("it carries a form token", bool(act and act.logs_out))
+    return act
+
+
+def act_in_markup(link: Element) -> Act | None:
+    if _TELLING.isdisjoint(link.attrs):
+        return None
+    if any((link.attr(name) or "get").lower() != "get" for name in _METHODS):
+        return Act("its link is sent by another method than GET", by_get=False)
+    if any(map(link.attr, _CONFIRMATIONS)) or _CONFIRMS.search(link.attr("onclick") or ""):
+        return Act("its link asks for confirmation")
+    # `follow` is a common slip for the opposite of `nofollow`.
+    relations = [one for one in (link.attr("rel") or "").lower().split()[:10] if not one.endswith("follow")]
+    return _saying("its link's rel", next(filter(None, map(_command, relations)), None))
+
+
+def act_in_label(label: str, url: str) -> Act | None:
+    if len(label) > _LONGEST_COMMAND or not (verb := _command(label)):
+        return None
+    parts = urlsplit(url)
+    steps = unquote(parts.path).strip("/").split("/")
+    is_home = not (steps[0] or parts.query)  # a script does the work, and the address is a stand-in
+    is_titled = len(plain(steps[-1]).split()) > 2 or _is_for_reading(parts.path, steps[:-1])
+    is_article = is_titled and not (parts.query or any(map(_ID.fullmatch, steps[-2:-1])))
+    return None if is_home or is_article else _saying("its link", verb)
+
+
+def _saying(subject: str, verb: str | None) -> Act | None:
+    return Act(f"{subject} says '{verb}'", bool(find(wording.LOGS_OUT, [verb]))) if verb else None
+
+
+@lru_cache(maxsize=8192)
+def _command(text: str, verbs: str = _DEEDS, other_words: int = 0) -> str | None:
+    """The verb of a text that has little else."""
+    words = plain(_ASIDE.sub("", text) or text)
+    if not (verb := find(verbs, [words], whole=True) or find(verbs, [words])):
+        return None
+    rest = re.findall(r"\w+", _OBJECTS.sub("", words.replace(verb, " ", 1)))
+    is_title = verb >= wording.FIRST_UNSPACED and len("".join(rest)) > 2  # there a sentence is one word
+    return verb if len(rest) <= other_words and not is_title else None
+
+
+def _verb_in_query(parameters: list[tuple[str, str]]) -> str | None:
+    for name, value in parameters:
+        if find(f"{wording.COMMANDS} a", [name], whole=True):
+            verb = _command(value, _CHANGES, 2) or find(f"{wording.RUN_TOGETHER} *logout", [value])
+        elif name in ("route", "r", "q", "title", "page") and re.search("[/:]", value):  # it holds a path
+            verb = _verb_in_path(value, has_query=len(parameters) > 1)
+        else:
+            verb = _command(name) or (None if find(wording.SEARCHES, [name]) else _logout_in(value))
+        if verb:
+            return verb
+    return None
+
+
+def _logout_in(value: str) -> str | None:
+    return find(wording.LOGS_OUT, [value], whole=True) if value.islower() else None
+
+
+def _verb_in_path(path: str, *, has_query: bool) -> str | None:
+    steps = path.strip("/").split("/")
+    is_dated = _DATED.search(path)
+    for at, step in enumerate(steps):
+        ending = _ENDING.search(step)
+        name, is_script = _ENDING.sub("", step), bool(ending and ending[1])
+        has_id = not is_dated and any(map(_ID.fullmatch, steps[max(at - 1, 0) : at] + steps[at + 1 : at + 2]))
+        has_object = has_id or (has_query and at == len(steps) - 1)
+        if is_script:  # a script's name is no title
+            verb = _command(name, _CHANGES if has_object else f"{_DEEDS} new", 1)
+        elif _is_for_reading(path, steps[:at]) and ":" not in step:
+            # There a number may be a version, or an article's own.
+            verb = find(_DEEDS, [name], whole=True) if has_object else None
+            verb = verb or (
+                _logout_in(name) if at == 1 and name == step and _is_application(steps[0]) else None
+            )
+        elif has_object:
+            verb = _command(name, _CHANGES) or _command(name, _DEEDS, int("-" not in name))
+        else:
+            verb = _command(name)
+        if verb:
+            return verb
+    pairs = [" ".join(pair) for pair in pairwise(steps) if all(map(str.isalpha, pair))]  # as /cart/add
+    return None if _is_for_reading(path, steps) else find(_DEEDS, pairs, whole=True)
+
+
+def _is_application(section: str) -> bool:
+    """Such a section may be a program with a login of its own."""
+    return bool(find("wiki blog support news", [section], whole=True))
+
+
+def _is_for_reading(path: str, sections: list[str]) -> bool:
+    return bool(_DATED.search(path) or find(_READING, sections, whole=True))
