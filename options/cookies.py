@@ -12,8 +12,8 @@ from w3lib.encoding import read_bom
 from scrapy_forager.errors import ForagerError
 
 _LINE = re.compile(
-    r"(?P<domain>[^\s:]+)(?::\d+)?\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>/[^\t]*?)\s+(?P<secure>TRUE|FALSE)"
-    r"(?:\s+(?P<expiry>-?\d{1,20})(?:\.\d*)?|\t)\s+(?P<name>[^\s\0]+)(?:\s+(?P<value>[^\t\0]*))?",
+    r"(?P<domain>[^\s:]+)(?::\d+)?\t(?P<subdomains>TRUE|FALSE)\t(?P<path>/[^\t]*)\t(?P<secure>TRUE|FALSE)\t"
+    r"(?P<expiry>-?\d{1,20})?(?:\.\d*)?\t(?P<name>[^\0-\x1f]*)(?:\t(?P<value>[^\0-\x1f]*))?",
     re.IGNORECASE,
 )
 _HTTP_ONLY = "#HttpOnly_"
@@ -29,6 +29,7 @@ def read_cookies(path: str, site: str, now: float) -> list[Cookie]:
     encoding, bom = read_bom(data)
     text = data.removeprefix(bom or b"").decode(encoding or "utf-8", "replace")
     lines = [line.strip().removeprefix(_HTTP_ONLY) for line in text.splitlines()]
+    lines = [line if "\t" in line else "\t".join(line.split(None, 6)) for line in lines]  # as pasted
     cookies = []
     for number, line in enumerate(lines, 1):
         if fields := not line.startswith("#") and _LINE.fullmatch(line):
@@ -50,8 +51,8 @@ def _cookie(fields: re.Match[str]) -> Cookie:
     is_shared = fields["subdomains"].upper() == "TRUE"
     return Cookie(
         version=0,
-        name=fields["name"],
-        value=fields["value"] or "",
+        name=fields["name"] or fields["value"],  # the jar's way to hold a cookie that has no name
+        value=(fields["value"] or "") if fields["name"] else None,
         port=None,
         port_specified=False,
         domain=f".{host}" if is_shared else host,

@@ -27,7 +27,7 @@ _DEEDS = f"""{wording.LOGS_OUT} {wording.DESTROYS} {wording.DEEDS} {wording.REMO
     upvote downvote like unlike dislike follow unfollow unwatch add_to_wishlist mark_as_read mark_read
     mark_all_read mark_all_as_read empty_cart clear_cart cart_add basket_add cart_clear in_den_warenkorb
     ajouter_au_panier añadir_al_carrito aggiungi_al_carrello adicionar_ao_carrinho do_koszyka в_корзину
-    加入购物车 加入購物車 カートに入れる
+    加入购物车 加入購物車 カートに入れる reauth
 """
 # These need an object or a command's place: "Cancel" only leads back, and `/create` is many a page's name.
 _CHANGES = f"{_DEEDS} {wording.ALTERS} del ban block mark clear reset restore revert toggle unpublish"
@@ -36,6 +36,10 @@ _OBJECTS = re.compile(
     r"\b(?:this|my|me|all|now|do|up|down|from|permanently|forever|move to|special|account|profile|user"
     r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket)\b"
 )
+_FIRST_WORDS = frozenset(
+    spelling for verb in _DEEDS.split() for spelling in (verb.partition("_")[0], verb.replace("_", ""))
+)
+_WORD = re.compile("[a-z]+")
 _READING = """
     doc docs documentation manual* handbook guide* tutorial* reference help faq* kb support learn how_to wiki
     blog* news article* glossary tag tags category categories hilfe aide ayuda
@@ -84,7 +88,7 @@ def act_in_markup(link: Element) -> Act | None:
 
 
 def act_in_label(label: str, url: str) -> Act | None:
-    if len(label) > _LONGEST_COMMAND or not (verb := _command(label)):
+    if len(label) > _LONGEST_COMMAND or not _may_command(label) or not (verb := _command(label)):
         return None
     parts = urlsplit(url)
     steps = unquote(parts.path).strip("/").split("/")
@@ -98,12 +102,18 @@ def _saying(subject: str, verb: str | None) -> Act | None:
     return Act(f"{subject} says '{verb}'", bool(find(wording.LOGS_OUT, [verb]))) if verb else None
 
 
+def _may_command(label: str) -> bool:
+    """A quick look, since every link of every page comes here."""
+    return not label.isascii() or not _FIRST_WORDS.isdisjoint(_WORD.findall(label.lower()))
+
+
 @lru_cache(maxsize=8192)
 def _command(text: str, verbs: str = _DEEDS, other_words: int = 0) -> str | None:
     """The verb of a text that has little else."""
     words = plain(_ASIDE.sub("", text) or text)
-    if not (verb := find(verbs, [words], whole=True) or find(verbs, [words])):
+    if not (verb := find(verbs, [words])):
         return None
+    verb = find(verbs, [words], whole=True) or verb  # one phrase may begin another
     rest = re.findall(r"\w+", _OBJECTS.sub("", words.replace(verb, " ", 1)))
     is_title = verb >= wording.FIRST_UNSPACED and len("".join(rest)) > 2  # there a sentence is one word
     return verb if len(rest) <= other_words and not is_title else None
@@ -135,7 +145,7 @@ def _verb_in_path(path: str, *, has_query: bool) -> str | None:
         has_id = not is_dated and any(map(_ID.fullmatch, steps[max(at - 1, 0) : at] + steps[at + 1 : at + 2]))
         has_object = has_id or (has_query and at == len(steps) - 1)
         if is_script:  # a script's name is no title
-            verb = _command(name, _CHANGES if has_object else f"{_DEEDS} new", 1)
+            verb = _command(name, f"{_CHANGES if has_object else _DEEDS} new", 1)
         elif _is_for_reading(path, steps[:at]) and ":" not in step:
             # There a number may be a version, or an article's own.
             verb = find(_DEEDS, [name], whole=True) if has_object else None

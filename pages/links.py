@@ -71,23 +71,24 @@ class Links:
 
     def acts(self) -> dict[str, Act]:
         acts: dict[str, Act] = {}
-        sure, named, characters = set(), set(), 0
+        sure, others, characters = set(), [], 0
         for link, href, _ in self._references:
             if not (href and (address := self._addresses[href])):
                 continue
             label = ""
             if characters <= _MAX_LABEL_CHARACTERS:
                 characters += len(text := link.text)
-                label = text.strip() or link.attr("aria-label") or _label(link)
+                label = text.strip() or _label_of_icon(link)
             marked, said = act_in_markup(link), act_in_label(label, address)
             if said and "#" in (link.attr("href") or ""):  # it names a section of a page
                 said = None
-            if act := marked or said:
-                acts[address] = act._replace(logs_out=act.logs_out or bool(said and said.logs_out))
+            if not (act := marked or said):
+                others.append((address, label))
+                continue
+            acts[address] = act._replace(logs_out=act.logs_out or bool(said and said.logs_out))
             if marked and marked.by_get:
                 sure.add(address)
-            elif not act and any(map(str.isalpha, label)):
-                named.add(address)
+        named = {address for address, label in others if address in acts and any(map(str.isalpha, label))}
         # Where a page is linked to by its name too, the act is a script's.
         return {address: act for address, act in acts.items() if address in sure or address not in named}
 
@@ -136,6 +137,11 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
     if rest := fallbacks[_MAX_NOSCRIPT_PARSES:]:
         references += _references_in(parse_part("".join(rest)), in_noscript=True)
     return references
+
+
+def _label_of_icon(link: Element) -> str:
+    image = next(link.iter_elements("img"), link)
+    return link.attr("aria-label") or link.attr("title") or image.attr("alt") or ""
 
 
 def _label(link: Element) -> str:

@@ -17,6 +17,7 @@ FILES = {
     "spaces for tabs": LINE.expandtabs().encode(),
     "wget's port": LINE.replace(".com", ".com:8080").encode(),
     "other sites' cookies": f"{LINE}\nnot{LINE}\nodd.org\tFALSE\t/\tFALSE\t0\t\t".encode(),
+    "another site's with a space in its name": f"{LINE}\nnot{LINE.replace('sid', 'a b')}".encode(),
     "beside an expired one": f"{LINE}\n{LINE.replace('2000', '5').replace('sid', 'old')}".encode(),
 }
 BAD = {

@@ -15,6 +15,7 @@ ACTS = """
     /delete/7 /account/delete /settings/delete-account /deleteWidget?id=3 /delete_photo.php?id=3
     /?add-to-cart=5 /cart/add/5 /cart/add /vote?id=3 /blog/7/upvote /post.php?post=3&action=trash
     /?do=deleteall /orders/7/cancel /eintrag/7/l%C3%B6schen /articles/7/delete /post-new.php
+    /post-new.php?type=page
     /newsletter/unsubscribe
 """
 PAGES = """
