@@ -13,6 +13,7 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
 from scrapy_forager.middlewares.probes import ANONYMOUS, answer_of, probe
+from scrapy_forager.middlewares.soft404.witnesses import stored_near
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.urls import origin_of, without_credentials
 from scrapy_forager.policies import logins
@@ -24,7 +25,7 @@ from scrapy_forager.scheduler_ext.runs.resuming import LOGIN_FAILED
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.format import WITNESS_ROW, WITNESSES
 
-_MOST_HOPS = 4
+_MOST_HOPS, _SEEDS_ASKED, _OTHERS_ASKED = 4, 2, 16
 _PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{0,500}type=[\"']?password", re.IGNORECASE)
 _SYMPTOMS = {
     Access.ASKS_LOGIN: "asks for a login",
@@ -65,11 +66,11 @@ class Sessions:
         if not (visit and visit.record and self._spider.has_login(request.url)) or "cached" in response.flags:
             return
         now, url, access = time.time(), without_credentials(request.url), _access_of(response)
-        is_stored = visit.record.state is State.STORED
+        record = visit.record
         site = await self._site(origin := origin_of(url))
-        if doubted := access is not None and self._is_doubtful(site, visit.record, access):
+        if doubted := access is not None and self._is_doubtful(site, record, access):
             while site.checked_at < now and not site.has_died:
-                await self._once.run(origin, lambda: self._check(site, request, is_stored=is_stored))
+                await self._once.run(origin, lambda: self._check(site, request, record))
         if site.has_died or (doubted and self._compat.closing):
             visit.postpone()
             raise IgnoreRequest("the login may have died")
@@ -100,27 +101,29 @@ class Sessions:
         is_usual = record.state is not State.STORED and (logins.section_of(record.url), access) in site.usual
         return access < best.access and not is_usual
 
-    async def _check(self, site: _Site, beside: Request, *, is_stored: bool) -> None:
+    async def _check(self, site: _Site, beside: Request, record: UrlRecord) -> None:
         """The login works if any page shows more with it than without it."""
-        began, url = time.time(), without_credentials(beside.url)
-        origin, lost = origin_of(url), []
-        witnesses = site.witnesses.copy()
-        if not witnesses or (is_stored and all(one.url != url for one in witnesses)):
-            witnesses.append(Witness(url, Access.OFFERS_LOGIN))  # the least that a page shows
+        began, witnesses, lost, works = time.time(), site.witnesses.copy(), {}, False
+        if not witnesses or (
+            record.state is State.STORED and all(one.url != record.url for one in witnesses)
+        ):
+            witnesses.append(Witness(record.url, Access.OFFERS_LOGIN))  # the least that a page shows
         for witness in witnesses:
-            if witness.is_public or (now := await self._ask(beside, witness.url)) is None:
+            if works or witness.is_public or (now := await self._ask(beside, witness.url)) is None:
                 continue
             if now < witness.access:
-                lost.append((witness, now))
-            if now > Access.ABSENT and await self._shows_login(site, beside, witness, now):
-                self._keep(site, [one for one in site.witnesses if one not in dict(lost)], origin)
-                break
-        else:
-            if logins.has_died(lost) and not await self._opens_seed(site, beside):
-                self._stop(site, *min(lost, key=lambda loss: loss[1]))
+                lost[witness] = now
+            works = await self._shows_login(site, beside, witness, now)
+        seems_dead = not works and logins.has_died(lost)
+        if works or (seems_dead and await self._opens_another(site, beside, record)):
+            self._keep(site, [one for one in site.witnesses if one not in lost], origin_of(record.url))
+        elif seems_dead:
+            self._stop(site, *min(lost.items(), key=lambda loss: loss[1]))
         site.checked_at = began
 
     async def _shows_login(self, site: _Site, beside: Request, witness: Witness, now: Access) -> bool:
+        if now <= Access.ABSENT:
+            return False
         anonymous = witness.anonymous
         if anonymous is None or now < witness.access:
             anonymous = await self._ask(beside, witness.url, **{ANONYMOUS: True})
@@ -129,12 +132,16 @@ class Sessions:
             self._keep(site, logins.with_witness(site.witnesses, tried), origin_of(tried.url))
         return tried.needs_login
 
-    async def _opens_seed(self, site: _Site, beside: Request) -> bool:
-        """By a seed the user can name a page that needs the login, if all that are known have been closed."""
-        origin, known = origin_of(beside.url), {witness.url for witness in site.witnesses}
-        for url in [url for url in self._spider.seed_urls if origin_of(url) == origin][-2:]:
-            now = None if url in known else await self._ask(beside, url)
-            if now and now > Access.ABSENT and await self._shows_login(site, beside, Witness(url, now), now):
+    async def _opens_another(self, site: _Site, beside: Request, record: UrlRecord) -> bool:
+        """The witnesses may all have been closed to this user. By a seed, the user can name a better one."""
+        origin, writer = origin_of(record.url), self._run.writer
+        seeds = [url for url in self._spider.seed_urls if origin_of(url) == origin][-_SEEDS_ASKED:]
+        keys = await writer.call(stored_near, writer.store, record, (), _OTHERS_ASKED)
+        others = [other.url for other in (await writer.call(writer.store.records, keys)).values()]
+        asked = {witness.url for witness in site.witnesses}
+        for url in dict.fromkeys([*seeds, *others]):
+            now = None if url in asked else await self._ask(beside, url)
+            if now is not None and await self._shows_login(site, beside, Witness(url, now), now):
                 return True
         return False
 

@@ -10,9 +10,9 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from scrapy_forager.pages.forms import wording
-from scrapy_forager.pages.forms.wording import find, plain
+from scrapy_forager.pages import wording
 from scrapy_forager.pages.parsing import Element
+from scrapy_forager.pages.wording import find, plain
 
 
 class Act(NamedTuple):

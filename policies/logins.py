@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from scrapy_forager.pages import wording
 from scrapy_forager.pages.acts import act_in_address
-from scrapy_forager.pages.forms import wording
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.policies.junk.soft404.addresses import returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
@@ -87,13 +87,13 @@ def with_witness(witnesses: Sequence[Witness], new: Witness) -> list[Witness]:
     return kept[:_MOST_WITNESSES]
 
 
-def has_died(lost: Sequence[tuple[Witness, Access]]) -> bool:
+def has_died(lost: Mapping[Witness, Access]) -> bool:
     """`lost` has the witnesses that show less than they did, when no page shows that the login works.
 
     One page alone may have been closed to this user, edited or deleted.
     """
     doubts = 0
-    for witness, now in lost:
+    for witness, now in lost.items():
         was_members = witness.needs_login or witness.access == Access.OFFERS_LOGOUT
         if now is Access.ASKS_LOGIN or (was_members and now > Access.ABSENT):
             return True

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.pages.forms import wording
-from scrapy_forager.pages.forms.wording import find, first_word, plain
+from scrapy_forager.pages import wording
+from scrapy_forager.pages.wording import find, first_word, plain
 
 
 class Control(NamedTuple):

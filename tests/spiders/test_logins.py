@@ -48,6 +48,7 @@ def test_cookies_go_where_they_may_follow_updates_and_are_written_nowhere(projec
         "FORAGER_WARC_DIR": "warc",
         "FORAGER_CLOAKING_SAMPLE": 1,
     }
+    settings["HTTPCACHE_DIR"] = str(project.directory / "cache")
     run = project.crawl(seeds=f"http://a.localhost:{server.port}/", settings=settings)
     assert paths(run.items) == ["/", "/in/busy", "/sub"]
     sent = {hit.path: sorted(said.split("; ")) for hit in server.hits if (said := hit.headers.get("Cookie"))}

@@ -19,6 +19,7 @@ from scrapy_forager.policies.junk.parameters import Rules, _Rule
 from scrapy_forager.policies.junk.soft404 import notices
 from scrapy_forager.policies.junk.soft404.sites import Place
 from scrapy_forager.policies.junk.traps import Tallies, _SiteTally, _Tally
+from scrapy_forager.policies.logins import Witness
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.histogram import Histogram
 from scrapy_forager.policies.revisits.lastmod import TrackRecord
@@ -44,6 +45,7 @@ CLASSES = {
     stored.DATES_ROW: TrackRecord,
     stored.SAMPLE_ROW: Sample,
     stored.FORM_ANSWER_ROW: Answer,
+    stored.WITNESS_ROW: Witness,
     stored.EDIT_KEYS: Edit,
     stored.SPEC_KEYS: CrawlSpec,
     stored.PROFILE_KEYS: Profile,
