@@ -52,13 +52,14 @@ def parse(job: ParseJob) -> ParsedPage:
     # All that is above judges the answer, and must not depend on what has been learned of its site.
     uncut_text, is_stub = page.text, bool(redirect and only_leads_to(page, redirect.url))
     reconciled = job.previous
+    marks: Collection[int] = ()
     if job.template is not None and job.media_type != PDF and not job.query:
         cut, reconciled = cut_furniture(page, job.template, job.previous, wants_sample=job.wants_sample)
-        fields["cut"] = cut
+        fields["cut"], marks = cut, cut.marks
         if cut.marks and not reading.fault and (fault := thinness(page)):
             reading = reading._replace(quality=0.0, fault=fault)
     if job.to_store:
-        fields |= _to_store(page, job, uncut_text, reconciled)
+        fields |= _to_store(page, job, uncut_text, reconciled, marks)
     return ParsedPage(
         job.url,
         is_page=True,
@@ -94,8 +95,11 @@ def _reading(page: Page) -> Reading:
     return Reading([page.title, *page.prose[:LINES_READ]], digest, score, fault, page.links, pictures)
 
 
-def _to_store(page: Page, job: ParseJob, uncut_text: str, reconciled: Version | None) -> _Fields:
-    fields: _Fields = {"language": page.language, "feeds": page.feeds, **_difference(page, job, reconciled)}
+def _to_store(
+    page: Page, job: ParseJob, uncut_text: str, reconciled: Version | None, marks: Collection[int]
+) -> _Fields:
+    fields: _Fields = {"language": page.language, "feeds": page.feeds}
+    fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors
     if not fields.get("is_as_stored"):
@@ -106,7 +110,7 @@ def _to_store(page: Page, job: ParseJob, uncut_text: str, reconciled: Version | 
     return fields
 
 
-def _difference(page: Page, job: ParseJob, before: Version | None) -> _Fields:
+def _difference(page: Page, job: ParseJob, before: Version | None, marks: Collection[int]) -> _Fields:
     """`before` is the stored version as it would be under today's template."""
     if not (before and job.previous):
         return {}
@@ -116,7 +120,9 @@ def _difference(page: Page, job: ParseJob, before: Version | None) -> _Fields:
         if is_same and not (job.passed_over or job.first_fetch)
         else compare(before, page.title, page.lines, job.passed_over, job.first_fetch)
     )
-    is_as_stored = is_same and job.previous.text == page.text and not (changed or edits)
+    # A line that is cut without a stored mark would look new on the day that it is no longer cut.
+    is_cut_alike = job.previous.text == page.text and set(job.previous.cut) == set(marks)
+    is_as_stored = is_same and is_cut_alike and not (changed or edits)
     fields: _Fields = {"changed": changed, "edits": edits, "is_as_stored": is_as_stored}
     if edits or not changed:
         # A seed is where a site announces its new pages, in whatever part of the page.
