@@ -86,8 +86,8 @@ def test_the_crawls_resume_and_finish(store, project, serve):
     # The original is not sent again, so it is the kept text that catches the reprint.
     # A page of format 1 is asked for whole, to which 304 is no answer.
     status, expected_conditions = (500, []) if store.version == "1" else (304, ['"1"'])
-    # Words within a paragraph make a page distinct, so the reprint's last ones get a line of their own.
-    site = json.loads(json.dumps(store.site).replace(" The end.", "</p><p>The end."))
+    # Words of its own make a page of the same site distinct, so the reprint goes without its last ones.
+    site = json.loads(json.dumps(store.site).replace(" The end.", "").replace("</p><p>The end.", ""))
     server = serve(kept.answering(site | {"news.test/story": {"status": status}}))
     options = {"settings": kept.SETTINGS | {"FORAGER_STORE": store.location}, "prepare": kept.through(server)}
     records = store.records["forager"]["entries"].values()

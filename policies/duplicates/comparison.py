@@ -53,6 +53,7 @@ class Comparison:
             Content(kept.fields["title"], without(kept.fields.get(COMPARED, kept.fields["text"]), cut)),
             same_site=site_of(new.fields["url"]) == site_of(kept.fields["url"]),
             threshold=self.threshold,
+            urls=(new.fields["url"], kept.fields["url"]),
         )
         return None if score is None else Match(kept, score)
 

@@ -23,6 +23,17 @@ _DATE_OR_ADDRESS = re.compile(
 )
 
 
+def wording_differs(a: str, b: str) -> bool:
+    """Whether two texts differ at all, apart from case, spacing, stops and where lines break."""
+    return " ".join(_lines(a)) != " ".join(_lines(b))
+
+
+def labels_differ(a: str, b: str) -> bool:
+    """Whether two titles differ in any part. A missing title says nothing."""
+    parts_a, parts_b = ([part for _, part in _title_parts(title)] for title in (a, b))
+    return bool(parts_a and parts_b) and parts_a != parts_b
+
+
 def titles_differ(a: str, b: str, text: str) -> bool:
     """Whether they differ by more than a label, such as the site's name or "(print)", beside one name."""
     parts_a, parts_b = _title_parts(a), _title_parts(b)

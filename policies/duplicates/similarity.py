@@ -8,7 +8,14 @@ import numpy as np
 
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.minhash import Hashes, Tokens, bands_of, shingle, tokenise
-from scrapy_forager.policies.duplicates.differences import figures_differ, texts_differ, titles_differ
+from scrapy_forager.policies.duplicates.differences import (
+    figures_differ,
+    labels_differ,
+    texts_differ,
+    titles_differ,
+    wording_differs,
+)
+from scrapy_forager.policies.duplicates.views import are_views, cites
 
 # A shorter text is a stock phrase ("Out of stock") as often as it is a page's content.
 _MIN_WORDS = 20
@@ -47,7 +54,9 @@ class Content:
         return np.unique(shingle(self.tokens), return_counts=True)[0]
 
 
-def duplicate_score(new: Content, kept: Content, *, same_site: bool, threshold: float) -> float | None:
+def duplicate_score(
+    new: Content, kept: Content, *, same_site: bool, threshold: float, urls: tuple[str, str] = ("", "")
+) -> float | None:
     """The similarity of the texts if `new` may be dropped in favour of `kept`, else None."""
     if same_site and titles_differ(new.title, kept.title, new.text):  # the commonest answer, and the cheapest
         return None
@@ -56,7 +65,12 @@ def duplicate_score(new: Content, kept: Content, *, same_site: bool, threshold: 
         return None
     score = similarity(new, kept)
     differ = texts_differ if same_site else figures_differ
-    return None if score < threshold or differ(new.text, kept.text) else score
+    if score < threshold or differ(new.text, kept.text):
+        return None
+    if same_site and (labels_differ(new.title, kept.title) or wording_differs(new.text, kept.text)):
+        is_frame = are_views(*urls) or any(cites(new.text, url) != cites(kept.text, url) for url in urls)
+        return score if is_frame else None
+    return score
 
 
 def same_content(a: Content, b: Content) -> bool:

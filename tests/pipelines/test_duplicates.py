@@ -81,6 +81,7 @@ LOOK_ALIKES = {
     "jobs": [notice(f"{language} developer") for language in ("C", "C++", "C#")],
     "groups": [notice("Blood group A+"), notice("Blood group A-")],
     "water": [notice("Water", f"The water is {state} to drink.") for state in ("safe", "not safe")],
+    "wells": [page("Well", text=SHARED + end) for end in ("", "</p><p>Not safe to drink.")],
     "coats": [notice("Coat", f"{colour}, SKU C{n}") for n, colour in enumerate(prose("colour", 5).split())],
     "levels": [notice("River", f"2026-12-2{n}: 1.{n} m") for n in range(5)],
     "recalls": [notice("Recall", f"Lot 447{n}") for n in range(5)],

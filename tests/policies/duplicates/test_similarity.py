@@ -67,6 +67,7 @@ DISTINCT = {
     "C and C++": (page(title="C developer"), page(title="C++ developer")),
     "C++ and C#": (page(title="C++ developer"), page(title="C# developer")),
     "A+ and A-": (page("Group A+ is needed."), page("Group A- is needed.")),
+    "A and A-": (page(title="Group A | Bank"), page(title="Group A- | Bank")),
     "a sign": (page("Low: 5"), page("Low: -5")),
     "ticks": (page("Parking ✓"), page("Parking ✗")),
     "a negation": (page(top="The water is safe to drink."), page(top="The water is not safe to drink.")),
@@ -92,6 +93,18 @@ COPIES = {
     "an exact copy": (page(POOL, title="Pool"), page(POOL, title="Pool")),
     "case and punctuation": (page(POOL), page(POOL.upper().replace(" ", ", "))),
     "other line breaks": (page(POOL), page(POOL.replace(" ", "\n"))),
+    "a missing title": (page(title="Pool news"), page()),
+    "another separator in the title": (page(title="Pool | Town"), page(title="Pool - Town")),
+}
+
+PRINT_VIEW = "https://town.test/news/7?print=1", "https://town.test/news/7"
+NEIGHBOURS = "https://town.test/news/8", "https://town.test/news/7"
+# What is frame on a print view, and a page's own words on its neighbour.
+FRAMED = {
+    "a warning": (page(), page(end="Not safe to drink.")),
+    "a first line": (page(), page(top="Отменено")),
+    "a colour": (page(), page(end="Colour: red")),
+    "a colour in the title": (page(title="Coat"), page(title="Coat: red")),
     "a line about printing": (page(), page(end="Print this page")),
     "a line about printing at each end": (page(top="Print this page"), page(end="Back to the story")),
     "the day of printing": (page(), page(end="Gedruckt am 25. Dezember 2026 um 10:59")),
@@ -106,7 +119,6 @@ COPIES = {
         page(title="Pool | Town"),
         page(title="Pool - Print version"),
     ),
-    "a missing title": (page(title="Pool news"), page()),
 }
 
 
@@ -114,7 +126,7 @@ COPIES = {
 def test_distinct_pages_of_one_site_are_kept(a, b):
     for new, kept in ((a, b), (b, a)):
         assert similarity(new, kept) >= 0.8
-        assert duplicate_score(new, kept, same_site=True, threshold=0.8) is None
+        assert duplicate_score(new, kept, same_site=True, threshold=0.8, urls=PRINT_VIEW) is None
         assert not same_content(new, kept)
 
 
@@ -124,6 +136,20 @@ def test_copies_on_one_site_are_dropped(a, b):
     for new, kept in ((a, b), (b, a)):
         assert duplicate_score(new, kept, same_site=True, threshold=0.8)
         assert same_content(new, kept)
+
+
+@pytest.mark.parametrize(("a", "b"), FRAMED.values(), ids=FRAMED)
+def test_a_line_or_a_label_is_frame_only_on_a_view_of_the_page(a, b):
+    assert set(a.bands) & set(b.bands)
+    for new, kept in ((a, b), (b, a)):
+        assert duplicate_score(new, kept, same_site=True, threshold=0.8, urls=PRINT_VIEW)
+        assert duplicate_score(new, kept, same_site=True, threshold=0.8, urls=NEIGHBOURS) is None
+        assert same_content(new, kept)
+
+
+def test_a_page_that_names_its_source_is_a_view_of_it():
+    view = page(end=f"Tulostettu: {NEIGHBOURS[1]}.")
+    assert duplicate_score(view, page(), same_site=True, threshold=0.8, urls=NEIGHBOURS)
 
 
 ADDITIONS = {
@@ -136,10 +162,11 @@ ADDITIONS = {
 
 
 @pytest.mark.parametrize("longer", ADDITIONS.values(), ids=ADDITIONS)
-def test_a_page_that_adds_something_is_kept_but_not_one_that_lacks_it(longer):
+def test_a_view_that_adds_something_is_kept_but_not_one_that_lacks_it(longer):
     shorter = page(top="Pool")
-    assert duplicate_score(longer, shorter, same_site=True, threshold=0.8) is None
-    assert duplicate_score(shorter, longer, same_site=True, threshold=0.8)
+    assert duplicate_score(longer, shorter, same_site=True, threshold=0.8, urls=PRINT_VIEW) is None
+    assert duplicate_score(shorter, longer, same_site=True, threshold=0.8, urls=PRINT_VIEW)
+    assert duplicate_score(shorter, longer, same_site=True, threshold=0.8, urls=NEIGHBOURS) is None
     assert set(shorter.bands) & set(longer.bands)
 
 
