@@ -23,9 +23,13 @@ _DATE_OR_ADDRESS = re.compile(
 )
 
 
-def wording_differs(a: str, b: str) -> bool:
-    """Whether two texts differ at all, apart from case, spacing, stops and where lines break."""
-    return " ".join(_lines(a)) != " ".join(_lines(b))
+def wording_differs(a: str, b: str, title: str) -> bool:
+    """Whether two texts differ by more than their line breaks, or a heading that repeats their title."""
+    versions, named = (_lines(a), _lines(b)), {*_lines(title), *(part for _, part in _title_parts(title))}
+    if " ".join(versions[0]) == " ".join(versions[1]):
+        return False
+    own_a, own_b = ([line for line in lines if line not in named] for lines in versions)
+    return own_a != own_b
 
 
 def labels_differ(a: str, b: str) -> bool:

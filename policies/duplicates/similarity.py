@@ -67,7 +67,9 @@ def duplicate_score(
     differ = texts_differ if same_site else figures_differ
     if score < threshold or differ(new.text, kept.text):
         return None
-    if same_site and (labels_differ(new.title, kept.title) or wording_differs(new.text, kept.text)):
+    if same_site and (
+        labels_differ(new.title, kept.title) or wording_differs(new.text, kept.text, new.title)
+    ):
         is_frame = are_views(*urls) or any(cites(new.text, url) != cites(kept.text, url) for url in urls)
         return score if is_frame else None
     return score

@@ -93,6 +93,7 @@ COPIES = {
     "an exact copy": (page(POOL, title="Pool"), page(POOL, title="Pool")),
     "case and punctuation": (page(POOL), page(POOL.upper().replace(" ", ", "))),
     "other line breaks": (page(POOL), page(POOL.replace(" ", "\n"))),
+    "a heading that repeats the title": (page(title="Pool | Town", top="Pool"), page(title="Pool | Town")),
     "a missing title": (page(title="Pool news"), page()),
     "another separator in the title": (page(title="Pool | Town"), page(title="Pool - Town")),
 }
