@@ -23,6 +23,21 @@ _DATE_OR_ADDRESS = re.compile(
 )
 
 
+def wording_differs(a: str, b: str, title: str) -> bool:
+    """Whether two texts differ by more than their line breaks, or a heading that repeats their title."""
+    versions, named = (_lines(a), _lines(b)), {*_lines(title), *(part for _, part in _title_parts(title))}
+    if " ".join(versions[0]) == " ".join(versions[1]):
+        return False
+    own_a, own_b = ([line for line in lines if line not in named] for lines in versions)
+    return own_a != own_b
+
+
+def labels_differ(a: str, b: str) -> bool:
+    """Whether two titles differ in any part. A missing title says nothing."""
+    parts_a, parts_b = ([part for _, part in _title_parts(title)] for title in (a, b))
+    return bool(parts_a and parts_b) and parts_a != parts_b
+
+
 def titles_differ(a: str, b: str, text: str) -> bool:
     """Whether they differ by more than a label, such as the site's name or "(print)", beside one name."""
     parts_a, parts_b = _title_parts(a), _title_parts(b)
