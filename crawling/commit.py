@@ -6,10 +6,11 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from scrapy_forager.crawling.transaction import Transaction, enqueue
-from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, UrlRecord
+from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import domain_of
+from scrapy_forager.policies.duplicates.displacing import displace
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.junk.filter import JunkFilter
 from scrapy_forager.policies.ordering.orders import Order
@@ -103,6 +104,7 @@ class Committer:
             self._schedule.plan(transaction, visited)
             transaction.free_copies(visited)
             trace_moves(self.store, transaction, visited)
+            displace(self.store, transaction, visited)
             transaction.count_changes(visited)
         if self.forms:
             self.forms.keep(transaction, visited)
@@ -171,13 +173,17 @@ class Committer:
         self._write(Batch(list(records.values())))
 
     def readmit(
-        self, allows: Callable[[UrlRecord], bool], states: Iterable[State] = (State.SKIPPED,)
+        self,
+        allows: Callable[[UrlRecord], bool],
+        states: Iterable[State] = (State.SKIPPED,),
+        sure: bool = False,
     ) -> None:
-        """Queue the URLs that changed rules now let in."""
+        """Queue the URLs that changed rules now let in. If they are `sure`, no guess withholds them again."""
         for records in self.store.portions(*states):
             allowed = [one for one in records if allows(one) and not 0 < self._depth_limit < one.depth]
             for record in allowed:
                 record.restore_priority()
+                record.trust = Trust.SURE if sure else record.trust
                 enqueue(record)
             self._write(Batch(allowed))
 

@@ -72,6 +72,9 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
     if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
         moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
         return Decision(verdict=moved, item=_gone(record, fetch), metadata={stored.UNREPORTED: None})
+    if verdict.state is State.DUPLICATE and (plainer := record.lookup(stored.DISPLACED)):
+        verdict = replace(verdict, target=plainer[0], similarity=plainer[2])
+        return Decision(verdict=verdict, metadata={stored.DISPLACED: None})
     if verdict.reason.code is Code.SUBMITTED:
         return Decision(verdict=verdict, metadata={stored.SUBMITTED_DEAD: None})
     if url := fetch.leads_to:

@@ -111,6 +111,10 @@ class OpenVisit:
         else:
             self._duplicates.append(verdict)
 
+    def displace(self, key: int, similarity: float) -> None:
+        """The page is to be kept in the place of an equal one."""
+        self.decision = replace(self.decision, displaces=(key, similarity))
+
     def keep(self, item: object, document: Document | None) -> None:
         """An item has passed every pipeline. `document` has what the duplicate filter compared of it."""
         self._kept_items += 1

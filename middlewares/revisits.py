@@ -13,7 +13,7 @@ from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal
 from scrapy_forager.scheduler_ext.parsing import header_values
-from scrapy_forager.store.format import LISTED, SUBMITTED_DEAD, UNREPORTED
+from scrapy_forager.store.format import DISPLACED, LISTED, SUBMITTED_DEAD, UNREPORTED
 
 _NO_WHOLE_PAGE = (202, 204, 206)
 _CUT_SHORT = Reason(Code.CUT_SHORT, "only a part of its body came")
@@ -36,6 +36,9 @@ class RevisitMiddleware(Component):
         metadata = visit.record.read_metadata()
         if UNREPORTED in metadata:
             raise Refusal(State.REDIRECT, visit.record.reason)
+        if DISPLACED in metadata:
+            _, url, similarity = metadata[DISPLACED]
+            raise Refusal(State.DUPLICATE, Reason(Code.NEAR_DUPLICATE, f"{similarity:.0%} the same as {url}"))
         if metadata.get(SUBMITTED_DEAD):
             raise Refusal(State.DEAD, Reason(Code.SUBMITTED, "it was reported as removed"))
         if self._asks and (visit.record.state is State.STORED or LISTED in metadata):

@@ -98,6 +98,7 @@ class Decision:
     fields: Mapping[str, Any] = field(default_factory=dict)  # of the page to store, if its item is kept
     bands: tuple[int, ...] | None = None  # of its text, where they are known
     rewritten: Document | None = None  # an unchanged page as it now is, to store without an item
+    displaces: tuple[int, float] | None = None  # the key and similarity of a page whose place it takes
     changed: bool | None = None  # whether a page that was fetched before has changed; None if unknown
     metadata: Mapping[str, Any] = field(default_factory=dict)  # to add to its record's
     outlinks: Sequence[Outlink] = ()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,24 +16,27 @@ _SCRIPT = re.compile(r"\w+\.(?:php\d?|aspx?|jsp|cgi|do|action|pl|cfm)", re.IGNOR
 _NUMERIC_PAIR = re.compile(r"[^=]*=[\d.:/-]+")
 _DATED = re.compile(r"[/=](?:19|20)\d\d(?:[-/]?[01]?\d(?:[-/]?[0-3]?\d)?/?(?:$|&)|&|$)")
 _PAGE_NUMBER = re.compile(r"/(?:page|p)[-_/]?\d+$")
-_NAMED_FOLDERS = 3
+_NAMESPACE = re.compile(r"([^\W\d]{2,24})(?::|%3A)(?![_+/]|%2[0F])", re.IGNORECASE)  # as `Talk:` in a wiki
+_VIEW = re.compile(r"[a-z][a-z_-]{0,23}", re.IGNORECASE)
+_NAMED_FOLDERS, _MOST_NAMED_PARAMETERS = 3, 4
 _SEGMENTS = 8
 
 
 class Pattern(NamedTuple):
     site: str
     name: str  # as `*.example.com/news/#/*?page=#`
+    family: str  # its top folders and its kind of query, as `example.com/news/...?page=#`
     shape: str  # of the path alone, with the whole host
     script: str  # the path's last segment, if it could be the name of a program
     is_paged: bool  # whether it could be one of a listing's numbered pages
     is_dated: bool  # whether it could be a calendar's month or day
     is_open_ended: bool  # whether a program could make any number of its kind: dates, queries, subdomains
+    is_view: bool  # whether its path names a page, and its query a way to show it, such as a revision
     is_filtered: bool = False  # whether it narrows or sorts a listing, as only its site can show
 
     @property
-    def section(self) -> str:
-        """Its top folder, as `example.com/news/...`."""
-        return "/".join([*self.shape.split("/")[:2], "..."])
+    def has_query(self) -> bool:
+        return "?" in self.name
 
 
 @lru_cache(maxsize=8192)
@@ -46,10 +49,39 @@ def pattern_of(url: str) -> Pattern:
     shape = f"{path}/{_shape(last, named=bool(_SCRIPT.fullmatch(last)))}"
     script = last if _WORD.fullmatch(last) else ""
     query, is_faceted = _query_shape(parameters) if parameters else ("", False)
-    name = hosts + (f"{path}/{script}" if query and script else shape) + query
+    is_view = bool(folders) and "*" in query and not _SCRIPT.fullmatch(last)
+    is_program = query and script and not (is_view and len(folders) > 1)
+    name = hosts + (f"{path}/{script}" if is_program else shape) + query
     is_dated = bool(_DATED.search(url, len(origin)))
     is_open_ended = is_dated or bool(query) or (hosts.startswith("*") and shape == "/")
-    return Pattern(site, name, host + shape, script, "#" in name and not is_faceted, is_dated, is_open_ended)
+    is_paged = "#" in name and not is_faceted
+    family = f"{hosts}{_folder_shape(*folders[: 2 if query or len(folders) == _NAMED_FOLDERS else 1])}/...{'?*' if is_view else query}"
+    return Pattern(site, name, family, host + shape, script, is_paged, is_dated, is_open_ended, is_view)
+
+
+def words_in(url: str) -> dict[str, str]:
+    """The parameters whose value is a word, and so may choose a view of a page, as `action=edit` does."""
+    values = ((name, pair.partition("=")[2]) for name, pair in split(url)[1].items())
+    return {name[:24]: value for name, value in values if _VIEW.fullmatch(value)}
+
+
+def with_values(url: str, views: Collection[str]) -> str:
+    """The name of an address's pattern, with each parameter named, and the values of those in `views`."""
+    name, parameters = pattern_of(url).name, split(url)[1]
+    if len(parameters) > _MOST_NAMED_PARAMETERS:
+        return name
+    pairs = (pair if key in views else _pair_shape(key, pair) for key, pair in parameters.items())
+    return f"{name.partition('?')[0]}?{'&'.join(pairs)}"
+
+
+def _pair_shape(name: str, pair: str) -> str:
+    if _NUMERIC_PAIR.fullmatch(pair):
+        return _NUMBER.sub("#", pair)[:32]
+    return f"{name[:24]}={_any(pair.partition('=')[2])}"
+
+
+def _any(name: str) -> str:
+    return f"{namespace[1]}:*" if (namespace := _NAMESPACE.match(name)) else "*"
 
 
 @lru_cache(maxsize=1024)
@@ -77,13 +109,7 @@ def _shape(segment: str, *, named: bool) -> str:
     if not segment or (named and (_WORD.fullmatch(segment) or _SCRIPT.fullmatch(segment))):
         return segment
     masked = _NUMBER.sub("#", segment)
-    return masked if _NUMBERED.fullmatch(masked) else "*"
-
-
-def lies_below(url: str, other: str) -> bool:
-    """Whether an address is deeper in the other's folder, as the target of a relative link is."""
-    path, folder = url.partition("?")[0], other.partition("?")[0].rpartition("/")[0] + "/"
-    return path.startswith(folder) and path.count("/") > folder.count("/")
+    return masked if _NUMBERED.fullmatch(masked) else _any(segment)
 
 
 def narrows(url: str, other: str) -> bool:

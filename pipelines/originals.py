@@ -11,6 +11,7 @@ from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.pipelines.claims import BandsMet, Claim, Claims
 from scrapy_forager.policies.duplicates.comparison import Comparison, Match, Pending
+from scrapy_forager.policies.duplicates.displacing import is_plainer
 from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.scheduler_ext.tracker import Output
 from scrapy_forager.scheduler_ext.waiting import Condition
@@ -63,6 +64,9 @@ class Originals:
         except Exception:
             self.decide(document, kept=False)  # or its copies would wait for ever
             raise
+        if match and visit.is_page(output.value) and is_plainer(url, match.document.fields["url"]):
+            visit.displace(match.document.source, match.similarity)
+            return document
         if match:
             self.decide(document, kept=False)
         return match or document

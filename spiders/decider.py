@@ -39,6 +39,7 @@ from scrapy_forager.policies.scope.listings import listing_outlink
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for, own_token, robots_directives
 from scrapy_forager.scheduler_ext.waiting import run_on
+from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
 from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER
@@ -72,6 +73,7 @@ class Decider:
         self._templates = Templates(self._writer)
         self._fetched_twice: WeakSet[OpenVisit] = WeakSet()
         self._noisy_places = NoisyPlaces(self._writer)
+        self._empty_months = EmptyMonths(self._writer)
         self._querier = finder = None
         if options.forms:
             self._querier = FormQuerier(self._writer.store, options, links.page_key, links.refusal)
@@ -196,6 +198,7 @@ class Decider:
         if not ((record := visit.record) and (verdict := visit.verdict)):
             return None
         page, stored = (read and self._read.get(read)) or (ParsedPage(record.url), _Stored())
+        page = await self._empty_months.judge(record, page)
         unseen: Collection[int] = ()
         if page.results and self._querier:
             unseen = await self._writer.call(self._querier.unseen, record, page.results)

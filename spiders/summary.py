@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,8 +12,9 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.reasons import Reason
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
@@ -25,6 +26,8 @@ _LARGE_SHARE = 0.2
 _SEEDS_NAMED = 3
 _LONGEST_CHAIN = 20
 _UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
+_GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
+_PATTERNS_COUNTED = 10_000
 
 _LATER = "They are tried again in a later run."
 _LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
@@ -42,6 +45,7 @@ _REMEDIES = {
     "cheating": "To keep such pages, leave 'cheating' out of FORAGER_GUESSES.",
     "soft-404": "To keep such pages, leave 'soft-404' out of FORAGER_GUESSES.",
     "trap": "To fetch such URLs, leave 'trap' out of FORAGER_GUESSES.",
+    "alias": "To fetch such URLs, leave 'alias' out of FORAGER_GUESSES.",
     "too-deep": "Raise DEPTH_LIMIT to fetch them.",
     "too-large": "Raise DOWNLOAD_MAXSIZE to fetch them.",
     "timeout": "Raise DOWNLOAD_TIMEOUT if the site is slow.",
@@ -141,6 +145,7 @@ def closing_lines(
     lines = [
         f"This run: {new:,} new, {changed:,} changed, {gone:,} gone.",
         f"Pages in the store: {stored:,}. {_next_run(store)}".rstrip(),
+        *_withheld_by_guesses(store),
     ]
     warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
@@ -153,6 +158,21 @@ def _next_run(store: Store) -> str:
         at = datetime.fromtimestamp(max(record.due or 0, time.time()), UTC)
         return f"The next visit is due at {at.isoformat(timespec='seconds')}."
     return ""
+
+
+def _withheld_by_guesses(store: Store) -> Iterator[str]:
+    """All that is withheld now, by this run or an earlier one."""
+    totals: Counter[Code] = Counter()
+    patterns: dict[Code, Counter[str]] = defaultdict(Counter)
+    for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD):
+        if (guess := record.reason.code) in _GUESSES:
+            totals[guess] += 1
+            if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
+                patterns[guess][pattern_of(record.url).name] += 1
+    for guess, number in totals.most_common():
+        [(leading, _)] = patterns[guess].most_common(1)
+        line = f"URLs withheld by the guess `{guess}`: {number:,}, most often like {leading}."
+        yield f"{line} {remedy_for(guess)}"
 
 
 def _withheld_seeds(seeds: Iterable[SeedOutcome]) -> Iterator[str]:
@@ -170,7 +190,7 @@ def _large_shares(stats: Mapping[str, int], told: set[str]) -> Iterator[str]:
         state, _, code = name.partition("/")
         if state == State.STORED:
             stored += number
-        elif state in list(State) and remedy_for(code):
+        elif state in list(State) and remedy_for(code) and code != Code.ALIAS:
             withheld[code] += number
     total = stored + withheld.total()
     for code, number in withheld.most_common():

@@ -67,10 +67,8 @@ SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", lim
     moved_from="moved_from", reads_pdfs="reads_pdfs")
 PROFILE_KEYS = Layout(clusters="clusters", rates="rates", claims="claims", quota="quota", stalls="stalls",
     returns="returns", daily_quota="daily_quota")
-TALLY_KEYS = Layout(barren="barren", barren_trusted="barren_trusted", only_figures="only_figures",
-    dropped="dropped", fruitful="fruitful", without_text="without_text", last_grade="last_grade",
-    good_run="good_run", longest_gap="longest_gap")
-SITE_TALLY_KEYS = Layout(barren="barren", fruitful="fruitful")
+TALLY_KEYS = Layout(spent="spent", fruitful="fruitful", passed="passed", readings="readings",
+    highest="highest", without_text="without_text", last_grade="last_grade", good_run="good_run")
 RULE_KEYS = Layout(agreeing="agreeing", digests="digests", refuted="refuted", values="values",
     scripts="scripts", skipped="skipped", checks="checks", next_check="next_check",
     holds_elsewhere="holds_elsewhere")
@@ -92,6 +90,7 @@ VOCABULARY_KEYS = Layout(counts="counts", gains="gains", drawn="drawn")
 ASKED = "form_query"  # the form and the query that led to it
 CHANGED_AT = "changed"  # when its text was last new
 CLAIMED = "claimed"  # the name of the record of dates that its next visit adds to
+DISPLACED = "displaced"  # the key, URL and similarity of a plainer address that is kept in its place
 ETAG, MODIFIED = "etag", "modified"  # its ETag and Last-Modified headers
 FIRST_VISIT = "first_visit"  # when that was, once the history is too short to hold it
 HELD_FORMS = "forms"  # the action, the identity and the exclusion of each of its forms
@@ -137,11 +136,12 @@ WITH_PASSWORDS = "seeds_with_passwords"  # the seeds that were given with one
 ALIAS = "alias"  # of a stem: the key of the one alias that is fetched
 CLOAKING = "cloaking"  # of a host: the pages that differ for a browser
 DATES = "dates"  # of a host and a kind of listing: how often its dates were right
+EMPTY_MONTH = "empty-month"  # of a mark: the key of the first month of a calendar that had it
 FEED_CHECKPOINT = "feed"  # of an output file: how far it is written
 FORM, PROGRESS = "form", "form-progress"  # of a form: how it was first met, and how far it is explored
 FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown that record
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
-JUNK = "junk"  # of a site: its tallies for traps, and its rules for parameters
+JUNK = "junk"  # of a site: what its patterns have yielded, and its rules for parameters
 NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it differed at a second fetch
 REVISITS = "revisits"  # of a host: how its pages change
 SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat

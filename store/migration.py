@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Batch, State, UrlRecord
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import (
@@ -60,6 +61,15 @@ def _rewrite_records(store: Store) -> Iterator[Batch]:
         yield Batch([record for record in records if replace(record) != upgrade(record)])
 
 
+def _judge_traps_anew(store: Store) -> Iterator[Batch]:
+    """Format 1's tallies of traps are not read, so what they had stopped waits again."""
+    for records in store.portions(State.SKIPPED):
+        stopped = [record for record in records if record.reason.code is Code.TRAP]
+        for record in stopped:
+            record.waiting, record.state, record.reason = True, State.QUEUED, Reason(Code.WAITING)
+        yield Batch(stopped)
+
+
 def _note_finish(store: Store) -> Iterator[Batch]:
     """In format 1, a spider that closed itself left its queue, if it had one, to the next run."""
     if (run := store.crawl_state().get(RUN)) and (reason := run["reason"]):
@@ -73,7 +83,7 @@ def _clear_mark(store: Store) -> Iterator[Batch]:
 
 
 # A step gives batches of bounded size. It gives empty ones too, since each renews the lock on Redis.
-STEPS = (_rewrite_records, _note_finish, _clear_mark)
+STEPS = (_rewrite_records, _note_finish, _judge_traps_anew, _clear_mark)
 
 
 def migrate(store: Store, name: str, renew_lock: Callable[[], object] = lambda: None) -> None:

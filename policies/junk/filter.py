@@ -36,7 +36,7 @@ class JunkFilter:
         pages = [
             (page, visit)
             for page, visit in visited
-            if visit.record and not (visit.record.history or visit.record.lookup(RESULT))
+            if visit.record and not visit.record.lookup(RESULT) and _is_news(visit.record, page)
         ]
         records = transaction.records
         related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
@@ -67,6 +67,11 @@ class JunkFilter:
         keys = transaction.batch.links.get(page) or self._store.links([page]).get(page, [])
         unread = self._store.records({key for key in keys if key not in transaction.records})
         return [link.url for key in keys if (link := transaction.records.get(key) or unread.get(key))]
+
+
+def _is_news(before: UrlRecord, page: UrlRecord) -> bool:
+    """A first visit, or one that finds a page where there was none to keep."""
+    return not before.history or (page.state is State.STORED and before.state is not State.STORED)
 
 
 def _vouch_for(transaction: Transaction, links: Sequence[UrlRecord]) -> None:

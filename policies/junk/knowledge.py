@@ -31,7 +31,7 @@ class Knowledge:
             site_state = self._store.site_state([f"{JUNK} {name}" for name in missing])
             for name in missing:
                 saved = site_state.get(f"{JUNK} {name}", {})
-                self.sites[name] = Site(Tallies(saved.get("traps")), Rules(saved.get("parameters")))
+                self.sites[name] = Site(Tallies(saved.get("yields")), Rules(saved.get("parameters")))
 
     def clear(self) -> None:
         self.sites.clear()
@@ -41,6 +41,6 @@ class Knowledge:
         """The site state to commit."""
         sites, self.changed = {name: self.sites[name] for name in self.changed}, set()
         return {
-            f"{JUNK} {name}": {"traps": site.tallies.saved(), "parameters": site.rules.saved()}
+            f"{JUNK} {name}": {"yields": site.tallies.saved(), "parameters": site.rules.saved()}
             for name, site in sites.items()
         }

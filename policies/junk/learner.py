@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import State, Trust, UrlRecord
@@ -10,18 +12,18 @@ from scrapy_forager.model.visits import Reading
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
 from scrapy_forager.pages.media import FILE_ENDINGS
-from scrapy_forager.pages.patterns import Pattern, filters_offered, lies_below, narrows, pattern_of
+from scrapy_forager.pages.patterns import Pattern, filters_offered, narrows, pattern_of
 from scrapy_forager.pages.urls import site_of, url_key
 from scrapy_forager.policies.junk.knowledge import Knowledge
 from scrapy_forager.policies.junk.mirrors import Mirrors
-from scrapy_forager.policies.junk.novelty import Grade, Novelty
+from scrapy_forager.policies.junk.novelty import Grade, Novelty, figures_in
 from scrapy_forager.policies.junk.parameters import LinksOf, Sample, Samples, name_of_stem
 from scrapy_forager.policies.junk.soft404.addresses import without_query
-from scrapy_forager.policies.junk.traps import PageYield
+from scrapy_forager.policies.junk.traps import JUNK_COSTS, PAGE_COSTS, STEP_COSTS, PageYield
 
-_JUNK = (Code.SOFT_404, Code.THIN, Code.CHEATING)
+_JUNK = (Code.SOFT_404, Code.THIN, Code.CHEATING, Code.NOINDEX, Code.NOT_HTML)
 _FEWEST_FILTERS = 3
-_LISTINGS_REMEMBERED = 10_000
+_REMEMBERED = 10_000
 
 
 class Finding(NamedTuple):
@@ -36,7 +38,9 @@ class Learner:
         self._novelty = Novelty()
         self._samples = Samples()
         self._mirrors = Mirrors(self._samples.has)
-        self._listings: Recent[int] = Recent(_LISTINGS_REMEMBERED)  # pages that have led to content
+        self._listings: Recent[int] = Recent(_REMEMBERED)  # pages that have led to content
+        self._owed: LRUCache[str, Grade] = LRUCache(_REMEMBERED)  # by the address without its query
+        self._figures: LRUCache[str, dict[str, list[str]]] = LRUCache(_REMEMBERED // 100)  # by pattern
 
     def learn(
         self,
@@ -47,19 +51,19 @@ class Learner:
         links_of: LinksOf,
     ) -> Finding | None:
         """`records` has the page's finder and its original. None if the visit showed nothing."""
-        if reading is None and page.state is not State.DEAD:
+        if reading is None and page.state is not State.DEAD and page.reason.code is not Code.NOT_HTML:
             return None
         pattern = pattern_of(page.url)
         site = self._knowledge.sites[pattern.site]
         self._knowledge.changed.add(pattern.site)
         finder, original = records.get(page.via or 0), records.get(page.target or 0)
-        text, fruitful, withdrawn = self._grade(pattern.site, page.url, reading), False, []
+        text, fruitful, withdrawn = self._grade(pattern.site, page, reading), False, []
         # A reprint from another site says nothing against the pages beside it.
         is_copy = original is not None and pattern_of(original.url).site == pattern.site
         if original and is_copy and (owed := self._mirrors.note_copy(page, original)):
             text, is_copy = owed, False
         if is_copy or not self._mirrors.withholds(page, text):
-            fruitful, clears = self._tally(page, text, finder, links, links_of, is_copy=is_copy)
+            fruitful, clears = self._tally(page, reading, text, finder, links, links_of, is_copy=is_copy)
             if clears:
                 withdrawn.append((Guess.TRAP, pattern.site))
 
@@ -73,14 +77,30 @@ class Learner:
         has_new_rule = len(site.rules.idle(pattern, sample.parameters)) > len(idle)
         return Finding(fruitful, withdrawn, self._stems(pattern) if has_new_rule else {})
 
-    def _grade(self, site: str, url: str, reading: Reading | None) -> Grade:
-        if reading is None:
+    def _grade(self, site: str, page: UrlRecord, reading: Reading | None) -> Grade:
+        if reading is None or page.reason.code is Code.NOINDEX:  # its lines stay new for a page that is kept
             return Grade.NONE
-        return self._novelty.grade(site, url, reading.lines) or Grade(self._shows_new_things(url, reading))
+        text = self._novelty.grade(site, page.url, reading.lines)
+        text = text or Grade(self._shows_new_things(page.url, reading))
+        # A view of a page, such as an old revision, may come first. That is not held against the page.
+        base, parameters = split(page.url)
+        if text and parameters:
+            self._owed[base] = text
+        return text if parameters else max(text, self._owed.pop(base, Grade.NONE))
+
+    def _other_figure(self, pattern: Pattern, url: str, reading: Reading) -> float | None:
+        """A number that stands where the last page had another. Readings recur, so it need not be new."""
+        before, now = self._figures.get(pattern.name, {}), figures_in(url, reading.lines)
+        self._figures[pattern.name] = now
+        pairs = (
+            pair for words in now if words in before for pair in zip(now[words], before[words], strict=False)
+        )
+        return next((float(ours[:15].replace(",", ".")) for ours, theirs in pairs if ours != theirs), None)
 
     def _tally(
         self,
         page: UrlRecord,
+        reading: Reading | None,
         text: Grade,
         finder: UrlRecord | None,
         links: Sequence[UrlRecord],
@@ -91,26 +111,44 @@ class Learner:
         """Count a page for its pattern. Gives whether it was fruitful, and whether that clears a trap."""
         tallies = self._knowledge.sites[pattern_of(page.url).site].tallies
         dropped = is_copy or page.reason.code in _JUNK
+        for link in links:
+            if link.via == page.key and "?" in link.url:
+                tallies.add_values(link.url)
         if finder and (dropped or text is not Grade.RICH):
             tallies.add_filters(_filters(page, links, finder, links_of))
         pattern = tallies.pattern(page.url)
         # Each choice of filters has a heading and a count of its own.
         if dropped or (pattern.is_filtered and text is not Grade.RICH):
             text = Grade.NONE
-        led_to, breeds = Grade.NONE, False
+        led_to, leads_on, figure = Grade.NONE, False, None
         if text is not Grade.RICH:
-            led_to, breeds = self._weigh(page, pattern, links, links_of)
-        grows = dropped and finder is not None and lies_below(page.url, finder.url)
-        grows = grows and any(lies_below(link.url, page.url) for link in links)
-        doubtful, was_check = page.trust == Trust.DOUBTFUL, page.trust == Trust.SURE
+            led_to, leads_on = self._weigh(page, pattern, links, links_of)
+        if reading and text <= Grade.FIGURES and not (dropped or led_to or pattern.is_filtered):
+            figure = self._other_figure(pattern, page.url, reading) if leads_on or pattern.is_dated else None
+            text = text or Grade(figure is not None and pattern.is_paged)
+            figure = (figure or 0) if text and leads_on else None
+        doubtful = page.trust == Trust.DOUBTFUL
         # A listing's filter, or a day of a month, can only repeat what a listing of the items has named.
         is_view = pattern.is_filtered or bool(pattern.is_dated and finder and page.url.startswith(finder.url))
         repeats = is_view and page.via in self._listings
-        brought = PageYield(text, led_to, doubtful, breeds, dropped, is_copy, repeats, grows, was_check)
-        clears = tallies.note(pattern, brought)
-        source = tallies.pattern(finder.url) if text and finder else pattern
+        if leads_on and pattern.is_paged and not (is_view or is_copy):
+            has_way_back = any(link.key == page.via for link in links)
+            cost = STEP_COSTS * (1 if has_way_back else 2)
+        elif (
+            repeats
+            or pattern.is_view
+            or page.reason.code is Code.NOINDEX
+            or (doubtful and (dropped or pattern.is_open_ended))
+        ):
+            cost = JUNK_COSTS
+        else:
+            # A page that is kept, at an address of its own, may hold what cannot be read, such as a video.
+            is_own = not (is_view or pattern.is_dated) and (pattern.is_paged or not pattern.has_query)
+            cost = 0 if is_own and not (dropped or doubtful or leads_on) else PAGE_COSTS
+        clears = tallies.note(pattern, PageYield(text, led_to, cost, doubtful, dropped, figure))
+        source = tallies.pattern(finder.url) if text and figure is None and finder else pattern
         if finder and source.site == pattern.site and source.name != pattern.name:
-            tallies.credit(source, led=not is_view)
+            clears |= tallies.credit(source)
             if not is_view:
                 self._listings.add(finder.key)
         return bool(text or led_to), clears
@@ -139,7 +177,7 @@ class Learner:
         A listing may pass through a stretch of pages that are known already, so there it is enough that
         neither the listing itself nor the page that led here has shown them.
         """
-        worth, breeds = Grade.NONE, pattern.is_filtered
+        worth, leads_on = Grade.NONE, False
         known: dict[str, Grade] = {}
         for link in links:
             is_new = link.via == page.key
@@ -148,14 +186,14 @@ class Learner:
             ):
                 continue
             if (target := site.tallies.pattern(link.url)).name == pattern.name:
-                breeds |= is_new or pattern.is_dated  # a month's page has named all its days already
+                leads_on |= is_new
             elif is_new:
                 worth = max(worth, site.tallies.promise(target))
             elif self._novelty.is_new(pattern.name, link.key):
                 known[link.url] = site.tallies.promise(target)
         if page.via is not None and any(grade > worth for grade in known.values()):
             worth = max([worth, *(known[url] for url in known.keys() - links_of(page.via))])
-        return worth, breeds
+        return worth, leads_on
 
 
 def _filters(page: UrlRecord, links: Sequence[UrlRecord], finder: UrlRecord, links_of: LinksOf) -> set[str]:

@@ -9,6 +9,7 @@ from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.pages.urls import url_key
 from scrapy_forager.policies.junk.knowledge import Knowledge
 from scrapy_forager.policies.junk.parameters import name_of_stem
+from scrapy_forager.policies.junk.traps import Action
 from scrapy_forager.store.base import Store
 
 
@@ -50,8 +51,12 @@ class Merger:
     def _merge_into(self, record: UrlRecord, kept: UrlRecord, batch: Batch) -> None:
         pattern, parameters = pattern_of(record.url), split(record.url)[1]
         self._knowledge.changed.add(pattern.site)
-        if self._knowledge.sites[pattern.site].rules.wants_check(
-            pattern, parameters, self.idle(record), is_own=record.via == kept.key
+        (tallies, rules), idle = self._knowledge.sites[pattern.site], self.idle(record)
+        doubtful = record.trust == Trust.DOUBTFUL
+        is_check = rules.wants_check(pattern, parameters, idle, is_own=record.via == kept.key)
+        # A check is not a way around what its pattern has earned.
+        if (is_check and tallies.decide(record.url, doubtful=doubtful).action is not Action.STOP) or (
+            not doubtful and rules.samples(pattern, parameters, idle)
         ):
             record.trust = Trust.SURE
         else:
@@ -63,9 +68,9 @@ class Merger:
 
 
 def _stands_for(other: UrlRecord, record: UrlRecord, *, is_plain: bool) -> bool:
-    # A plain address gives way only to a page that is in hand: robots.txt may forbid the other.
+    # The plain address is the one that will change, so it gives way only to its equal, once that is in hand.
     if is_plain:
-        return other.state is State.STORED
+        return other.state is State.STORED and split(other.url) == split(record.url)
     if other.state is State.QUEUED:  # a doubtful one may yet be stopped as a trap
         return other.trust != Trust.DOUBTFUL or record.trust == Trust.DOUBTFUL
     return other.state in (State.STORED, State.DUPLICATE)

@@ -78,6 +78,14 @@ class Novelty:
         return mark not in self._older
 
 
+def figures_in(url: str, lines: Sequence[str]) -> dict[str, list[str]]:
+    """The numbers in each line, by its words. Dates and echoes of the address are left out."""
+    echoes = set(_NUMBER.findall(url)).__contains__
+    texts = (_without_moments(line[:_LONGEST_LINE].lower()) for line in lines if _DIGIT.search(line))
+    found = {"".join(_WORD.findall(text)): list(filterfalse(echoes, _NUMBER.findall(text))) for text in texts}
+    return {words: figures for words, figures in found.items() if figures}
+
+
 def _without_moments(text: str) -> str:
     if _DAYS_OF_A_MONTH.fullmatch(text) and _counts_up(text):
         return ""

@@ -10,17 +10,19 @@ from cachetools import LRUCache
 
 from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
+from scrapy_forager.policies.junk.sampling import is_dense_sample
 from scrapy_forager.store.format import ALIAS, RULE_KEYS
 
 # A rule needs so many agreeing fetches, of so many different pages, and none against it.
 _AGREEING, _PAGES = 5, 2
 _AGREEING_ON_ONE_PAGE = 10
 _FIRST_CHECK, _CHECK_SPACING, _TOKEN_CHECK_SPACING = 3, 1.4, 4
-_MOST_TRIED = 12
+_MOST_TRIED, _SWITCH_VALUES = 12, 3
 _RULES_A_SITE = 200
 _PAGES_REMEMBERED = 20_000
 # A value that names a visit, or an address to return to.
 _TOKEN = re.compile(r"=(?:(?=.{0,40}\d)(?=.{0,40}[a-z])[a-z\d]{10}|%2F|/|https?(?::|%3A))", re.IGNORECASE)
+_SET = re.compile(r"[^=]+=[\w.-]{1,9}")  # as a switch is
 # Many a site has translated only a few of its pages, and no sample would find those.
 _LANGUAGE = re.compile(r"hl|lng|lang(?:uage)?|locale", re.IGNORECASE)
 
@@ -74,6 +76,11 @@ class _Rule:
     def holds(self) -> bool:
         enough = _AGREEING if len(self.digests) >= _PAGES else _AGREEING_ON_ONE_PAGE
         return self.agreeing >= (1 if self.holds_elsewhere else enough) and not self.refuted
+
+    @property
+    def is_switch(self) -> bool:
+        """With so few values it may turn something on, and do so on only some of the pages."""
+        return 0 < len(self.values) <= _SWITCH_VALUES
 
     def tries(self, value: str, script: str) -> bool:
         """Note a value and a program, and say whether either is new. Past a few, they are mere tokens."""
@@ -145,6 +152,12 @@ class Rules:
             if rule.holds:
                 self._shapes.add(pattern.shape)
         return withdrawn
+
+    def samples(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
+        """Whether an alias is among the dense samples of the site's switches."""
+        if not any(self._rule(pattern, name).is_switch and _SET.fullmatch(parameters[name]) for name in idle):
+            return False
+        return is_dense_sample(sum(rule.skipped for rule in self._rules.values() if rule.is_switch) or 1)
 
     def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str], *, is_own: bool) -> bool:
         """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others.

@@ -62,7 +62,7 @@ class Screen:
 
     def _decide(self, record: UrlRecord) -> Decision:
         tallies = self._knowledge.sites[pattern_of(record.url).site].tallies
-        return tallies.decide(record.url, record.key, doubtful=record.trust == Trust.DOUBTFUL)
+        return tallies.decide(record.url, doubtful=record.trust == Trust.DOUBTFUL)
 
     def _without_traps(
         self, head: list[UrlRecord], fresh: Collection[int], on_trial: Counter[str], batch: Batch
@@ -71,15 +71,14 @@ class Screen:
         passed, stopped = [], []
         demoting = False
         for record in head:
-            action, reason, at_a_time = (
-                self._decide(record) if record.key in fresh else Decision(Action.FETCH)
-            )
+            decision = self._decide(record) if record.key in fresh else Decision(Action.FETCH)
+            action, reason, at_a_time, poor = decision
             if action >= Action.DEMOTE and not record.is_demoted:
                 record.priority -= DEMOTION
                 record.reason, demoting = Reason(Code.DEMOTED, f"a suspected {reason}"), True
                 batch.records.append(record)
             elif action is Action.STOP:
-                stopped.append((record, reason))
+                stopped.append((record, reason, poor))
             elif action is Action.FETCH:
                 passed.append(record)
             else:
@@ -92,7 +91,12 @@ class Screen:
                 on_trial[trial] += 1
                 self._trials[record.key] = trial
                 passed.append(record)
-        for record, reason in [] if passed or demoting else stopped:
-            record.waiting, record.state, record.reason = False, State.SKIPPED, reason
+        for record, reason, poor in [] if passed or demoting else stopped:
+            site, doubtful = pattern_of(record.url).site, record.trust == Trust.DOUBTFUL
+            self._knowledge.changed.add(site)
+            if poor and self._knowledge.sites[site].tallies.takes_sample(record.url, poor, doubtful=doubtful):
+                record.trust = Trust.SURE
+            else:
+                record.waiting, record.state, record.reason = False, State.SKIPPED, reason
             batch.records.append(record)
         return passed

@@ -1,7 +1,7 @@
-"""Judges a site's URL patterns, and the site itself, by what their pages have yielded.
+"""A URL pattern earns fetches by what it has yielded: new content, or new links that led to content.
 
-A trap feeds on itself: its pages have nothing new, and link to more of their kind. So only such pages are
-held against a pattern, and anything new that one of its pages brings, or leads to, wipes the slate.
+Each page that yields nothing is charged to its pattern, and one that yields clears the account. A pattern
+that has never yielded is also judged by its family and its site, since a trap may have many patterns.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,41 +10,39 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.pages.patterns import Pattern, filters_in, pattern_of, repeats_in
+from scrapy_forager.pages.patterns import Pattern, filters_in, pattern_of, repeats_in, with_values, words_in
 from scrapy_forager.policies.junk.novelty import Grade
-from scrapy_forager.store.format import SITE_TALLY_KEYS, TALLY_KEYS
+from scrapy_forager.policies.junk.sampling import is_dense_sample, is_sparse_sample
+from scrapy_forager.store.format import TALLY_KEYS
 
-# The counts at which a URL is stopped, and the share of each at which it is demoted.
+_ALLOWANCE = 30
+# What a page without a yield costs. A calendar must be followed for a year in each direction.
+STEP_COSTS, PAGE_COSTS, JUNK_COSTS = 1, 3, 6
+_SITE_ALLOWANCES = 10
 _DEMOTED_AT = 1 / 4
-_BARREN, _MOST_BARREN = 10, 50  # one more for every two fruitful pages of the pattern
-_GAPS = 3  # or so many times the longest that had content behind it
-_COPY_WEIGHS = 2
-_ONLY_FIGURES = 400
-_DROPPED = 32
-_GROWTHS = 3
-_SITE_BARREN, _GROWTH_WEIGHS = 100, 10
-_SITE_BARREN_A_PAGE = 0.05  # more, for each page of the site that had something new
-
-_SAMPLE_ONE_IN = 16
+# A series with only another number on each page may be readings. A counter sets a record with every page.
+_READINGS, _RECORD_WEIGHS, _READINGS_DEMOTED = 5_000, 5, 100
 _DOUBTFUL_REPEATS, _REPEATS = 3, 5
-_PROMISE_LASTS = 2  # pages in a row without new text
+_PROMISE_LASTS, _PROMISE_A_PAGE = 2, 0.1  # pages in a row without new text
 # Fetches under way cannot be called back, so a pattern starts with a few, and earns one more with each page.
 _FIRST_WINDOW, _WIDEST_WINDOW = 2, 16
 _ESTABLISHED = 50
-_PATTERNS_A_SITE = _FILTERS_A_SITE = 200
+_REMEMBERED = 300  # of a site's patterns, filters and parameters, each
+_MOST_VALUES = 12  # a parameter with more names a page, and not a view of one
 
 
 class Action(IntEnum):
     FETCH = 0
     TRY = 1  # a few at a time, since little speaks for it yet
     DEMOTE = 2
-    STOP = 3
+    STOP = 3  # unless it is a sample
 
 
 class Decision(NamedTuple):
     action: Action
     reason: Reason = Reason(Code.NONE)
     at_a_time: int = _FIRST_WINDOW
+    poor: str = ""  # the pattern, the family or the site that has spent its allowance
 
 
 class PageYield(NamedTuple):
@@ -52,157 +50,142 @@ class PageYield(NamedTuple):
 
     text: Grade
     links: Grade
+    cost: int  # if it brought nothing
     doubtful: bool
-    breeds: bool  # it leads on to more of its own pattern
-    dropped: bool  # as a copy, or as dead, thin or cheating
-    is_copy: bool
-    repeats: bool  # it shows a part of a listing that has led to content by itself
-    grows: bool  # it was dropped, lies below the page that led to it, and leads further down
-    was_check: bool  # it was fetched whatever the guesses said
+    dropped: bool
+    figure: float | None = None  # of a step in a series that has no more than another number
 
 
 @dataclass
 class _Tally:
-    barren: int = 0  # pages in a row that were doubtful, or bred
-    barren_trusted: int = 0  # those of them that were not doubtful
-    only_figures: int = 0  # pages in a row that bred, and had no more than a new number
-    dropped: int = 0  # pages that were dropped, before any was fruitful
+    spent: int = 0  # since it last yielded
     fruitful: int = 0  # pages
+    passed: int = 0  # URLs that have come up since it turned poor
+    readings: int = 0  # pages in a row with only another number
+    highest: float = 0  # of those numbers
     without_text: int = _PROMISE_LASTS  # pages in a row
     last_grade: int = Grade.NONE  # of new text
-    good_run: int = 0  # pages since the last one that was barren or dropped
-    longest_gap: int = 0  # the longest run of barren pages that has ended by leading to content
+    good_run: int = 0  # pages since the last one that cost anything
 
-
-@dataclass
-class _SiteTally:
-    barren: int = 0  # doubtful pages, halved by each sign of content behind them
-    fruitful: int = 0
+    def share_spent(self, *, doubtful: bool) -> float:
+        """What good pages link to is finite, so there each good page earns a whole allowance."""
+        earned = min(self.fruitful, 2 * _ALLOWANCE) if doubtful else self.fruitful * _ALLOWANCE
+        return self.spent / (_ALLOWANCE + earned)
 
 
 class Tallies:
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}
         self._filters: set[str] = set(saved.get("filters", ()))
-        self._site = SITE_TALLY_KEYS.load(_SiteTally, saved.get("site", {}))
+        self._values: dict[str, list[str]] = dict(saved.get("values", {}))
+        self._passed: int = saved.get("passed", 0)  # URLs of poor patterns that good pages link to
         self._tallies = {name: TALLY_KEYS.load(_Tally, t) for name, t in saved.get("patterns", {}).items()}
 
     def saved(self) -> dict[str, Any]:
-        patterns = {name: TALLY_KEYS.save(tally) for name, tally in self._tallies.items()}
         return {
             "filters": sorted(self._filters),
-            "site": SITE_TALLY_KEYS.save(self._site),
-            "patterns": patterns,
+            "values": dict(self._values),
+            "passed": self._passed,
+            "patterns": {name: TALLY_KEYS.save(tally) for name, tally in self._tallies.items()},
         }
 
     def add_filters(self, filters: Iterable[str]) -> None:
-        if len(self._filters) < _FILTERS_A_SITE:
-            self._filters.update(sorted(filters)[:_FILTERS_A_SITE])
+        if len(self._filters) < _REMEMBERED:
+            self._filters.update(sorted(filters)[:_REMEMBERED])
+
+    def add_values(self, url: str) -> None:
+        for name, value in words_in(url).items():
+            values = self._values.get(name, [])
+            has_room = len(values) <= _MOST_VALUES if values else len(self._values) < _REMEMBERED
+            if has_room and value not in values:
+                self._values[name] = [*values, value]
 
     def pattern(self, url: str) -> Pattern:
         """Filters combine in more ways than could be judged one by one, so they make one pattern."""
         pattern = pattern_of(url)
         if self._filters and (known := self._filters.intersection(filters_in(url))):
             name = f"{min(known).partition(' ')[0]} with filters"
-            return pattern._replace(name=name, is_paged=False, is_filtered=True)
-        return pattern
+            return pattern._replace(name=name, family=name, is_paged=False, is_filtered=True)
+        if not pattern.has_query:
+            return pattern
+        views = [name for name in words_in(url) if 0 < len(self._values.get(name, ())) <= _MOST_VALUES]
+        return pattern._replace(name=with_values(url, views))
 
     def promise(self, pattern: Pattern) -> Grade:
         """What a new page of this pattern is likely to bring."""
         tally = self._tallies.get(pattern.name)
-        lasts = tally and tally.without_text < _PROMISE_LASTS + tally.fruitful // _BARREN
-        return Grade(tally.last_grade) if tally and lasts else Grade.NONE
+        lasts = tally and tally.without_text < _PROMISE_LASTS + int(tally.fruitful * _PROMISE_A_PAGE)
+        return Grade(tally.last_grade) if tally and lasts and not pattern.is_view else Grade.NONE
 
     def note(self, pattern: Pattern, page: PageYield) -> bool:
-        """Count a page. True if a stopped pattern proves good."""
-        tally, site = self._tally(pattern.name), self._site
-        was_stopped = tally.dropped >= _DROPPED or tally.barren_trusted >= _patience(tally)
-        fruitful = bool(page.text or page.links)
-        barren = not fruitful and (page.doubtful or page.breeds)
+        """Count a page. True if that brings back URLs that were withheld."""
+        tally = self._tally(pattern.name)
         tally.last_grade, tally.without_text = (
             (page.text, 0) if page.text else (tally.last_grade, tally.without_text + 1)
         )
-        if not page.was_check:
-            tally.good_run = 0 if barren or page.dropped else tally.good_run + 1
-        if fruitful:
-            tally.fruitful, site.fruitful, tally.dropped = tally.fruitful + 1, site.fruitful + 1, 0
-            site.barren //= 1 + page.doubtful
-            has_only_figures = page.text is Grade.FIGURES and not page.links
-            self.credit(
-                pattern,
-                led=bool(page.links),
-                only_figures=tally.only_figures + page.breeds if has_only_figures else 0,
-            )
-        elif barren:
-            weight = _COPY_WEIGHS if page.is_copy or page.repeats else 1
-            tally.barren += weight
-            # Aliases of a pattern's good pages say nothing against its others that good pages link to.
-            if not (page.doubtful or (page.is_copy and tally.fruitful)):
-                tally.barren_trusted += weight
-            site.barren += page.doubtful * (_GROWTH_WEIGHS if page.grows else 1)
-        if page.grows:
-            self._tally(pattern.section).barren += barren and page.doubtful
-        tally.dropped += page.dropped and not tally.fruitful
-        return was_stopped and fruitful
+        if page.text or page.links:
+            tally.good_run += 1
+            if page.figure is None:
+                tally.readings = 0
+            else:
+                tally.readings += _RECORD_WEIGHS if page.figure > tally.highest else 1
+                tally.highest = max(tally.highest, page.figure)
+            return tally.readings < _READINGS and self.credit(pattern, pages=1)
+        tally.good_run = 0 if page.cost else tally.good_run + 1
+        tally.spent += page.cost
+        # The folders of a catalogue may have no words of their own, and goods only at the bottom.
+        if pattern.family != pattern.name and (pattern.has_query or page.dropped):
+            self._tally(pattern.family).spent += page.cost
+        self._tally(pattern.site).spent += page.cost * page.doubtful
+        return False
 
-    def credit(self, pattern: Pattern, *, led: bool, only_figures: int = 0) -> None:
-        """Note that a page has brought something, or has led to a page that did."""
-        tally = self._tally(pattern.name)
-        if tally.barren:
-            self._site.barren //= 2
-        if led and not pattern.is_filtered:  # filters come in no order, so a run of them is no gap
-            tally.longest_gap = max(tally.longest_gap, tally.barren)
-        tally.barren, tally.barren_trusted, tally.only_figures = 0, 0, only_figures
+    def credit(self, pattern: Pattern, pages: int = 0) -> bool:
+        """Note that a page has brought something, or has led to a page that did. Gives what `note` does."""
+        had_withheld = False
+        for tally in map(self._tally, dict.fromkeys((pattern.name, pattern.family, pattern.site))):
+            had_withheld |= tally.passed > 0
+            tally.spent, tally.passed, tally.fruitful = 0, 0, tally.fruitful + pages
+        return had_withheld
 
-    def decide(self, url: str, key: int, *, doubtful: bool) -> Decision:
+    def decide(self, url: str, *, doubtful: bool) -> Decision:
         repeats = repeats_in(url)
         if repeats.exact >= _REPEATS or (doubtful and repeats.loose >= _DOUBTFUL_REPEATS):
-            return Decision(
-                Action.STOP,
-                Reason(Code.TRAP, "its address repeats itself, as one that grows with each link does"),
-            )
+            cause = "its address repeats itself, as one that grows with each link does"
+            return Decision(Action.STOP, Reason(Code.TRAP, cause))
         pattern = self.pattern(url)
         tally = self._tallies.get(pattern.name) or _Tally()
-        if doubtful or pattern.is_filtered or tally.dropped or tally.barren_trusted or tally.only_figures:
-            share, cause = max(self._suspicions(pattern, tally, key, doubtful=doubtful))
-            if share >= _DEMOTED_AT:
-                return Decision(Action.STOP if share >= 1 else Action.DEMOTE, Reason(Code.TRAP, cause))
+        is_open = doubtful or pattern.is_filtered or pattern.is_view or pattern.is_dated
+        share, poor = max(self._shares_spent(pattern, tally, doubtful=is_open))
+        # The plain listing comes first, and often leaves its filters nothing to find.
+        if share >= _DEMOTED_AT or pattern.is_filtered or tally.readings >= _READINGS_DEMOTED:
+            reason = Reason(Code.TRAP, f"a run of pages like {poor} brought nothing new")
+            return Decision(Action.STOP if share >= 1 else Action.DEMOTE, reason, poor=poor)
         is_new = pattern.is_open_ended and tally.fruitful < _ESTABLISHED
         if (doubtful or is_new) and tally.good_run < _WIDEST_WINDOW:
             return Decision(Action.TRY, at_a_time=_FIRST_WINDOW + tally.good_run)
         return Decision(Action.FETCH)
 
-    def _suspicions(
-        self, pattern: Pattern, tally: _Tally, key: int, *, doubtful: bool
-    ) -> Iterator[tuple[float, str]]:
-        """Each cause to stop a URL, with the share of it that has been shown."""
-        like = f"pages like {pattern.name}"
-        # A sample of a wasteful pattern is still fetched, in case some of it is good.
-        dropped = tally.dropped / _DROPPED if key % _SAMPLE_ONE_IN else min(tally.dropped / _DROPPED, 0.5)
-        yield dropped, f"{tally.dropped} {like} were all copies, empty or dead"
-        barren = tally.barren if doubtful or pattern.is_filtered else tally.barren_trusted
-        yield barren / _patience(tally), f"a run of {like} brought nothing new"
-        yield (
-            tally.only_figures / _ONLY_FIGURES,
-            f"{tally.only_figures} {like} in a row brought next to nothing",
-        )
-        if doubtful and not tally.fruitful:
-            allowance = _SITE_BARREN + _SITE_BARREN_A_PAGE * self._site.fruitful
-            yield self._site.barren / allowance, f"{pattern.site} has far more addresses than content"
-            if section := self._tallies.get(pattern.section):
-                yield (
-                    max(section.barren / _GROWTHS, _DEMOTED_AT),
-                    f"{pattern.section} has copies in ever deeper folders",
-                )
-        if pattern.is_filtered:  # the plain listing comes first, and often leaves them nothing to find
-            yield _DEMOTED_AT, f"{like} show one listing in many ways"
+    def takes_sample(self, url: str, poor: str, *, doubtful: bool) -> bool:
+        """Whether to fetch a URL of a poor pattern all the same."""
+        tally = self._tally(poor)
+        tally.passed += 1
+        pattern = self.pattern(url)
+        is_finite = not (doubtful or pattern.is_filtered or pattern.is_dated or pattern.name.startswith("*"))
+        self._passed += is_finite
+        return is_sparse_sample(tally.passed) or (is_finite and is_dense_sample(self._passed))
+
+    def _shares_spent(self, pattern: Pattern, own: _Tally, *, doubtful: bool) -> Iterator[tuple[float, str]]:
+        yield max(own.share_spent(doubtful=doubtful), own.readings / _READINGS), pattern.name
+        if own.fruitful:
+            return
+        if family := self._tallies.get(pattern.family):
+            # Until a pattern has been tried, little but a doubt lets its relatives speak for it.
+            yield family.share_spent(doubtful=doubtful) / (1 if doubtful else 3), pattern.family
+        if doubtful and (site := self._tallies.get(pattern.site)):
+            yield site.share_spent(doubtful=True) / _SITE_ALLOWANCES, pattern.site
 
     def _tally(self, name: str) -> _Tally:
         tally = self._tallies[name] = self._tallies.pop(name, _Tally())  # the latest go last
-        if len(self._tallies) > _PATTERNS_A_SITE:
+        if len(self._tallies) > _REMEMBERED:
             del self._tallies[next(iter(self._tallies))]
         return tally
-
-
-def _patience(tally: _Tally) -> int:
-    return min(max(_BARREN + tally.fruitful // 2, _GAPS * tally.longest_gap), _MOST_BARREN)

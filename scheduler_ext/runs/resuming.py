@@ -10,6 +10,7 @@ from typing import Any
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.options import Guess, Options
+from scrapy_forager.policies.junk.sampling import one_of_each_family
 from scrapy_forager.scheduler_ext.writer import StoreWriter
 from scrapy_forager.store.format import ARGUMENTS, DEDUPE, GUESSES, IN_MEMORY, ORDER, RUN, WATCHING
 
@@ -77,6 +78,8 @@ async def begin_run(writer: StoreWriter, *, cumulative: bool, order: str) -> boo
     ended = reason and (has_finished(reason) or reason.startswith((PAUSED, "closespider_")))
     if cumulative and (ended or writer.crawl_state.get(WATCHING)):
         await writer.call(writer.committer.wake_due, now)
+        withheld = (State.SKIPPED, State.DUPLICATE)
+        await writer.call(writer.committer.readmit, one_of_each_family(), withheld, True)
     if writer.crawl_state.get(ORDER, order) != order:
         await writer.call(writer.committer.rescore)
     await writer.call(writer.store.wake_hosts)

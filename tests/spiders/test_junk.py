@@ -103,7 +103,7 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     lifted = {"FORAGER_SITES": {"calendar.test": {"no_guesses": "trap"}}, "CLOSESPIDER_PAGECOUNT": 20}
     project.crawl(settings=lifted)
     assert fetches_by_site(server)["calendar"] >= fetches["calendar"] + 10
-    assert fetches_by_site(server)["facets"] == fetches["facets"]
+    assert 0 < fetches_by_site(server)["facets"] - fetches["facets"] <= 8  # its samples
 
 
 def bare(name, *links):
@@ -213,7 +213,7 @@ def test_real_pages_that_look_like_junk_are_found(project, serve):
     reached = {hit.host for hit in server.hits if hit.path == "/24"}
     assert reached == {"strips.test", "tides.test", "directory.test", "papers.test"}
     assert {"/event/2026", "/doc/14?hl=de"} <= set(paths(run.items))
-    assert 400 <= fetches_by_site(server)["counted"] < 420
+    assert 1000 <= fetches_by_site(server)["counted"] < 1020
     assert fetches_by_site(server)["agenda"] < 32
 
 

@@ -18,7 +18,7 @@ from scrapy_forager.policies.forms.words import Vocabulary
 from scrapy_forager.policies.junk.parameters import Rules, _Rule
 from scrapy_forager.policies.junk.soft404 import notices
 from scrapy_forager.policies.junk.soft404.sites import Place
-from scrapy_forager.policies.junk.traps import Tallies, _SiteTally, _Tally
+from scrapy_forager.policies.junk.traps import _Tally
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.histogram import Histogram
 from scrapy_forager.policies.revisits.lastmod import TrackRecord
@@ -48,7 +48,6 @@ CLASSES = {
     stored.SPEC_KEYS: CrawlSpec,
     stored.PROFILE_KEYS: Profile,
     stored.TALLY_KEYS: _Tally,
-    stored.SITE_TALLY_KEYS: _SiteTally,
     stored.RULE_KEYS: _Rule,
     stored.PLACE_KEYS: Place,
     stored.PROBE_KEYS: notices.Answer,
@@ -93,7 +92,6 @@ SAVED_AGAIN = {
         [[2.5, 1.0]],  # the kept store has none
         lambda v: stored.DATES_ROW.to_row(stored.DATES_ROW.from_row(TrackRecord, v)),
     ),
-    "traps": ([v["traps"] for v in of_kind(stored.JUNK)], lambda v: Tallies(v).saved()),
     "parameters": ([v["parameters"] for v in of_kind(stored.JUNK)], lambda v: Rules(v).saved()),
     "soft-404": (
         list(map(with_later_fields, of_kind(stored.SOFT_404))),

@@ -1,0 +1,37 @@
+"""Which of the URLs that a guess would withhold are fetched all the same, to check it.
+
+Samples grow ever rarer and never stop. So a trap ends, however many more URLs each of its pages names.
+"""
+
+from collections.abc import Callable
+
+from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.pages.patterns import pattern_of
+
+_SMALL = 50
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no period of a site
+
+
+def is_dense_sample(number: int) -> bool:
+    """Every other one of the first 50, and about as many again of all the rest."""
+    return number * _GOLDEN % 1 < min(1, _SMALL / number) ** 2 / 2
+
+
+def is_sparse_sample(number: int) -> bool:
+    """The 8th, the 64th, the 512th and so on."""
+    return number > 1 and number.bit_count() == 1 and number.bit_length() % 3 == 1
+
+
+def one_of_each_family() -> Callable[[UrlRecord], bool]:
+    """Picks a new run's samples among the URLs that earlier runs have withheld."""
+    sampled: set[str] = set()
+
+    def picks(record: UrlRecord) -> bool:
+        is_withheld = record.history is None and record.reason.code in (Code.TRAP, Code.ALIAS)
+        if not is_withheld or (family := pattern_of(record.url).family) in sampled:
+            return False
+        sampled.add(family)
+        return True
+
+    return picks
