@@ -55,7 +55,8 @@ def pattern_of(url: str) -> Pattern:
     is_dated = bool(_DATED.search(url, len(origin)))
     is_open_ended = is_dated or bool(query) or (hosts.startswith("*") and shape == "/")
     is_paged = "#" in name and not is_faceted
-    family = f"{hosts}{_folder_shape(*folders[: 2 if query or len(folders) == _NAMED_FOLDERS else 1])}/...{'?*' if is_view else query}"
+    top = _folder_shape(*folders[: 2 if query or len(folders) == _NAMED_FOLDERS else 1])
+    family = f"{hosts}{top}/...{'?*' if is_view else query}"
     return Pattern(site, name, family, host + shape, script, is_paged, is_dated, is_open_ended, is_view)
 
 

@@ -56,7 +56,7 @@ class Merger:
         is_check = rules.wants_check(pattern, parameters, idle, is_own=record.via == kept.key)
         # A check is not a way around what its pattern has earned.
         if (is_check and tallies.decide(record.url, doubtful=doubtful).action is not Action.STOP) or (
-            not doubtful and rules.samples(pattern, parameters, idle)
+            not doubtful and rules.has_switch(pattern, parameters, idle) and tallies.takes_dense_sample()
         ):
             record.trust = Trust.SURE
         else:

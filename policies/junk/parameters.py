@@ -10,7 +10,6 @@ from cachetools import LRUCache
 
 from scrapy_forager.pages.aliases import Parameters, join, split
 from scrapy_forager.pages.patterns import Pattern
-from scrapy_forager.policies.junk.sampling import is_dense_sample
 from scrapy_forager.store.format import ALIAS, RULE_KEYS
 
 # A rule needs so many agreeing fetches, of so many different pages, and none against it.
@@ -76,11 +75,6 @@ class _Rule:
     def holds(self) -> bool:
         enough = _AGREEING if len(self.digests) >= _PAGES else _AGREEING_ON_ONE_PAGE
         return self.agreeing >= (1 if self.holds_elsewhere else enough) and not self.refuted
-
-    @property
-    def is_switch(self) -> bool:
-        """With so few values it may turn something on, and do so on only some of the pages."""
-        return 0 < len(self.values) <= _SWITCH_VALUES
 
     def tries(self, value: str, script: str) -> bool:
         """Note a value and a program, and say whether either is new. Past a few, they are mere tokens."""
@@ -153,11 +147,10 @@ class Rules:
                 self._shapes.add(pattern.shape)
         return withdrawn
 
-    def samples(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
-        """Whether an alias is among the dense samples of the site's switches."""
-        if not any(self._rule(pattern, name).is_switch and _SET.fullmatch(parameters[name]) for name in idle):
-            return False
-        return is_dense_sample(sum(rule.skipped for rule in self._rules.values() if rule.is_switch) or 1)
+    def has_switch(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
+        """A parameter with so few values may turn something on, and do so on only some of the pages."""
+        named = (name for name in idle if _SET.fullmatch(parameters[name]))
+        return any(len(self._rule(pattern, name).values) <= _SWITCH_VALUES for name in named)
 
     def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str], *, is_own: bool) -> bool:
         """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others.

@@ -78,7 +78,7 @@ class Tallies:
         saved = saved or {}
         self._filters: set[str] = set(saved.get("filters", ()))
         self._values: dict[str, list[str]] = dict(saved.get("values", {}))
-        self._passed: int = saved.get("passed", 0)  # URLs of poor patterns that good pages link to
+        self._passed: int = saved.get("passed", 0)  # URLs that good pages link to, and a guess would withhold
         self._tallies = {name: TALLY_KEYS.load(_Tally, t) for name, t in saved.get("patterns", {}).items()}
 
     def saved(self) -> dict[str, Any]:
@@ -171,8 +171,11 @@ class Tallies:
         tally.passed += 1
         pattern = self.pattern(url)
         is_finite = not (doubtful or pattern.is_filtered or pattern.is_dated or pattern.name.startswith("*"))
-        self._passed += is_finite
-        return is_sparse_sample(tally.passed) or (is_finite and is_dense_sample(self._passed))
+        return (is_finite and self.takes_dense_sample()) or is_sparse_sample(tally.passed)
+
+    def takes_dense_sample(self) -> bool:
+        self._passed += 1
+        return is_dense_sample(self._passed)
 
     def _shares_spent(self, pattern: Pattern, own: _Tally, *, doubtful: bool) -> Iterator[tuple[float, str]]:
         yield max(own.share_spent(doubtful=doubtful), own.readings / _READINGS), pattern.name
