@@ -147,7 +147,11 @@ class Learner:
             cost = 0 if is_own and not (dropped or doubtful or leads_on) else PAGE_COSTS
         clears = tallies.note(pattern, PageYield(text, led_to, cost, doubtful, dropped, figure))
         source = tallies.pattern(finder.url) if text and figure is None and finder else pattern
-        if finder and source.site == pattern.site and source.name != pattern.name:
+        # The pages of one revision link to each other, and find nothing that those of another would not.
+        is_inner = (
+            pattern.is_view and source.is_view and finder and split(finder.url)[1] == split(page.url)[1]
+        )
+        if finder and source.site == pattern.site and source.name != pattern.name and not is_inner:
             clears |= tallies.credit(source)
             if not is_view:
                 self._listings.add(finder.key)

@@ -18,9 +18,9 @@ def is_dense_sample(number: int) -> bool:
     return number * _GOLDEN % 1 < min(1, _SMALL / number) ** 2 / 2
 
 
-def is_sparse_sample(number: int) -> bool:
-    """The 8th, the 64th, the 512th and so on."""
-    return number > 1 and number.bit_count() == 1 and number.bit_length() % 3 == 1
+def is_sparse_sample(number: int, *, is_finite: bool) -> bool:
+    """The 8th, the 16th, the 32nd and so on. Where each sample may name many more, every third of those."""
+    return number >= 8 and number.bit_count() == 1 and (is_finite or number.bit_length() % 3 == 1)
 
 
 def one_of_each_family() -> Callable[[UrlRecord], bool]:

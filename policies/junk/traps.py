@@ -171,7 +171,9 @@ class Tallies:
         tally.passed += 1
         pattern = self.pattern(url)
         is_finite = not (doubtful or pattern.is_filtered or pattern.is_dated or pattern.name.startswith("*"))
-        return (is_finite and self.takes_dense_sample()) or is_sparse_sample(tally.passed)
+        return (is_finite and self.takes_dense_sample()) or is_sparse_sample(
+            tally.passed, is_finite=is_finite
+        )
 
     def takes_dense_sample(self) -> bool:
         self._passed += 1

@@ -251,6 +251,8 @@ def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):
     assert [truth.kind for truth in truths if truth.kind.startswith("dead")] == []
     # A trap costs about as much in a small web as in a large one.
     wasted = Counter(kind for kind, _ in web.wasted(server.hits))
+    # A calendar is also followed for a year past its last event, in each direction.
+    assert wasted.pop("trap: calendar by path, with events") < 60
     assert max(wasted.values()) < 45, wasted
 
 

@@ -369,3 +369,20 @@ def test_a_silent_worker_is_waited_for_and_cannot_join_again(keys):
     assert (keys.version(), keys.client.exists(WORKERS, "forager:forager:worker:earlier")) == (VERSION, 0)
     with pytest.raises(ResponseError, match="WRONGTYPE"):
         keys.client.hget("forager:forager:duties", "opening")  # as format 1's script does to join
+
+
+def test_what_format_1_had_stopped_as_a_trap_is_judged_anew(tmp_path):
+    reasons = ["trap: a run of pages brought nothing new", "out-of-scope"]
+    records = [
+        UrlRecord(f"http://a.test/{key}", "a.test", key=key, state=State.SKIPPED, reason=read_reason(reason))
+        for key, reason in enumerate(reasons)
+    ]
+    with closing(open_for_crawl(str(tmp_path), "forager")) as store:
+        store.commit(Batch(records), lambda *_: 0.0)
+
+        migration.migrate(store, "the store")
+
+        assert [(one.state, one.waiting) for one in store.each(State.QUEUED, State.SKIPPED)] == [
+            (State.QUEUED, True),
+            (State.SKIPPED, False),
+        ]
