@@ -16,11 +16,12 @@ from scrapy_forager.store.format import ALIAS, RULE_KEYS
 _AGREEING, _PAGES = 5, 2
 _AGREEING_ON_ONE_PAGE = 10
 _FIRST_CHECK, _CHECK_SPACING, _TOKEN_CHECK_SPACING = 3, 1.4, 4
-_MOST_TRIED = 12
+_MOST_TRIED, _SWITCH_VALUES = 12, 3
 _RULES_A_SITE = 200
 _PAGES_REMEMBERED = 20_000
 # A value that names a visit, or an address to return to.
 _TOKEN = re.compile(r"=(?:(?=.{0,40}\d)(?=.{0,40}[a-z])[a-z\d]{10}|%2F|/|https?(?::|%3A))", re.IGNORECASE)
+_SET = re.compile(r"[^=]+=[\w.-]{1,9}")  # as a switch is
 # Many a site has translated only a few of its pages, and no sample would find those.
 _LANGUAGE = re.compile(r"hl|lng|lang(?:uage)?|locale", re.IGNORECASE)
 
@@ -145,6 +146,11 @@ class Rules:
             if rule.holds:
                 self._shapes.add(pattern.shape)
         return withdrawn
+
+    def has_switch(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
+        """A parameter with so few values may turn something on, and do so on only some of the pages."""
+        named = (name for name in idle if _SET.fullmatch(parameters[name]))
+        return any(len(self._rule(pattern, name).values) <= _SWITCH_VALUES for name in named)
 
     def wants_check(self, pattern: Pattern, parameters: Parameters, idle: list[str], *, is_own: bool) -> bool:
         """Whether to fetch an alias all the same: one of a new kind, and ever fewer of the others.
