@@ -27,8 +27,8 @@ DEEDS = """
     abstimmen abonner voter votez votar vota abonneren subskrybuj głosuj abone_ol подписаться голосовать
     проголосовать اشترك تصويت 订阅 訂閱 投票 下单 下單 購読 구독 투표
 """
-# Wherever they stand.
-ACTS = f"""{DESTROYS} {LOGS_OUT} {LOGS_IN} {DEEDS}
+# Wherever they stand. That is not so for all of LOGS_OUT: "Çıkış" is also a search's day of departure.
+ACTS = f"""{DESTROYS} {LOGS_IN} {DEEDS} log_out log_off sign_out abmelden
     newsletter* sign_up poll donate upload cart basket apply_now warenkorb spenden registrieren abonnez
     inscrire panier suscrib* suscríb* registrarse carrito carrinho inscrever cadastrar iscriviti carrello
     winkelwagen koszyk* sepete berlangganan đăng_ký корзин* зарегистрироваться اشتراك 购物车 購物車 上传

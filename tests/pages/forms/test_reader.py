@@ -183,6 +183,7 @@ EXCLUDED = {
     ],
 }
 SEARCHES = [
+    form(f"<label>Çıkış tarihi {MENU}</label><button>Ara</button>"),  # the day of departure, not a logout
     *map(
         press,
         ["Search", "Go", "Submit", "Find a book", "Show flights", "Update results", "搜索", "Suchen", "🔍"],
