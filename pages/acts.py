@@ -34,19 +34,21 @@ _CHANGES = f"{_DEEDS} {wording.ALTERS} del ban block mark clear reset restore re
 # The words that a command has beside its verb.
 _OBJECTS = re.compile(
     r"\b(?:this|my|me|all|now|do|up|down|from|permanently|forever|move to|special|account|profile|user"
-    r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket)\b"
+    r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket|coupon)\b"
 )
 _FIRST_WORDS = frozenset(
     spelling for verb in _DEEDS.split() for spelling in (verb.partition("_")[0], verb.replace("_", ""))
 )
 _WORD = re.compile("[a-z]+")
-_READING = """
-    doc docs documentation manual* handbook guide* tutorial* reference help faq* kb support learn how_to wiki
-    blog* news article* glossary tag tags category categories hilfe aide ayuda
+_REFERENCE = """
+    doc docs documentation manual* handbook guide* tutorial* reference help faq* kb support learn how_to
+    glossary tag tags category categories hilfe aide ayuda
 """
+# Such a section may be a program, with a login of its own and commands below its entries.
+_PUBLISHING = "wiki blog* news article*"
 _FORM_TOKEN = re.compile(
-    r"csrf|xsrf|nonce$|sesskey|sectok|form_?(?:key|hash)|(?:authenticity|verification|security|form)_?token"
-    r"|^_token$|^[0-9a-f]{32}$",
+    r"csrf|xsrf|sesskey|sectok|form_?(?:key|hash)|(?:authenticity|verification|security|form)_?token"
+    r"|^_token$|^[0-9a-f]{32}$|(?:(?<![a-z])|wp|ajax|(?-i:(?<=[a-z])(?=N)))nonce$",  # not "annonce"
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"(?:token|^auth)$", re.IGNORECASE)
@@ -66,7 +68,7 @@ _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 def act_in_address(url: str) -> Act | None:
     parts = urlsplit(url)
     parameters = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
-    verb = _verb_in_query(parameters) or _verb_in_path(unquote(parts.path), has_query=bool(parameters))
+    verb = _verb_in_query(parameters) or _verb_in_path(unquote(parts.path), parameters)
     act = _saying("its address", verb)
     for name, value in parameters:
         is_token = _TOKEN.search(name) and _RANDOM.fullmatch(value) and not _PAGING.search(name)
@@ -93,9 +95,24 @@ def act_in_label(label: str, url: str) -> Act | None:
     parts = urlsplit(url)
     steps = unquote(parts.path).strip("/").split("/")
     is_home = not (steps[0] or parts.query)  # a script does the work, and the address is a stand-in
+    if not find(wording.LOGS_OUT, [verb]) and _is_only_name(label, steps, parse_qsl(parts.query)):
+        return None
     is_titled = len(plain(steps[-1]).split()) > 2 or _is_for_reading(parts.path, steps[:-1])
     is_article = is_titled and not (parts.query or any(map(_ID.fullmatch, steps[-2:-1])))
     return None if is_home or is_article else _saying("its link", verb)
+
+
+def _is_only_name(label: str, steps: list[str], parameters: list[tuple[str, str]]) -> bool:
+    """Whether the label is a page's name, and the address has nothing else for a command to act on."""
+    if not parameters:
+        return _ends_in_title(steps) and plain(steps[-1]) == plain(label)
+    (name, value), *others = parameters
+    return not others and name in ("id", "title") and plain(value) == plain(label)
+
+
+def _ends_in_title(steps: list[str]) -> bool:
+    """As `/w/Vote`. A program that capitalises commands does so throughout, as `/Account/Delete`."""
+    return steps[0].islower() and steps[-1][:1].isupper() and not any(map(_ID.fullmatch, steps))
 
 
 def _saying(subject: str, verb: str | None) -> Act | None:
@@ -120,11 +137,14 @@ def _command(text: str, verbs: str = _DEEDS, other_words: int = 0) -> str | None
 
 
 def _verb_in_query(parameters: list[tuple[str, str]]) -> str | None:
+    is_signed = any(name == "hash" for name, _ in parameters)  # alone, a hash may name a commit or a file
     for name, value in parameters:
+        if is_signed and (verb := _command(name, f"{_DEEDS} mark watch bookmark", 1)):
+            return verb
         if find(f"{wording.COMMANDS} a", [name], whole=True):
             verb = _command(value, _CHANGES, 2) or find(f"{wording.RUN_TOGETHER} *logout", [value])
         elif name in ("route", "r", "q", "title", "page") and re.search("[/:]", value):  # it holds a path
-            verb = _verb_in_path(value, has_query=len(parameters) > 1)
+            verb = _verb_in_path(value, [one for one in parameters if one[0] != name])
         else:
             verb = _command(name) or (None if find(wording.SEARCHES, [name]) else _logout_in(value))
         if verb:
@@ -136,36 +156,37 @@ def _logout_in(value: str) -> str | None:
     return find(wording.LOGS_OUT, [value], whole=True) if value.islower() else None
 
 
-def _verb_in_path(path: str, *, has_query: bool) -> str | None:
-    steps = path.strip("/").split("/")
+def _verb_in_path(path: str, parameters: list[tuple[str, str]]) -> str | None:
+    steps = [step.partition(";")[0] for step in path.strip("/").split("/")]
     is_dated = _DATED.search(path)
     for at, step in enumerate(steps):
         ending = _ENDING.search(step)
         name, is_script = _ENDING.sub("", step), bool(ending and ending[1])
         has_id = not is_dated and any(map(_ID.fullmatch, steps[max(at - 1, 0) : at] + steps[at + 1 : at + 2]))
-        has_object = has_id or (has_query and at == len(steps) - 1)
+        is_last = at == len(steps) - 1
+        has_object = has_id or (is_last and bool(parameters))
         if is_script:  # a script's name is no title
-            verb = _command(name, f"{_CHANGES if has_object else _DEEDS} new", 1)
+            verb = _command(name, f"{_CHANGES if has_object else _DEEDS} post_new", 1)
         elif _is_for_reading(path, steps[:at]) and ":" not in step:
+            names_one = is_last and any(_ID.fullmatch(value) for _, value in parameters)
+            is_program = not (is_dated or ending or find(_REFERENCE, steps[:at], whole=True))
+            is_below_entry = is_program and at > 1 and _is_for_reading(path, steps[: at - 1])
             # There a number may be a version, or an article's own.
-            verb = find(_DEEDS, [name], whole=True) if has_object else None
-            verb = verb or (
-                _logout_in(name) if at == 1 and name == step and _is_application(steps[0]) else None
+            is_command = has_id or (
+                step.islower() and (names_one or is_below_entry or (is_program and has_object))
             )
+            verb = find(_DEEDS, [name], whole=True) if is_command else None
+            verb = verb or (_logout_in(name) if is_program or steps[:at] == ["support"] else None)
         elif has_object:
             verb = _command(name, _CHANGES) or _command(name, _DEEDS, int("-" not in name))
         else:
-            verb = _command(name)
+            is_title = is_last and _ends_in_title(steps) and " " not in plain(name)
+            verb = _command(name, wording.LOGS_OUT if is_title else _DEEDS)
         if verb:
             return verb
     pairs = [" ".join(pair) for pair in pairwise(steps) if all(map(str.isalpha, pair))]  # as /cart/add
     return None if _is_for_reading(path, steps) else find(_DEEDS, pairs, whole=True)
 
 
-def _is_application(section: str) -> bool:
-    """Such a section may be a program with a login of its own."""
-    return bool(find("wiki blog support news", [section], whole=True))
-
-
 def _is_for_reading(path: str, sections: list[str]) -> bool:
-    return bool(_DATED.search(path) or find(_READING, sections, whole=True))
+    return bool(_DATED.search(path) or find(f"{_REFERENCE} {_PUBLISHING}", sections, whole=True))

@@ -118,6 +118,7 @@ class Club:
 
     def __init__(self, refusal, *, logout=False, lasts=1000):
         self.refusal, self.logout, self.lasts, self.forbidden = refusal, logout, lasts, ()
+        self.news = ""
 
     def __call__(self, hit):
         is_member = "sid=SECRET" in hit.headers.get("Cookie", "") and self.lasts > 0
@@ -131,7 +132,9 @@ class Club:
         if not is_member:
             return self.refusal(hit.path)
         self.lasts -= 1
-        return Reply("", 403) if hit.path in self.forbidden else Reply(page(hit.path, *links))
+        if hit.path in self.forbidden:
+            return Reply("", 403)
+        return Reply(page(hit.path, *links).replace("</p>", f" {self.news}</p>", 1))
 
 
 DEATHS = {
@@ -180,3 +183,18 @@ def test_forbidden_pages_are_no_dead_session(logout, project, serve, tmp_path):
     assert paths(project.crawl(seeds=home(server), settings=settings).items) == ["/", *STORIES[2:]]
     club.forbidden = STORIES[-4:]
     assert paths(project.crawl(settings=settings).items) == STORIES[:2]
+
+
+@pytest.mark.parametrize("death", ["a redirect to the login", "a teaser"])
+def test_a_refresh_goes_on_with_fresh_cookies(death, project, serve, tmp_path):
+    refusal, logout = DEATHS[death]
+    server = serve(club := Club(refusal, logout=logout))
+    settings = with_cookies(tmp_path)
+    project.crawl(seeds=home(server), settings=settings)
+    club.lasts, club.news = 3, "The club has moved to the old mill by the river."
+    first = project.start_crawl(refresh=1, settings=settings).wait()
+    assert first.stats["finish_reason"] == "login_failed"
+    club.lasts = 1000
+    items = first.items + project.crawl(settings=settings).items
+    assert paths(items) == STORIES
+    assert all(item["change"] == "changed" and club.news in item["text"] for item in items)
