@@ -20,7 +20,8 @@ from scrapy_forager.policies.revisits.moves import former_self
 from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import page_of
-from scrapy_forager.store.format import HOP, MOVED_FROM, RUN, VISITED
+from scrapy_forager.scheduler_ext.runs.resuming import was_interrupted
+from scrapy_forager.store.format import HOP, MOVED_FROM, RUN, VISITED, WATCHING
 
 _REMEMBERED = 4096
 
@@ -39,6 +40,9 @@ class MoveMiddleware(Component):
         self._run, self._writer, self._tracker = context.run, context.run.writer, context.tracker
         self._shortest = context.options.revisit_min
         self._is_first_crawl = not (self._writer.crawl_state.get(VISITED) or self._spider.watching)
+        state = self._writer.crawl_state
+        is_resumed = was_interrupted(state) and not state.get(WATCHING)
+        self._resumes = state[RUN]["started"] if is_resumed else None  # when that run began
         # Where each address that was asked leads for good, if anywhere.
         self._moves: TTLCache[int, _Move | None] = TTLCache(_REMEMBERED, self._shortest)
 
@@ -80,7 +84,7 @@ class MoveMiddleware(Component):
         return None
 
     def _may_ask(self, old: UrlRecord) -> bool:
-        now, began = time.time(), self._writer.crawl_state[RUN]["started"]
+        now, began = time.time(), self._resumes or self._writer.crawl_state[RUN]["started"]
         has_just_answered = last_visit(old) >= (
             max(began, now - self._shortest) if self._spider.watching else began
         )

@@ -52,6 +52,7 @@ class Sessions:
             raise NotConfigured
         self._crawler, self._spider, self._rules = crawler, context.url_spider, context.options.sites
         self._compat, self._run, self._tracker = context.compat, context.run, context.tracker
+        self._sends_cookies = "cookie" in map(str.lower, crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
         self._sites: dict[str, _Site] = {}
         self._once: SingleFlight[str, None] = SingleFlight()
         crawler.signals.connect(_remove_login, signals.request_reached_downloader)
@@ -68,7 +69,10 @@ class Sessions:
         now, url, access = time.time(), without_credentials(request.url), _access_of(response)
         record = visit.record
         site = await self._site(origin := origin_of(url))
-        if doubted := access is not None and self._is_doubtful(site, record, access):
+        # A session fades in many ways, but a password that is wrong is refused outright.
+        is_session = self._sends_cookies or self._rules.rule_for(record.host).cookies
+        is_sign = is_session or access is Access.ASKS_LOGIN or response.status == 403
+        if doubted := is_sign and access is not None and self._is_doubtful(site, record, access):
             while site.checked_at < now and not site.has_died:
                 await self._once.run(origin, lambda: self._check(site, request, record))
         if site.has_died or (doubted and self._compat.closing):

@@ -81,12 +81,18 @@ def with_later_fields(site):
     return {url: place | {"answers": [later | a for a in place["answers"]]} for url, place in site.items()}
 
 
+def without_keep(spec):
+    """Format 1 has no such pattern."""
+    assert spec.pop("keep") == []
+    return spec
+
+
 SAVED_AGAIN = {
     "record": (
         RECORDS,
         lambda v: stored.RECORD_ROW.save(stored.record_from_row([v[n] for n in stored.RECORD_ROW.names])),
     ),
-    "spec": ([KEPT["facts"]["spec"]], lambda v: stored.SPEC_KEYS.load(CrawlSpec, v).saved()),
+    "spec": ([KEPT["facts"]["spec"]], lambda v: without_keep(stored.SPEC_KEYS.load(CrawlSpec, v).saved())),
     "plan": (remembered(stored.PLAN), lambda v: Plan.of({stored.PLAN: v}).saved()),
     "asked": (remembered(stored.ASKED), lambda v: stored.ASKED_KEYS.save(stored.ASKED_KEYS.load(Asked, v))),
     "profile": (of_kind(stored.REVISITS), lambda v: Profile.restore(v).saved()),
