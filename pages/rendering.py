@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum, auto
 
+from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.notation import exponent, formula
 from scrapy_forager.pages.parsing import Element, Node, Text
 
@@ -205,8 +206,12 @@ class Rendering:
                 self._unlinked.append(text)
         return True
 
+    @lazy
+    def _around_skipped(self) -> set[Node]:
+        return {ancestor for node in self.skipped for ancestor in node.ancestors}
+
     def _read_code(self, code: Element, box: int) -> None:
-        is_plain = not self.skipped and next(code.iter_elements(_BREAK_CODE), None) is None
+        is_plain = code not in self._around_skipped and next(code.iter_elements(_BREAK_CODE), None) is None
         text = code.text if is_plain else self._code_with_breaks(code)
         if text := "\n".join(map(str.rstrip, printable(text).split("\n"))).strip("\n"):
             self._add_line(text, text, box)
