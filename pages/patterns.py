@@ -15,6 +15,7 @@ _NUMBERED = re.compile(r"[a-z]*[-_]?#(?:[-_.]#)*(?:\.[a-z]+)?", re.IGNORECASE)
 _SCRIPT = re.compile(r"\w+\.(?:php\d?|aspx?|jsp|cgi|do|action|pl|cfm)", re.IGNORECASE)
 _NUMERIC_PAIR = re.compile(r"[^=]*=[\d.:/-]+")
 _DATED = re.compile(r"[/=](?:19|20)\d\d(?:[-/]?[01]?\d(?:[-/]?[0-3]?\d)?/?(?:$|&)|&|$)")
+_MONTHLY = re.compile(r"[^#]*#(?:[-/]|&\w+=)#[^#]*")  # two numbers in a pattern's name
 _PAGE_NUMBER = re.compile(r"/(?:page|p)[-_/]?\d+$")
 _NAMESPACE = re.compile(r"([^\W\d]{2,24})(?::|%3A)(?![_+/]|%2[0F])", re.IGNORECASE)  # as `Talk:` in a wiki
 _VIEW = re.compile(r"[a-z][a-z_-]{0,23}", re.IGNORECASE)
@@ -37,6 +38,10 @@ class Pattern(NamedTuple):
     @property
     def has_query(self) -> bool:
         return "?" in self.name
+
+    @property
+    def is_monthly(self) -> bool:
+        return self.is_dated and bool(_MONTHLY.fullmatch(self.name))
 
 
 @lru_cache(maxsize=8192)
@@ -116,6 +121,17 @@ def _shape(segment: str, *, named: bool) -> str:
 def narrows(url: str, other: str) -> bool:
     """Whether an address is another one, with one more path segment or parameter."""
     return _added(url, other) is not None
+
+
+def is_tab_of(url: str, other: str) -> bool:
+    """Whether two addresses show one named thing in two ways, as `/log/a.md` and `/tree/a.md` do."""
+    ours, theirs = (split(one)[0].split("/") for one in (url, other))
+    return (
+        len(ours) == len(theirs)
+        and ours[-1] == theirs[-1] != ""
+        and sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1
+        and pattern_of(url).shape != pattern_of(other).shape
+    )
 
 
 def filters_offered(url: str, links: Iterable[str]) -> dict[str, str]:

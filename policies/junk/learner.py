@@ -12,10 +12,9 @@ from scrapy_forager.model.visits import Reading
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.aliases import join, split
 from scrapy_forager.pages.media import FILE_ENDINGS
-from scrapy_forager.pages.patterns import Pattern, filters_offered, narrows, pattern_of
-from scrapy_forager.pages.urls import site_of, url_key
+from scrapy_forager.pages.patterns import Pattern, filters_offered, is_tab_of, narrows, pattern_of
+from scrapy_forager.pages.urls import host_of, origin_of, site_of, url_key
 from scrapy_forager.policies.junk.knowledge import Knowledge
-from scrapy_forager.policies.junk.mirrors import Mirrors
 from scrapy_forager.policies.junk.novelty import Grade, Novelty, figures_in
 from scrapy_forager.policies.junk.parameters import LinksOf, Sample, Samples, name_of_stem
 from scrapy_forager.policies.junk.soft404.addresses import without_query
@@ -23,6 +22,7 @@ from scrapy_forager.policies.junk.traps import JUNK_COSTS, PAGE_COSTS, STEP_COST
 
 _JUNK = (Code.SOFT_404, Code.THIN, Code.CHEATING, Code.NOINDEX, Code.NOT_HTML)
 _FEWEST_FILTERS = 3
+_MOST_AHEAD = 10  # a host with more pages that the plain one has not shown is no mirror
 _REMEMBERED = 10_000
 
 
@@ -37,9 +37,9 @@ class Learner:
         self._knowledge = knowledge
         self._novelty = Novelty()
         self._samples = Samples()
-        self._mirrors = Mirrors(self._samples.has)
         self._listings: Recent[int] = Recent(_REMEMBERED)  # pages that have led to content
-        self._owed: LRUCache[str, Grade] = LRUCache(_REMEMBERED)  # by the address without its query
+        self._firsts: LRUCache[str, tuple[str, Grade]] = LRUCache(_REMEMBERED)  # by site and path
+        self._mirrors: LRUCache[str, int] = LRUCache(_REMEMBERED)  # how far ahead each host may yet be
         self._figures: LRUCache[str, dict[str, list[str]]] = LRUCache(_REMEMBERED // 100)  # by pattern
 
     def learn(
@@ -57,15 +57,13 @@ class Learner:
         site = self._knowledge.sites[pattern.site]
         self._knowledge.changed.add(pattern.site)
         finder, original = records.get(page.via or 0), records.get(page.target or 0)
-        text, fruitful, withdrawn = self._grade(pattern.site, page, reading), False, []
         # A reprint from another site says nothing against the pages beside it.
         is_copy = original is not None and pattern_of(original.url).site == pattern.site
-        if original and is_copy and (owed := self._mirrors.note_copy(page, original)):
-            text, is_copy = owed, False
-        if is_copy or not self._mirrors.withholds(page, text):
+        text, is_copy = self._own_news(page, self._grade(pattern.site, page, reading), is_copy=is_copy)
+        fruitful = clears = False
+        if text is not None:
             fruitful, clears = self._tally(page, reading, text, finder, links, links_of, is_copy=is_copy)
-            if clears:
-                withdrawn.append((Guess.TRAP, pattern.site))
+        withdrawn = [(Guess.TRAP, pattern.site)] if clears else []
 
         sample = Sample(page.key, pattern.shape, *split(page.url), reading.digest if reading else None)
         idle = site.rules.idle(pattern, sample.parameters)
@@ -81,12 +79,27 @@ class Learner:
         if reading is None or page.reason.code is Code.NOINDEX:  # its lines stay new for a page that is kept
             return Grade.NONE
         text = self._novelty.grade(site, page.url, reading.lines)
-        text = text or Grade(self._shows_new_things(page.url, reading))
-        # A view of a page, such as an old revision, may come first. That is not held against the page.
+        return text or Grade(self._shows_new_things(page.url, reading))
+
+    def _own_news(self, page: UrlRecord, text: Grade, *, is_copy: bool) -> tuple[Grade | None, bool]:
+        """An old revision or a mirror may show a page first. Its news then counts for the plain address.
+
+        Gives the news, or None if it may be another host's, and whether the page still counts as a copy.
+        """
         base, parameters = split(page.url)
-        if text and parameters:
-            self._owed[base] = text
-        return text if parameters else max(text, self._owed.pop(base, Grade.NONE))
+        path = site_of(base) + base.removeprefix(origin_of(base))
+        first, owed = self._firsts.get(path, (page.url, text))
+        is_plainer = len(page.url) < len(first) and not parameters
+        if is_plainer or (text and first == page.url):
+            self._firsts[path] = (page.url, text)
+        if is_plainer and owed > Grade.FIGURES:
+            return max(text, owed), False
+        if is_copy and len(host_of(first)) < len(page.host.removeprefix("www.")):
+            self._mirrors.setdefault(page.host, _MOST_AHEAD)
+        elif text and first == page.url and self._mirrors.get(page.host):
+            self._mirrors[page.host] -= 1
+            return None, is_copy
+        return text, is_copy
 
     def _other_figure(self, pattern: Pattern, url: str, reading: Reading) -> float | None:
         """A number that stands where the last page had another. Readings recur, so it need not be new."""
@@ -130,7 +143,13 @@ class Learner:
         doubtful = page.trust == Trust.DOUBTFUL
         # A listing's filter, or a day of a month, can only repeat what a listing of the items has named.
         is_view = pattern.is_filtered or bool(pattern.is_dated and finder and page.url.startswith(finder.url))
-        repeats = is_view and page.via in self._listings
+        repeats = (is_view and page.via in self._listings) or (
+            not text and any(is_tab_of(page.url, one.url) for one in links)
+        )
+        if pattern.is_monthly and any(
+            one.via == page.key and not pattern_of(one.url).is_dated for one in links
+        ):
+            self._listings.add(page.key)  # its days may come before its events
         if leads_on and pattern.is_paged and not (is_view or is_copy):
             has_way_back = any(link.key == page.via for link in links)
             cost = STEP_COSTS * (1 if has_way_back else 2)
@@ -193,7 +212,7 @@ class Learner:
                 leads_on |= is_new
             elif is_new:
                 worth = max(worth, site.tallies.promise(target))
-            elif self._novelty.is_new(pattern.name, link.key):
+            elif link.key != page.via and self._novelty.is_new(pattern.name, link.key):
                 known[link.url] = site.tallies.promise(target)
         if page.via is not None and any(grade > worth for grade in known.values()):
             worth = max([worth, *(known[url] for url in known.keys() - links_of(page.via))])

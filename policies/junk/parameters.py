@@ -52,9 +52,6 @@ class Samples:
         firsts = [self._pages.setdefault(mark, page) for mark in marks]
         return [first for first in firsts if first is not page]
 
-    def has(self, url: str) -> bool:
-        return hash(join(*split(url))) in self._pages
-
     def living(self, shape: str) -> list[Sample]:
         return [page for page in self._pages.values() if page.shape == shape and page.digest is not None]
 

@@ -9,18 +9,23 @@ from collections.abc import Callable, Collection, Mapping
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import DEMOTION, Batch, State, Trust, UrlRecord
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.aliases import without_tracking
+from scrapy_forager.pages.aliases import split, without_tracking
 from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.pages.urls import url_key
 from scrapy_forager.policies.junk.knowledge import Knowledge
 from scrapy_forager.policies.junk.merging import Merger
 from scrapy_forager.policies.junk.traps import Action, Decision
 from scrapy_forager.store.base import Store
+
+_SCREENED = frozenset({Guess.ALIAS, Guess.TRAP})
+_VIEW = Decision(Action.DEMOTE, Reason(Code.TRAP, "it is a view of a page that has yet to be fetched"))
 
 
 class Screen:
     def __init__(
         self, store: Store, knowledge: Knowledge, acting: Callable[[str], Collection[Guess]]
     ) -> None:
+        self._store = store
         self._merger = Merger(store, knowledge)
         self._knowledge = knowledge
         self._acting = acting
@@ -28,12 +33,13 @@ class Screen:
 
     def sift(self, heads: Mapping[str, list[UrlRecord]], busy: Collection[int], batch: Batch) -> None:
         """Leave in each head what may go out now. Records that change are added to the batch."""
-        heads = {host: head for host, head in heads.items() if self._acts_on(host)}
+        heads = {host: head for host, head in heads.items() if _SCREENED.intersection(self._acting(host))}
         fresh = {
             record.key: record
             for head in heads.values()
             for record in head
-            if record.state is State.QUEUED and record.trust != Trust.SURE and record.key not in busy
+            if record.state is State.QUEUED and record.trust != Trust.SURE
+            if record.history is None and record.key not in busy  # a refresh queues skipped pages again
         }
         self._knowledge.load(pattern_of(record.url).site for record in fresh.values())
         self._merger.merge([one for one in fresh.values() if Guess.ALIAS in self._acting(one.host)], batch)
@@ -44,9 +50,6 @@ class Screen:
             if Guess.TRAP in self._acting(host):
                 head[:] = self._without_traps(head, fresh, on_trial, batch)
         batch.site_state.update(self._knowledge.changes())
-
-    def _acts_on(self, host: str) -> bool:
-        return Guess.ALIAS in (guesses := self._acting(host)) or Guess.TRAP in guesses
 
     def unheeded(self, record: UrlRecord) -> list[Guess]:
         """The guesses that do not act on a URL's host, and would have spared its fetch."""
@@ -64,6 +67,13 @@ class Screen:
         tallies = self._knowledge.sites[pattern_of(record.url).site].tallies
         return tallies.decide(record.url, doubtful=record.trust == Trust.DOUBTFUL)
 
+    def _precedes_its_page(self, record: UrlRecord) -> bool:
+        """An old revision that came first would earn fetches with the text of the live page."""
+        if record.is_demoted or not pattern_of(record.url).is_view:
+            return False
+        plain = self._store.records([url_key(split(record.url)[0])])
+        return any(page.state is State.QUEUED for page in plain.values())
+
     def _without_traps(
         self, head: list[UrlRecord], fresh: Collection[int], on_trial: Counter[str], batch: Batch
     ) -> list[UrlRecord]:
@@ -72,6 +82,8 @@ class Screen:
         demoting = False
         for record in head:
             decision = self._decide(record) if record.key in fresh else Decision(Action.FETCH)
+            if record.key in fresh and decision.action < Action.DEMOTE and self._precedes_its_page(record):
+                decision = _VIEW
             action, reason, at_a_time, poor = decision
             if action >= Action.DEMOTE and not record.is_demoted:
                 record.priority -= DEMOTION

@@ -134,7 +134,7 @@ class Tallies:
         tally.good_run = 0 if page.cost else tally.good_run + 1
         tally.spent += page.cost
         # The folders of a catalogue may have no words of their own, and goods only at the bottom.
-        if pattern.family != pattern.name and (pattern.has_query or page.dropped):
+        if pattern.family != pattern.name and (pattern.has_query or page.dropped or page.cost == JUNK_COSTS):
             self._tally(pattern.family).spent += page.cost
         self._tally(pattern.site).spent += page.cost * page.doubtful
         return False
@@ -154,8 +154,7 @@ class Tallies:
             return Decision(Action.STOP, Reason(Code.TRAP, cause))
         pattern = self.pattern(url)
         tally = self._tallies.get(pattern.name) or _Tally()
-        is_open = doubtful or pattern.is_filtered or pattern.is_view or pattern.is_dated
-        share, poor = max(self._shares_spent(pattern, tally, doubtful=is_open))
+        share, poor = max(self._shares_spent(pattern, tally, doubtful=doubtful))
         # The plain listing comes first, and often leaves its filters nothing to find.
         if share >= _DEMOTED_AT or pattern.is_filtered or tally.readings >= _READINGS_DEMOTED:
             reason = Reason(Code.TRAP, f"a run of pages like {poor} brought nothing new")
@@ -180,13 +179,19 @@ class Tallies:
         return is_dense_sample(self._passed)
 
     def _shares_spent(self, pattern: Pattern, own: _Tally, *, doubtful: bool) -> Iterator[tuple[float, str]]:
-        yield max(own.share_spent(doubtful=doubtful), own.readings / _READINGS), pattern.name
+        is_view = pattern.is_view and own.last_grade < Grade.RICH  # with prose of its own, it is a page
+        is_open = doubtful or is_view or pattern.is_filtered or pattern.is_dated
+        # A calendar's pauses come round with the year, however many of its months were full.
+        share = (
+            own.spent / _ALLOWANCE if doubtful and pattern.is_monthly else own.share_spent(doubtful=is_open)
+        )
+        yield max(share, own.readings / _READINGS), pattern.name
         if own.fruitful:
             return
         if family := self._tallies.get(pattern.family):
             # Until a pattern has been tried, little but a doubt lets its relatives speak for it.
-            yield family.share_spent(doubtful=doubtful) / (1 if doubtful else 3), pattern.family
-        if doubtful and (site := self._tallies.get(pattern.site)):
+            yield family.share_spent(doubtful=is_open) / (1 if is_open else 3), pattern.family
+        if is_open and (site := self._tallies.get(pattern.site)):
             yield site.share_spent(doubtful=True) / _SITE_ALLOWANCES, pattern.site
 
     def _tally(self, name: str) -> _Tally:

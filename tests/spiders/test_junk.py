@@ -100,7 +100,8 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     assert project.why(server.url("session.test", "/;jsessionid=1"))["state"] == "stored"
     assert run.stats["forager/skipped/trap"] >= 5
 
-    lifted = {"FORAGER_SITES": {"calendar.test": {"no_guesses": "trap"}}, "CLOSESPIDER_PAGECOUNT": 20}
+    # The other sites' robots.txt and samples take over half of these pages.
+    lifted = {"FORAGER_SITES": {"calendar.test": {"no_guesses": "trap"}}, "CLOSESPIDER_PAGECOUNT": 30}
     project.crawl(settings=lifted)
     assert fetches_by_site(server)["calendar"] >= fetches["calendar"] + 10
     assert 0 < fetches_by_site(server)["facets"] - fetches["facets"] <= 8  # its samples
@@ -251,8 +252,6 @@ def test_a_small_hostile_web_ends_and_keeps_its_real_pages(project, serve):
     assert [truth.kind for truth in truths if truth.kind.startswith("dead")] == []
     # A trap costs about as much in a small web as in a large one.
     wasted = Counter(kind for kind, _ in web.wasted(server.hits))
-    # A calendar is also followed for a year past its last event, in each direction.
-    assert wasted.pop("trap: calendar by path, with events") < 60
     assert max(wasted.values()) < 45, wasted
 
 

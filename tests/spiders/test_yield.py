@@ -92,3 +92,31 @@ def test_a_poor_pattern_is_sampled_and_comes_back_when_a_later_sample_is_good(pr
     project.crawl()
 
     assert unfetched <= set(paths(project.ask("pages")))
+
+
+def test_a_refresh_withholds_nothing_that_was_visited_before(project, serve):
+    site = {"/": page("Home", *(f"/tag/{number}" for number in range(40)))}
+    site.update({f"/tag/{number}": page(f"Tag {number}", head=NOINDEX) for number in range(40)})
+    server = serve(site)
+    project.crawl(seeds=server.url("a.test"))
+    visited = {hit.path for hit in server.hits} & site.keys()
+    assert visited < site.keys()
+
+    server.hits.clear()
+    project.crawl(refresh=1)
+
+    assert visited <= {hit.path for hit in server.hits}
+
+
+def test_tabs_that_say_nothing_new_are_only_sampled(project, serve):
+    names = [f"file{number}.md" for number in range(100)]
+    site = {"/": page("Files", *(f"/tree/{name}" for name in names))}
+    for name in names:
+        site[f"/tree/{name}"] = page(name, f"/log/{name}")
+        site[f"/log/{name}"] = page("Log", f"/tree/{name}", text=f"The history of {name}")
+    server = serve(site)
+
+    run = project.crawl(seeds=server.url("a.test"))
+
+    assert sum(path.startswith("/tree/") for path in paths(run.items)) == 100
+    assert sum(hit.path.startswith("/log/") for hit in server.hits) < 70
