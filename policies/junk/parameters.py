@@ -144,6 +144,13 @@ class Rules:
                 self._shapes.add(pattern.shape)
         return withdrawn
 
+    def matters_at_times(self, pattern: Pattern, names: Iterable[str]) -> bool:
+        """Whether a parameter is a language, or had passed for idle. A run of copies says little of those."""
+        rules = ((name, self._rules.get(f"{pattern.shape}?{name}")) for name in names)
+        return any(
+            _LANGUAGE.fullmatch(name) or (rule and rule.refuted and rule.skipped) for name, rule in rules
+        )
+
     def has_switch(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
         """A parameter with so few values may turn something on, and do so on only some of the pages."""
         named = (name for name in idle if _SET.fullmatch(parameters[name]))

@@ -104,9 +104,11 @@ class Screen:
                 self._trials[record.key] = trial
                 passed.append(record)
         for record, reason, poor in [] if passed or demoting else stopped:
-            site, doubtful = pattern_of(record.url).site, record.trust == Trust.DOUBTFUL
-            self._knowledge.changed.add(site)
-            if poor and self._knowledge.sites[site].tallies.takes_sample(record.url, poor, doubtful=doubtful):
+            pattern, doubtful = pattern_of(record.url), record.trust == Trust.DOUBTFUL
+            self._knowledge.changed.add(pattern.site)
+            tallies, rules = self._knowledge.sites[pattern.site]
+            is_wanted = not doubtful and rules.matters_at_times(pattern, split(record.url)[1])
+            if poor and (is_wanted or tallies.takes_sample(record.url, poor, doubtful=doubtful)):
                 record.trust = Trust.SURE
             else:
                 record.waiting, record.state, record.reason = False, State.SKIPPED, reason

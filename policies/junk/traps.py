@@ -179,8 +179,7 @@ class Tallies:
         return is_dense_sample(self._passed)
 
     def _shares_spent(self, pattern: Pattern, own: _Tally, *, doubtful: bool) -> Iterator[tuple[float, str]]:
-        is_view = pattern.is_view and own.last_grade < Grade.RICH  # with prose of its own, it is a page
-        is_open = doubtful or is_view or pattern.is_filtered or pattern.is_dated
+        is_open = doubtful or pattern.is_filtered or pattern.is_view or pattern.is_dated
         # A calendar's pauses come round with the year, however many of its months were full.
         share = (
             own.spent / _ALLOWANCE if doubtful and pattern.is_monthly else own.share_spent(doubtful=is_open)
