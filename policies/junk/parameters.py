@@ -116,8 +116,9 @@ class Rules:
             names = {name for name, _ in page.parameters.items() ^ other.parameters.items()}
             # Two pages of a listing can have the same text, and differ in their links.
             finds = sure_finds = 0
-            if found and page.digest == other.digest:
-                known, suspects = links_of(other.key), {*names, *self._suspects(pattern)}
+            # One that has given way to a plainer address has no links left to compare.
+            if found and page.digest == other.digest and (known := links_of(other.key)):
+                suspects = {*names, *self._suspects(pattern)}
                 finds = _count_new(found, known, suspects)
                 # A parameter that the two happen to share may be idle as well.
                 sure_finds = finds and _count_new(found, known, {*suspects, *page.parameters})
