@@ -52,9 +52,6 @@ class Samples:
         firsts = [self._pages.setdefault(mark, page) for mark in marks]
         return [first for first in firsts if first is not page]
 
-    def has(self, url: str) -> bool:
-        return hash(join(*split(url))) in self._pages
-
     def living(self, shape: str) -> list[Sample]:
         return [page for page in self._pages.values() if page.shape == shape and page.digest is not None]
 
@@ -119,8 +116,9 @@ class Rules:
             names = {name for name, _ in page.parameters.items() ^ other.parameters.items()}
             # Two pages of a listing can have the same text, and differ in their links.
             finds = sure_finds = 0
-            if found and page.digest == other.digest:
-                known, suspects = links_of(other.key), {*names, *self._suspects(pattern)}
+            # One that has given way to a plainer address has no links left to compare.
+            if found and page.digest == other.digest and (known := links_of(other.key)):
+                suspects = {*names, *self._suspects(pattern)}
                 finds = _count_new(found, known, suspects)
                 # A parameter that the two happen to share may be idle as well.
                 sure_finds = finds and _count_new(found, known, {*suspects, *page.parameters})
@@ -146,6 +144,13 @@ class Rules:
             if rule.holds:
                 self._shapes.add(pattern.shape)
         return withdrawn
+
+    def matters_at_times(self, pattern: Pattern, names: Iterable[str]) -> bool:
+        """Whether a parameter is a language, or had passed for idle. A run of copies says little of those."""
+        rules = ((name, self._rules.get(f"{pattern.shape}?{name}")) for name in names)
+        return any(
+            _LANGUAGE.fullmatch(name) or (rule and rule.refuted and rule.skipped) for name, rule in rules
+        )
 
     def has_switch(self, pattern: Pattern, parameters: Parameters, idle: list[str]) -> bool:
         """A parameter with so few values may turn something on, and do so on only some of the pages."""
