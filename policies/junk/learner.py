@@ -159,7 +159,8 @@ class Learner:
             or page.reason.code is Code.NOINDEX
             or (doubtful and (dropped or pattern.is_open_ended))
         ):
-            cost = JUNK_COSTS
+            # A month that names its events leaves its days nothing to find.
+            cost = JUNK_COSTS * (2 if repeats and pattern.is_dated else 1)
         else:
             # A page that is kept, at an address of its own, may hold what cannot be read, such as a video.
             is_own = not (is_view or pattern.is_dated) and (pattern.is_paged or not pattern.has_query)

@@ -134,7 +134,7 @@ class Tallies:
         tally.good_run = 0 if page.cost else tally.good_run + 1
         tally.spent += page.cost
         # The folders of a catalogue may have no words of their own, and goods only at the bottom.
-        if pattern.family != pattern.name and (pattern.has_query or page.dropped or page.cost == JUNK_COSTS):
+        if pattern.family != pattern.name and (pattern.has_query or page.dropped or page.cost >= JUNK_COSTS):
             self._tally(pattern.family).spent += page.cost
         self._tally(pattern.site).spent += page.cost * page.doubtful
         return False
@@ -158,7 +158,8 @@ class Tallies:
         # The plain listing comes first, and often leaves its filters nothing to find.
         if share >= _DEMOTED_AT or pattern.is_filtered or tally.readings >= _READINGS_DEMOTED:
             reason = Reason(Code.TRAP, f"a run of pages like {poor} brought nothing new")
-            return Decision(Action.STOP if share >= 1 else Action.DEMOTE, reason, poor=poor)
+            at_a_time = 1 if doubtful and pattern.is_dated else _FIRST_WINDOW  # so that none overshoots
+            return Decision(Action.STOP if share >= 1 else Action.DEMOTE, reason, at_a_time, poor)
         is_new = pattern.is_open_ended and tally.fruitful < _ESTABLISHED
         if (doubtful or is_new) and tally.good_run < _WIDEST_WINDOW:
             return Decision(Action.TRY, at_a_time=_FIRST_WINDOW + tally.good_run)

@@ -9,8 +9,9 @@ SLOW = "<i>a</i> " * 400_000
 
 
 def workers_of(run):
+    # A child that is just starting or ending has no command line, which `as_dict` gives as None.
     children = psutil.Process(run.process.pid).children()
-    return [child for child in children if "pool_worker" in " ".join(child.cmdline())]
+    return [child for child in children if "pool_worker" in str(child.as_dict(["cmdline"]))]
 
 
 def is_parsing(run):
