@@ -128,7 +128,8 @@ def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bo
         (570, "middlewares.canonical.CanonicalMiddleware", True),
         # Each kind of redirect comes after the check that it is no dead end.
         (585, "middlewares.soft404.Soft404Middleware", True),
-        (587, "middlewares.sessions.SessionPageMiddleware", is_forager),
+        (586, "middlewares.sessions.SessionPageMiddleware", is_forager),
+        (587, "middlewares.rendering.RenderMiddleware", is_forager),
         (588, "middlewares.parse.ParseMiddleware", is_forager),
         (589, "middlewares.media.MediaTypeMiddleware", is_forager),  # just after decompression
         (605, "middlewares.soft404.DeadRedirectMiddleware", True),

@@ -18,6 +18,7 @@ from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder, decide_results
 from scrapy_forager.policies.lifecycle import Intervals, ends_page
 from scrapy_forager.policies.ordering.focus import PASSED_THROUGH
+from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import decide_listing, feeds_of
 from scrapy_forager.store import format as stored
@@ -59,15 +60,17 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
         decision = replace(decision, item=_gone(record, fetch, decision.verdict))
-    return replace(decision, metadata={**_of_the_answer(record, fetch), **decision.metadata})
+    return replace(decision, metadata={**_of_the_answer(record, fetch, page), **decision.metadata})
 
 
-def _of_the_answer(record: UrlRecord, fetch: Fetch) -> dict[str, Any]:
+def _of_the_answer(record: UrlRecord, fetch: Fetch, page: ParsedPage) -> dict[str, Any]:
     if fetch.verdict.state is not State.STORED:
         return {}
     if fetch.status == 304:
         return {stored.NOT_MODIFIED: (record.lookup(stored.NOT_MODIFIED) or 0) + 1}
-    return {**fetch.validators, stored.LISTED: None}
+    # What scripts build may change while the source does not.
+    is_built = page.source is not None or page.was_rendered or page.is_shell
+    return {**fetch.validators, **(NO_VALIDATORS if is_built else {}), stored.LISTED: None}
 
 
 def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
@@ -140,6 +143,8 @@ def _kept(
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
     if page.cut and page.cut.marks:
         fields[stored.CUT] = page.cut.marks
+    if page.source is not None:
+        fields[stored.SOURCE] = page.source
     if noise := [stored.EDIT_KEYS.save(edit) for edit in page.edits if edit.evidence]:
         fields[stored.PASSED_OVER] = noise
     if not page.changed:
@@ -177,5 +182,6 @@ def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> 
         author=page.metadata.author,
         modified=page.metadata.modified,
         page_type=page.page_type,
+        rendered=page.source is not None,
         reason=None,
     )

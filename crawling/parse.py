@@ -6,6 +6,7 @@ from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.visits import Reading
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.forms.paging import turns_on
@@ -15,10 +16,11 @@ from scrapy_forager.pages.media import PDF, XHTML, UnreadableError
 from scrapy_forager.pages.parsed import FormQuery, ParsedPage, ParseJob, Version
 from scrapy_forager.pages.pdf import read_pdf
 from scrapy_forager.pages.quality import assess, thinness
-from scrapy_forager.pages.redirects import page_redirect
+from scrapy_forager.pages.redirects import Kind, Redirect, page_redirect
 from scrapy_forager.pages.sitemaps import read_listing
 from scrapy_forager.pages.stubs import only_leads_to
-from scrapy_forager.pages.urls import key_of, without_credentials
+from scrapy_forager.pages.traits import traits_of
+from scrapy_forager.pages.urls import key_of, url_key, without_credentials
 from scrapy_forager.pages.xhtml import as_html
 from scrapy_forager.policies.changes.comparison import compare
 from scrapy_forager.policies.changes.news import incidental_links
@@ -43,6 +45,8 @@ def parse(job: ParseJob) -> ParsedPage:
     except UnreadableError as error:
         return ParsedPage(job.url, problem=error.reason)
     redirect = page_redirect(job.url, job.refresh_header, page, new_cookie=True)
+    if job.navigation and not redirect:
+        redirect = Redirect(job.navigation, Kind.JS, 0)
     if page is None:
         return ParsedPage(job.url, listing=listing or None, redirect=redirect, is_stub=not job.body.strip())
     reading = _reading(page)
@@ -58,6 +62,11 @@ def parse(job: ParseJob) -> ParsedPage:
         fields["cut"], marks = cut, cut.marks
         if cut.marks and not reading.fault and (fault := thinness(page)):
             reading = reading._replace(quality=0.0, fault=fault)
+    is_shell = bool(page.has_scripts and reading.fault and reading.fault.code is Code.THIN)
+    if is_shell and not job.rendered:  # that two shells are equal is no sign that their pages are
+        reading = reading._replace(digest=url_key(job.url))
+    if job.wants_traits:
+        fields["traits"] = traits_of(page)
     if job.to_store:
         fields |= _to_store(page, job, uncut_text, reconciled, marks)
     return ParsedPage(
@@ -75,6 +84,8 @@ def parse(job: ParseJob) -> ParsedPage:
         redirect=redirect,
         is_stub=is_stub,
         sets_task=job.refresh_header is not None or bool(_TASK.search(job.body)),
+        has_scripts=page.has_scripts,
+        is_shell=is_shell,
         reading=reading,
         **fields,
     )
@@ -86,7 +97,8 @@ def _page(job: ParseJob) -> Page | None:
     if job.media_type == PDF:
         return read_pdf(job.body, job.url)
     _, html = html_to_unicode(f"charset={job.encoding}", job.body)
-    return Page(as_html(html) if job.media_type == XHTML else html, job.url, job.encoding, job.selectors)
+    html = as_html(html) if job.media_type == XHTML else html
+    return Page(html, job.url, job.encoding, job.selectors, rendered=job.rendered)
 
 
 def _reading(page: Page) -> Reading:

@@ -28,6 +28,8 @@ class ParseMiddleware(Component):
         if 200 <= response.status < 300 and NOT_A_PAGE not in request.meta:
             try:
                 page = await self._spider.read(request, response)
+            except Refusal:
+                raise
             except Exception as error:  # the fault is ours, so it is no sign of the page's end
                 cause = str(error) if isinstance(error, WorkerError) else type(error).__name__
                 url, is_bug = without_credentials(request.url), not isinstance(error, WorkerError)

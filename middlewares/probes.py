@@ -14,12 +14,13 @@ from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
 from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsing import page_of
+from scrapy_forager.scheduler_ext.parsing import RenderedResponse, page_of
 
 ANONYMOUS = "forager_anonymous"  # in `meta`: it is sent without cookies or a login
+RENDERED = "forager_rendered"  # in `meta`: a browser builds its page
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_INHERITED = ("proxy", AUTH_PROXY, SCHEME_PROXY, "download_slot", "bindaddress", "verbatim_url")
+_INHERITED = ("proxy", AUTH_PROXY, SCHEME_PROXY, "download_slot", "bindaddress", "verbatim_url", RENDERED)
 _CONDITIONS = ("If-None-Match", "If-Modified-Since", "Range")
 
 
@@ -47,7 +48,7 @@ def answer_of(response: Response) -> Answer:
         target=resolve(redirect.url) if redirect else None,
         is_permanent=bool(redirect and redirect.kind is not Kind.JS and redirect.delay == 0),
         asks_password=b"type=password" in response.body.lower().translate(None, b"\"'"),
-        scripted=b"<script" in response.body,
+        scripted=b"<script" in response.body and not isinstance(response, RenderedResponse),
     )
 
 
@@ -58,7 +59,7 @@ async def ask(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Answe
 
 async def probe(crawler: Crawler, beside: Request, url: str, **meta: Any) -> Response | None:
     """Fetch `url`, of the same origin as `beside`, with that one's login. None if there is no answer."""
-    meta |= {name: beside.meta[name] for name in _INHERITED if name in beside.meta}
+    meta = {name: beside.meta[name] for name in _INHERITED if name in beside.meta} | meta
     # The cookies that `beside` was sent with go along, and those of the answer are not kept.
     meta.update(dont_redirect=True, dont_retry=True, dont_cache=True, dont_merge_cookies=True)
     request = Request(url, NO_CALLBACK, headers=beside.headers, meta=meta)

@@ -7,6 +7,7 @@ from scrapy.http import Response
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
+from scrapy_forager.options import Render
 from scrapy_forager.pages.compression import is_cut_short
 from scrapy_forager.policies.revisits.validators import CONDITIONS, conditions
 from scrapy_forager.scheduler_ext.component import Component
@@ -25,7 +26,7 @@ class RevisitMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
-        self._tracker = context.tracker
+        self._options, self._tracker = context.options, context.tracker
         self._asks = not crawler.settings.getbool("HTTPCACHE_ENABLED")  # a cache would keep the 304
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or _LARGEST
 
@@ -41,7 +42,12 @@ class RevisitMiddleware(Component):
             raise Refusal(State.DUPLICATE, Reason(Code.NEAR_DUPLICATE, f"{similarity:.0%} the same as {url}"))
         if metadata.get(SUBMITTED_DEAD):
             raise Refusal(State.DEAD, Reason(Code.SUBMITTED, "it was reported as removed"))
-        if self._asks and (visit.record.state is State.STORED or LISTED in metadata):
+        # A page may have been stored before its site was to be rendered.
+        is_whole_page = (
+            visit.record.state is State.STORED
+            and self._options.render_for(visit.record.host) is not Render.ALWAYS
+        )
+        if self._asks and (is_whole_page or LISTED in metadata):
             request.headers.update(conditions(metadata))
 
     def process_response(self, request: Request, response: Response) -> Response:

@@ -30,4 +30,5 @@ class PageItem(TypedDict):
     author: str | None
     modified: str | None
     page_type: PageType | None
+    rendered: bool
     reason: str | None  # why it is gone, as a code

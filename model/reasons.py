@@ -23,6 +23,7 @@ class Code(StrEnum):
     REDIRECT_LOOP, TOO_MANY_REDIRECTS = "redirect-loop", "too-many-redirects"
     CHALLENGE, CUT_SHORT, SITE_NOTICE, SITE_CLOSED = "challenge", "cut-short", "site-notice", "site-closed"
     UNREADABLE, UNREADABLE_PDF, UNREADABLE_REQUEST = "unreadable", "unreadable-pdf", "unreadable-request"
+    RENDER_FAILED = "render-failed"
 
     OUT_OF_SCOPE, DENIED, NOT_ALLOWED, TOO_DEEP = "out-of-scope", "denied", "not-allowed", "too-deep"
     NOT_KEPT = "not-kept"

@@ -10,10 +10,10 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.regions import Regions
-from scrapy_forager.options.sites import Sites
+from scrapy_forager.options.sites import Render, Sites, read_render
 from scrapy_forager.options.values import Network
 
-__all__ = ["Guess", "Options", "values"]
+__all__ = ["Guess", "Options", "Render", "values"]
 
 PREFIX = "FORAGER_"
 STRATEGIES = ("history", "cluster", "impact")
@@ -60,6 +60,8 @@ class Options:
     dedupe_key: tuple[str, ...] = _setting((), values.names)
     guesses: frozenset[Guess] = _setting(frozenset(), read_guesses)
     obey_robots_meta: bool = _setting(True, values.switch)
+    render: Render = _setting(Render.AUTO, read_render)
+    browser: str | None = _setting(None, values.path)
     cloaking_sample: float = _setting(0.0, values.number(0, 1))
     sites: Sites = _setting(Sites(), Sites)
     ip_delay: float = _setting(0.0, values.number())
@@ -89,6 +91,9 @@ class Options:
     def obeys_robots_meta(self, host: str) -> bool:
         for_site = self.sites.rule_for(host).obey_robots_meta
         return self.obey_robots_meta if for_site is None else for_site
+
+    def render_for(self, host: str) -> Render:
+        return self.sites.rule_for(host).render or self.render
 
     @cached_property
     def has_regions(self) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -15,6 +16,16 @@ from scrapy_forager.pages.urls import absolute, host_of, origin_of
 
 _DAY = 24 * 3600
 _SPAN = re.compile(r"(\d\d?)(?::([0-5]\d))?\s*-\s*(\d\d?)(?::([0-5]\d))?")
+
+
+class Render(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+def read_render(value: Any) -> Render:
+    return Render(values.one_of(value, list(Render)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +51,7 @@ class SiteRule:
     timezone: tzinfo = UTC
     no_guesses: frozenset[Guess] = frozenset()
     obey_robots_meta: bool | None = None
+    render: Render | None = None
     form_words: tuple[str, ...] = ()
     content: str = ""
     remove: str = ""
@@ -170,6 +182,7 @@ _RULE_READERS = _LIMIT_READERS | {
     "timezone": _timezone,
     "no_guesses": read_guesses,
     "obey_robots_meta": values.switch,
+    "render": read_render,
     "form_words": values.names,
     "content": _selector,
     "remove": _selector,

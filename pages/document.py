@@ -38,12 +38,19 @@ class Page:
     """What an HTML page says. Each part is worked out when first asked for, and leaves the tree as it was."""
 
     def __init__(
-        self, html: str, url: str, encoding: str = "utf-8", selectors: Selectors = NO_SELECTORS
+        self,
+        html: str,
+        url: str,
+        encoding: str = "utf-8",
+        selectors: Selectors = NO_SELECTORS,
+        *,
+        rendered: bool = False,
     ) -> None:
         self.url = url
         self.html = html
         self.encoding = encoding
         self.selectors = selectors
+        self.rendered = rendered  # by a browser, which has run its scripts
         self._added: list[str] = []
 
     @lazy
@@ -205,7 +212,7 @@ class Page:
 
     @lazy
     def has_scripts(self) -> bool:
-        return bool(self.scripts or self._tree.values("script", "src"))
+        return bool(self.rendered or self.scripts or self._tree.values("script", "src"))
 
     def keep_in_text(self, blocks: Iterable[str]) -> None:
         """Add to `text` those of these blocks that it lacks: they are known to be the page's own."""

@@ -23,6 +23,7 @@ class Version(NamedTuple):
     title: str
     text: str
     cut: Sequence[int] = ()  # the marks of the furniture that was cut from it
+    source: int | None = None  # if it was rendered: the digest of its text before that
 
 
 class FormQuery(NamedTuple):
@@ -42,10 +43,13 @@ class ParseJob:
     refresh_header: str | None = None
     selectors: Selectors = NO_SELECTORS
     wants_acts: bool = False
+    rendered: bool = False  # the body is a browser's, whose scripts have run
+    navigation: str | None = None  # where they went
     # The rest is for a page that may be stored.
     to_store: bool = False
     wants_anchors: bool = False
     wants_bands: bool = False
+    wants_traits: bool = False
     listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
     previous: Version | None = None  # as it is stored
     passed_over: Sequence[Edit] = ()  # when that was stored
@@ -76,7 +80,11 @@ class ParsedPage:
     redirect: Redirect | None = None  # it may be a reload, which counts only with a new cookie
     is_stub: bool = False  # it holds nothing but that redirect
     sets_task: bool = False  # it has a script, a form, a frame or a refresh: some way to pass a challenge
+    has_scripts: bool = False
+    is_shell: bool = False  # it has scripts, and nothing of its own
     reading: Reading | None = None
+    source: int | None = None  # as in Version
+    was_rendered: bool = False  # it is not, while its stored version is
     # The rest is there as far as the job asked for it.
     language: str | None = None
     metadata: Metadata = field(default_factory=Metadata)
@@ -86,6 +94,7 @@ class ParsedPage:
     labels: Mapping[str, Collection[str]] = field(default_factory=dict)
     headings: Sequence[str] = ()
     keywords: str = ""
+    traits: frozenset[int] = frozenset()
     bands: tuple[int, ...] | None = None
     changed: bool = True  # against the previous version
     edits: Sequence[Edit] = ()  # where it differs from that in short blocks alone

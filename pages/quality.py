@@ -12,6 +12,8 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.cheating import cheat_in
 from scrapy_forager.pages.document import Page
 
+SHELL = Reason(Code.THIN, "the page is a shell that only scripts fill")
+
 # In characters.
 _FULL_LENGTH = 3000
 _PLACEHOLDER_LENGTH = 300
@@ -59,9 +61,9 @@ def _lack_in(page: Page) -> str | None:
         blank = _is_placeholder(page) and not page.select(_MEDIA)
     if not blank:
         return None
-    if page.has_scripts:
-        return "the page is a shell that only scripts fill; scrapy-playwright can render it"
-    return "the page is empty"
+    if page.rendered:
+        return "the page stays empty in a browser"
+    return SHELL.particulars if page.has_scripts else "the page is empty"
 
 
 def _is_placeholder(page: Page) -> bool:

@@ -92,8 +92,10 @@ def _navigations(url: str, refresh_header: str | None, page: Page | None) -> Ite
     """Every navigation that the page schedules. Of two with the same delay, the earlier one here wins."""
     refreshes = []
     if page is not None:
-        if found := navigation_at_load(
-            page.scripts, page.load_handlers, url, page.base_url, page.encoding, SHORT_DELAY
+        if not page.rendered and (
+            found := navigation_at_load(
+                page.scripts, page.load_handlers, url, page.base_url, page.encoding, SHORT_DELAY
+            )
         ):
             yield Redirect(without_credentials(found.url), Kind.JS, found.delay)
         refreshes = [

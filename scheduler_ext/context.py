@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
 
+from scrapy_forager.browser.finding import INSTALL, find_browser
+from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.recent import Recent
-from scrapy_forager.options import Options
+from scrapy_forager.options import Options, Render
 from scrapy_forager.policies.ordering.orders import Order, order_from
 from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.compat import Compat
@@ -31,6 +33,7 @@ class CrawlContext:
     url_spider: UrlSpider | None
     time_slicer: TimeSlicer  # entered before each costly step of the `forager` spider's pages
     start_hosts: Recent[str]
+    browser: str | None  # the path of a Chromium, if the crawl may render and there is one
 
     @staticmethod
     def of(crawler: Crawler) -> "CrawlContext":
@@ -49,5 +52,23 @@ def _build(crawler: Crawler) -> CrawlContext:
     guesses = Guesses(crawler, options, is_trial=compat.is_trial)
     run = Run(crawler, compat, options, order, pacer, tracker, guesses)
     return CrawlContext(
-        options, order, compat, pacer, tracker, guesses, run, spider, TimeSlicer(), Recent(_START_HOSTS)
+        options,
+        order,
+        compat,
+        pacer,
+        tracker,
+        guesses,
+        run,
+        spider,
+        TimeSlicer(),
+        Recent(_START_HOSTS),
+        _browser(options) if spider else None,
     )
+
+
+def _browser(options: Options) -> str | None:
+    modes = {options.render, *(rule.render for rule in options.sites if rule.render)}
+    found = find_browser(options.browser) if modes != {Render.NEVER} else None
+    if Render.ALWAYS in modes and not found:
+        raise ForagerError(f"To render `always`, the crawl needs a browser. {INSTALL}")
+    return found

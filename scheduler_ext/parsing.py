@@ -1,7 +1,8 @@
 """From a response to its one parse, which the middlewares and the spider share."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from scrapy.http import Headers, HtmlResponse, Response
@@ -9,6 +10,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager.crawling.parse import parse
 from scrapy_forager.crawling.pool import ProcessPool
+from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages.javascript.triage import may_navigate
 from scrapy_forager.pages.media import HTML, PDF, ContentType, content_type, page_type
 from scrapy_forager.pages.parsed import ParsedPage, ParseJob
@@ -20,6 +22,33 @@ _MOST_BYTES_INLINE, _MOST_TAGS_INLINE, _MOST_SCRIPT_INLINE = 96 * 1024, 5_000, 1
 _PDF_READERS = 2
 
 _pages: WeakKeyDictionary[Response, ParsedPage] = WeakKeyDictionary()
+
+
+class RenderedResponse(HtmlResponse):
+    """A page as a browser has built it."""
+
+    source: Response
+    navigation: str | None = None  # where its scripts went
+    # The requests of its scripts, by URL, that met a failure, and that the crawl's rules forbid.
+    failed: Mapping[str, Reason] = {}
+    refused: Mapping[str, Reason] = {}
+
+    @classmethod
+    def of(
+        cls,
+        source: Response,
+        html: str,
+        navigation: str | None,
+        failed: Mapping[str, Reason],
+        refused: Mapping[str, Reason],
+    ) -> Self:
+        headers = source.headers.copy()
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        body, flags = html.encode(errors="replace"), [*source.flags, "rendered"]
+        response: Self = source.replace(cls=cls, headers=headers, body=body, encoding="utf-8", flags=flags)
+        response.source, response.navigation = source, navigation
+        response.failed, response.refused = failed, refused
+        return response
 
 
 class Parser:
@@ -60,6 +89,8 @@ def job_for(response: Response, *, reads_pdf: bool = False, **wanted: Any) -> Pa
     elif isinstance(response, HtmlResponse):
         media_type, encoding = page_type(content_type_of(response.headers), body) or HTML, response.encoding
     refresh = next(iter(header_values(response, "Refresh")), None)
+    if isinstance(response, RenderedResponse):
+        wanted.update(rendered=True, navigation=response.navigation)
     return ParseJob(response.url, body, media_type, encoding, refresh, **wanted)
 
 

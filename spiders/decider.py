@@ -21,7 +21,7 @@ from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.template import Template
 from scrapy_forager.model.visits import MAY_LIST, Fetch
-from scrapy_forager.options import Guess
+from scrapy_forager.options import Guess, Render
 from scrapy_forager.pages.content.main_text import Selectors
 from scrapy_forager.pages.media import LARGEST_SITEMAP, may_be_listing
 from scrapy_forager.pages.outline import Outliner
@@ -33,17 +33,28 @@ from scrapy_forager.policies.changes.comparison import is_same_page
 from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder
 from scrapy_forager.policies.forms.querying import FormQuerier
+from scrapy_forager.policies.rendering.shells import shortfall, withheld
+from scrapy_forager.policies.rendering.switching import as_rendered, as_source
 from scrapy_forager.policies.revisits.refresh import is_owed
 from scrapy_forager.policies.revisits.validators import validators
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import listing_outlink
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsing import Parser, header_values, job_for, own_token, robots_directives
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.parsing import (
+    Parser,
+    RenderedResponse,
+    header_values,
+    job_for,
+    own_token,
+    parsed,
+    robots_directives,
+)
 from scrapy_forager.scheduler_ext.waiting import run_on
 from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
-from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER, REFRESH
+from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER, REFRESH, SOURCE
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +76,7 @@ class Decider:
         context = CrawlContext.of(crawler)
         self._options = options = context.options
         self._tracker, self._writer = context.tracker, context.run.writer
-        self._time_slicer = context.time_slicer
+        self._time_slicer, self._has_browser = context.time_slicer, bool(context.browser)
         self._token = own_token(crawler.settings)
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
         self._parser = Parser(options.parse_processes, context.time_slicer)
@@ -128,6 +139,7 @@ class Decider:
             to_store=True,
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),
+            wants_traits=self._has_browser and self._options.render_for(record.host) is Render.AUTO,
             listing_limit=largest if may_list else 0,
             is_seed=not record.depth,
             previous=stored.version,
@@ -139,12 +151,26 @@ class Decider:
             wants_sample=bool(site and not first and site.wants(record.key)),
         )
         page = await self._parser.parse(response, job)
+        if isinstance(response, RenderedResponse):
+            page = self._as_rendered(response, page, stored.version)
+        else:
+            page = as_source(page, stored.version)
         self._read[response] = page, stored
-        if site and page.cut and not first:
+        if site and page.cut and not (first or page.was_rendered):
             await self._templates.learn(origin, record.key, page.cut)
         if page.problem and may_list:
             logger.warning("The sitemap or feed %s is not read. %s.", record.url, page.problem)
         return page
+
+    def _as_rendered(
+        self, response: RenderedResponse, page: ParsedPage, previous: Version | None
+    ) -> ParsedPage:
+        if not page.redirect and (reason := shortfall(page, previous, response.failed)):
+            raise Refusal(State.FAILED, reason, excused=True)
+        if not page.redirect and (reason := withheld(page, response.refused)):
+            raise Refusal(State.SKIPPED, reason)
+        source, _ = self._read.get(response.source) or (parsed(response.source), None)
+        return as_rendered(page, source, previous)
 
     async def confirm(
         self, request: Request, response: Response, fetch_again: Callable[[], Awaitable[Response | None]]
@@ -162,7 +188,7 @@ class Decider:
             return response
         self._fetched_twice.add(visit)
         if again := await fetch_again():
-            with suppress(WorkerError):
+            with suppress(WorkerError, Refusal):
                 second = await self.read(request, again, Version(first.title, first.text))
                 if is_same_page(first, second):
                     await self._noisy_places.learn(visit.record, second.edits)
@@ -172,12 +198,15 @@ class Decider:
     def _look_up(self, record: UrlRecord) -> _Stored:
         store, key = self._writer.store, record.key
         kept = store.documents([key]).get(key) if record.state is State.STORED else None
+        fields = kept.fields if kept else {}
         return _Stored(
-            Version(kept.fields["title"], kept.fields["text"], kept.fields.get(CUT, ())) if kept else None,
+            Version(fields["title"], fields["text"], fields.get(CUT, ()), fields.get(SOURCE))
+            if kept
+            else None,
             store.links([key]).get(key, ()),
             self._querier.query_of(record) if self._querier else None,
-            [EDIT_KEYS.load(Edit, edit) for edit in kept.fields.get(PASSED_OVER, ())] if kept else (),
-            {name: kept.fields[name] for name in ("change", "fetched_at")} if kept else {},
+            [EDIT_KEYS.load(Edit, edit) for edit in fields.get(PASSED_OVER, ())],
+            {name: fields[name] for name in ("change", "fetched_at")} if kept else {},
         )
 
     async def answered(self, response: Response) -> PageItem | None:

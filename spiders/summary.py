@@ -11,11 +11,15 @@ from math import inf
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from scrapy_forager.browser.finding import INSTALL
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.options import Render
 from scrapy_forager.pages.patterns import pattern_of
+from scrapy_forager.pages.quality import SHELL
 from scrapy_forager.policies.lifecycle import history
+from scrapy_forager.policies.rendering.shells import awaits_browser
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.store.base import Store
@@ -31,6 +35,8 @@ _PATTERNS_COUNTED = 10_000
 
 _LATER = "They are tried again in a later run."
 _LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
+_NOT_RENDERED = "FORAGER_RENDER or the site's `render` is `never`, or the browser did not start."
+_UNCHECKED = "render/unchecked"  # stored pages that a browser had built
 _OWN_SITE = "If it is yours, set FORAGER_OBEY_ROBOTS_META=False."
 # By the code of a reason, or by its start. Links that are plainly not wanted, as out of scope, have none.
 _REMEDIES = {
@@ -42,7 +48,8 @@ _REMEDIES = {
     "private-address": "List the address in FORAGER_ALLOW_IPS.",
     "no-login": "Set the environment variable of the seed's login.",
     "near-duplicate": "To keep such pages, raise FORAGER_DEDUPE_THRESHOLD or empty FORAGER_DEDUPE_FIELDS.",
-    "thin": "Scripts may build these pages. To keep them as they are, leave 'thin' out of FORAGER_GUESSES.",
+    "render-failed": f"`scrapy forager why URL` has the cause. {_LATER}",
+    "thin": "To keep such pages as they are, leave 'thin' out of FORAGER_GUESSES.",
     "cheating": "To keep such pages, leave 'cheating' out of FORAGER_GUESSES.",
     "soft-404": "To keep such pages, leave 'soft-404' out of FORAGER_GUESSES.",
     "trap": "To fetch such URLs, leave 'trap' out of FORAGER_GUESSES.",
@@ -72,7 +79,8 @@ class SeedOutcome:
     reason: Reason
 
     def __str__(self) -> str:
-        return f"{self.url} ({self.reason}). {remedy_for(self.reason.code) or ''}".rstrip()
+        remedy = None if SHELL in self.reason else remedy_for(self.reason.code)  # shells have their own line
+        return f"{self.url} ({self.reason}). {remedy or ''}".rstrip()
 
 
 class Summary:
@@ -81,6 +89,8 @@ class Summary:
         self._crawler = crawler
         self._writer = context.run.writer
         self._seeding = seeding
+        may_render = context.browser is None and context.options.render is not Render.NEVER
+        self._to_render = INSTALL if may_render else _NOT_RENDERED
         self._lines: list[tuple[int, str]] = []
         context.run.before_close.append(self._compose)
         crawler.signals.connect(self._log, signals.engine_stopped)  # below Scrapy's table of stats
@@ -94,7 +104,7 @@ class Summary:
         stats = {name.removeprefix("forager/"): n for name, n in everything if name.startswith("forager/")}
         try:
             seeds = await writer.call(seeds_without_pages, writer.store, self._seeding.seeds)
-            self._lines = await writer.call(closing_lines, writer.store, stats, seeds)
+            self._lines = await writer.call(closing_lines, writer.store, stats, seeds, self._to_render)
         except ForagerError as error:
             writer.fail(error)
 
@@ -138,7 +148,7 @@ def no_seed_fetched(outcomes: Sequence[SeedOutcome], seeds: int) -> str | None:
 
 
 def closing_lines(
-    store: Store, stats: Mapping[str, int], seeds: Sequence[SeedOutcome]
+    store: Store, stats: Mapping[str, int], seeds: Sequence[SeedOutcome], to_render: str = INSTALL
 ) -> list[tuple[int, str]]:
     """Each with its level in the log. `stats` are those under `forager/`."""
     stored = sum(counts.get(State.STORED, 0) for counts in store.counts().values())
@@ -149,6 +159,8 @@ def closing_lines(
         *_withheld_by_guesses(store),
     ]
     warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
+    if shells := sum(map(awaits_browser, store.each(State.SKIPPED))) + stats.get(_UNCHECKED, 0):
+        warnings.append(f"Pages that only scripts fill, and that wait for a browser: {shells:,}. {to_render}")
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
 
 
@@ -166,7 +178,7 @@ def _withheld_by_guesses(store: Store) -> Iterator[str]:
     totals: Counter[Code] = Counter()
     patterns: dict[Code, Counter[str]] = defaultdict(Counter)
     for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD):
-        if (guess := record.reason.code) in _GUESSES:
+        if (guess := record.reason.code) in _GUESSES and not awaits_browser(record):
             totals[guess] += 1
             if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
                 patterns[guess][pattern_of(record.url).name] += 1
@@ -193,7 +205,8 @@ def _large_shares(stats: Mapping[str, int], told: set[str]) -> Iterator[str]:
             stored += number
         elif state in list(State) and remedy_for(code) and code != Code.ALIAS:
             withheld[code] += number
+    withheld[Code.THIN] -= stats.get("render/shells", 0)
     total = stored + withheld.total()
     for code, number in withheld.most_common():
-        if number >= _LARGE_SHARE * total and (number > 1 or code not in told):
+        if 0 < number >= _LARGE_SHARE * total and (number > 1 or code not in told):
             yield f"{number:,} of {total:,} URLs gave no page, for the reason `{code}`. {remedy_for(code)}"

@@ -60,6 +60,8 @@ HISTORY_ROW = Layout(returns="returns", quiet="quiet", lull="lull", changes="cha
     prior_weight="prior_weight")
 DATES_ROW = Layout(right="right", wrong="wrong")
 SAMPLE_ROW = Layout(name="name", marks="marks", clauses="clauses", length="length")
+RENDERINGS_ROW = Layout(pages="pages", samples="samples", paid="paid", credit="credit",
+    has_passed="has_passed")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
 WITNESS_ROW = Layout(url="url", access="access", anonymous="anonymous")
 EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
@@ -130,6 +132,7 @@ RANKED, RANKED_WHOLE = "ranked", "ranked_whole"  # the count of visits at the la
 REFRESH = "refresh"  # when the latest refresh began
 ROBOTS_META = "robots_meta"  # by site, and under "" for all others: whether the last run obeyed it
 RUN = "run"  # when the last run began, and how it ended
+SHELLS = "shells"  # whether some pages wait for a run that can render them
 SPEC = "spec"  # what the crawl was asked to collect
 TEXT_DIRECTORY = "text_directory"  # where the texts are, if Redis does not hold them
 UNFINISHED = "unfinished_copy"  # present while the store is being copied into
@@ -147,6 +150,7 @@ FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown tha
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
 JUNK = "junk"  # of a site: what its patterns have yielded, and its rules for parameters
 NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it differed at a second fetch
+RENDERINGS = "renderings"  # of a site: what a browser has added to the pages of its patterns
 REVISITS = "revisits"  # of a host: how its pages change
 SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat
 SOFT_404 = "soft-404"  # of a host: its answers to made-up addresses
@@ -162,6 +166,7 @@ COMPARED = "compared"  # the text by which duplicates are found, where that is n
 CUT = "cut"  # the marks of the furniture that was cut from its text
 OUTLINE = "outline"  # its headings and anchors, for search
 PASSED_OVER = "passed_over"  # the differences that were noise when it was stored, as EDIT_KEYS
+SOURCE = "source"  # of a rendered page: the digest of the text that it had before
 
 STATES = {state.value: state for state in State}
 # Many records are read, and arguments by position cost much less than by name.

@@ -1,0 +1,109 @@
+"""Renders the pages that have text of their own, as far as their site's samples speak for it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from cachetools import LRUCache
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from scrapy_forager.middlewares.rendering.renderer import Renderer
+from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.pages.content.main_text import Selectors
+from scrapy_forager.pages.document import Page
+from scrapy_forager.pages.parsed import ParsedPage
+from scrapy_forager.pages.patterns import Pattern, pattern_of
+from scrapy_forager.pages.quality import thinness
+from scrapy_forager.pages.redirects import is_brief
+from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.policies.rendering.additions import Additions, additions
+from scrapy_forager.policies.rendering.sampling import Choice, SiteRenderings, owes_passed_pages
+from scrapy_forager.scheduler_ext.context import CrawlContext
+from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.parsing import RenderedResponse
+from scrapy_forager.scheduler_ext.waiting import Condition, SingleFlight, run_on
+from scrapy_forager.store.format import RENDERINGS
+
+_SITES_IN_MEMORY = 1_000
+_PAGES_UNSAVED = 25
+
+
+class Sampler:
+    def __init__(self, crawler: Crawler, renderer: Renderer) -> None:
+        context = CrawlContext.of(crawler)
+        self._run, self._sites_rules, self._spider = context.run, context.options.sites, context.url_spider
+        self._renderer = renderer
+        self._sites: LRUCache[str, SiteRenderings] = LRUCache(_SITES_IN_MEMORY)
+        self._loads: SingleFlight[str, SiteRenderings] = SingleFlight()
+        self._learned = Condition()
+        self._thread = ThreadPoolExecutor(1, "forager-additions")
+
+    async def render(self, request: Request, response: Response, page: ParsedPage) -> Response | None:
+        """None if the answer is to be taken as it is. That is also better than a rendering that has failed."""
+        pattern = pattern_of(page.url)
+        site = self._sites.get(pattern.site) or await self._loads.run(
+            pattern.site, lambda: self._load(pattern)
+        )
+        renderings = site.pattern(pattern.name)
+        had_passed = renderings.has_passed
+        while (choice := site.choose(renderings, page.traits)) is Choice.WAIT:
+            await self._learned.wait()
+        if choice is Choice.PASS:
+            if not (had_passed and site.pages % _PAGES_UNSAVED):
+                self._save(pattern, site)
+            return None
+        rendered, added = None, []
+        try:
+            rendered, added = await self._try(request, response, page)
+        finally:
+            has_paid = site.learn(renderings, page.traits, added)
+            self._learned.notify_soon()
+        self._run.count("render/samples", choice is Choice.SAMPLE)
+        self._run.count("render/paid", has_paid)
+        if owes_passed_pages(renderings):
+            await self._fetch_again(pattern)
+        self._save(pattern, site)
+        return rendered if has_paid or (added and choice is Choice.RENDER) else None
+
+    async def _try(
+        self, request: Request, response: Response, page: ParsedPage
+    ) -> tuple[Response | None, list[int]]:
+        """The rendered page, and the marks of what it adds."""
+        try:
+            rendered = await self._renderer.render(request, response)
+        except Refusal as refusal:
+            if refusal.reason.code is not Code.RENDER_FAILED:
+                raise
+            return None, []
+        if (
+            rendered.navigation
+        ):  # a page with a text of its own may only be sending browsers to a consent form
+            return rendered, [url_key(page.url)] if is_brief(page.uncut_text) else []
+        passages, links = await run_on(self._thread, self._compare, rendered)
+        assert self._spider
+        return rendered, [*passages, *(url_key(link) for link in links if not self._spider.refusal(link))]
+
+    def _compare(self, response: RenderedResponse) -> Additions:
+        url, rule = response.url, self._sites_rules.rule_for(host_of(response.url))
+        selectors = Selectors(rule.content, rule.remove)
+        rendered = Page(response.text, url, selectors=selectors, rendered=True)
+        source = Page(response.source.text, url, selectors=selectors)
+        has_broken = thinness(rendered) or (response.failed and len(rendered.text) < len(source.text))
+        return Additions([], []) if has_broken else additions(source, rendered)
+
+    async def _fetch_again(self, pattern: Pattern) -> None:
+        def is_owed(record: UrlRecord) -> bool:
+            return record.state is not State.DEAD and pattern_of(record.url)[:2] == pattern[:2]
+
+        writer = self._run.writer
+        await writer.flush()
+        await writer.call(writer.committer.fetch_again, is_owed)
+
+    async def _load(self, pattern: Pattern) -> SiteRenderings:
+        saved = await self._run.writer.site_state(f"{RENDERINGS} {pattern.site}")
+        site = self._sites[pattern.site] = SiteRenderings(saved)
+        return site
+
+    def _save(self, pattern: Pattern, site: SiteRenderings) -> None:
+        self._run.writer.set_site_state(f"{RENDERINGS} {pattern.site}", site.saved())
