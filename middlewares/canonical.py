@@ -20,7 +20,13 @@ from scrapy_forager.policies.duplicates.similarity import Content, duplicate_sco
 from scrapy_forager.policies.template.marks import without
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.hops import REASONS
-from scrapy_forager.scheduler_ext.parsing import header_values, own_token, page_of, robots_directives
+from scrapy_forager.scheduler_ext.parsing import (
+    RenderedResponse,
+    header_values,
+    own_token,
+    page_of,
+    robots_directives,
+)
 from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CUT
@@ -128,7 +134,7 @@ class CanonicalMiddleware(Redirector):
             self._contents[key] = None
             return None
         if answer.status == 200:
-            self._fetched[key] = answer
+            self._fetched[key] = answer.source if isinstance(answer, RenderedResponse) else answer
         content = self._contents[key] = self._as_target(answer)
         return content
 

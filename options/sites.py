@@ -25,7 +25,7 @@ class Render(StrEnum):
 
 
 def read_render(value: Any) -> Render:
-    return Render(values.one_of(value, list(Render)))
+    return Render(values.one_of(str(value).strip().lower(), list(Render)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,7 @@ class Sampler:
         self._thread = ThreadPoolExecutor(1, "forager-additions")
 
     async def render(self, request: Request, response: Response, page: ParsedPage) -> Response | None:
-        """None if the answer is to be taken as it is. That is also better than a rendering that has failed."""
+        """None if the answer is to be taken as it is, which is also better than a failed rendering."""
         pattern = pattern_of(page.url)
         site = self._sites.get(pattern.site) or await self._loads.run(
             pattern.site, lambda: self._load(pattern)
@@ -76,9 +76,7 @@ class Sampler:
             if refusal.reason.code is not Code.RENDER_FAILED:
                 raise
             return None, []
-        if (
-            rendered.navigation
-        ):  # a page with a text of its own may only be sending browsers to a consent form
+        if rendered.navigation:  # a page with a text of its own may only send browsers to a consent form
             return rendered, [url_key(page.url)] if is_brief(page.uncut_text) else []
         passages, links = await run_on(self._thread, self._compare, rendered)
         assert self._spider

@@ -105,7 +105,7 @@ class SiteRenderings:
 
 
 def owes_passed_pages(pattern: Renderings) -> bool:
-    """Whether the pattern has proved to need a browser after some of its pages went without. It says so once."""
+    """True once, when a pattern has proved to need a browser after some of its pages went without."""
     owes = pattern.has_passed and pattern.credit >= _CREDIT
     pattern.has_passed &= not owes
     return owes

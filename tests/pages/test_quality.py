@@ -84,7 +84,7 @@ REAL = {
 }
 EMPTY, SHELL = (
     "thin: the page is empty",
-    "thin: the page is a shell that only scripts fill; scrapy-playwright",
+    "thin: the page is a shell that only scripts fill",
 )
 STUFFED, HIDDEN, FARM = "cheating: keyword stuffing: ", "cheating: hidden text: ", "cheating: link farm: "
 FAULTY = {

@@ -96,7 +96,7 @@ def test_traps_end_and_honest_look_alikes_are_crawled_whole(project, serve):
     stopped = project.why(server.url("calendar.test", f"/calendar?y={last_year + 1}"))
     assert stopped["state"] == "skipped"
     assert stopped["reason"].startswith("trap: a run of pages like calendar.test/calendar?y=#")
-    assert "scrapy-playwright" in project.why(server.url("empty.test", "/shell"))["reason"]
+    assert "only scripts fill" in project.why(server.url("empty.test", "/shell"))["reason"]
     assert project.why(server.url("session.test", "/;jsessionid=1"))["state"] == "stored"
     assert run.stats["forager/skipped/trap"] >= 5
 

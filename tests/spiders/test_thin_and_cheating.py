@@ -9,7 +9,7 @@ FAULTY = {
     "/empty": ("<title>Untitled</title>", "thin: the page is empty"),
     "/shell": (
         "<div id=app></div><script src=/app.js></script>",
-        "thin: the page is a shell that only scripts fill; scrapy-playwright can render it",
+        "thin: the page is a shell that only scripts fill",
     ),
     "/stuffed": (f"<p>{PILLS}<p><a href=/promoted>More</a>", "cheating: keyword stuffing: "),
     "/hidden": (f"<p>{prose('hidden')}<div style='display:none'>{PILLS}</div>", "cheating: hidden text: "),

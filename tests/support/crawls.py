@@ -20,6 +20,7 @@ SAFE = {
     "TWISTED_DNS_RESOLVER": "scrapy_forager.commands.web.resolver.LoopbackResolver",
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
+    "FORAGER_RENDER": "never",  # a sample would start a browser for every test page with a script
     "STATS_CLASS": "support.crawls.SavedStats",
 }
 ADDON = {"ADDONS": {"scrapy_forager.Addon": 0}}
