@@ -19,7 +19,15 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, Redirect, is_followed, may_redirect, parse_refresh
-from scrapy_forager.pages.urls import absolute, host_of, origin_of, resolve, url_key, without_credentials
+from scrapy_forager.pages.urls import (
+    absolute,
+    host_of,
+    origin_of,
+    resolve,
+    url_key,
+    without_credentials,
+    without_route,
+)
 from scrapy_forager.scheduler_ext.compat import RedirectSteps
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
@@ -40,7 +48,7 @@ class Redirector(RedirectSteps):
         return super().from_crawler(crawler)
 
     def build_request(self, source_request: Request, response: Response, *, url: str, **rest: Any) -> Request:
-        if isinstance(self.crawler.spider, UrlSpider):  # as for a link: no fragment, and no login
+        if isinstance(self.crawler.spider, UrlSpider):  # as for a link: no section, and no login
             url = resolve(url) or url
         if url != source_request.url == safe_url_string(url):  # the server insists on its own spelling
             rest["meta"] = {**source_request.meta, "verbatim_url": True}
@@ -57,10 +65,12 @@ class Redirector(RedirectSteps):
     def count_hop(self, redirected: Request, request: Request, reason: Any) -> Request:
         unfiltered = redirected.meta.pop(_OWN_DONT_FILTER, request.dont_filter)
         chain = (*request.meta.get("redirect_urls", ()), request.url)
-        earlier = [url_key(url) for url in chain].count(url_key(redirected.url))
+        is_ours = isinstance(self.crawler.spider, UrlSpider)
+        *keys, key = (url_key(url if is_ours else without_route(url)) for url in (*chain, redirected.url))
+        earlier = keys.count(key)
         # One return is how a cookie gate works. A spider that turns the filter off may be polling,
         # but ours has it off only for a retry.
-        was_retried = isinstance(self.crawler.spider, UrlSpider) and request.meta.get("retry_times")
+        was_retried = is_ours and request.meta.get("retry_times")
         if earlier > 1 and (not unfiltered or was_retried):
             raise Refusal(
                 State.FAILED,
@@ -157,7 +167,9 @@ class PageRedirectMiddleware(Redirector):
         if delay is None or delay >= self._longest_delay or not (url and absolute(url)):
             return None
         unfiltered = request.meta.get(_OWN_DONT_FILTER, request.dont_filter) or not self._drops_repeats
-        is_repeat = request.method == "GET" and url_key(url) == url_key(request.url)
+        is_repeat = request.method == "GET" and url_key(without_route(url)) == url_key(
+            without_route(request.url)
+        )
         return None if is_repeat and not unfiltered else Redirect(url, Kind.META, delay)
 
     def _find(self, request: Request, response: Response, *, is_ours: bool) -> Redirect | None:

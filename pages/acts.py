@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_forager.pages import wording
 from scrapy_forager.pages.parsing import Element
+from scrapy_forager.pages.urls import route_as_path
 from scrapy_forager.pages.wording import find, plain
 
 
@@ -66,7 +67,7 @@ _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 
 @lru_cache(maxsize=4096)
 def act_in_address(url: str) -> Act | None:
-    parts = urlsplit(url)
+    parts = urlsplit(route_as_path(url))
     parameters = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
     verb = _verb_in_query(parameters) or _verb_in_path(unquote(parts.path), parameters)
     act = _saying("its address", verb)
@@ -92,7 +93,7 @@ def act_in_markup(link: Element) -> Act | None:
 def act_in_label(label: str, url: str) -> Act | None:
     if len(label) > _LONGEST_COMMAND or not _may_command(label) or not (verb := _command(label)):
         return None
-    parts = urlsplit(url)
+    parts = urlsplit(route_as_path(url))
     steps = unquote(parts.path).strip("/").split("/")
     is_home = not (steps[0] or parts.query)  # a script does the work, and the address is a stand-in
     if not find(wording.LOGS_OUT, [verb]) and _is_only_name(label, steps, parse_qsl(parts.query)):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from scrapy_forager.pages.urls import normalise
+from scrapy_forager.pages.urls import normalise, split_query, without_section
 
 _TRACKING = re.compile(
     r"utm_\w+|(?:mtm|pk|piwik|matomo)_(?:campaign|source|medium|content|keyword|kwd|cid)|hsa_\w+"
@@ -27,6 +27,8 @@ Parameters = Mapping[str, str]  # by name, each with its name as written: `page=
 def without_tracking(url: str) -> str:
     if "?" not in url and ";" not in url and "(" not in url:
         return url
+    if "#" in url:  # the document and the route each have a query
+        return without_section("#".join(map(without_tracking, url.split("#", 2)[:2])))
     path, _, query = url.partition("?")
     kept = [pair for pair in query.split("&") if not _TRACKING.fullmatch(pair.partition("=")[0])]
     return _IN_PATH.sub("", path) + (f"?{'&'.join(kept)}" if any(kept) else "")
@@ -35,7 +37,7 @@ def without_tracking(url: str) -> str:
 @lru_cache(maxsize=8192)
 def split(url: str) -> tuple[str, Parameters]:
     """A page's normalised address up to the query, and each parameter as written. Tracking is left out."""
-    base, _, query = normalise(without_tracking(url)).partition("?")
+    base, query = split_query(normalise(without_tracking(url)))
     parameters: dict[str, str] = {}
     for pair in filter(None, query.split("&")):
         name = pair.partition("=")[0]

@@ -9,7 +9,7 @@ from itertools import islice
 from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.parsing import Element, Node, parse_part
-from scrapy_forager.pages.urls import Resolver
+from scrapy_forager.pages.urls import Resolver, without_section
 
 MAX_ANCHOR_LENGTH = 200
 
@@ -23,7 +23,7 @@ _LINK_TAG = re.compile(r"<(?:a|link|iframe)", re.IGNORECASE)
 _NOT_WORDS = ("script", "style", "noscript")
 _SEQUENCE = frozenset({"next", "prev", "previous"})
 
-_Reference = tuple[Element, str, bool]  # a link, its target less the fragment, and whether to follow it
+_Reference = tuple[Element, str, bool]  # a link, its target less a section, and whether to follow it
 
 
 class Links:
@@ -80,7 +80,7 @@ class Links:
                 characters += len(text := link.text)
                 label = text.strip() or _label_of_icon(link)
             marked, said = act_in_markup(link), act_in_label(label, address)
-            if said and "#" in (link.attr("href") or ""):  # it names a section of a page
+            if said and href != link.attr("href"):  # it names a section of a page
                 said = None
             if not (act := marked or said):
                 others.append((address, label))
@@ -123,7 +123,7 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
         elif (href := element.attr(_ATTRIBUTES[tag])) is not None:
             if (characters := characters + len(href)) > _MAX_REFERENCE_CHARACTERS:
                 break
-            target = href.partition("#")[0]
+            target = without_section(href) if "#" in href else href
             if not target and links_to_itself:  # as half the links of a long page do
                 continue
             follow, is_sequence = True, False

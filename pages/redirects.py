@@ -17,7 +17,7 @@ from w3lib.html import get_meta_refresh
 
 from scrapy_forager.pages.javascript import navigation_at_load
 from scrapy_forager.pages.javascript.triage import may_navigate
-from scrapy_forager.pages.urls import absolute, as_sent, resolve, without_credentials
+from scrapy_forager.pages.urls import absolute, as_sent, resolve, without_credentials, without_route
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -73,7 +73,7 @@ def page_redirect(
 
 def is_followed(redirect: Redirect, url: str, text: str | None, *, new_cookie: bool = False) -> bool:
     """`text` is that of the page at `url`, if it is HTML."""
-    if resolve(redirect.url) == resolve(url):
+    if resolve(without_route(redirect.url)) == resolve(without_route(url)):
         return new_cookie and redirect.delay <= SHORT_DELAY and is_brief(text)
     return redirect.delay <= SHORT_DELAY or (redirect.delay < STUB_DELAY and is_brief(text))
 

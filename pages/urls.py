@@ -1,6 +1,7 @@
 """Addresses: resolving them as browsers do, and naming the page, host and site behind one.
 
 An address is fetched as it was written. Its key only decides whether two addresses are one page.
+A fragment that begins with `/` or `!` is a route: a page that the document's scripts build.
 """
 
 import re
@@ -33,6 +34,7 @@ _PLAIN_REFERENCE = re.compile(
 _DIRECTORY = re.compile(r"(https?://[^/?#\\]+)/(?:[^?#]*/)?")
 # Any other reference (empty, a bare query, `http:?page=2`) may depend on the page's own file name.
 _HAS_PATH = re.compile(r"https?://|//\w|[\w./%~-]+(?:\?|$)")
+_ROUTE = re.compile(r"(?!(?:/|!/?)\??\s*(?:#|$))[/!][^#]*")  # an empty one is the document itself
 _MAX_CACHED_LENGTH = 500
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -54,11 +56,41 @@ def absolute(href: str, base: str | None = None) -> str | None:
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
-    """The address to fetch for a link on a page in `encoding`: no fragment and no credentials."""
-    href, mark, _ = href.partition("#")
+    """The address to fetch for a link on a page in `encoding`: no section and no credentials."""
+    href, mark, fragment = href.partition("#")
     # The mark keeps a space before it from being trimmed.
-    url = absolute(as_sent(href, encoding) + mark, base)
-    return url and without_credentials(url.removesuffix("#"))
+    url = absolute(as_sent(href, encoding) + mark + fragment, base)
+    return url and without_credentials(without_section(url))
+
+
+def without_section(url: str) -> str:
+    """An address or a reference, with no more of its fragment than a route."""
+    document, _, fragment = url.partition("#")
+    return f"{document}#{route[0]}" if fragment and (route := _ROUTE.match(fragment)) else document
+
+
+def without_route(url: str) -> str:
+    """The address of the document, which is all that a server is asked for."""
+    return url.partition("#")[0]
+
+
+def route_as_path(url: str) -> str:
+    """`/app?a=1#/b?c=2` as `/app/b?a=1&c=2`, for the rules that read what a path and a query say."""
+    if "#" not in url:
+        return url
+    document, _, route = without_section(url).partition("#")
+    if not route:
+        return document
+    path, _, query = document.partition("?")
+    steps, _, own = route.removeprefix("!").removeprefix("/").partition("?")
+    query = "&".join(filter(None, (query, own)))
+    return f"{path.removesuffix('/')}/{steps}{'?' * bool(query)}{query}"
+
+
+def split_query(url: str) -> tuple[str, str]:
+    """An address up to the page's own query, and that query. Where there is a route, it is the route's."""
+    at = url.find("?", url.find("#") + 1)
+    return (url, "") if at < 0 else (url[:at], url[at + 1 :])
 
 
 class Resolver:
@@ -66,7 +98,7 @@ class Resolver:
 
     def __init__(self, base: str, encoding: str) -> None:
         self._base, self._encoding = base, encoding
-        self._address = resolve(base)
+        self._address = resolve(without_route(base))
         directory = _DIRECTORY.match(self._address or "")
         self._directory, self._origin = (directory[0], directory[1]) if directory else ("", "")
 
@@ -160,6 +192,10 @@ def normalise(url: str) -> str:
         url = _ESCAPE.sub(_normalise_escape, url)
     if "?" not in url:
         return url
+    return without_section("#".join(map(_sort_query, url.split("#")))) if "#" in url else _sort_query(url)
+
+
+def _sort_query(url: str) -> str:
     path, _, query = url.partition("?")
     # Sorting by name alone keeps the order of a repeated parameter, which can matter.
     parameters = sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0])

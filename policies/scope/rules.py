@@ -8,7 +8,7 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages.media import FILE_ENDINGS
 from scrapy_forager.pages.pdf import NEEDS_EXTRA, can_read_pdfs
-from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of
+from scrapy_forager.pages.urls import domain_of, host_of, normalise, origin_of, without_route
 
 # These end the names of products and domains too, as in Node.js and acme.ai, so only the answer can tell.
 _IN_NAMES = {"ai", "au", "bat", "bin", "css", "js", "mid", "ps", "py", "qt", "ra", "rb", "rm", "sh"}
@@ -106,7 +106,7 @@ class LinkRules:
             return refusal
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
             return Reason(Code.NOT_ALLOWED, "it does not match `allow`")
-        if linked and (address := url.partition("?")[0].lower()).endswith(_NOT_PAGES):
+        if linked and (address := without_route(url).partition("?")[0].lower()).endswith(_NOT_PAGES):
             if _TITLE.search(address):
                 return None
             if address.endswith(".pdf"):

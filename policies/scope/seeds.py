@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.pages.urls import absolute, host_of
+from scrapy_forager.pages.urls import absolute, host_of, without_section
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:/|$))", re.IGNORECASE)
 URL_START = re.compile(r"https?://|www\.", re.IGNORECASE)
@@ -67,7 +67,7 @@ def as_url(text: str) -> str | None:
         url = url if url and ("." in host_of(url) or ":" in text or host_of(url) == "localhost") else None
     if url is None or not _HOST_NAME.fullmatch(host_of(url)) or _NO_URL.search(text):
         return None
-    return url.partition("#")[0]
+    return without_section(url)
 
 
 def shown(text: str) -> str:

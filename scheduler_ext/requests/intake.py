@@ -14,7 +14,7 @@ from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
-from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials
+from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials, without_route
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import Judge
@@ -160,6 +160,7 @@ class Intake:
 
     def _outlink(self, request: Request, key: int, parent: UrlRecord | None) -> Outlink:
         url = without_credentials(request.url).encode(errors="replace").decode()
+        page_key = url_key(url if self._url_spider else without_route(url))
         depth = request.meta.get("depth")
         seed = request is self._start_request
         if seed:
@@ -171,7 +172,7 @@ class Intake:
             depth=depth if isinstance(depth, int) else 0,
             via=parent.key if parent else None,
             request=self._cache.put(request, parent.request if parent else None),
-            url_key=None if key == url_key(url) else url_key(url),
+            url_key=None if key == page_key else page_key,
             priority=max(-HIGHEST_PRIORITY, min(request.priority, HIGHEST_PRIORITY)),
             seed=seed,
             sure=request.dont_filter or request.method != "GET" or bool(request.body),
