@@ -15,7 +15,8 @@ from urllib.request import ProxyHandler, build_opener
 from scrapy_forager.commands.web.server import Reply
 from support.crawls import SAFE, json_lines
 from support.installs import Environment, copy_of_repository
-from support.sites import answering, fetched, page, paths
+from support.scripted import shell
+from support.sites import answering, fetched, page, paths, prose
 
 # `jobs_dir` gives each job a JOBDIR of its own, which must not take the place of FORAGER_STORE.
 SCRAPYD_CONF = """\
@@ -212,14 +213,20 @@ def test_this_repository_as_an_egg(serve, tmp_path):
         assert cancel_and_resume(scrapyd, site, "forager", settings) == sorted(AFTER_CANCEL)
         assert sorted(fetched(site.server)) == sorted(site.pages)
 
-        site.pages["/"] = page("Home, rewritten", STORIES[0], "/latest")
+        site.pages["/"] = page("Home, rewritten", STORIES[0], "/latest", "/app")
         site.pages["/latest"] = page("Latest", text="<p>Long enough for a process of its own." * 6000)
+        site.pages["/app"] = shell(f"<script>app.innerHTML = '<p>{prose('app')}'</script>")
         site.pages[STORIES[3]] = Reply("Gone", 410)
         settings["FORAGER_PARSE_PROCESSES"] = 1
         nightly = scrapyd.schedule("forager", settings).ends_with("Spider closed (finished)")
         assert "could not be started" not in nightly.log
         changes = [(paths([item])[0], item["change"]) for item in nightly.items]
-        assert sorted(changes) == [("/", "changed"), (STORIES[3], "gone"), ("/latest", "new")]
+        assert sorted(changes) == [
+            ("/", "changed"),
+            (STORIES[3], "gone"),
+            ("/app", "new"),
+            ("/latest", "new"),
+        ]
 
 
 def test_users_project_with_the_addon(serve, tmp_path):

@@ -114,7 +114,9 @@ def test_an_application_s_own_error_page_is_a_soft_404(project, serve):
     site = application(NAMES, "/")
     site["/api/home"] = article("home", "/alpha", "/beta", "/gamma", "/lost")
     known = answering(site)
-    server = serve(lambda hit: known(hit) or (None if "." in hit.path or "/api/" in hit.path else site["/"](hit)))
+    server = serve(
+        lambda hit: known(hit) or (None if "." in hit.path or "/api/" in hit.path else site["/"](hit))
+    )
     run = project.crawl(seeds=server.url("app.test", "/"), settings=AUTO)
     assert paths(run.items) == ["/", "/alpha", "/beta", "/gamma"]
     assert project.why(server.url("app.test", "/lost"))["reason"].startswith("soft-404")
@@ -155,7 +157,9 @@ def test_a_page_that_crashes_its_tab_stays_stored(project, serve):
     site = application(["alpha"], "/")
     server = serve(site)
     project.crawl(seeds=server.url("app.test", "/"), settings=AUTO)
-    site["/alpha"] = shell("<script>const all = []; for (;;) all.push(new Array(1e7).fill(all.length))</script>")
+    site["/alpha"] = shell(
+        "<script>const all = []; for (;;) all.push(new Array(1e7).fill(all.length))</script>"
+    )
     assert project.crawl(refresh=1, settings=AUTO).items == []
     alpha = project.why(server.url("app.test", "/alpha"))
     assert (alpha["state"], "render-failed" in alpha["reason"]) == ("stored", True)

@@ -17,7 +17,9 @@ CASES = {
 
 
 def added(before, after):
-    source, rendered = (Page(f"<main><h1>A</h1><p>{prose('a')}</p>{end}</main>", URL) for end in (before, after))
+    source, rendered = (
+        Page(f"<main><h1>A</h1><p>{prose('a')}</p>{end}</main>", URL) for end in (before, after)
+    )
     return additions(source, rendered)
 
 
