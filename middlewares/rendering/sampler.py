@@ -53,7 +53,7 @@ class Sampler:
             if not (had_passed and site.pages % _PAGES_UNSAVED):
                 self._save(pattern, site)
             return None
-        rendered, added = None, []
+        added: list[int] = []
         try:
             rendered, added = await self._try(request, response, page)
         finally:

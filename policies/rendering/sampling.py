@@ -44,7 +44,8 @@ class Renderings:
 class SiteRenderings:
     def __init__(self, saved: Mapping[str, Any] | None = None) -> None:
         saved = saved or {}
-        self.pages, self._samples, self._later_samples = saved.get("counts", (0, 0, 0))
+        counts: list[int] = saved.get("counts", [0, 0, 0])
+        self.pages, self._samples, self._later_samples = counts
         self._patterns: LRUCache[str, Renderings] = LRUCache(_MOST_PATTERNS)
         for name, row in saved.get("patterns", {}).items():
             self._patterns[name] = RENDERINGS_ROW.from_row(Renderings, row)
