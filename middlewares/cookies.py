@@ -9,6 +9,7 @@ from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.middlewares.probes import ANONYMOUS
 from scrapy_forager.options.cookies import read_cookies
 from scrapy_forager.options.sites import SiteRule
@@ -31,7 +32,8 @@ class CookieFileMiddleware(Component):
 
     def _jar_for(self, request: Request) -> CookieJar | None:
         declines = request.meta.get("dont_merge_cookies") and request.callback is not NO_CALLBACK
-        if declines or ANONYMOUS in request.meta:
+        asker = asker_of(request)
+        if declines or ANONYMOUS in request.meta or (asker and not asker.is_same_origin):
             return None
         return self._jars.get(self._sites.rule_for(host_of(request.url)).name)
 

@@ -10,6 +10,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
@@ -47,21 +48,25 @@ class HostHealth:
 
     def learn_from_answer(self, download: Download, request: Request, response: Response, now: float) -> None:
         health, status = download.host.health, response.status
-        # One broken page that fails again says nothing new about its host.
+        is_subrequest = asker_of(request) is not None
+        is_robots = not (download.is_page or is_subrequest)
+        # One broken page that fails again says nothing new about its host, and nor does a broken API.
         overloaded = status == 429 or (
-            status == 503 and not (request.meta.get("retry_times") and health.backoff)
+            status == 503 and not is_subrequest and not (request.meta.get("retry_times") and health.backoff)
         )
         if seconds := asked_pause(response, now):
-            key = self._tracker.request_key(request) if download.is_page else None
+            key = None if is_robots else self._tracker.request_key(request)
             agreed = 0 if key is None else health.note_busy(key, seconds, now)
             # A 429 speaks of the client and not of the URL, and a short pause costs little.
-            is_of_host = not download.is_page or (status == 429 and seconds <= PATIENCE)
+            is_of_host = is_robots or (status == 429 and seconds <= PATIENCE)
             if pause := seconds if is_of_host else agreed:
                 self.pause_host(host_of(request.url), pause, now)
             self._run.count("politeness/retry-after")
         elif overloaded:
             download.host.back_off(started=download.started, now=now)
             self._run.count("politeness/back-off")
+        if is_subrequest and status < 400:  # a CDN has no pages by which to recover
+            health.recover(started=download.started)
         if not download.is_page:
             return
         if status >= 500 or status in (403, 429):

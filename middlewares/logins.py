@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 
@@ -17,6 +18,8 @@ class LoginMiddleware(Component):
         self._signed: set[Request] = set()
 
     def process_request(self, request: Request) -> None:
+        if (asker := asker_of(request)) and (not asker.is_same_origin or asker.has_own_login):
+            return
         if header := self._spider.login_for(request):
             request.headers["Authorization"] = header
             self._signed.add(request)

@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, XmlResponse
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import MAY_LIST
@@ -18,6 +19,8 @@ class MediaTypeMiddleware(Component):
         self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
 
     def process_response(self, request: Request, response: Response) -> Response:
+        if asker_of(request):
+            return response
         body, headers = response.body, response.headers
         if headers.get("Content-Encoding"):  # it could not be decompressed
             return response

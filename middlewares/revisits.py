@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.middlewares.throttle import NOT_A_PAGE
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
@@ -48,7 +49,8 @@ class RevisitMiddleware(Component):
         visit = self._tracker.get(request)
         if not (visit and visit.record):
             # A probe or the check of a canonical link, whose answer may stand in for a page's.
-            if request.meta.get("dont_redirect") and NOT_A_PAGE not in request.meta:
+            is_probe = request.meta.get("dont_redirect") and NOT_A_PAGE not in request.meta
+            if is_probe or asker_of(request):
                 self._refuse_if_cut(request, response)
             return response
         was_conditional = self._withdraw(request)

@@ -12,6 +12,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import call_later, sleep
 
+from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.middlewares.busy_urls import BusyUrls, not_before
 from scrapy_forager.middlewares.host_health import HostHealth
 from scrapy_forager.middlewares.wait_queues import WaitQueues
@@ -25,6 +26,7 @@ from scrapy_forager.scheduler_ext.faults import SiteClosed, blame
 NOT_A_PAGE = "forager_not_a_page"  # in `meta`: it counts for no quota and says nothing of a site's health
 
 _SHORT_STOP = 2.0
+_STOP_IN_BROWSER = 10.0  # a page does not stay open through a longer one
 _LOOK_UP_EVERY = 0.5  # to see whether the crawl is closing
 # The download handler has written a request this many turns of the event loop after the throttle.
 _TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
@@ -41,10 +43,11 @@ class ThrottleMiddleware(Component):
         self._busy_urls = BusyUrls(crawler, self._host_health)
         self._downloads: dict[Request, Download] = {}
         self._sent_back: WeakSet[Request] = WeakSet()
-        self._queues = WaitQueues()
+        self._page_queues = WaitQueues()
+        self._subrequest_queues = WaitQueues()  # or they would stand behind the host's next page
         settings = crawler.settings
         crawler.signals.connect(self._compat.adapt_aiohttp, signals.spider_opened)
-        pacer.listeners.append(self._queues.notify)
+        pacer.listeners += [self._subrequest_queues.notify, self._page_queues.notify]
         pacer.worker.concurrency = settings.getint("CONCURRENT_REQUESTS") or inf
         pacer.usual_slot.base_delay = settings.getfloat("DOWNLOAD_DELAY")
         pacer.usual_slot.base_concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
@@ -91,16 +94,21 @@ class ThrottleMiddleware(Component):
 
     async def _wait(self, request: Request, name: str) -> None:
         """Return at a moment when every limiter has room."""
-        newcomer = True
+        newcomer, asker = True, asker_of(request)
+        queues = self._subrequest_queues if asker else self._page_queues
         while True:
+            if asker and self._gives_up(request, 0):
+                raise SiteClosed
             now = time.time()
             limiters = self._limiters(request, name, now)
-            full = (one for one in limiters if one.free_at(now) > now or (newcomer and one in self._queues))
+            full = (
+                one for one in limiters if _free_at(one, request, now) > now or (newcomer and one in queues)
+            )
             if (limiter := next(full, None)) is None:
                 return
-            brief = limiter not in self._queues and limiter.free_at(now) <= now + LEAD_TIME
+            brief = limiter not in queues and _free_at(limiter, request, now) <= now + LEAD_TIME
             with nullcontext() if brief else self._compat.permit_lent():
-                await self._wait_for(limiter, request, name)
+                await self._wait_for(limiter, queues, request, name)
             newcomer = False
 
     async def _wait_alone(self, request: Request) -> None:
@@ -108,20 +116,27 @@ class ThrottleMiddleware(Component):
         self._tracker.arrive(request)
         with self._compat.permit_lent():
             while (wait := not_before(request) - time.time()) > 0:
-                if self._compat.closing and self._gives_up(request, wait):
+                if (self._compat.closing or asker_of(request)) and self._gives_up(request, wait):
                     raise SiteClosed
                 await sleep(min(wait, _LOOK_UP_EVERY))
 
-    async def _wait_for(self, limiter: Limiter, request: Request, name: str) -> None:
-        async with self._queues.front_of(limiter) as condition:
-            while limiter in self._limiters(request, name, now := time.time()) and limiter.free_at(now) > now:
-                wait = limiter.free_at(now) - now
-                if wait > LEAD_TIME and self._gives_up(request, self._pacer.closed_until(name, now) - now):
+    async def _wait_for(self, limiter: Limiter, queues: WaitQueues, request: Request, name: str) -> None:
+        async with queues.front_of(limiter) as condition:
+            while limiter in (limiters := self._limiters(request, name, now := time.time())):
+                if (wait := _free_at(limiter, request, now) - now) <= 0:
+                    return
+                if asker_of(request):
+                    closed_until = max(one.closed_to_subrequests_until(now) for one in limiters)
+                else:
+                    closed_until = self._pacer.closed_until(name, now)
+                if wait > LEAD_TIME and self._gives_up(request, closed_until - now):
                     raise SiteClosed
                 await condition.wait(min(wait, _LOOK_UP_EVERY))
 
     def _gives_up(self, request: Request, closed_for: float) -> bool:
         closing = self._compat.closing
+        if asker := asker_of(request):
+            return closing or asker.has_left() or closed_for > _STOP_IN_BROWSER
         if self._tracker.get(request):
             return closing or closed_for > _SHORT_STOP
         if self._is_from_other_scheduler(request) or (
@@ -174,3 +189,7 @@ class ThrottleMiddleware(Component):
         if download := self._downloads.pop(request, None):
             self._pacer.finish(download, now)
         return None
+
+
+def _free_at(limiter: Limiter, request: Request, now: float) -> float:
+    return limiter.free_at(now, is_subrequest=asker_of(request) is not None)

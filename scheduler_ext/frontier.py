@@ -260,7 +260,7 @@ class Frontier:
                 until = self._pacer.closed_until(name, now)
                 if crowded:  # hosts with long delays would keep out those that are ready
                     limiter = self._pacer.host(name)
-                    until = max(until, limiter.last_start + limiter.delay)
+                    until = max(until, limiter.last_start + limiter.owed + limiter.delay)
                 if until > now + (_RELEASE_WHEN_CROWDED if crowded else _RELEASE_AFTER):
                     spare[name] = until
         if len(self._hosts) - len(spare) + wanted > _MAX_HOSTS:

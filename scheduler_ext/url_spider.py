@@ -51,6 +51,10 @@ class UrlSpider(Spider):
         """Why the URL is not to be fetched, if it is not. Fewer rules apply where a redirect leads."""
         raise NotImplementedError
 
+    def denial(self, url: str) -> Reason | None:
+        """The refusal by `deny` alone."""
+        raise NotImplementedError
+
     def keeps(self, url: str) -> bool:
         raise NotImplementedError
 

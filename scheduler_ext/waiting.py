@@ -30,6 +30,16 @@ async def result_of(future: Future[_T]) -> _T:
     return (await finished).result()
 
 
+def loop_caller() -> Callable[[Callable[[], object]], object]:
+    """What another thread can have a function called by, on the event loop that is running here."""
+    if is_asyncio_available():
+        return asyncio.get_running_loop().call_soon_threadsafe
+    from twisted.internet import reactor
+
+    call: Callable[[Callable[[], object]], object] = reactor.callFromThread
+    return call
+
+
 class Condition:
     """Wakes all who wait when it is notified."""
 

@@ -130,6 +130,9 @@ class ForagerSpider(UrlSpider):
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         return self._link_filter.rules.refusal(url, linked=linked, named_for=named_for)
 
+    def denial(self, url: str) -> Reason | None:
+        return self._link_filter.rules.denial(url)
+
     def keeps(self, url: str) -> bool:
         return self._link_filter.rules.keeps(url)
 

@@ -16,6 +16,9 @@ LEAD_TIME = 0.03
 # It is also what a page is taken to use until one has been seen.
 _CREDIT = 0.3
 
+# So many of the requests that pages make in a browser may go before their turns.
+BURST = 30
+
 _LOST_FOR = 3600.0  # longer than any request waits
 
 
@@ -31,6 +34,7 @@ class Limiter:
     expected_until: float = 0.0
     active: int = 0
     last_start: float = 0.0
+    owed: float = 0.0  # the seconds by which the last request went before its turn
     paid_at: float = 0.0  # when the bytes so far are within the bandwidth
     typical_size: float | None = None
 
@@ -41,12 +45,22 @@ class Limiter:
         """The end of a stop that may be long, as opposed to the ordinary wait for a turn."""
         return 0.0
 
-    def free_at(self, now: float) -> float:
+    def closed_to_subrequests_until(self, now: float) -> float:
+        """A quota is one of pages, and the last of them needs its scripts too."""
+        return self.closed_until(now)
+
+    def burst(self) -> int:
+        return BURST
+
+    def free_at(self, now: float, *, is_subrequest: bool = False) -> float:
         """When a request may go on the wire; infinite while that depends on another request."""
         if self.active >= self.concurrency:
             return inf
         self.last_start = min(self.last_start, now)  # the clock may have been set back
-        return max(self.last_start + self.delay, self.paid_at, self.closed_until(now))
+        turn = self.last_start + self.owed + self.delay
+        if is_subrequest:
+            return max(turn - self.burst() * self.delay, self.paid_at, self.closed_to_subrequests_until(now))
+        return max(turn, self.paid_at, self.closed_until(now))
 
     def hand_out_at(self, now: float) -> float:
         """When one more request may set out, given those that are on their way."""
@@ -74,6 +88,7 @@ class Limiter:
         """Give the seconds of bandwidth that are paid in advance, for `finish` to settle."""
         prepaid = self.page_time() if is_page else 0.0
         self.active += 1
+        self.owed = 0.0 if is_page else max(self.last_start + self.owed + self.delay - now, 0.0)
         self.last_start = now
         self.paid_at = max(self.paid_at or now, now - _CREDIT) + prepaid
         return prepaid
@@ -93,8 +108,8 @@ class Pool(Limiter):
     name: str = ""
     leased_until: float = inf  # after that, other workers may have taken over
 
-    def free_at(self, now: float) -> float:
-        return Limiter.free_at(self, now) if now < self.leased_until else inf
+    def free_at(self, now: float, *, is_subrequest: bool = False) -> float:
+        return Limiter.free_at(self, now, is_subrequest=is_subrequest) if now < self.leased_until else inf
 
     def spares_permit_for(self, host: "HostLimiter") -> bool:
         """A host may always have one permit, and more while that leaves enough for the others."""
@@ -122,6 +137,9 @@ class SiteLimiter(Limiter):
 
     def closed_until(self, now: float) -> float:
         return max(self.rule.opens_at(now), self.day_ends if self._left(now) <= 0 else 0.0)
+
+    def closed_to_subrequests_until(self, now: float) -> float:
+        return self.rule.opens_at(now)
 
     def _is_booked(self, now: float) -> bool:
         return self._left(now) <= self.expected or Limiter._is_booked(self, now)
@@ -193,6 +211,12 @@ class HostLimiter(SlotLimiter):
             else max(health.paused_until, health.resting_until, health.spent_until)
         )
 
+    def closed_to_subrequests_until(self, now: float) -> float:
+        return now + _LOST_FOR if self.lost else max(self.health.paused_until, self.health.resting_until)
+
+    def burst(self) -> int:
+        return 0 if self.health.backoff else BURST
+
     def update(self, now: float) -> None:
         """The owner's rule overrides all but a server's own refusals."""
         rule = self.rule.at(now)
@@ -210,6 +234,7 @@ class HostLimiter(SlotLimiter):
         """What another run, or another worker, needs to know."""
         return {
             "last_start": self.last_start,
+            "owed": self.owed,
             "crawl_delay": self.crawl_delay,
             "paused_until": self.health.paused_until,
             "spent_until": self.health.spent_until,
@@ -220,6 +245,8 @@ class HostLimiter(SlotLimiter):
 
     def restore(self, metadata: dict[str, Any]) -> None:
         health = self.health
+        if metadata.get("last_start", 0.0) > self.last_start:
+            self.owed = metadata.get("owed", 0.0)
         # A worker that fell silent may have sent a request at any time until its lease ended.
         self.last_start = max(
             self.last_start, metadata.get("last_start", 0.0), metadata.get("held_until", 0.0)

@@ -16,6 +16,7 @@ _NOT_PAGES = tuple(ending for ending in FILE_ENDINGS if ending[1:] not in _IN_NA
 # A wiki's page about a file, as in File:Cat.jpg. The time in a file's name has a digit before its colon.
 _TITLE = re.compile(r"/(?:[^\W\d]|%[89a-f][0-9a-f])++(?::|%3a)[^/]*$")
 _OUT_OF_SCOPE = Reason(Code.OUT_OF_SCOPE)
+_DENIED = Reason(Code.DENIED, "it matches `deny`")
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")
 
 
@@ -91,6 +92,9 @@ class LinkRules:
     def keeps(self, url: str) -> bool:
         return not self._keep or any(pattern.search(url) for pattern in self._keep)
 
+    def denial(self, url: str) -> Reason | None:
+        return _DENIED if any(pattern.search(url) for pattern in self._deny) else None
+
     def refusal(self, url: str, *, linked: bool = True, named_for: str | None = None) -> Reason | None:
         """`allow` and file types choose among links, and do not apply to where a redirect leads.
 
@@ -100,8 +104,8 @@ class LinkRules:
             return Reason(Code.URL_TOO_LONG, "over URLLENGTH_LIMIT")
         if url not in self.scopes and not (named_for and named_for in self.scopes):
             return _OUT_OF_SCOPE
-        if any(pattern.search(url) for pattern in self._deny):
-            return Reason(Code.DENIED, "it matches `deny`")
+        if refusal := self.denial(url):
+            return refusal
         if linked and (refusal := self.act_refusal(url)):
             return refusal
         if linked and self._allow and not any(pattern.search(url) for pattern in self._allow):
