@@ -1,6 +1,7 @@
 """Small sites that scripts build."""
 
 import json
+import sys
 
 from scrapy_forager.commands.web.server import Reply
 from support.sites import page, prose
@@ -17,6 +18,10 @@ fetch(`/api/${name}`).then(async (answer) => {
   app.innerHTML = `<nav><ul>${menu}</ul></nav><main><h1>${title}</h1><p>${text}</p></main>`;
 });
 """
+
+
+def hide_playwright():
+    sys.modules["playwright"] = None
 
 
 def shell(script):

@@ -3,7 +3,7 @@
 import pytest
 
 from scrapy_forager.commands.web.server import Reply
-from support.scripted import AUTO, application, article, shell, with_comments
+from support.scripted import AUTO, application, article, hide_playwright, shell, with_comments
 from support.sites import answering, fetched, page, paths, prose
 
 NAMES = ["alpha", "beta", "gamma"]
@@ -12,12 +12,6 @@ NEVER = {"FORAGER_RENDER": "never"}
 
 def changes(run):
     return sorted((item["title"], item["change"]) for item in run.items)
-
-
-def hide_playwright():
-    import sys
-
-    sys.modules["playwright"] = None
 
 
 @pytest.mark.parametrize("prefix", ["/#/", "/"], ids=["hash routes", "history routes"])
@@ -142,15 +136,16 @@ def test_scripts_reach_no_denied_address_and_no_forbidden_path(project, serve):
     site = {
         "/robots.txt": Reply("User-agent: *\nDisallow: /private/", headers={"Content-Type": "text/plain"}),
         "/": shell(f"<script>{script}</script>"),
+        "/empty": shell('<script src="/private/app.js"></script>'),
         "/bounce": Reply("", 302, {"Location": f"http://{denied}/secret"}),
         "/detour": Reply("", 302, {"Location": "/private/data"}),
     }
     server = serve(site)
     seed = f"http://127.0.0.1:{server.port}/"
-    project.crawl(seeds=seed, settings=AUTO | {"FORAGER_DENY_IPS": ["127.0.0.2"]})
-    assert set(fetched(server)) == {"/", "/bounce", "/detour"}
+    project.crawl(seeds=f"{seed},{seed}empty", settings=AUTO | {"FORAGER_DENY_IPS": ["127.0.0.2"]})
+    assert set(fetched(server)) == {"/", "/bounce", "/detour", "/empty"}
     assert inside.hits == []
-    assert "which is not fetched" in project.why(seed)["reason"]
+    assert "/private/app.js, which is not fetched (robots" in project.why(f"{seed}empty")["reason"]
 
 
 def test_a_page_that_crashes_its_tab_stays_stored(project, serve):
