@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 ASKER = "forager_asker"  # in `meta`
+LONGEST_WAIT = 10.0  # a page does not stay open through a longer pause
 
 
 @dataclass(frozen=True, slots=True)

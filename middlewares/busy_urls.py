@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.asyncio import sleep
 
+from scrapy_forager.middlewares.asker import LONGEST_WAIT, asker_of
 from scrapy_forager.middlewares.host_health import HostHealth, asked_pause
 from scrapy_forager.pages.urls import host_of, without_credentials
 from scrapy_forager.policies.politeness.health import LONGEST_PAUSE
@@ -38,6 +39,9 @@ class BusyUrls:
         Such an answer is held until it is clear whether the whole host pauses: then it waits with the rest.
         """
         if not (seconds := asked_pause(response, now)):
+            return
+        if seconds > LONGEST_WAIT and asker_of(request):  # `Subrequests` keeps other pages from asking
+            request.meta["max_retry_times"] = 0
             return
         name, url = host_of(request.url), without_credentials(request.url)
         health, until = self._pacer.host(name).health, now + min(seconds, LONGEST_PAUSE)

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import call_later, sleep
 
-from scrapy_forager.middlewares.asker import asker_of
+from scrapy_forager.middlewares.asker import LONGEST_WAIT, asker_of
 from scrapy_forager.middlewares.busy_urls import BusyUrls, not_before
 from scrapy_forager.middlewares.host_health import HostHealth
 from scrapy_forager.middlewares.wait_queues import WaitQueues
@@ -26,7 +26,6 @@ from scrapy_forager.scheduler_ext.faults import SiteClosed, blame
 NOT_A_PAGE = "forager_not_a_page"  # in `meta`: it counts for no quota and says nothing of a site's health
 
 _SHORT_STOP = 2.0
-_STOP_IN_BROWSER = 10.0  # a page does not stay open through a longer one
 _LOOK_UP_EVERY = 0.5  # to see whether the crawl is closing
 # The download handler has written a request this many turns of the event loop after the throttle.
 _TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
@@ -136,7 +135,7 @@ class ThrottleMiddleware(Component):
     def _gives_up(self, request: Request, closed_for: float) -> bool:
         closing = self._compat.closing
         if asker := asker_of(request):
-            return closing or asker.has_left() or closed_for > _STOP_IN_BROWSER
+            return closing or asker.has_left() or closed_for > LONGEST_WAIT
         if self._tracker.get(request):
             return closing or closed_for > _SHORT_STOP
         if self._is_from_other_scheduler(request) or (

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -20,7 +21,7 @@ from scrapy_forager.middlewares.rendering.cache import Outcome, Outcomes, freshn
 from scrapy_forager.middlewares.rendering.translation import add_browsers_cookies, request_for, resource_of
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
-from scrapy_forager.pages.urls import origin_of, resolve, site_of
+from scrapy_forager.pages.urls import host_of, origin_of, resolve, site_of
 from scrapy_forager.policies.politeness.health import LONGEST_PAUSE
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
@@ -43,10 +44,8 @@ class Subrequests:
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
         self._crawler, self._compat, self._spider = crawler, context.compat, context.url_spider
-        self._count = context.run.count
+        self._count, self._options = context.run.count, context.options
         self._users_headers = list(map(to_unicode, crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")))
-        # A page's content may be in a script, where the next visit must see an edit.
-        self._life = min(_LONGEST_LIFE, context.options.revisit_min / 2)
         self._kept = Outcomes()  # by what was asked; and by URL alone, what has said Retry-After
         self._fetches: SingleFlight[Hashable, Outcome] = SingleFlight()
         crawler.signals.connect(add_browsers_cookies, signals.request_reached_downloader)
@@ -65,7 +64,7 @@ class Subrequests:
                 subrequest, page, made_by=made_by, users_headers=self._users_headers, has_left=has_left
             )
             try:
-                outcome = await self._look_up(request, subrequest.kind, site_of(page.url))
+                outcome = await self._look_up(request, subrequest.kind, page.url)
             except SiteClosed as closed:
                 if has_left():
                     return Outcome()
@@ -74,26 +73,30 @@ class Subrequests:
             self._count(f"render/subrequests/{'failed' if outcome.failure else 'refused'}/{reason.code}")
         return outcome
 
-    async def _look_up(self, request: Request, kind: str, site: str) -> Outcome:
+    async def _look_up(self, request: Request, kind: str, page: str) -> Outcome:
         is_code = kind in ("script", "style") and request.method == "GET"
         asker = request.meta[ASKER]
         names = {b"Origin", b"Authorization"} if is_code else request.headers.keys() - {b"Referer"}
         headers = tuple((name, *request.headers.getlist(name)) for name in sorted(names))
-        key = (site, asker.is_same_origin, asker.is_same_site, is_code, request.method, request.url, headers)
+        on_behalf_of = (site_of(page), asker.is_same_origin, asker.is_same_site)
+        key = (on_behalf_of, is_code, request.method, request.url, headers)
         for kept in (self._kept.get(key), self._kept.get(request.url)):
             if kept and kept.good_until > time.time():
                 self._count("render/subrequests/cached")
                 return kept
-        if is_code:
-            return await self._fetches.run(key, lambda: self._renew(key, request, kind, is_code=True))
-        return await self._renew(key, request, kind, is_code=False)
+        # A page's content may be in a script, where the next visit must see an edit.
+        life = min(_LONGEST_LIFE, self._options.revisit_bounds(host_of(page))[0] / 2)
+        renew = partial(self._renew, key, request, kind, life, is_code=is_code)
+        return await (self._fetches.run(key, renew) if is_code else renew())
 
-    async def _renew(self, key: Hashable, request: Request, kind: str, *, is_code: bool) -> Outcome:
+    async def _renew(
+        self, key: Hashable, request: Request, kind: str, life: float, *, is_code: bool
+    ) -> Outcome:
         old = self._kept.pop(key, Outcome())
         conditions = old.conditions() if is_code else {}
         request.headers.update(conditions)
         answer = await self._download(request)
-        now, life = time.time(), self._life
+        now = time.time()
         if isinstance(answer, Outcome):
             outcome, life = answer, life if is_code else 0
         elif answer.status == 304 and conditions:

@@ -64,3 +64,16 @@ class Asking:
             outcome = {"got": got, "failed": _codes(requests.failed), "refused": _codes(requests.refused)}
             self._stats.set_value("/" + request.url.split("/", 3)[3], outcome)
         return response
+
+
+class ProxyForPages:
+    def __init__(self, proxy):
+        self._proxy = proxy
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls(crawler.settings["PROXY"])
+
+    def process_request(self, request):
+        if request.callback is None:
+            request.meta["proxy"] = self._proxy

@@ -155,7 +155,7 @@ def test_a_login_goes_only_from_its_origin_to_its_origin(project, serve, tmp_pat
 
 
 def test_cookies_of_the_jar_and_of_the_script(project, serve):
-    own = {"url": "/api", "headers": {"Cookie": "b=2; c=3", "Referer": "http://me:secret@127.0.0.1/"}}
+    own = {"url": "/api", "headers": {"Cookie": "b=2; c=3", "Referer": at(f"me:secret@{HOME}", "/")}}
     site = {
         "/": asking("home", own, links=[at(OTHER, "/b")], headers={"Set-Cookie": "a=1"}),
         "/b": asking("b", at(HOME, "/foreign")),
@@ -165,7 +165,7 @@ def test_cookies_of_the_jar_and_of_the_script(project, serve):
     project.crawl(seeds=server.url(HOME), scope="any", settings=ALLOWED)
 
     assert sent(server, "/api")["Cookie"] == "a=1; b=2; c=3"
-    assert sent(server, "/api")["Referer"] == "http://127.0.0.1/"
+    assert sent(server, "/api")["Referer"] == server.url(HOME)
     assert "Cookie" not in sent(server, "/foreign")
 
 
@@ -176,6 +176,44 @@ def test_the_next_page_pays_for_a_burst(project, serve):
 
     times = {hit.path: hit.at for hit in server.hits}
     assert times["/a"] - times["/"] > 0.65
+
+
+def test_a_pages_requests_do_not_wait_for_their_turns(project, serve):
+    scripts = {f"/{n}.js": "script" for n in range(BURST)}  # in turn, they would outlast the page
+    server = serve({"/": asking("home", *scripts), **scripts})
+
+    settings = ASKING | {"DOWNLOAD_DELAY": 60, "ROBOTSTXT_OBEY": False, "CLOSESPIDER_TIMEOUT": 20}
+    run = project.start_crawl(seeds=server.url(HOME), settings=settings)
+
+    run.until(lambda: set(scripts) <= set(fetched(server)))
+
+
+def test_the_pages_proxy_and_the_archive(project, serve, tmp_path):
+    proxy = serve({"/": asking("home", "http://cdn.test/lib.js"), "cdn.test/lib.js": "the library"})
+    middlewares = ASKING["DOWNLOADER_MIDDLEWARES"] | {"support.subrequests.ProxyForPages": 10}
+    settings = {"DOWNLOADER_MIDDLEWARES": middlewares, "FORAGER_WARC_DIR": str(tmp_path / "warc")}
+
+    project.crawl(
+        seeds="http://site.test/", settings=settings | {"PROXY": f"http://me:secret@{HOME}:{proxy.port}"}
+    )
+
+    assert sent(proxy, "/lib.js")["Proxy-Authorization"] == sent(proxy, "/")["Proxy-Authorization"]
+    (archive,) = (tmp_path / "warc").glob("*.warc.gz")
+    assert b"the library" in gzip.decompress(archive.read_bytes())
+
+
+def test_two_workers_need_each_others_hosts(project, serve, redis_url):
+    asks = [at(HOME, "/a.js"), at(OTHER, "/b.js")]
+    site = {f"/{n}": lambda hit, n=n: asking(f"{hit.host} {n}", *asks, links=[f"/{n + 1}"]) for n in range(8)}
+    server = serve(site | {"/a.js": "a", "/b.js": "b"}, ADDRESSES)
+    seeds = ",".join(server.url(address) + "0" for address in (HOME, OTHER))
+    settings = ALLOWED | {"FORAGER_STORE": redis_url, "DOWNLOAD_DELAY": 0.05}
+
+    runs = [project.start_crawl(seeds=seeds, settings=settings) for _ in range(2)]
+
+    assert sum(len(run.wait().succeeded().items) for run in runs) == 16
+    outcomes = [outcome for run in runs for name, outcome in run.stats.items() if name.startswith("/")]
+    assert {tuple(one["body"] for one in outcome["got"].values()) for outcome in outcomes} == {("a", "b")}
 
 
 def test_a_burst_is_bounded_and_passes_to_the_next_run():
@@ -205,7 +243,7 @@ def test_a_busy_api_is_left_alone_and_its_host_is_not(project, serve):
     site |= {"/down": Reply("", 503), "/busy": Reply("", 503, {"Retry-After": "200"})}
     server = serve(site)
 
-    run = project.crawl(seeds=server.url(HOME) + "0", settings=ASKING)
+    run = project.crawl(seeds=server.url(HOME) + "0", settings=ASKING | {"RETRY_TIMES": 1})
 
     assert len(run.items) == 8
     assert fetched(server).count("/busy") == 1
