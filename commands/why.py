@@ -10,12 +10,12 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.aliases import without_tracking
-from scrapy_forager.pages.urls import resolve, url_key
+from scrapy_forager.pages.urls import document_key, resolve, url_key
 from scrapy_forager.policies.forms.summary import forms_at, lines_about
 from scrapy_forager.policies.lifecycle import DAY, history
 from scrapy_forager.policies.revisits.schedule import Plan
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY
+from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY, SPEC
 
 _MESSAGES_READ = 100_000
 _LABELS = {
@@ -57,7 +57,10 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     urls = list(filter(None, map(resolve, spellings)))
     if not urls:
         raise ForagerError("That is not an http or https URL.")
-    keys = map(url_key, [*urls, *map(without_tracking, urls)])
+    # Only the `forager` spider, which alone has a spec, knows routes.
+    keys = map(
+        url_key if SPEC in store.crawl_state() else document_key, [*urls, *map(without_tracking, urls)]
+    )
     record = next(filter(None, map(store.record_for_url, keys)), None)
     known = record is not None and record.state is not State.UNKNOWN
     record = record or UrlRecord(urls[0], "")

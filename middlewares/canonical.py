@@ -15,7 +15,7 @@ from scrapy_forager.options import Guess
 from scrapy_forager.pages.headers import canonical_in
 from scrapy_forager.pages.parsed import ParsedPage, Version
 from scrapy_forager.pages.redirects import Kind
-from scrapy_forager.pages.urls import host_of, url_key
+from scrapy_forager.pages.urls import document_key, host_of, without_route
 from scrapy_forager.policies.duplicates.similarity import Content, duplicate_score, same_content
 from scrapy_forager.policies.template.marks import without
 from scrapy_forager.scheduler_ext.context import CrawlContext
@@ -54,24 +54,25 @@ class CanonicalMiddleware(Redirector):
     def process_request(self, request: Request) -> Response | None:
         if not self._fetched or request.method != "GET" or request.callback is NO_CALLBACK:
             return None
-        response = self._fetched.pop(url_key(request.url), None)
+        response = self._fetched.pop(document_key(request.url), None)
         return response.replace(request=None) if response else None
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status != 200 or request.method != "GET" or request.callback is NO_CALLBACK:
             return response
-        if self._tracker.is_result(request):
+        # One document serves all of its routes, and so does the claim in its head.
+        if self._tracker.is_result(request) or (self._url_spider and "#" in request.url):
             return response
         if not self._guesses.acts_on(Guess.CANONICAL, host_of(request.url)):
             if b"canonical" in response.body and _claim(response):
                 self._guesses.advise(Guess.CANONICAL, _ADVICE)
             return response
         target, page = _claim(response), page_of(response)
-        self._contents[url_key(response.url)] = self._as_target(response)
+        self._contents[document_key(response.url)] = self._as_target(response)
         if not (target and page and self._may_follow(request, target)):
             return response
         claimed = await self._lookups.run(
-            url_key(target), lambda: self._content_at(target, request, response)
+            document_key(target), lambda: self._content_at(target, request, response)
         )
         if claimed and self._is_same(page, claimed, one_host=host_of(target) == host_of(response.url)):
             return self._go(request, response, target, Kind.CANONICAL)
@@ -84,7 +85,7 @@ class CanonicalMiddleware(Redirector):
             meta.get("dont_redirect")
             or REASONS[Kind.CANONICAL] in meta.get("redirect_reasons", ())
             # The target has just sent us here.
-            or url_key(target) in map(url_key, meta.get("redirect_urls", ()))
+            or document_key(target) in map(document_key, meta.get("redirect_urls", ()))
             or meta.get("redirect_times", 0) >= self.max_redirect_times
             or (
                 spider
@@ -108,7 +109,7 @@ class CanonicalMiddleware(Redirector):
         return _version_of(page) if is_kept else None
 
     async def _content_at(self, target: str, request: Request, response: Response) -> Version | None:
-        key = url_key(target)
+        key = document_key(target)
         if key in self._contents:
             return self._contents[key]
         if self._url_spider:
@@ -141,7 +142,7 @@ def _claim(response: Response) -> str | None:
     """The other address that a response names as its canonical one."""
     page = page_of(response)
     target = canonical_in(header_values(response, "Link"), response.url) or (page and page.canonical)
-    return target if target and url_key(target) != url_key(response.url) else None
+    return without_route(target) if target and document_key(target) != document_key(response.url) else None
 
 
 def _stored_content(store: Store, key: int) -> tuple[bool, Version | None]:

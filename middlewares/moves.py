@@ -84,6 +84,8 @@ class MoveMiddleware(Component):
         return None
 
     def _may_ask(self, old: UrlRecord) -> bool:
+        if "#" in old.url:  # the answer would be about its document
+            return False
         now, began = time.time(), self._resumes or self._writer.crawl_state[RUN]["started"]
         has_just_answered = last_visit(old) >= (
             max(began, now - self._shortest) if self._spider.watching else began

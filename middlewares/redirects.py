@@ -21,12 +21,12 @@ from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, Redirect, is_followed, may_redirect, parse_refresh
 from scrapy_forager.pages.urls import (
     absolute,
+    document_key,
     host_of,
     origin_of,
     resolve,
     url_key,
     without_credentials,
-    without_route,
 )
 from scrapy_forager.scheduler_ext.compat import RedirectSteps
 from scrapy_forager.scheduler_ext.faults import Refusal
@@ -66,7 +66,7 @@ class Redirector(RedirectSteps):
         unfiltered = redirected.meta.pop(_OWN_DONT_FILTER, request.dont_filter)
         chain = (*request.meta.get("redirect_urls", ()), request.url)
         is_ours = isinstance(self.crawler.spider, UrlSpider)
-        *keys, key = (url_key(url if is_ours else without_route(url)) for url in (*chain, redirected.url))
+        *keys, key = map(url_key if is_ours else document_key, (*chain, redirected.url))
         earlier = keys.count(key)
         # One return is how a cookie gate works. A spider that turns the filter off may be polling,
         # but ours has it off only for a retry.
@@ -167,9 +167,7 @@ class PageRedirectMiddleware(Redirector):
         if delay is None or delay >= self._longest_delay or not (url and absolute(url)):
             return None
         unfiltered = request.meta.get(_OWN_DONT_FILTER, request.dont_filter) or not self._drops_repeats
-        is_repeat = request.method == "GET" and url_key(without_route(url)) == url_key(
-            without_route(request.url)
-        )
+        is_repeat = request.method == "GET" and document_key(url) == document_key(request.url)
         return None if is_repeat and not unfiltered else Redirect(url, Kind.META, delay)
 
     def _find(self, request: Request, response: Response, *, is_ours: bool) -> Redirect | None:

@@ -20,7 +20,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
-from scrapy_forager.pages.urls import host_of, origin_of, resolve
+from scrapy_forager.pages.urls import host_of, origin_of, resolve, without_route
 from scrapy_forager.policies.lifecycle import DAY, Fault
 from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.component import Component
@@ -101,7 +101,7 @@ class RobotsMiddleware(Component):
             self._announce(host, rules.delay)
         delay = min(rules.delay or 0, LONGEST_CRAWL_DELAY)
         self._pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
-        if not rules.allows(request.url):
+        if not rules.allows(without_route(request.url) if self._url_spider else request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
             raise Refusal(State.BLOCKED, Reason(Code.ROBOTS, "Forbidden by robots.txt"))
 

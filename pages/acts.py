@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_forager.pages import wording
 from scrapy_forager.pages.parsing import Element
-from scrapy_forager.pages.urls import route_as_path
+from scrapy_forager.pages.urls import route_as_path, without_route
 from scrapy_forager.pages.wording import find, plain
 
 
@@ -67,7 +67,9 @@ _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 
 @lru_cache(maxsize=4096)
 def act_in_address(url: str) -> Act | None:
-    parts = urlsplit(route_as_path(url))
+    if "#" in url:  # the server may act on the document's address, and a script on the route
+        return act_in_address(without_route(url)) or act_in_address(route_as_path(url))
+    parts = urlsplit(url)
     parameters = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
     verb = _verb_in_query(parameters) or _verb_in_path(unquote(parts.path), parameters)
     act = _saying("its address", verb)

@@ -38,12 +38,19 @@ class Page:
     """What an HTML page says. Each part is worked out when first asked for, and leaves the tree as it was."""
 
     def __init__(
-        self, html: str, url: str, encoding: str = "utf-8", selectors: Selectors = NO_SELECTORS
+        self,
+        html: str,
+        url: str,
+        encoding: str = "utf-8",
+        selectors: Selectors = NO_SELECTORS,
+        *,
+        rendered: bool = False,
     ) -> None:
         self.url = url
         self.html = html
         self.encoding = encoding
         self.selectors = selectors
+        self.rendered = rendered  # whether the markup is what a browser made of the page
         self._added: list[str] = []
 
     @lazy
@@ -237,7 +244,7 @@ class Page:
 
     @lazy
     def _links(self) -> Links:
-        return Links(self._tree.root, self._resolver)
+        return Links(self._tree.root, self._resolver, self.url, rendered=self.rendered)
 
     @lazy
     def _resolver(self) -> Resolver:

@@ -5,11 +5,13 @@ from collections import defaultdict
 from copy import copy
 from functools import lru_cache
 from itertools import islice
+from urllib.parse import unquote
 
 from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
+from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.parsing import Element, Node, parse_part
-from scrapy_forager.pages.urls import Resolver, without_section
+from scrapy_forager.pages.urls import Resolver, split_query, url_key, without_section
 
 MAX_ANCHOR_LENGTH = 200
 
@@ -20,6 +22,7 @@ _MAX_LABELS = 50  # for one address
 _MAX_NOSCRIPT_PARSES = 200
 _ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src"}
 _LINK_TAG = re.compile(r"<(?:a|link|iframe)", re.IGNORECASE)
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_WORDS = ("script", "style", "noscript")
 _SEQUENCE = frozenset({"next", "prev", "previous"})
 
@@ -27,14 +30,19 @@ _Reference = tuple[Element, str, bool]  # a link, its target less a section, and
 
 
 class Links:
-    def __init__(self, root: Node, resolver: Resolver) -> None:
+    def __init__(self, root: Node, resolver: Resolver, url: str, *, rendered: bool = False) -> None:
+        sections = _Sections(root, url)
         self._references = _references_in(root)
         self._addresses: dict[str, str | None] = {}  # by target
         self.followable: dict[str, bool] = {}  # by address
         addresses, followable, resolve = self._addresses, self.followable, resolver.resolve
         for _, href, follow in self._references:
             if href not in addresses:
-                addresses[href] = resolve(href)
+                address = resolve(href)
+                # Where a server reads the query, a heading that links to its own id may be a teaser.
+                if (rendered or "#" in href) and address and "?" in address:
+                    address = sections.page_of(address)
+                addresses[href] = address
             if (address := addresses[href]) and (follow or address not in followable):
                 followable[address] = follow
 
@@ -91,6 +99,36 @@ class Links:
         named = {address for address, label in others if address in acts and any(map(str.isalpha, label))}
         # Where a page is linked to by its name too, the act is a script's.
         return {address: act for address, act in acts.items() if address in sure or address not in named}
+
+
+class _Sections:
+    """A router has no fragment left for a section, and may name it in the query: `#/guide?id=install`."""
+
+    def __init__(self, root: Node, url: str) -> None:
+        self._root, self._url = root, url
+
+    def page_of(self, address: str) -> str:
+        """The address less the section, if that is one of this very page."""
+        plain = self._without_heading(address)
+        return plain if plain != address and url_key(plain) == self._own_key else address
+
+    def _without_heading(self, address: str) -> str:
+        start, query = split_query(address)
+        pairs = query.split("&")
+        kept = [pair for pair in pairs if unquote(pair.partition("=")[2]) not in self._ids]
+        if len(kept) != len(pairs) - 1:
+            return address
+        return without_section(start + "?" * bool(kept) + "&".join(kept))
+
+    @lazy
+    def _own_key(self) -> int:
+        return url_key(self._without_heading(self._url))
+
+    @lazy
+    def _ids(self) -> set[str]:
+        """Menu items and rows also bear the ids of what they lead to, and a number is that of a record."""
+        ids = (heading.attr("id") for heading in self._root.iter_elements(_HEADINGS))
+        return {name for name in ids if name and not name.isdigit()}
 
 
 @lru_cache(maxsize=64)

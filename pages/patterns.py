@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scrapy_forager.pages.aliases import Parameters, split
-from scrapy_forager.pages.urls import domain_of, host_of, origin_of, site_of
+from scrapy_forager.pages.urls import domain_of, host_of, origin_of, route_as_path, site_of, without_section
 
 _NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"[a-z_-]{1,24}(?:\.[a-z]+)?", re.IGNORECASE)
@@ -46,6 +46,11 @@ class Pattern(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def pattern_of(url: str) -> Pattern:
+    if "#" in url:  # a route has the shape of a path, but what is learned of it says nothing of paths
+        pattern = pattern_of(route_as_path(url))
+        mark = "routes of " * ("#" in without_section(url))
+        name, family, shape = (mark + part for part in (pattern.name, pattern.family, pattern.shape))
+        return pattern._replace(name=name, family=family, shape=shape)
     base, parameters = split(url)
     origin = origin_of(base)
     site, host, hosts = _names_of(origin)
@@ -150,7 +155,7 @@ def filters_in(url: str) -> list[str]:
 
 
 def _filter_name(url: str, part: str) -> str:
-    section = url[len(origin_of(url)) + 1 :].partition("?")[0].partition("/")[0]
+    section = route_as_path(url)[len(origin_of(url)) + 1 :].partition("?")[0].partition("/")[0]
     return f"{host_of(url)}/{section[:40]} {''.join(part.partition('=')[:2])[:40]}"
 
 
@@ -178,7 +183,7 @@ _NO_REPEATS = Repeats(1, 1)
 
 @lru_cache(maxsize=8192)
 def repeats_in(url: str) -> Repeats:
-    path, _, query = url[len(origin_of(url)) :].partition("?")
+    path, _, query = route_as_path(url)[len(origin_of(url)) :].partition("?")
     segments = path.split("/")
     if not query and len(set(segments[1:])) == len(segments) - 1 and "//" not in path:
         return _NO_REPEATS

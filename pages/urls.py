@@ -98,7 +98,7 @@ class Resolver:
 
     def __init__(self, base: str, encoding: str) -> None:
         self._base, self._encoding = base, encoding
-        self._address = resolve(without_route(base))
+        self._address = without_route(resolve(base) or "") or None
         directory = _DIRECTORY.match(self._address or "")
         self._directory, self._origin = (directory[0], directory[1]) if directory else ("", "")
 
@@ -213,6 +213,11 @@ def _normalise_escape(escape: re.Match[str]) -> str:
 def url_key(url: str) -> int:
     """The number under which the store knows a page."""
     return key_of(normalise(url).encode(errors="surrogatepass"))
+
+
+def document_key(url: str) -> int:
+    """The key without the route, for what a server answers and for the spiders that know no routes."""
+    return url_key(without_route(url))
 
 
 def key_of(data: bytes) -> int:

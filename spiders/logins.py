@@ -14,7 +14,7 @@ from w3lib.http import basic_auth_header
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.options.sites import Sites
-from scrapy_forager.pages.urls import domain_of, host_of, origin_of, without_credentials
+from scrapy_forager.pages.urls import domain_of, host_of, origin_of, without_credentials, without_route
 from scrapy_forager.scheduler_ext.faults import Refusal
 
 HIDDEN = "(hidden)"
@@ -94,5 +94,5 @@ class Logins:
 
 
 def _closeness(seed: str, url: str) -> int:
-    folder = seed.partition("?")[0].rpartition("/")[0] + "/"
+    folder = without_route(seed).partition("?")[0].rpartition("/")[0] + "/"
     return max(len(start) * url.startswith(start) for start in (seed, folder))

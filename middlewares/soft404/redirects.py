@@ -11,7 +11,7 @@ from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.options import Guess
-from scrapy_forager.pages.urls import host_of, origin_of, url_key
+from scrapy_forager.pages.urls import document_key, host_of, origin_of
 from scrapy_forager.policies.junk.soft404 import addresses, notices
 from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Cause
@@ -51,7 +51,7 @@ async def judge_move(prober: Prober, request: Request, answer: Answer) -> None:
 
 async def judge_redirect(prober: Prober, request: Request, answer: Answer, target: str) -> None:
     # A gate that has set its cookie leads back to where it was met.
-    leads_back = url_key(target) in map(url_key, request.meta.get("redirect_urls", ()))
+    leads_back = document_key(target) in map(document_key, request.meta.get("redirect_urls", ()))
     if leads_back or request.meta.get("dont_redirect") or not addresses.may_be_dead_end(answer.url, target):
         return
     fetch = await prober.fetch_of(request, answer)

@@ -40,6 +40,8 @@ def links_in(content: bytes, sheets: Mapping[str, Rows]) -> defaultdict[str, Lin
                 target = _target_of(formula, rows, text)
             else:  # a cell that was emptied may keep its link
                 target = _on_the_web(text and cell.hyperlink and cell.hyperlink.target)
+                if target and cell.hyperlink.location:  # Excel keeps the fragment apart
+                    target += f"#{cell.hyperlink.location}"
             if target:
                 links[sheet.title][number, column - 1] = target
     return links

@@ -15,7 +15,7 @@ from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.pages.forms.safety import Control, Outline, exclusion_of
 from scrapy_forager.pages.layout import fold, printable
 from scrapy_forager.pages.parsing import Element
-from scrapy_forager.pages.urls import resolve
+from scrapy_forager.pages.urls import resolve, without_route
 
 _MOST_FORMS, _MOST_CONTROLS, _MOST_OPTIONS = 20, 1_000, 1_000
 _LONGEST_TEXT, _LONGEST_LABEL = 200, 60
@@ -69,7 +69,9 @@ def _read(page: Page, form: Element, controls: list[Element], labels: dict[str |
         for name in ("action", "method")
     )
     target = resolve(written, page.base_url) if written.strip() else resolve(page.url)
-    action = (target or page.url).partition("?")[0]
+    if target and ("#" in target or ("#" in page.url and target == without_route(page.url))):
+        target = None  # a script would answer, and not the server
+    action = without_route(target or page.url).partition("?")[0]
     if len(controls) > _MOST_CONTROLS:
         return Form(action, [], exclusion=Reason(Code.NOT_A_SEARCH, f"it has over {_MOST_CONTROLS:,} fields"))
     inputs = _inputs(controls, button, labels, asked=parse_qs(urlsplit(page.url).query))

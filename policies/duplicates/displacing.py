@@ -1,17 +1,19 @@
 """Of equal pages, the address with the fewest parameters is kept: it is the one that will change.
+With as many, a document comes before a route.
 
 If it comes later, the earlier page takes one more turn, without a fetch, in which it is reported as gone.
 """
 
 from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.pages.aliases import split
-from scrapy_forager.pages.urls import site_of
+from scrapy_forager.pages.urls import route_as_path, site_of, without_section
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import DISPLACED
 
 
 def is_plainer(url: str, other: str) -> bool:
-    return len(split(url)[1]) < len(split(other)[1]) and site_of(url) == site_of(other)
+    ours, theirs = ((len(split(route_as_path(one))[1]), "#" in without_section(one)) for one in (url, other))
+    return ours < theirs and site_of(url) == site_of(other)
 
 
 def displace(store: Store, transaction: Transaction, visited: Visited) -> None:

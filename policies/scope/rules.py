@@ -35,6 +35,7 @@ class ScopeUnion:
         self._hosts: set[str] = set()
         self._parents: set[str] = set()  # hosts that bring their subdomains
         self._prefixes: dict[str, set[str]] = {}
+        self._documents: set[tuple[str, str]] = set()  # of the prefixes that lie within routes
 
     def add(self, url: str, scope: Scope) -> None:
         host = host_of(url)
@@ -44,6 +45,8 @@ class ScopeUnion:
             self._hosts.add(host)
         elif scope is Scope.PREFIX:
             authority, path = _authority_and_path(url)
+            if "#" in path:
+                self._documents.add(_authority_and_path(without_route(url)))
             folder, _, name = path.rpartition("/")
             self._prefixes.setdefault(authority, set()).add(
                 (folder if _FILE_NAME.search(name) else path).rstrip("/") + "/"
@@ -57,7 +60,8 @@ class ScopeUnion:
             return True
         if self._prefixes:
             authority, path = _authority_and_path(url)
-            if f"{path}/".startswith(tuple(self._prefixes.get(authority, ()))):
+            prefixes = tuple(self._prefixes.get(authority, ()))
+            if f"{path}/".startswith(prefixes) or (authority, path) in self._documents:
                 return True
         while host and host not in self._parents:
             host = host.partition(".")[2]
@@ -70,9 +74,13 @@ def _without_www(host: str) -> str:
 
 
 def _authority_and_path(url: str) -> tuple[str, str]:
-    url = normalise(url)
+    """A route counts as a path below its document."""
+    url, _, route = normalise(url).partition("#")
     origin = origin_of(url)
-    return origin.partition("://")[2], url[len(origin) :].partition("?")[0]
+    path = url[len(origin) :].partition("?")[0]
+    if route:
+        path = f"{path.removesuffix('/')}/#/{route.lstrip('!/').partition('?')[0]}"
+    return origin.partition("://")[2], path
 
 
 class LinkRules:

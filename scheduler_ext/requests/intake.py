@@ -14,7 +14,13 @@ from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
-from scrapy_forager.pages.urls import host_of, key_of, url_key, without_credentials, without_route
+from scrapy_forager.pages.urls import (
+    document_key,
+    host_of,
+    key_of,
+    url_key,
+    without_credentials,
+)
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import Judge
@@ -160,7 +166,7 @@ class Intake:
 
     def _outlink(self, request: Request, key: int, parent: UrlRecord | None) -> Outlink:
         url = without_credentials(request.url).encode(errors="replace").decode()
-        page_key = url_key(url if self._url_spider else without_route(url))
+        page_key = url_key(url) if self._url_spider else document_key(url)
         depth = request.meta.get("depth")
         seed = request is self._start_request
         if seed:

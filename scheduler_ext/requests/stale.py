@@ -19,7 +19,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Verdict, Visit
-from scrapy_forager.pages.urls import url_key
+from scrapy_forager.pages.urls import document_key
 from scrapy_forager.policies.junk.soft404.addresses import names_sign_in, returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF
 from scrapy_forager.scheduler_ext.compat import Compat, Result
@@ -101,7 +101,7 @@ class StaleRequests:
     def _is_refusal(self, request: Request, result: Result) -> bool:
         if isinstance(result, Request):
             target = result.url
-            is_login = names_sign_in(target) or url_key(target) in self._login_pages
+            is_login = names_sign_in(target) or document_key(target) in self._login_pages
             return target != request.url and (is_login or returns_to(target, request.url))
         if not isinstance(result, Response):
             return False
@@ -109,7 +109,7 @@ class StaleRequests:
         return result.status in (401, 403) or bool(page and len(page.text) <= BRIEF)
 
     def _note_login_step(self, record: UrlRecord, request: Request, result: Result) -> None:
-        self._login_pages.add(url_key(request.url))
+        self._login_pages.add(document_key(request.url))
         if isinstance(result, Request) or (isinstance(result, Response) and result.status < 400):
             return
         # A start page that failed before the interruption too is no part of the login.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote_plus, urlsplit
+from urllib.parse import SplitResult, unquote_plus, urlsplit
 
-from scrapy_forager.pages.urls import host_of, key_of, origin_of
+from scrapy_forager.pages.urls import host_of, key_of, origin_of, route_as_path, split_query, without_section
 
 _WORD, _NUMBER = "\0", "\1"
 _DIGITS = re.compile(r"\d{1,9}")
@@ -31,8 +31,8 @@ def sibling_of(url: str) -> Sibling:
 
     A query with a number is left out: that may be a page size, and a made-up one can bring a server down.
     """
-    origin = origin_of(url)
-    written, _, query = url[len(origin) :].partition("#")[0].partition("?")
+    origin = _root_of(url)
+    written, _, query = without_section(url)[len(origin) :].partition("?")
     if _DIGITS.search(_ESCAPE.sub("", query)):
         query = ""
     *folders, name = written.strip("/").split("/")
@@ -52,7 +52,7 @@ def sibling_of(url: str) -> Sibling:
 
 def without_id(url: str) -> Sibling | None:
     """If a query has a number, the same script with a made-up word for a query, which so names nothing."""
-    script, _, query = url.partition("#")[0].partition("?")
+    script, query = split_query(without_section(url))
     return Sibling(_fill(f"{script}?{_WORD}"), True) if _DIGITS.search(_ESCAPE.sub("", query)) else None
 
 
@@ -64,7 +64,17 @@ def another(made_up: str, number: int) -> str:
 
 
 def top_sibling(url: str) -> str:
-    return _fill(f"{origin_of(url)}/{_WORD}")
+    return _fill(f"{_root_of(url)}/{_WORD}")
+
+
+def _root_of(url: str) -> str:
+    """What stands before the path. Beside a route, it is a route that is made up."""
+    document, mark, route = without_section(url).partition("#")
+    return document + mark + "!" * route.startswith("!") if route else origin_of(url)
+
+
+def _parts(url: str) -> SplitResult:
+    return urlsplit(route_as_path(url))
 
 
 def _blank(part: str) -> str:
@@ -84,13 +94,13 @@ def _fillers(url: str, number: int) -> tuple[str, str]:
 
 
 def is_home(url: str) -> bool:
-    parts = urlsplit(url)
+    parts = _parts(url)
     return bool(_HOME.fullmatch(_INDEX.sub("", parts.path))) and not parts.query
 
 
 def stands_above(url: str, other: str) -> bool:
     """Whether `url` is the index of a section that `other` is in, or `other` without its query."""
-    parts, below = urlsplit(url), urlsplit(other)
+    parts, below = _parts(url), _parts(other)
     section = _EXTENSION.sub("", _INDEX.sub("", parts.path)).rstrip("/")
     return not parts.query and re.match(rf"{re.escape(section)}(?:[/.]|$)", below.path) is not None
 
@@ -108,13 +118,13 @@ def has_neighbour(url: str, links: Collection[str]) -> bool:
 def may_be_dead_end(url: str, target: str) -> bool:
     """Not a redirect from a home page, to another site, or to another spelling of the address."""
     hosts = {host_of(address).removeprefix("www.") for address in (url, target)}
-    paths = {urlsplit(address).path.strip("/") for address in (url, target)}
+    paths = {_parts(address).path.strip("/") for address in (url, target)}
     return len(hosts) == 1 and len(paths) > 1 and not is_home(url)
 
 
 def keeps_name(target: str, url: str) -> bool:
     """Whether a redirect leads to another spelling of an address, or takes its last part to a new place."""
-    old, new = urlsplit(url), urlsplit(target)
+    old, new = _parts(url), _parts(target)
     name = _EXTENSION.sub("", old.path.rstrip("/").rpartition("/")[2])
     if name:
         return name in _EXTENSION.sub("", new.path).split("/")
@@ -122,23 +132,23 @@ def keeps_name(target: str, url: str) -> bool:
 
 
 def without_query(url: str) -> str:
-    return url.partition("?")[0]
+    return route_as_path(url).partition("?")[0]
 
 
 def names_error(url: str) -> bool:
-    return bool(_ERROR_PAGE.fullmatch(urlsplit(url).path))
+    return bool(_ERROR_PAGE.fullmatch(_parts(url).path))
 
 
 def names_sign_in(url: str) -> bool:
-    return bool(_SIGN_IN_PAGE.search(urlsplit(url).path))
+    return bool(_SIGN_IN_PAGE.search(_parts(url).path))
 
 
 def returns_to(target: str, url: str) -> bool:
     """Whether a redirect takes the address along in its query, as one to a sign-in page does."""
-    return urlsplit(url).path in unquote_plus(urlsplit(target).query)
+    return _parts(url).path in unquote_plus(_parts(target).query)
 
 
 def names_content(url: str) -> bool:
     """Whether an address looks like an article's, and not like `/start`, a second name for the home page."""
-    path = _INDEX.sub("", urlsplit(url).path).strip("/")
+    path = _INDEX.sub("", _parts(url).path).strip("/")
     return bool(re.search(r"[/\d_-]", path)) and not re.fullmatch(r"[a-z]{2}[-_][a-zA-Z]{2}", path)

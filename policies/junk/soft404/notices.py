@@ -12,7 +12,7 @@ from itertools import pairwise
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from scrapy_forager.pages.minhash import tokenise
-from scrapy_forager.pages.urls import origin_of
+from scrapy_forager.pages.urls import origin_of, route_as_path
 from scrapy_forager.policies.junk.soft404 import addresses
 from scrapy_forager.policies.junk.soft404.wording import says_back_soon, says_missing, says_sign_in
 
@@ -60,7 +60,7 @@ class Answer:
     @cached_property
     def may_echo(self) -> bool:
         """A notice may quote the address, but is not named after it."""
-        path = urlsplit(self.url).path
+        path = urlsplit(route_as_path(self.url)).path
         quotes = any(form in self.text and form not in self.title for form in (path, unquote(path)))
         return quotes or self.says_missing
 
