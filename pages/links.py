@@ -22,11 +22,12 @@ _MAX_LABELS = 50  # for one address
 _MAX_NOSCRIPT_PARSES = 200
 _ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src"}
 _LINK_TAG = re.compile(r"<(?:a|link|iframe)", re.IGNORECASE)
+_BREAKS = re.compile(r"[\t\n\r]")  # which the URL parser drops
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_WORDS = ("script", "style", "noscript")
 _SEQUENCE = frozenset({"next", "prev", "previous"})
 
-_Reference = tuple[Element, str, bool]  # a link, its target less a section, and whether to follow it
+_Reference = tuple[Element, str, bool]  # a link, its target less a plain `#section`, and whether to follow it
 
 
 class Links:
@@ -88,7 +89,7 @@ class Links:
                 characters += len(text := link.text)
                 label = text.strip() or _label_of_icon(link)
             marked, said = act_in_markup(link), act_in_label(label, address)
-            if said and href != link.attr("href"):  # it names a section of a page
+            if said and "#" in (link.attr("href") or "") and "#" not in address:  # it names a section
                 said = None
             if not (act := marked or said):
                 others.append((address, label))
@@ -161,7 +162,9 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
         elif (href := element.attr(_ATTRIBUTES[tag])) is not None:
             if (characters := characters + len(href)) > _MAX_REFERENCE_CHARACTERS:
                 break
-            target = without_section(href) if "#" in href else href
+            target, _, fragment = href.partition("#")
+            if fragment and fragment[0] in "/!\t\n\r" and "#" in without_section(_BREAKS.sub("", href)):
+                target = href
             if not target and links_to_itself:  # as half the links of a long page do
                 continue
             follow, is_sequence = True, False

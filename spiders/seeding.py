@@ -14,7 +14,7 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import Link, State, UrlRecord
 from scrapy_forager.model.visits import Outlink
-from scrapy_forager.pages.urls import host_of, without_credentials
+from scrapy_forager.pages.urls import host_of, without_credentials, without_route
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.rules import Scope
 from scrapy_forager.policies.scope.seeds import Seed, seed_url
@@ -60,8 +60,9 @@ class Seeding:
     def _seeds_with_passwords(self) -> list[str]:
         """A password in a seed's URL is never stored, so each run needs that seed again."""
         given = {without_credentials(seed.url): seed.url for seed in self._arguments.seeds}
+        covered = {*given, *map(without_route, given)}  # a store may hold the seed without its route
         for url in self._writer.crawl_state.get(WITH_PASSWORDS, ()):
-            if url not in given and url in self._spec.seeds and url not in self._spec.logins:
+            if url not in covered and url in self._spec.seeds and url not in self._spec.logins:
                 raise ForagerError(
                     f"The seed {url} had a password in its URL, which is never stored."
                     " Give that seed again with -a seeds=, without a password if it needs none now."

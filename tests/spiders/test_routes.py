@@ -1,6 +1,5 @@
 """Routes in whole crawls. A middleware stands in for the browser."""
 
-
 from scrapy_forager.commands.web.server import Reply
 from support.crawls import ADDON
 from support.routing import CANONICAL, GUIDES
@@ -65,3 +64,12 @@ def test_another_spider_knows_no_routes(new_project, serve):
 
     assert len(project.crawl("own", url=url).items) == 1
     assert {project.why(url + end)["url"] for end in ("", "#/a", "#/b")} == {f"{url}#/a"}
+
+
+def test_a_seed_with_a_password_may_gain_a_route(project, serve):
+    url = serve(answering(app())).url("a.test", "/app/")
+    seed = url.replace("://", "://ann:secret@")
+    project.crawl(seeds=seed)
+    run = project.crawl(seeds=f"{seed}#/start", settings=ROUTER)
+
+    assert [item["url"] for item in run.items] == [f"{url}#/start"]

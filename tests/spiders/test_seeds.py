@@ -4,6 +4,7 @@ from zipfile import ZipFile
 import openpyxl
 import pytest
 import xlwt
+from openpyxl.worksheet.hyperlink import Hyperlink
 
 from scrapy_forager import ForagerError
 from scrapy_forager.policies.scope.seeds import Seed
@@ -304,6 +305,13 @@ LINKED = {
 @pytest.mark.parametrize("rows", LINKED.values(), ids=LINKED)
 def test_a_cell_with_a_link(tmp_path, rows):
     assert priorities(linked_workbook(tmp_path / "seeds.xlsx", rows)) == {B: 0}
+
+
+def test_a_link_to_a_route_as_excel_saves_it(tmp_path):
+    link = Hyperlink("A2", target=B, location="/guide")
+    assert priorities(linked_workbook(tmp_path / "seeds.xlsx", [["URL"], [("The B", link)]])) == {
+        f"{B}#/guide": 0
+    }
 
 
 def test_a_formula_that_was_saved_with_its_label(tmp_path):
