@@ -46,7 +46,7 @@ def parse(job: ParseJob) -> ParsedPage:
         return ParsedPage(job.url, problem=error.reason)
     redirect = page_redirect(job.url, job.refresh_header, page, new_cookie=True)
     if job.navigation and not redirect:
-        redirect = Redirect(job.navigation, Kind.JS, 0)
+        redirect = Redirect(job.navigation, Kind.JS, 0, is_seen=True)
     if page is None:
         return ParsedPage(job.url, listing=listing or None, redirect=redirect, is_stub=not job.body.strip())
     reading = _reading(page)

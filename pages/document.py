@@ -244,7 +244,7 @@ class Page:
 
     @lazy
     def _links(self) -> Links:
-        return Links(self._tree.root, self._resolver)
+        return Links(self._tree.root, self._resolver, self.url, rendered=self.rendered)
 
     @lazy
     def _resolver(self) -> Resolver:

@@ -5,11 +5,13 @@ from collections import defaultdict
 from copy import copy
 from functools import lru_cache
 from itertools import islice
+from urllib.parse import unquote
 
 from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
+from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.parsing import Element, Node, parse_part
-from scrapy_forager.pages.urls import Resolver, without_section
+from scrapy_forager.pages.urls import Resolver, split_query, url_key, without_section
 
 MAX_ANCHOR_LENGTH = 200
 
@@ -20,21 +22,28 @@ _MAX_LABELS = 50  # for one address
 _MAX_NOSCRIPT_PARSES = 200
 _ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src"}
 _LINK_TAG = re.compile(r"<(?:a|link|iframe)", re.IGNORECASE)
+_BREAKS = re.compile(r"[\t\n\r]")  # which the URL parser drops
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_WORDS = ("script", "style", "noscript")
 _SEQUENCE = frozenset({"next", "prev", "previous"})
 
-_Reference = tuple[Element, str, bool]  # a link, its target less a section, and whether to follow it
+_Reference = tuple[Element, str, bool]  # a link, its target less a plain `#section`, and whether to follow it
 
 
 class Links:
-    def __init__(self, root: Node, resolver: Resolver) -> None:
+    def __init__(self, root: Node, resolver: Resolver, url: str, *, rendered: bool = False) -> None:
+        sections = _Sections(root, url)
         self._references = _references_in(root)
         self._addresses: dict[str, str | None] = {}  # by target
         self.followable: dict[str, bool] = {}  # by address
         addresses, followable, resolve = self._addresses, self.followable, resolver.resolve
         for _, href, follow in self._references:
             if href not in addresses:
-                addresses[href] = resolve(href)
+                address = resolve(href)
+                # Where a server reads the query, a heading that links to its own id may be a teaser.
+                if (rendered or "#" in href) and address and "?" in address:
+                    address = sections.page_of(address)
+                addresses[href] = address
             if (address := addresses[href]) and (follow or address not in followable):
                 followable[address] = follow
 
@@ -80,7 +89,7 @@ class Links:
                 characters += len(text := link.text)
                 label = text.strip() or _label_of_icon(link)
             marked, said = act_in_markup(link), act_in_label(label, address)
-            if said and href != link.attr("href"):  # it names a section of a page
+            if said and "#" in (link.attr("href") or "") and "#" not in address:  # it names a section
                 said = None
             if not (act := marked or said):
                 others.append((address, label))
@@ -91,6 +100,36 @@ class Links:
         named = {address for address, label in others if address in acts and any(map(str.isalpha, label))}
         # Where a page is linked to by its name too, the act is a script's.
         return {address: act for address, act in acts.items() if address in sure or address not in named}
+
+
+class _Sections:
+    """A router has no fragment left for a section, and may name it in the query: `#/guide?id=install`."""
+
+    def __init__(self, root: Node, url: str) -> None:
+        self._root, self._url = root, url
+
+    def page_of(self, address: str) -> str:
+        """The address less the section, if that is one of this very page."""
+        plain = self._without_heading(address)
+        return plain if plain != address and url_key(plain) == self._own_key else address
+
+    def _without_heading(self, address: str) -> str:
+        start, query = split_query(address)
+        pairs = query.split("&")
+        kept = [pair for pair in pairs if unquote(pair.partition("=")[2]) not in self._ids]
+        if len(kept) != len(pairs) - 1:
+            return address
+        return without_section(start + "?" * bool(kept) + "&".join(kept))
+
+    @lazy
+    def _own_key(self) -> int:
+        return url_key(self._without_heading(self._url))
+
+    @lazy
+    def _ids(self) -> set[str]:
+        """Menu items and rows also bear the ids of what they lead to, and a number is that of a record."""
+        ids = (heading.attr("id") for heading in self._root.iter_elements(_HEADINGS))
+        return {name for name in ids if name and not name.isdigit()}
 
 
 @lru_cache(maxsize=64)
@@ -123,7 +162,9 @@ def _references_in(root: Node, *, in_noscript: bool = False) -> list[_Reference]
         elif (href := element.attr(_ATTRIBUTES[tag])) is not None:
             if (characters := characters + len(href)) > _MAX_REFERENCE_CHARACTERS:
                 break
-            target = without_section(href) if "#" in href else href
+            target, _, fragment = href.partition("#")
+            if fragment and fragment[0] in "/!\t\n\r" and "#" in without_section(_BREAKS.sub("", href)):
+                target = href
             if not target and links_to_itself:  # as half the links of a long page do
                 continue
             follow, is_sequence = True, False

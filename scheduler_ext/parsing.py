@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from scrapy.http import Headers, HtmlResponse, Response
@@ -32,23 +32,6 @@ class RenderedResponse(HtmlResponse):
     # The requests of its scripts, by URL, that met a failure, and that the crawl's rules forbid.
     failed: Mapping[str, Reason] = {}
     refused: Mapping[str, Reason] = {}
-
-    @classmethod
-    def of(
-        cls,
-        source: Response,
-        html: str,
-        navigation: str | None,
-        failed: Mapping[str, Reason],
-        refused: Mapping[str, Reason],
-    ) -> Self:
-        headers = source.headers.copy()
-        headers["Content-Type"] = "text/html; charset=utf-8"
-        body, flags = html.encode(errors="replace"), [*source.flags, "rendered"]
-        response: Self = source.replace(cls=cls, headers=headers, body=body, encoding="utf-8", flags=flags)
-        response.source, response.navigation = source, navigation
-        response.failed, response.refused = failed, refused
-        return response
 
 
 class Parser:

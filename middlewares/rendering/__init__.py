@@ -43,7 +43,8 @@ class RenderMiddleware(Component):
         is_page = isinstance(response, HtmlResponse) and NOT_A_PAGE not in request.meta
         if not (is_page and 200 <= response.status < 300 and (page := parsed(response)).is_page):
             return response
-        if page.redirect and is_followed(page.redirect, page.url, page.uncut_text):
+        is_route = without_route(request.url) != request.url  # which the source's parse knows nothing of
+        if page.redirect and not is_route and is_followed(page.redirect, page.url, page.uncut_text):
             return response
         visit = self._tracker.get(request)
         try:

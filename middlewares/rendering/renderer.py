@@ -13,7 +13,7 @@ from scrapy_forager.middlewares.probes import RENDERED, probe
 from scrapy_forager.middlewares.rendering.subrequests import Subrequests, resource_of
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
-from scrapy_forager.pages.urls import resolve, url_key, without_credentials, without_route
+from scrapy_forager.pages.urls import document_key, resolve, split_query, url_key, without_credentials
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed
 from scrapy_forager.scheduler_ext.parsing import RenderedResponse
@@ -60,16 +60,27 @@ class Renderer:
             raise SiteClosed
         self._run.count("render/pages")
         logger.debug("Rendered %s", url)
-        navigation = await self._navigation(request, rendered)
-        return RenderedResponse.of(response, rendered.html, navigation, requests.failed, requests.refused)
+        headers = response.headers.copy()
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        built: RenderedResponse = response.replace(
+            cls=RenderedResponse,
+            url=request.url,  # with its route
+            headers=headers,
+            body=rendered.html.encode(errors="replace"),
+            encoding="utf-8",
+            flags=[*response.flags, "rendered"],
+        )
+        built.source, built.failed, built.refused = response, requests.failed, requests.refused
+        built.navigation = await self._navigation(request, rendered)
+        return built
 
     async def _navigation(self, request: Request, rendered: Rendered) -> str | None:
         """A router may also put an address in the bar that only it understands, or only adjust the query."""
         if rendered.navigation or not (shown := resolve(rendered.url)):
             return rendered.navigation and resolve(rendered.navigation)
-        if url_key(shown.partition("?")[0]) == url_key(request.url.partition("?")[0]):
+        if url_key(split_query(shown)[0]) == url_key(split_query(request.url)[0]):
             return None
-        if url_key(without_route(shown)) == url_key(without_route(request.url)):
+        if document_key(shown) == document_key(request.url):
             return shown
         if not request.meta.get("dont_redirect"):
             answer = await probe(self._crawler, request, shown, **{RENDERED: False})

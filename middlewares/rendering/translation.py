@@ -13,6 +13,7 @@ from scrapy_forager.pages.urls import host_of, origin_of, resolve, site_of
 from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.parsing import content_type_of
 
+_LONGEST_DOWNLOAD = 30.0  # a long poll keeps one of the host's connections until then
 _OF_THE_TRANSFER = ("connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding")
 _OF_THE_CRAWLER = ("host", "user-agent", "accept-encoding", "cookie", "upgrade", "te", "expect")
 _NO_SECRETS = ("accept", "accept-language", "accept-encoding", "user-agent", "from")
@@ -71,6 +72,7 @@ def request_for(
     meta |= {ASKER: asker, NOT_A_PAGE: True, "dont_merge_cookies": not asker.is_same_site}
     # Scrapy's cache does not tell an answer that was given under a login from another.
     meta.update(dont_cache=True, dont_redirect=True, allow_offsite=True, verbatim_url=True)
+    meta["download_timeout"] = min(page.meta.get("download_timeout", _LONGEST_DOWNLOAD), _LONGEST_DOWNLOAD)
     return Request(url, NO_CALLBACK, subrequest.method, headers, subrequest.body, meta=meta)
 
 
