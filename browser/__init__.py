@@ -1,1 +1,1 @@
-"""Chromium, with no network of its own. It knows nothing of Scrapy, and only this folder imports Playwright."""
+"""Chromium, with no network of its own. It knows nothing of Scrapy, and it alone imports Playwright."""

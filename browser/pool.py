@@ -30,10 +30,10 @@ class Pool:
         self._rendered = 0
 
     async def serve(self) -> None:
-        """Watch memory until the pool is closed."""
+        """Watch the browser until the pool is closed."""
         while not self.closing.is_set():
             if self._process and self._pages:
-                await self._process.limit_memory(self._bounds.memory)
+                await self._process.check(self._bounds.memory)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.closing.wait(), _WATCH_SECONDS)
         async with self._starting:  # a launch that is cut short would leave its processes
@@ -75,7 +75,9 @@ class Pool:
         tab = None
         try:
             tab = await self._tab_for(origin_of(url), process)
+            process.died.add_done_callback(tab.lose)
             rendered = await tab.render(url, document, fetch)
+            process.died.remove_done_callback(tab.lose)
             if await tab.clear():
                 self._idle.append(tab)
                 tab = None
@@ -92,6 +94,7 @@ class Pool:
             raise RenderError(f"the browser failed ({error!r:.200})") from error
         finally:
             if tab:
+                process.died.remove_done_callback(tab.lose)
                 await tab.close()
 
     async def _tab_for(self, origin: str, process: Process) -> Tab:

@@ -54,6 +54,13 @@ _FEATURES_OFF = (
     "SpareRendererForSitePerProcess",
     "Translate",
     "WebRtcHideLocalIpsWithMdns",
+    # Each window would render these parts of its toolbar in a process of their own.
+    "InitialWebUI",
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
 )
 _ANSWER_SECONDS = 10
 
@@ -62,6 +69,7 @@ class Process:
     def __init__(self, driver: Playwright, browser: Browser, session: CDPSession, sandboxed: bool) -> None:
         self.browser, self.sandboxed = browser, sandboxed
         self.killed_for_memory = 0
+        self.died: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._driver, self._session = driver, session
 
     @classmethod
@@ -77,11 +85,14 @@ class Process:
             raise LaunchError(f"{executable} cannot be started: {_cause(error)}") from error
 
     async def answers(self) -> bool:
-        return bool(await self._pids())
+        return not self.died.done() and bool(await self._pids())
 
-    async def limit_memory(self, limit: int) -> None:
+    async def check(self, limit: int) -> None:
         """Kill whichever process holds too much. V8's own limit sees neither buffers nor the DOM."""
-        for pid in await self._pids():
+        pids = await self._pids()
+        if not pids and not self.died.done():
+            self.died.set_result(None)  # no event tells of the driver's death
+        for pid in pids:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 if process.memory_info().rss > limit:

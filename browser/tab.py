@@ -28,8 +28,8 @@ class Tab:
         self._url: str | None = None
         self._reusable = False
         self._pages = 0
-        page.on("crash", self._lost)
-        page.on("close", self._lost)
+        page.on("crash", self.lose)
+        page.on("close", self.lose)
         session.on("Fetch.requestPaused", self._paused)
 
     @classmethod
@@ -42,8 +42,8 @@ class Tab:
         )
         page = await context.new_page()
         session = await context.new_cdp_session(page)
-        tree, *_ = await asyncio.gather(
-            session.send("Page.getFrameTree"),
+        tree = await session.send("Page.getFrameTree")
+        await asyncio.gather(
             session.send("Page.enable"),
             session.send(
                 "Page.addScriptToEvaluateOnNewDocument", {"source": script("start"), "worldName": WORLD}
@@ -138,7 +138,7 @@ class Tab:
             # Any other reason would put an error page in the place of the document.
             await self._session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
 
-    def _lost(self, _: Page) -> None:
+    def lose(self, _: object = None) -> None:
         if not self.crashed.done():
             self.crashed.set_result(None)
 
