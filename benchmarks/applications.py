@@ -4,7 +4,11 @@ For each it crawls a fresh copy, and checks the requests and the articles' text.
 article. It then edits eleven articles with the application's own tools, refreshes, and expects just those.
 
 The scripts in apps/ install Debian's packages if they are missing, which takes root. Each builds its
-application once, in a folder that `--folder` can keep for the next time.
+application once, in a folder that `--folder` can keep for the next time. Building needs the network.
+A browser is best run without one:
+
+    python benchmarks/applications.py --folder apps --build
+    unshare -n sh -c 'ip link set lo up && python benchmarks/applications.py --folder apps'
 """
 
 import argparse
@@ -26,12 +30,17 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from crawls import crawl, crawl_again
+from scrapy.utils.conf import arglist_to_dict
 
 SCRIPTS = Path(__file__).resolve().parent / "apps"
 GIVE_UP_AT = 2000  # requests; facets and sort orders combine without end
-COLUMNS = ("articles", "requests", "items", "lost", "furniture", "unedited", "edits", "wrong", "refreshes")
+COLUMNS = (
+    *("articles", "requests", "items", "renders", "rendered", "lost", "furniture"),
+    *("unedited", "edits", "wrong", "refreshes"),
+)
 LEGEND = """\
 articles: kept at their own URL. lost: paragraphs, tables and code. furniture: articles that have some.
+renders: pages sent through the browser, samples included. rendered: items whose `rendered` is true.
 unedited: articles reported after no edit. edits: reported rightly. wrong: other articles reported with them.
 refreshes: the requests of each."""
 
@@ -46,6 +55,7 @@ class Application:
     needs: dict = field(default_factory=dict)  # settings, which a crawl without them must name at its end
     listings: str | None = None  # a pattern for their paths
     shows_markdown: bool = False
+    uses: tuple = ()  # files of apps/, beside its script and those that all use
 
 
 APPLICATIONS = {
@@ -57,6 +67,10 @@ APPLICATIONS = {
     "cgit-stock": Application("cgit", "gone", needs={"FORAGER_OBEY_ROBOTS_META": False}, shows_markdown=True),
     "machina": Application("machina", "answers"),
     "datasette": Application("datasette", "gone"),
+    "docsify": Application("docsify", "gone", uses=("spa.py",)),
+    "docsify-history": Application("docsify-history", "gone", uses=("spa.py", "docsify.sh")),
+    "react": Application("react", "gone", uses=("spa.py",)),
+    "vue": Application("vue", "gone", uses=("spa.py",)),
 }
 
 
@@ -94,7 +108,7 @@ class Site:
 
 def built(application, cache):
     """The application's folder, built anew whenever its scripts have changed."""
-    sources = (f"{application.script}.sh", "common.sh", "corpus.py")
+    sources = (f"{application.script}.sh", "common.sh", "corpus.py", *application.uses)
     digest = hashlib.sha256(b"".join((SCRIPTS / name).read_bytes() for name in sources)).hexdigest()
     folder = cache / f"{application.script}-{digest[:8]}"
     if not folder.exists():
@@ -142,8 +156,7 @@ def path_of(url):
 
 
 def requests(run):
-    count = re.search(r"'downloader/request_count': (\d+)", run.log)
-    return int(count[1]) if count else 0
+    return run.stat("downloader/request_count")
 
 
 def closing_lines(run):
@@ -172,8 +185,8 @@ def furniture(article, text):
     return [line for line in text.split("\n") if letters(line) not in own and not line.startswith("See also")]
 
 
-def check_needs(site):
-    with crawl("forager", site.url, {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT}) as run:
+def check_needs(site, settings):
+    with crawl("forager", site.url, settings) as run:
         for setting in site.application.needs:
             if setting not in closing_lines(run):
                 yield f"the closing lines do not name {setting}"
@@ -184,6 +197,9 @@ def check_articles(site, run, row):
     absent = sorted(written.keys() - {path_of(item["url"]) for item in items})
     row.update(
         articles=f"{len(written) - len(absent)}/{len(written)}", requests=requests(run), items=len(items)
+    )
+    row.update(
+        renders=run.stat("forager/render/pages"), rendered=sum(bool(item.get("rendered")) for item in items)
     )
     if absent:
         yield f"{len(absent)} articles are not at their own URL, such as {', '.join(absent[:3])}"
@@ -273,12 +289,12 @@ def told(items):
     return "; ".join(lines) or "no item"
 
 
-def measure(site, row):
+def measure(site, settings, row):
     """Yields the misses, and puts the figures in `row`."""
     application = site.application
     if application.needs:
-        yield from check_needs(site)
-    with crawl("forager", site.url, {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT} | application.needs) as run:
+        yield from check_needs(site, settings)
+    with crawl("forager", site.url, application.needs | settings) as run:
         yield from check_articles(site, run, row)
         yield from check_text(site, run, row)
         if application.listings:
@@ -291,17 +307,28 @@ def measure(site, row):
 
 
 def print_row(name, cells):
-    print(f"{name:11}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+    print(f"{name:15}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(APPLICATIONS)}; all if none")
     parser.add_argument("--folder", type=Path, help="where the applications are built and kept")
+    parser.add_argument("--build", action="store_true", help="build in --folder, and do not crawl")
+    parser.add_argument("-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="a setting")
     options = parser.parse_args()
+    if not all("=" in setting for setting in options.set):
+        parser.error("-s takes NAME=VALUE")
     if unknown := set(options.names) - APPLICATIONS.keys():
         parser.error(f"no such application: {', '.join(sorted(unknown))}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    if options.build:
+        if not options.folder:
+            parser.error("--build needs --folder")
+        for name in options.names or APPLICATIONS:
+            print(built(APPLICATIONS[name], options.folder.resolve()), flush=True)
+        return
+    settings = {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT} | arglist_to_dict(options.set)
     met = True
     print(LEGEND)
     print_row("", COLUMNS)
@@ -309,7 +336,7 @@ def main():
         for name in options.names or APPLICATIONS:
             row = {}
             with serving(APPLICATIONS[name], (options.folder or Path(temporary)).resolve()) as site:
-                misses = list(measure(site, row))
+                misses = list(measure(site, settings, row))
             print_row(name, (row.get(column, "-") for column in COLUMNS))
             for miss in misses:
                 print(f"  miss: {miss}", flush=True)

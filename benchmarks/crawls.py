@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -41,12 +42,20 @@ class Crawl:
         return float((self.folder / "cpu").read_text())
 
     @property
+    def start_up(self):
+        return float((self.folder / "start-up").read_text())
+
+    @property
     def store(self):
         return str(self.folder / "store")
 
     @property
     def items(self):
         return [json.loads(line) for line in (self.folder / "items.jl").read_bytes().splitlines()]
+
+    def stat(self, name):
+        count = re.search(rf"'{re.escape(name)}': (\d+)", self.log)
+        return int(count[1]) if count else 0
 
 
 def concurrency(requests):
@@ -74,9 +83,9 @@ def crawl_again(earlier, **arguments):
 
 
 @contextmanager
-def crawl_with_crawlee(seed):
+def crawl_with_crawlee(seed, script="crawlee_baseline.py"):
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
-        yield _run("Crawlee", [sys.executable, HERE / "crawlee_baseline.py", seed], Path(name))
+        yield _run("Crawlee", [sys.executable, HERE / script, seed], Path(name))
 
 
 def _command(spider, **arguments):

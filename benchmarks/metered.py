@@ -37,6 +37,7 @@ class Meter:
         self._load, _bootstrap._find_and_load = _bootstrap._find_and_load, self._timed_load
 
     def save(self):
+        Path("start-up").write_text(str(self._started + self._imports))
         Path("cpu").write_text(str(_cpu() - self._started - self._imports))
 
     def _timed_load(self, *arguments):
