@@ -20,7 +20,8 @@ from urllib.parse import urlsplit
 
 TESTS = str(Path(__file__).resolve().parents[1] / "tests")
 sys.path.append(TESTS)
-os.environ.update(TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS="", PYTHONPATH=TESTS)
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [TESTS, os.getenv("PYTHONPATH")]))
 
 from scrapy_forager import store  # noqa: E402
 from scrapy_forager.commands.web.server import WebServer  # noqa: E402
