@@ -19,6 +19,7 @@ from scrapy_forager import store as stores
 from scrapy_forager.commands import status
 from scrapy_forager.commands.common import print_json
 from scrapy_forager.commands.report import write_report
+from scrapy_forager.commands.web import application
 from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import LoopbackResolver
 from scrapy_forager.commands.web.server import WebServer
@@ -34,7 +35,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     location = options.store or str(Path(tempfile.mkdtemp(prefix="forager-demo-"), "crawl"))
     if stores.exists(location, ForagerSpider.name):
         raise ForagerError(f"{location} already holds a crawl. The demo needs a new store.")
-    web = GeneratedWeb()
+    web = GeneratedWeb(scripted=True)
     console = Console(markup=False, highlight=False, quiet=options.json)
     console.print(f"Crawling {len(web.seeds)} generated news sites, served on this machine alone.\n")
     started = time.monotonic()
@@ -55,7 +56,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     hops = ", ".join(f"{stats.get(f'forager/hops/{kind}', 0)} {name}" for kind, name in _HOPS.items())
     console.print(
         f"{len(server.hits)} requests in {time.monotonic() - started:.0f} s.\n"
-        f"Stored:    {counts[State.STORED]} pages; the web has {len(web.articles)} distinct ones.\n"
+        f"Stored:    {counts[State.STORED]} pages; the web has {len(web.articles)} distinct ones,"
+        f" and {application.PAGES} that need a browser.\n"
         f"Dropped:   {counts[State.DUPLICATE]} reprints of another site's story, of {len(web.reprints)}.\n"
         f"Followed:  {hops}.\n"
         f"Left out:  {counts[State.DEAD]} dead links, {counts[State.BLOCKED]} pages that robots.txt forbids,"

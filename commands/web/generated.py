@@ -12,7 +12,7 @@ from functools import cached_property
 from random import Random
 from zlib import crc32
 
-from scrapy_forager.commands.web import prose
+from scrapy_forager.commands.web import application, prose
 from scrapy_forager.commands.web.frames import Article, Frame, Link, forwarding_page
 from scrapy_forager.commands.web.server import Hit, Reply
 
@@ -58,12 +58,14 @@ class GeneratedWeb:
     """`pages` distinct articles, home pages included, on `hosts` sites. Give `answer` to a `WebServer`.
 
     The truth holds for a crawl from all `seeds`. From 30 pages on six hosts, every oddity occurs.
+    With `scripted`, the first site also has a section that a script builds, which the truth leaves out.
     """
 
-    def __init__(self, seed: int = 0, hosts: int = 6, pages: int = 400) -> None:
+    def __init__(self, seed: int = 0, hosts: int = 6, pages: int = 400, *, scripted: bool = False) -> None:
         if not 1 <= hosts <= pages:
             raise ValueError(f"A web needs a host, and a page for each: {hosts} hosts, {pages} pages")
         self._seed = seed
+        self._scripted = scripted
         self._sites: list[_Site] = []
         leaves = 0
         for index, size in enumerate(_uneven_sizes(hosts, pages)):
@@ -90,8 +92,13 @@ class GeneratedWeb:
             return Reply(_ROBOTS_TXT, headers={"Content-Type": "text/plain"})
         if path == "/":
             return self._story(site, 0, port)
+        if self._has_application(site) and (reply := application.answer(path)):
+            return reply
         match = _PATH.fullmatch(path)
         return self._numbered_page(site, match[1], int(match[2]), port) if match else None
+
+    def _has_application(self, site: _Site) -> bool:
+        return self._scripted and site.index == 0
 
     def _numbered_page(self, site: _Site, folder: str, number: int, port: str) -> Reply | None:
         if folder == "stories":
@@ -118,6 +125,8 @@ class GeneratedWeb:
         if (part := self._part(site, number)) and part not in _ENTRANCES:
             host, path = self._oddity(site, number, part)
             links.append((f"http://{host}{port}{path}", "More on this story"))
+        if number == 0 and self._has_application(site):
+            links.append((application.PATH, "Walks"))
         return self._framed(site, self._article(site, number), links, head)
 
     def _reprint(self, site: _Site, code: int, port: str) -> Reply | None:

@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 from collections import Counter
@@ -9,6 +10,8 @@ from urllib.parse import urljoin, urlsplit
 
 import pytest
 
+from scrapy_forager.commands.web import application
+from scrapy_forager.commands.web.generated import GeneratedWeb
 from scrapy_forager.commands.web.resolver import loopback_address
 from scrapy_forager.commands.web.server import Hit, Reply, WebServer
 from scrapy_forager.pages.document import Page
@@ -236,3 +239,20 @@ def test_a_huge_web_is_made_on_demand():
 )
 def test_no_other_page_exists(path):
     assert fetch(KnownWeb(), "daily-tide.test", path) is None
+
+
+@pytest.mark.parametrize("scripted", [True, False], ids=["when asked for", "not otherwise"])
+def test_the_first_site_has_a_section_that_a_script_builds(scripted):
+    web = GeneratedWeb(scripted=scripted)
+    home, shell = (web.answer(Hit(web.seeds[0], path)) for path in ("/", application.PATH))
+
+    assert (application.PATH in home.body, shell is not None) == (scripted, scripted)
+    assert web.answer(Hit(web.seeds[1], application.PATH)) is None
+
+
+def test_each_route_of_that_section_has_its_own_text_and_leads_to_the_next():
+    replies = [application.answer(f"/walks/{number}.json") for number in range(application.PAGES)]
+    walks = [json.loads(reply.body) for reply in replies]
+
+    assert [walk["next"] for walk in walks] == ["#/1", "#/2", "#/3", "#/4", "#/5", "/walks/"]
+    assert len({walk["paragraphs"][0] for walk in walks}) == application.PAGES
