@@ -28,6 +28,7 @@ from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.policies.forms.identity import Identity
 from scrapy_forager.policies.forms.words import first_words
 from scrapy_forager.policies.junk.novelty import LINES_READ
+from scrapy_forager.policies.rendering.switching import as_source
 from scrapy_forager.policies.template.cutting import cut_furniture
 
 _LITTLE_TEXT = 1_000
@@ -69,7 +70,7 @@ def parse(job: ParseJob) -> ParsedPage:
         fields["traits"] = traits_of(page)
     if job.to_store:
         fields |= _to_store(page, job, uncut_text, reconciled, marks)
-    return ParsedPage(
+    parsed = ParsedPage(
         job.url,
         is_page=True,
         problem=page.excess,
@@ -89,6 +90,7 @@ def parse(job: ParseJob) -> ParsedPage:
         reading=reading,
         **fields,
     )
+    return parsed if job.rendered else as_source(parsed, job.previous)
 
 
 def _page(job: ParseJob) -> Page | None:

@@ -34,7 +34,7 @@ from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.rendering.shells import shortfall, withheld
-from scrapy_forager.policies.rendering.switching import as_rendered, as_source
+from scrapy_forager.policies.rendering.switching import as_rendered
 from scrapy_forager.policies.revisits.refresh import is_owed
 from scrapy_forager.policies.revisits.validators import validators
 from scrapy_forager.policies.scope.links import LinkFilter
@@ -153,8 +153,6 @@ class Decider:
         page = await self._parser.parse(response, job)
         if isinstance(response, RenderedResponse):
             page = self._as_rendered(response, page, stored.version)
-        else:
-            page = as_source(page, stored.version)
         self._read[response] = page, stored
         if site and page.cut and not (first or page.was_rendered):
             await self._templates.learn(origin, record.key, page.cut)
