@@ -328,7 +328,7 @@ def main():
         for name in options.names or APPLICATIONS:
             print(built(APPLICATIONS[name], options.folder.resolve()), flush=True)
         return
-    settings = {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT} | arglist_to_dict(options.set)
+    settings = {"CLOSESPIDER_PAGECOUNT": GIVE_UP_AT, "FORAGER_RENDER": "auto"} | arglist_to_dict(options.set)
     met = True
     print(LEGEND)
     print_row("", COLUMNS)

@@ -18,6 +18,7 @@ COMMON = {
     "EXTENSIONS": {"__main__.Extension": 0},
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
+    "FORAGER_RENDER": "never",  # whether a browser is installed must not change a figure
     "DOWNLOAD_DELAY": 0,
     "LOG_LEVEL": "INFO",
     "FEED_EXPORT_ENCODING": "utf-8",
