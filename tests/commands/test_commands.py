@@ -56,7 +56,7 @@ def test_misuse(project, words, status, message):
 def test_the_demo(project):
     out = project.start("forager", "demo", "--store", "demo", "-s", "DOWNLOAD_DELAY=0").wait().succeeded().out
 
-    assert "400 pages; the web has 400 distinct ones" in out
+    assert "406 pages; the web has 400 distinct ones, and 6 that need a browser" in out
     report = project.directory / "demo" / "report.html"
     assert out.endswith(f"{report.as_uri()}\n")
     assert "26 copies" in report.read_text()
