@@ -1,4 +1,5 @@
-// "size" gives a number that grows with the content. "scroll" goes to the end, and says whether anything moved.
+// "size" gives a number that grows with the content, or 0 if there is no text.
+// "scroll" goes to the end, and says whether anything moved.
 async (what) => {
   const STEPS = 15;
   const nextFrame = () => new Promise(requestAnimationFrame);
@@ -13,11 +14,13 @@ async (what) => {
 
   if (what === "size") {
     await nextFrame();
-    let size = 1;
+    let size = 0;
+    let readable = false;
     for (const root of roots(document)) {
       size += root.querySelectorAll("*").length + ((root.body ?? root).textContent?.length ?? 0);
+      readable ||= /\S/.test(root.body?.innerText ?? root.textContent ?? "");
     }
-    return size;
+    return readable ? size : 0;
   }
 
   const left = (box) => box.scrollHeight - box.clientHeight - box.scrollTop;

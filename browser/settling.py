@@ -7,19 +7,20 @@ So a wait of seconds costs none, and the crawl's pace cannot make a page's own t
 import asyncio
 from contextlib import suppress
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import CDPSession, Error, Page
 
 from scrapy_forager.browser.traffic import Traffic
 from scrapy_forager.browser.world import call, enter, script
 
 _FIRST_MS, _QUIET_MS = 5000, 3000  # of the page's clock
+_CLOCK = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 100}
 _ROUNDS, _SCROLLS = 8, 10
-_STALL_SECONDS = 0.5
+_STALL_SECONDS, _THREAD_SECONDS = 0.5, 0.25
 
 
 class Settling:
-    def __init__(self, session: CDPSession, frame: str) -> None:
-        self._session, self._frame = session, frame
+    def __init__(self, page: Page, session: CDPSession, frame: str) -> None:
+        self._page, self._session, self._frame = page, session, frame
         self._expired = asyncio.Event()
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._expired.set())
 
@@ -28,6 +29,9 @@ class Settling:
         await self._pass(_FIRST_MS - _QUIET_MS, traffic)
         size = await self._look("size") or 0
         for _ in range(_ROUNDS):
+            if self._page.workers or not size:
+                # The clock does not wait for other threads: workers, WebAssembly's compiler, cryptography.
+                await asyncio.sleep(_THREAD_SECONDS)
             await self._pass(_QUIET_MS, traffic)
             before, size = size, await self._look("size") or 0
             if 0 < size <= before:
@@ -39,13 +43,9 @@ class Settling:
                 return
             await self._pass(_QUIET_MS, traffic)
 
-    async def run_clock(self, milliseconds: int, policy: str = "pauseIfNetworkFetchesPending") -> None:
-        options = {"policy": policy, "budget": milliseconds, "maxVirtualTimeTaskStarvationCount": 100}
-        await self._session.send("Emulation.setVirtualTimePolicy", options)
-
     async def _pass(self, milliseconds: int, traffic: Traffic) -> None:
         self._expired.clear()
-        await self.run_clock(milliseconds)
+        await self._session.send("Emulation.setVirtualTimePolicy", {**_CLOCK, "budget": milliseconds})
         while not self._expired.is_set() or traffic.pending:
             answered = traffic.answered
             if self._expired.is_set():  # a worker's request, which the clock does not wait for

@@ -1,9 +1,10 @@
 // Runs before each document's own scripts.
 
-// Interception does not see a navigation that needs no network, such as one to about:blank.
+// Interception does not see a navigation that needs no network, such as one to about:blank,
+// and would take a download for a navigation.
 if (window === top) {
   window.navigation?.addEventListener("navigate", (event) => {
-    if (!event.destination.url.startsWith("http")) event.preventDefault();
+    if (!event.destination.url.startsWith("http") || event.downloadRequest !== null) event.preventDefault();
   });
 }
 

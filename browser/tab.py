@@ -13,6 +13,7 @@ from scrapy_forager.browser.traffic import Traffic, fulfilment
 from scrapy_forager.browser.world import WORLD, call, enter, script, snapshot
 
 _PAGES_A_TAB = 100
+_SCREEN = {"width": 1280, "height": 1024, "deviceScaleFactor": 1, "mobile": False}
 # Of the tab's origin, since about:blank would cost a new process and could not reach sessionStorage.
 _BLANK_PATH = "/.forager-blank"
 _BLANK = Resource(200, [("Content-Type", "text/html")], b"")
@@ -23,7 +24,7 @@ class Tab:
         self.origin = origin
         self.crashed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._context, self._session, self._frame, self._bounds = page.context, session, frame, bounds
-        self._settling = Settling(session, frame)
+        self._settling = Settling(page, session, frame)
         self._traffic: Traffic | None = None
         self._url: str | None = None
         self._reusable = False
@@ -36,7 +37,7 @@ class Tab:
     async def open(cls, browser: Browser, origin: str, user_agent: str, bounds: Bounds) -> Self:
         context = await browser.new_context(
             user_agent=user_agent,
-            viewport={"width": 1280, "height": 1024},
+            no_viewport=True,  # it would enlarge the window too, which is drawn
             service_workers="block",
             accept_downloads=False,
         )
@@ -45,6 +46,7 @@ class Tab:
         tree = await session.send("Page.getFrameTree")
         await asyncio.gather(
             session.send("Page.enable"),
+            session.send("Emulation.setDeviceMetricsOverride", _SCREEN),
             session.send(
                 "Page.addScriptToEvaluateOnNewDocument", {"source": script("start"), "worldName": WORLD}
             ),

@@ -52,6 +52,8 @@ class Traffic:
             return None
         if method == "OPTIONS" and "access-control-request-method" in headers:
             return _preflight(headers)
+        if event["resourceType"] == "Other" and headers.get("accept") == "*/*":
+            kind = "script"  # a worker's
         if kind is None or headers.get("accept") == "text/event-stream":
             return None
         if method not in ("GET", "HEAD") and (method, kind) != ("POST", "data"):
