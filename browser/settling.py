@@ -14,7 +14,7 @@ from scrapy_forager.browser.world import call, enter, script
 
 _FIRST_MS, _QUIET_MS = 5000, 3000  # of the page's clock
 _CLOCK = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 100}
-_ROUNDS, _SCROLLS = 8, 10
+_ROUNDS, _BLANK_ROUNDS, _SCROLLS = 8, 3, 10
 _STALL_SECONDS, _THREAD_SECONDS = 0.5, 0.25
 
 
@@ -28,13 +28,13 @@ class Settling:
         """Until a stretch of time adds nothing. A clock or a carousel changes, but does not grow."""
         await self._pass(_FIRST_MS - _QUIET_MS, traffic)
         size = await self._look("size") or 0
-        for _ in range(_ROUNDS):
+        for done in range(1, _ROUNDS + 1):
             if self._page.workers or not size:
                 # The clock does not wait for other threads: workers, WebAssembly's compiler, cryptography.
                 await asyncio.sleep(_THREAD_SECONDS)
             await self._pass(_QUIET_MS, traffic)
             before, size = size, await self._look("size") or 0
-            if 0 < size <= before:
+            if size <= before and (size or done >= _BLANK_ROUNDS):
                 return
 
     async def scroll(self, traffic: Traffic) -> None:

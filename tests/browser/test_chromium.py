@@ -84,7 +84,8 @@ WHOLE = {
     "fields named as properties": "<form><input name=childNodes><input name=attributes>walrus</form>",
     "leaving for no address": scripted("show('walrus'); location = 'about:blank'"),
     "going back": scripted("history.back(); setTimeout(show, 500, 'walrus')"),
-    "a form that posts itself": "<form method=post action=/word>walrus</form><script>document.forms[0].submit()</script>",
+    "a form that posts itself": "<form method=post action=/word>walrus</form>"
+    "<script>document.forms[0].submit()</script>",
 }
 
 
@@ -117,7 +118,7 @@ WRITTEN = {
 
 @pytest.mark.parametrize(("html", "expected"), WRITTEN.values(), ids=WRITTEN)
 def test_snapshot(browser, html, expected):
-    assert f"<body>{expected}</body>" in Site(FILES).render(browser, f"<body>{html}").html
+    assert f"<body>.{expected}</body>" in Site(FILES).render(browser, f"<body>.{html}").html
 
 
 LEAVING = {
@@ -165,7 +166,8 @@ def test_what_is_fetched(browser):
         fetch('/post', {method: 'POST', body: new Uint8Array([0, 255])}); open('/pop-up');
         new SharedWorker('/shared.js');"""
     )
-    html += """text<link rel=stylesheet href=/a.css><script src=/a.js></script><img src=/img><video src=/video></video>
+    html += """text<link rel=stylesheet href=/a.css><script src=/a.js></script>
+        <img src=/img><video src=/video></video>
         <link rel=prefetch href=/prefetch><link rel=manifest href=/manifest><link rel=icon href=/icon>
         <iframe src=http://other.test/></iframe>"""
     site.render(browser, html)
@@ -184,8 +186,9 @@ WAYS_OUT = {
     "WebTransport": "new WebTransport('https://UDP/')",
     "WebRTC": """
         const servers = ['stun:UDP', 'turn:UDP', 'turn:TCP?transport=tcp'];
-        const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: servers, username: 'a', credential: 'b'}]});
-        peer.createDataChannel('a'); await peer.setLocalDescription()""",
+        const iceServers = [{urls: servers, username: 'a', credential: 'b'}];
+        window.peer = new RTCPeerConnection({iceServers, iceCandidatePoolSize: 1});
+        peer.createDataChannel('a'); peer.setLocalDescription()""",
     "a service worker": "ServiceWorkerContainer.prototype.register.call(navigator.serviceWorker, '/sw.js')",
     "a shared worker": "new SharedWorker('/sw.js')",
     "a download": "Object.assign(document.createElement('a'), {href: '/file', download: 'a'}).click()",
@@ -229,8 +232,11 @@ def test_files_are_not_read(browser, tmp_path):
 
 def test_page_sees_nothing_of_earlier_ones(browser):
     html = scripted(
-        """show(JSON.stringify([localStorage.a, sessionStorage.a, document.cookie, name, await indexedDB.databases()]));
-        const keep = () => { localStorage.a = sessionStorage.a = name = 1; document.cookie = 'a=1; domain=example.com' };
+        """const databases = await indexedDB.databases();
+        show(JSON.stringify([localStorage.a, sessionStorage.a, document.cookie, name, databases]));
+        const keep = () => {
+            localStorage.a = sessionStorage.a = name = 1; document.cookie = 'a=1; domain=example.com'
+        };
         keep(); onpagehide = keep; indexedDB.open('a')"""
     )
     for _ in range(2):
