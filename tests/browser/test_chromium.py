@@ -211,7 +211,7 @@ def test_nothing_arrives(browser, code):
         # The listener is the page's own origin, and a secure one, so no rule of the web protects it.
         home = f"http://{here}/"
         site = Site({f"{home}out": redirect("/end"), f"{home}wait": "."}, delay=0.3)
-        code = code.replace("TCP", here).replace("UDP", datagrams)
+        code = code.replace("TCP/", f"{here}/").replace("TCP?", f"{here}?").replace("UDP", datagrams)
         html = scripted(f"try {{ {code} }} catch {{}}; await get('/wait'); show('tried')")
         policy = (
             "Content-Security-Policy-Report-Only",
