@@ -21,6 +21,7 @@ _KINDS: dict[str, Literal["frame", "script", "style", "data"]] = {
 }
 # The body is whole and decompressed.
 _STALE_HEADERS = {"content-encoding", "content-length", "transfer-encoding"}
+_METHODS = ("GET", "HEAD", "POST")
 _RELOADS = 2
 _REPEATS = 3  # a page that polls gets the last answer again after so many
 
@@ -50,13 +51,13 @@ class Traffic:
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if not url.startswith(("http://", "https://")) or "sec-purpose" in headers:  # prefetch
             return None
-        if method == "OPTIONS" and "access-control-request-method" in headers:
-            return _preflight(headers)
+        if method == "OPTIONS" and headers.get("access-control-request-method") in _METHODS:
+            return await self._ask(Subrequest(url, "data", method, tuple(request["headers"].items())))
         if event["resourceType"] == "Other" and headers.get("accept") == "*/*":
             kind = "script"  # a worker's
         if kind is None or headers.get("accept") == "text/event-stream":
             return None
-        if method not in ("GET", "HEAD") and (method, kind) != ("POST", "data"):
+        if method not in _METHODS or (method == "POST" and kind != "data"):
             return None
         if kind == "frame" and event["frameId"] == self._main_frame:
             if self._document:
@@ -105,17 +106,6 @@ class Traffic:
         if self._asked[key] >= _REPEATS:
             self._polled[key] = resource
         return resource
-
-
-def _preflight(headers: dict[str, str]) -> Resource:
-    """Let the request be made. Whether the page may read the answer is still for the server to say."""
-    allowed = {
-        "Origin": headers.get("origin", "null"),
-        "Methods": "GET, HEAD, POST",
-        "Headers": headers.get("access-control-request-headers", ""),
-        "Credentials": "true",
-    }
-    return Resource(204, [(f"Access-Control-Allow-{name}", value) for name, value in allowed.items()], b"")
 
 
 def fulfilment(resource: Resource) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from scrapy_forager.pages.content.features import Features
 from scrapy_forager.pages.content.model import Model
 from scrapy_forager.pages.content.plain import PlainPage
-from scrapy_forager.pages.layout import Kind, Mask, Numbers, innermost
+from scrapy_forager.pages.layout import Kind, Layout, Mask, Numbers, innermost
 from scrapy_forager.pages.parsing import Element
 
 _PLAIN_PLACES = 16  # one in twenty of the pages that the model learned from has so few
@@ -41,6 +41,7 @@ def select(features: Features, model: Model) -> Mask:
     else:
         kept = likeliest(model.chances(features, names) ** _CAUTION, layout.sizes)
         kept |= _rest_of_body(features, kept)
+    kept |= _inner_headings(layout, kept)
     # A hidden copy of a line is there for screens of another size.
     kept &= ~(
         layout.within(Kind.HIDDEN) & features.is_copy & kept[features.originals] & (layout.sizes > _LABEL)
@@ -102,6 +103,14 @@ def _rest_of_body(features: Features, kept: Mask) -> Mask:
     in_part, in_figure, in_data, in_frame, in_document = layout.lines_of(boxes)
     own: Mask = ((in_part & ~in_figure) | in_data) & ~in_frame & (~features.is_copy | in_document)
     return own
+
+
+def _inner_headings(layout: Layout, kept: Mask) -> Mask:
+    """Those between two kept lines of one box. Many a generator makes each a link to its own section."""
+    around = layout.parents[layout.owners]
+    inner = np.zeros_like(kept)
+    inner[1:-1] = kept[:-2] & kept[2:] & (around[:-2] == around[1:-1]) & (around[2:] == around[1:-1])
+    return inner & layout.within(Kind.HEADING)
 
 
 def _bodies(features: Features, kept: Mask, held: Numbers) -> Mask:

@@ -42,7 +42,9 @@ FILES = {
     "sandboxed": scripted("show(await get('http://open.test/'))"),
     "http://docs.example.com/": scripted("show(await get('/word'))"),
     "http://docs.example.com/word": "walrus",
-    "http://open.test/": resource("walrus", ("Access-Control-Allow-Origin", "*")),
+    "http://open.test/": resource(
+        "walrus", ("Access-Control-Allow-Origin", "*"), ("Access-Control-Allow-Headers", "*")
+    ),
     "http://closed.test/": "walrus",
 }
 TALL = "<div style='height:4000px'></div>"
@@ -94,6 +96,12 @@ def test_page_is_whole(browser, html):
     rendered = Site(FILES).render(browser, html)
     assert "walrus" in rendered.html
     assert rendered.navigation is None
+
+
+def test_another_origin_is_asked_before_it_is_sent_json(browser):
+    site = Site(FILES)
+    site.render(browser, scripted(f"get('http://closed.test/', {JSON_POST}).catch(show)"))
+    assert [request.method for request in site.asked] == ["OPTIONS"]
 
 
 WRITTEN = {

@@ -364,3 +364,9 @@ def test_real_articles(shared_data):
     precision, recall = fmean(precisions), fmean(recalls)
     assert recall >= 0.985
     assert 2 * precision * recall / (precision + recall) >= 0.945
+
+
+def test_a_heading_that_links_to_its_own_section_is_kept():
+    heading = '<h2 id=steps><a href="#/guide?id=steps"><span>Recommended steps</span></a></h2>'
+    body = f"<aside><ul>{LINKS}</ul></aside><article>{ARTICLE}{heading}<p>{NOTICE}</p></article>"
+    assert f"Recommended steps\n{NOTICE}" in text_of(body)
