@@ -1,1 +1,1 @@
-"""Chromium, with no network of its own. It knows nothing of Scrapy, and it alone imports Playwright."""
+"""Chromium, with no network of its own. Only this folder imports Playwright."""

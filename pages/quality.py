@@ -19,6 +19,8 @@ _FULL_LENGTH = 3000
 _PLACEHOLDER_LENGTH = 300
 
 _PLACES_FOR_CONTENT = "main, [role=main], #main, #content"
+_MOUNTS = "div[id]:not(:has(*)), app-root, router-outlet, [ng-view], [ui-view]"
+_FRAME = "header, nav, footer, aside, form"
 _MOST_PLACES = 10
 _MEDIA = (
     "img:not([width='0'], [width='1']), svg, video, audio, object, embed, frame, iframe, "
@@ -57,6 +59,7 @@ def _lack_in(page: Page) -> str | None:
         # A menu may be all that a page has to say, unless it has a place for more.
         boxes = page.select(_PLACES_FOR_CONTENT)[:_MOST_PLACES]
         blank = bool(boxes) and not any(box.text.strip() or box.select_one(_MEDIA) for box in boxes)
+        blank = blank or (not boxes and _has_mount(page))
     else:
         blank = _is_placeholder(page) and not page.select(_MEDIA)
     if not blank:
@@ -64,6 +67,14 @@ def _lack_in(page: Page) -> str | None:
     if page.rendered:
         return "the page stays empty in a browser"
     return SHELL.particulars if page.has_scripts else "the page is empty"
+
+
+def _has_mount(page: Page) -> bool:
+    """Whether an empty element outside the frame waits for scripts that have not run."""
+    if page.rendered or not page.has_scripts:
+        return False
+    boxes = (box for box in page.select(_MOUNTS)[:_MOST_PLACES] if not box.closest(_FRAME))
+    return any(not (box.text.strip() or box.select_one(_MEDIA)) for box in boxes)
 
 
 def _is_placeholder(page: Page) -> bool:

@@ -152,7 +152,7 @@ class Decider:
         )
         page = await self._parser.parse(response, job)
         if isinstance(response, RenderedResponse):
-            page = self._as_rendered(response, page, stored.version)
+            page = self._as_rendered(response, page, stored.version, record.failures)
         self._read[response] = page, stored
         if site and page.cut and not (first or page.was_rendered):
             await self._templates.learn(origin, record.key, page.cut)
@@ -161,13 +161,13 @@ class Decider:
         return page
 
     def _as_rendered(
-        self, response: RenderedResponse, page: ParsedPage, previous: Version | None
+        self, response: RenderedResponse, page: ParsedPage, previous: Version | None, failures: int
     ) -> ParsedPage:
-        if not page.redirect and (reason := shortfall(page, previous, response.failed)):
-            raise Refusal(State.FAILED, reason, excused=True)
-        if not page.redirect and (reason := withheld(page, response.refused)):
-            raise Refusal(State.SKIPPED, reason)
         source, _ = self._read.get(response.source) or (parsed(response.source), None)
+        if reason := shortfall(page, source, previous, response.failed, failures):
+            raise Refusal(State.FAILED, reason, excused=True)
+        if reason := withheld(page, source, response.refused):
+            raise Refusal(State.SKIPPED, reason)
         return as_rendered(page, source, previous)
 
     async def confirm(

@@ -14,7 +14,6 @@ from scrapy_forager.pages.content.main_text import Selectors
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.patterns import Pattern, pattern_of
-from scrapy_forager.pages.quality import thinness
 from scrapy_forager.pages.redirects import is_brief
 from scrapy_forager.pages.urls import host_of, url_key
 from scrapy_forager.policies.rendering.additions import Additions, additions
@@ -53,11 +52,12 @@ class Sampler:
             if not (had_passed and site.pages % _PAGES_UNSAVED):
                 self._save(pattern, site)
             return None
+        rendered: Response | None = None
         added: list[int] = []
         try:
             rendered, added = await self._try(request, response, page)
         finally:
-            has_paid = site.learn(renderings, page.traits, added)
+            has_paid = site.learn(renderings, page.traits if rendered else (), added)
             self._learned.notify_soon()
         self._run.count("render/samples", choice is Choice.SAMPLE)
         self._run.count("render/paid", has_paid)
@@ -87,8 +87,7 @@ class Sampler:
         selectors = Selectors(rule.content, rule.remove)
         rendered = Page(response.text, url, selectors=selectors, rendered=True)
         source = Page(response.source.text, url, selectors=selectors)
-        has_broken = thinness(rendered) or (response.failed and len(rendered.text) < len(source.text))
-        return Additions([], []) if has_broken else additions(source, rendered)
+        return additions(source, rendered)
 
     async def _fetch_again(self, pattern: Pattern) -> None:
         def is_owed(record: UrlRecord) -> bool:

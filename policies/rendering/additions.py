@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.minhash import tokenise
+from scrapy_forager.pages.quality import thinness
+from scrapy_forager.pages.redirects import is_brief
 from scrapy_forager.pages.urls import key_of
 
+_KEPT = 0.9
 _RUN = 3  # words in a row that show a passage to be the source's
 
 
@@ -17,6 +20,8 @@ class Additions(NamedTuple):
 
 def additions(source: Page, rendered: Page) -> Additions:
     """Words count as new only if the source has them nowhere, since scripts also move and reveal text."""
+    if thinness(rendered) or (len(rendered.text) < _KEPT * len(source.text) and not is_brief(source.text)):
+        return Additions([], [])  # a paywall, a consent form or an error has taken the place of the text
     known = tokenise(" ".join(source.body.layout.lines)).hashes.tolist()
     runs = {run for length in range(1, _RUN + 1) for run in _runs(known, length)}
     added = (_new_words(tokenise(line).hashes.tolist(), runs) for line in rendered.body.lines)

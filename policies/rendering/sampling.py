@@ -93,7 +93,7 @@ class SiteRenderings:
         return self._later_samples + 1 <= _LATER_SHARE * (self.pages - _FIRST_PAGES)
 
     def learn(self, pattern: Renderings, traits: Collection[int], added: Collection[int]) -> bool:
-        """True if the rendering has paid. One that has failed has added nothing."""
+        """True if the rendering has paid. One that has failed speaks for no traits."""
         pattern.under_way -= 1
         has_paid = not self._given.keys() >= set(added)
         self._given = _remembering(self._given, added)

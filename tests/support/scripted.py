@@ -7,6 +7,8 @@ from scrapy_forager.commands.web.server import Reply
 from support.sites import page, prose
 
 AUTO = {"FORAGER_RENDER": "auto"}
+_HEADER = "<header><nav><a href=/>Acme</a></nav></header>"
+_FOOTER = "<footer>© Acme. All rights reserved.</footer>"
 _APP = """
 const name = (location.hash.slice(2) || location.pathname.slice(1)) || "home";
 fetch(`/api/${name}`).then(async (answer) => {
@@ -25,7 +27,7 @@ def hide_playwright():
 
 
 def shell(script):
-    return f"<!doctype html><title>App</title><body><div id=app></div>{script}"
+    return f"<!doctype html><title>App</title><body>{_HEADER}<div id=app></div>{_FOOTER}{script}"
 
 
 def article(name, *links, text=None):

@@ -91,7 +91,7 @@ def test_switching_ways_is_no_change_and_hides_none(project, serve):
 def test_a_navigation_by_script_is_a_hop(project, serve):
     router = f"history.replaceState(null, '', '/only/here'); app.innerHTML = '<p>{prose('routed')}'"
     site = {
-        "/": page("home", "/away", "/routed", "/endless"),
+        "/": page("home", "/away", "/routed"),
         "/away": shell('<script src="/go.js"></script>'),
         "/go.js": Reply("location.href = '/there'", headers={"Content-Type": "text/javascript"}),
         "/there": page("there"),

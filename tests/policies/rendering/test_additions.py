@@ -36,6 +36,11 @@ def test_a_button_has_one_mark_whatever_stands_beside_it():
     assert first == second != []
 
 
+def test_a_notice_in_the_place_of_the_text_adds_nothing():
+    wall = Page("<main><h1>A</h1><p>You have read all your free articles. <a href=/pay>Subscribe</a>", URL)
+    assert additions(Page(f"<main><h1>A</h1><p>{prose('a')}</main>", URL), wall) == ([], [])
+
+
 def test_added_links_are_those_that_may_be_followed():
     after = '<a href="/old">a</a><a href="/new">b</a><a href="/ad" rel=nofollow>c</a>'
     assert added('<a href="/old">a</a>', after).links == ["http://site.test/new"]
