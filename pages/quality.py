@@ -19,8 +19,8 @@ _FULL_LENGTH = 3000
 _PLACEHOLDER_LENGTH = 300
 
 _PLACES_FOR_CONTENT = "main, [role=main], #main, #content"
-_MOUNTS = "div[id]:not(:has(*)), app-root, router-outlet, [ng-view], [ui-view]"
-_FRAME = "header, nav, footer, aside, form"
+_MOUNTS = ":is(div[id], app-root, router-outlet, [ng-view], [ui-view]):empty"
+_FRAME, _ABOVE_FOOTER = "header, nav, footer, aside, form", ":has(~ footer, ~ * footer)"
 _MOST_PLACES = 10
 _MEDIA = (
     "img:not([width='0'], [width='1']), svg, video, audio, object, embed, frame, iframe, "
@@ -70,11 +70,11 @@ def _lack_in(page: Page) -> str | None:
 
 
 def _has_mount(page: Page) -> bool:
-    """Whether an empty element outside the frame waits for scripts that have not run."""
+    """Whether an empty element between the menu and the footer waits for scripts that have not run."""
     if page.rendered or not page.has_scripts:
         return False
-    boxes = (box for box in page.select(_MOUNTS)[:_MOST_PLACES] if not box.closest(_FRAME))
-    return any(not (box.text.strip() or box.select_one(_MEDIA)) for box in boxes)
+    boxes = page.select(_MOUNTS)[:_MOST_PLACES]
+    return any(box.closest(_ABOVE_FOOTER) and not box.closest(_FRAME) for box in boxes)
 
 
 def _is_placeholder(page: Page) -> bool:

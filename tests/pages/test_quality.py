@@ -98,6 +98,7 @@ FAULTY = {
     ),
     "a shell": (f"{APP}<div id=root></div>", SHELL),
     "a shell in a template": (f"{APP}{MENU}<main></main>", SHELL),
+    "a shell in a frame": (f"{APP}{MENU}<div id=app>\n</div><footer>Acme</footer>", SHELL),
     "a shell with a warning": (f"{APP}<body><noscript>Bitte aktivieren Sie JavaScript.</noscript>", SHELL),
     "a shell that loads": (f"{APP}<div id=app>Loading…</div>", SHELL),
     "a Chinese shell": (f"{APP}<div id=app>加载中...</div>", SHELL),
