@@ -197,7 +197,7 @@ def survive_kills(options):
         project.start("version").wait()
         fork_server = descendants()
         while not kills.has_finished(project, "forager"):
-            run = project.start_crawl(settings={"LOG_LEVEL": "DEBUG"}, **arguments)
+            run = project.start_crawl(settings={"LOG_LEVEL": "DEBUG", "FORAGER_RENDER": "auto"}, **arguments)
             if totals["kills"] < options.kills and kills.kill_at_random(run, server, random):
                 totals["kills"] += 1
                 totals["kills after a render"] += "Rendered " in run.log
