@@ -18,7 +18,7 @@ from scrapy_forager.store.format import RENDERINGS_ROW
 _FIRST_CREDIT, _CREDIT, _MOST_CREDIT = 3, 10, 200
 _SAMPLES, _SAMPLES_OF_UNFAMILIAR = 3, 12  # of a pattern, and one more each time that its pages double
 _FIRST_PAGES, _FIRST_SAMPLES = 100, 20  # of a site
-_LATER_SHARE = 0.01
+_LATER_SHARE, _SHARE_FOR_NEW_PATTERNS = 0.005, 0.02  # of its other pages
 _MOST_PATTERNS, _MOST_MARKS = 1_000, 3_000
 
 
@@ -90,7 +90,8 @@ class SiteRenderings:
             return False
         if self.pages <= _FIRST_PAGES:
             return not pattern.samples or self._samples < _FIRST_SAMPLES
-        return self._later_samples + 1 <= _LATER_SHARE * (self.pages - _FIRST_PAGES)
+        share = _LATER_SHARE if pattern.samples else _SHARE_FOR_NEW_PATTERNS
+        return self._later_samples + 1 <= share * (self.pages - _FIRST_PAGES)
 
     def learn(self, pattern: Renderings, traits: Collection[int], added: Collection[int]) -> bool:
         """True if the rendering has paid. One that has failed speaks for no traits."""

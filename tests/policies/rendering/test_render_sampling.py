@@ -21,8 +21,8 @@ def rendered(choices):
 
 
 ADDITIONS = {
-    "nothing": (lambda number: [], [9]),
-    "the same button on every page": (lambda number: [-1], [12]),
+    "nothing": (lambda number: [], [8]),
+    "the same button on every page": (lambda number: [-1], [11]),
     "a text of each page's own": (lambda number: [-1, number], [300]),
     "a text on every fifth page": (lambda number: [number] * (number % 5 == 0), range(290, 301)),
 }
@@ -35,15 +35,22 @@ def test_renderings_among_300_pages_of_a_pattern(adds, expected):
 
 
 @pytest.mark.parametrize("patterns", [1, 10, 400])
-def test_a_site_that_needs_no_browser_is_sampled_at_one_page_in_a_hundred(patterns):
+def test_a_site_that_needs_no_browser_is_sampled_at_two_pages_in_a_hundred_at_most(patterns):
     site = SiteRenderings()
     choices = [visit(site, f"/{number % patterns}/*") for number in range(2_100)]
-    assert 1 <= rendered(choices[100:]) <= 20
+    assert 1 <= rendered(choices[100:]) <= 40
+
+
+def test_a_late_pattern_is_sampled_before_the_known_ones_again():
+    site = SiteRenderings()
+    for number in range(300):
+        visit(site, f"/{number % 10}/*")
+    assert visit(site, "/new/*") is Choice.SAMPLE
 
 
 def test_a_late_page_with_another_script_is_sampled_at_once():
     site = SiteRenderings()
-    for number in range(150):
+    for number in range(120):
         visit(site, f"/{number % 30}/*")
     assert visit(site, "/new/*") is Choice.PASS
     assert visit(site, "/1/*", [7], {*USUAL, 3}) is Choice.SAMPLE
