@@ -8,22 +8,41 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scrapy_forager.addon import Addon
+    from scrapy_forager.collection import Collection
+    from scrapy_forager.collection.page import Page
+    from scrapy_forager.collection.reading import read
     from scrapy_forager.errors import ForagerError
     from scrapy_forager.middlewares.redirects import RedirectMiddleware
     from scrapy_forager.model.records import Link
     from scrapy_forager.pipelines.duplicates import DuplicatePipeline
     from scrapy_forager.policies.ordering.orders import Order
+    from scrapy_forager.spiders.forager import ForagerSpider
 
-__all__ = ["Addon", "DuplicatePipeline", "ForagerError", "Link", "Order", "RedirectMiddleware"]
+__all__ = [
+    "Addon",
+    "Collection",
+    "DuplicatePipeline",
+    "ForagerError",
+    "ForagerSpider",
+    "Link",
+    "Order",
+    "Page",
+    "RedirectMiddleware",
+    "read",
+]
 
 # Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
 _MODULES = {
     "Addon": "addon",
+    "Collection": "collection",
     "DuplicatePipeline": "pipelines.duplicates",
     "ForagerError": "errors",
+    "ForagerSpider": "spiders.forager",
     "Link": "model.records",
     "Order": "policies.ordering.orders",
+    "Page": "collection.page",
     "RedirectMiddleware": "middlewares.redirects",
+    "read": "collection.reading",
 }
 
 

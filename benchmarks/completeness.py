@@ -13,7 +13,7 @@ import manuals
 from crawls import concurrency, crawl
 
 from scrapy_forager import store
-from scrapy_forager.commands.why import explain
+from scrapy_forager.collection.why import explain
 
 # After a whole crawl of a site that answers, these states explain nothing.
 UNACCOUNTED = ("unknown", "queued", "failed", "stored")

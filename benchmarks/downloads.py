@@ -18,7 +18,7 @@ from crawls import COMMON, READY_PROJECT, _environment
 from usage import sampling
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.why import explain
+from scrapy_forager.collection.why import explain
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.oversized import MEGABYTE, answers, oversized_server

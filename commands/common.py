@@ -3,14 +3,14 @@
 import json
 import re
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing
-from datetime import UTC, datetime
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store
+from scrapy_forager.collection import Collection
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.base import Store
 
@@ -25,6 +25,10 @@ def store_location(options: Namespace, settings: BaseSettings) -> str:
     return str(location)
 
 
+def opened(options: Namespace, settings: BaseSettings) -> Collection:
+    return Collection(store_location(options, settings), options.spider, settings=settings)
+
+
 def opened_store(options: Namespace, settings: BaseSettings) -> AbstractContextManager[Store]:
     return closing(store.open_for_reading(store_location(options, settings), options.spider, settings))
 
@@ -33,8 +37,8 @@ def each_store(options: Namespace, settings: BaseSettings) -> Iterator[tuple[str
     """The chosen spider's, or else every spider's, with its name."""
     location = store_location(options, settings)
     for spider in [options.spider] if options.spider else store.spiders_in(location, settings):
-        with closing(store.open_for_reading(location, spider, settings)) as opened:
-            yield spider, opened
+        with closing(store.open_for_reading(location, spider, settings)) as one:
+            yield spider, one
 
 
 def when_taken_up(*, running: bool) -> str:
@@ -45,11 +49,11 @@ def printable(text: object) -> str:
     return _UNSAFE.sub(" ", str(text))
 
 
-def print_json(value: dict[str, Any]) -> None:
-    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)))
+def print_json(value: Mapping[str, Any]) -> None:
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(dict(value), ensure_ascii=False)))
 
 
-def print_result(options: Namespace, value: dict[str, Any], text: str) -> None:
+def print_result(options: Namespace, value: Mapping[str, Any], text: str) -> None:
     if options.json:
         print_json(value)
     else:
@@ -62,7 +66,3 @@ def span(seconds: float) -> str:
         if seconds >= length:
             return f"{seconds / length:,.1f} {unit}"
     return f"{seconds:.1f} s"
-
-
-def moment(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

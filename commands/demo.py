@@ -16,6 +16,7 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.conf import arglist_to_dict
 
 from scrapy_forager import store as stores
+from scrapy_forager.collection.status import summarise
 from scrapy_forager.commands import status
 from scrapy_forager.commands.common import print_json
 from scrapy_forager.commands.report import write_report
@@ -42,7 +43,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     with WebServer(web.answer) as server:
         stats = _crawl(web, server, location, arglist_to_dict(options.set), console)
     with closing(stores.open_for_reading(location, ForagerSpider.name)) as store:
-        summary = {"spider": ForagerSpider.name, **status.summarise(store)}
+        summary = {"spider": ForagerSpider.name, **summarise(store)}
         duplicates = store.scan([State.DUPLICATE], None, 1)
         folder = tempfile.mkdtemp(prefix="forager-demo-") if stores.is_redis(location) else location
         report = Path(folder, "report.html").expanduser().absolute()

@@ -1,8 +1,6 @@
 """`scrapy forager status`."""
 
-import time
 from argparse import Namespace
-from collections import Counter
 from typing import Any
 
 from rich import box
@@ -10,79 +8,25 @@ from rich.console import Console
 from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import each_store, moment, print_json, printable, span
+from scrapy_forager import store
+from scrapy_forager.collection import Collection
+from scrapy_forager.commands.common import print_json, printable, span, store_location
 from scrapy_forager.model.records import State
-from scrapy_forager.policies.forms.summary import all_forms, lines_about
-from scrapy_forager.policies.lifecycle import DAY
-from scrapy_forager.policies.revisits import profiles
-from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
+from scrapy_forager.policies.forms.summary import lines_about
 
 _STATES = [state for state in State if state is not State.UNKNOWN]
 _SITES_SHOWN = 30
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    for spider, store in each_store(options, settings):
-        status = {"spider": spider, **summarise(store)}
+    location = store_location(options, settings)
+    for spider in [options.spider] if options.spider else store.spiders_in(location, settings):
+        with Collection(location, spider, settings=settings) as collection:
+            status = collection.status()
         if options.json:
             print_json(status)
         else:
             show(status)
-
-
-def summarise(store: Store) -> dict[str, Any]:
-    metadata_by_host = {host.name: host.metadata for host in store.hosts()}
-    cloaked = dict(store.all_site_state(CLOAKING))
-    learned = dict(store.all_site_state(REVISITS))
-    totals: Counter[State] = Counter()
-    sites = []
-    for host, counts in store.counts().items():
-        totals.update(counts)
-        # Hosts that were only linked to would bury those that were crawled.
-        if host in metadata_by_host and counts.keys() - {State.UNKNOWN}:
-            site = _site(host, counts, metadata_by_host[host]) | {"cloaking": cloaked.get(host, {})}
-            sites.append(site | _freshness(profiles.Profile.restore(learned.get(host))))
-    sites.sort(key=lambda site: (-site[State.STORED], -site[State.QUEUED], site["host"]))
-    run = store.crawl_state().get(RUN, {})
-    running = store.in_use()
-    workers = store.cluster.workers() if store.cluster else []
-    return {
-        "run": "running" if running else run.get("reason") or ("interrupted" if run else "not started"),
-        "started": moment(run.get("started")),
-        "ended": moment(run.get("ended")),
-        "workers": len(workers) or int(running),
-        "redis_workers": [
-            {"name": worker.name, "region": worker.status.region or None, "hosts": sum(worker.hosts.values())}
-            for worker in workers
-        ],
-        "counts": {state: totals[state] for state in _STATES},
-        "sites": sites,
-        "forms": all_forms(store),
-    }
-
-
-def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict[str, Any]:
-    paused_until = max(metadata.get("paused_until", 0), metadata.get("spent_until", 0))
-    return {
-        "host": host,
-        **{state.value: counts.get(state, 0) for state in _STATES},
-        "failures": metadata.get("faults", {}),
-        "crawl_delay": metadata.get("crawl_delay") or None,
-        "paused_until": moment(paused_until) if paused_until > time.time() else None,
-    }
-
-
-def _freshness(profile: profiles.Profile) -> dict[str, Any]:
-    outlook = profile.outlook(time.time())
-    return {
-        "changes_per_day": outlook and round(outlook.rate * DAY, 3),
-        "freshness": outlook and round(outlook.freshness, 3),
-        "mean_age": outlook and round(outlook.age, 1),
-        "daily_quota": profile.daily_quota,
-        "last_change": moment(profile.stalls.last_yield or None),
-        "warning": profile.stalls.warning(len(profile.rates)),
-    }
 
 
 def show(status: dict[str, Any]) -> None:

@@ -1,11 +1,11 @@
 """What comes of one of the `forager` spider's fetches. It reads values, and neither waits nor writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from scrapy_forager.model.items import Change, PageItem
+from scrapy_forager.crawling.items import bulky_fields, item_of
+from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Outlink, Verdict
@@ -23,6 +23,7 @@ from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import decide_listing, feeds_of
 from scrapy_forager.store import format as stored
 
+_STORED = ("markdown", "data", "html")
 _UNCHANGED = Reason(Code.UNCHANGED)
 _NOT_HTML = Reason(Code.NOT_HTML, "it is another kind of file")
 _NOINDEX = Reason(Code.NOINDEX, "the page asks not to be kept")
@@ -40,6 +41,7 @@ class Rules(NamedTuple):
     revisit_bounds: Callable[[str], tuple[float, float]]
     comparison: Comparison | None = None  # the duplicate filter's, if that is on
     obeys_robots_meta: Callable[[str], bool] = lambda host: True
+    fields: tuple[str, ...] = ()  # the bulky ones that items have
 
 
 def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
@@ -59,7 +61,7 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
     else:
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
-        decision = replace(decision, item=_gone(record, fetch, decision.verdict))
+        decision = replace(decision, item=_gone(record, fetch, decision.verdict, rules))
     return replace(decision, metadata={**_of_the_answer(record, fetch, page), **decision.metadata})
 
 
@@ -78,7 +80,9 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
     verdict = fetch.verdict
     if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
         moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
-        return Decision(verdict=moved, item=_gone(record, fetch, moved), metadata={stored.UNREPORTED: None})
+        return Decision(
+            verdict=moved, item=_gone(record, fetch, moved, rules), metadata={stored.UNREPORTED: None}
+        )
     if verdict.state is State.DUPLICATE and (plainer := record.lookup(stored.DISPLACED)):
         verdict = replace(verdict, target=plainer[0], similarity=plainer[2])
         return Decision(verdict=verdict, metadata={stored.DISPLACED: None})
@@ -139,8 +143,11 @@ def _kept(
         decision = replace(decision, verdict=replace(fetch.verdict, reason=_UNCHANGED), changed=False)
     if page.is_as_stored:
         return decision
-    item = _item(record, fetch, "changed" if is_stored else "new", page)
+    item = item_of(record, fetch, "changed" if is_stored else "new", page)
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
+    fields |= {name: value for name, value in bulky_fields(page, _STORED).items() if value is not None}
+    if fetch.extra:
+        fields[stored.EXTRA] = fetch.extra
     if page.cut and page.cut.marks:
         fields[stored.CUT] = page.cut.marks
     if page.source is not None:
@@ -149,6 +156,7 @@ def _kept(
         fields[stored.PASSED_OVER] = noise
     if not page.changed:
         return rewrite(decision, record, fetch, page, fields, rules.comparison)
+    item = _with(item, bulky_fields(page, rules.fields) | dict(fetch.extra))
     return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
 
 
@@ -159,29 +167,11 @@ def _news(record: UrlRecord, fetch: Fetch, page: ParsedPage, links: list[int], r
     return list(set(links).difference(fetch.known_links, map(rules.links.page_key, page.incidental_links)))
 
 
-def _gone(record: UrlRecord, fetch: Fetch, verdict: Verdict) -> PageItem:
-    item = _item(record, fetch, "gone", ParsedPage(record.url))
+def _gone(record: UrlRecord, fetch: Fetch, verdict: Verdict, rules: Rules) -> PageItem:
+    item = item_of(record, fetch, "gone", ParsedPage(record.url))
     item["reason"] = verdict.reason.code.value
-    return item
+    return _with(item, bulky_fields(ParsedPage(record.url), rules.fields))
 
 
-def _item(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> PageItem:
-    return PageItem(
-        url=record.url,
-        status=fetch.status,
-        fetched_at=datetime.fromtimestamp(fetch.at, UTC).isoformat(timespec="seconds"),
-        depth=record.depth,
-        title=page.title,
-        text=page.text,
-        language=page.language,
-        published=page.metadata.published,
-        change=change,
-        redirects=list(fetch.redirects),
-        headline=page.metadata.headline,
-        description=page.metadata.description,
-        author=page.metadata.author,
-        modified=page.metadata.modified,
-        page_type=page.page_type,
-        rendered=page.source is not None,
-        reason=None,
-    )
+def _with(item: PageItem, more: Mapping[str, Any]) -> PageItem:
+    return cast(PageItem, {**item, **more})

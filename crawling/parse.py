@@ -117,9 +117,12 @@ def _to_store(
     fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors
-    if not fields.get("is_as_stored"):
+    if job.wants_all or not fields.get("is_as_stored"):
         fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
         fields.update(metadata=page.metadata, page_type=page.page_type)
+        fields["markdown"] = page.text
+        if "html" in job.fields and job.media_type != PDF:
+            fields["html"] = page.html
         # A copy must find an original that was stored before the template was known.
         fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
     return fields

@@ -13,7 +13,6 @@ from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.format import COMPARED, RESULT
 
 _UNDECIDED = Decision()
-_SAME_IN_A_COPY = ("url", "fetched_at", "change")
 
 
 class Stage(IntEnum):
@@ -89,16 +88,12 @@ class OpenVisit:
         """Whether an item stands for the page itself, which is stored if that passes the pipelines."""
         return item is self._page_item and Stage.DUPLICATE not in self._verdicts
 
-    def _is_decided_item(self, value: object) -> bool:
-        """A subclass or a spider middleware may yield a copy of it, with fields of its own."""
-        return value is self.decision.item or (
-            isinstance(value, Mapping)
-            and all(value.get(n) == self.decision.fields[n] for n in _SAME_IN_A_COPY)
-        )
+    def note_output(self, value: object, *, is_item: bool) -> int:
+        """Gives the place of an item or a request among those that its callback yields.
 
-    def note_output(self, value: object) -> int:
-        """Gives the place of an item or a request among those that its callback yields."""
-        if self._page_item is None and self.decision.fields and self._is_decided_item(value):
+        A subclass or a spider middleware may give the decided item any shape, so the next item is the page.
+        """
+        if is_item and self._page_item is None and self.decision.fields:
             self._page_item = value
         self._outputs += 1
         return self._outputs - 1
@@ -130,6 +125,8 @@ class OpenVisit:
 
     def close(self) -> Visit:
         decision, duplicates = self.decision, self._duplicates
+        if decision.fields and self._page_item is None and Stage.SPIDER not in self._verdicts:
+            self._documents.append(Document(self.source, self.source, (), dict(decision.fields)))  # unyielded
         if self._documents:  # the callback failed only after it had given its text
             self._verdicts.pop(Stage.SPIDER, None)
         if duplicates and not (self._kept_items or self._by_url):

@@ -6,6 +6,13 @@ Change = Literal["new", "changed", "gone"]
 PageType = Literal["content", "listing"]
 # The fields that are null where a page does not say, and once it is gone.
 DESCRIBING_FIELDS = ("language", "published", "headline", "description", "author", "modified", "page_type")
+BULKY_FIELDS = ("markdown", "diff", "links", "data", "html")  # in an item only under FORAGER_FIELDS
+
+
+class PageLink(TypedDict):
+    url: str
+    text: str
+    in_content: bool
 
 
 class Hop(TypedDict):

@@ -86,6 +86,7 @@ class Fetch:
     leads_to: str | None = None  # the target of a redirect that is not followed, but may be a real page
     known_links: Collection[int] = ()  # those of its last visit
     reported: Mapping[str, Any] = field(default_factory=dict)  # how and when the stored page last was an item
+    extra: Mapping[str, Any] = field(default_factory=dict)  # the fields that a subclass gives the page
     is_twice: bool = False  # whether a second fetch was asked for
     unseen_records: Collection[int] = ()  # the marks of what no other result page of its host has shown
 

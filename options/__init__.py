@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.items import BULKY_FIELDS
 from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.regions import Regions
@@ -37,6 +38,10 @@ def _strategies(value: Any) -> frozenset[str]:
     return frozenset(values.one_of(name, STRATEGIES) for name in values.names(value))
 
 
+def _fields(value: Any) -> tuple[str, ...]:
+    return tuple(values.one_of(name, BULKY_FIELDS) for name in values.names(value))
+
+
 def _parse_processes() -> int:
     """The crawl's own process needs a core, and cannot keep more than four others busy."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -55,6 +60,8 @@ class Options:
     topic_hops: int | None = _setting(None, values.whole_number())
     forms: bool = _setting(False, values.switch)
     forms_budget: int = _setting(5000, values.whole_number(1))
+    fields: tuple[str, ...] = _setting((), _fields)
+    versions: int = _setting(10, values.whole_number())
     dedupe_threshold: float = _setting(0.8, values.number(0, 1, above=True))
     dedupe_fields: tuple[str, ...] | None = _setting(None, values.names)
     dedupe_key: tuple[str, ...] = _setting((), values.names)

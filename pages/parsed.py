@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy_forager.model.edits import Edit
-from scrapy_forager.model.items import PageType
+from scrapy_forager.model.items import PageLink, PageType
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.template import Cut, Template
 from scrapy_forager.model.visits import Reading
@@ -50,6 +50,8 @@ class ParseJob:
     wants_anchors: bool = False
     wants_bands: bool = False
     wants_traits: bool = False
+    fields: Collection[str] = ()  # the bulky ones that are wanted
+    wants_all: bool = False  # even if it is as stored
     listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
     previous: Version | None = None  # as it is stored
     passed_over: Sequence[Edit] = ()  # when that was stored
@@ -94,6 +96,11 @@ class ParsedPage:
     labels: Mapping[str, Collection[str]] = field(default_factory=dict)
     headings: Sequence[str] = ()
     keywords: str = ""
+    markdown: str = ""
+    page_links: Sequence[PageLink] = ()
+    diff: str | None = None
+    data: Mapping[str, Any] | None = None
+    html: str | None = None
     traits: frozenset[int] = frozenset()
     bands: tuple[int, ...] | None = None
     changed: bool = True  # against the previous version

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -21,6 +22,12 @@ from scrapy_forager.scheduler_ext.tracker import current_output
 
 logger = logging.getLogger(__name__)
 
+_GONE: dict[str, Any] = {
+    **dict.fromkeys((*DESCRIBING_FIELDS, "diff", "data", "html")),
+    "links": [],
+    "rendered": False,
+}
+_GONE |= {"title": "", "text": "", "markdown": ""}
 _ADVICE = (
     "Items that were near-duplicates of others: %d."
     " To drop such items, set FORAGER_DEDUPE_FIELDS to the fields that hold their text."
@@ -56,23 +63,31 @@ class DuplicatePipeline(Component):
         # A form's result page is an item only if it shows a new record, however much else it repeats.
         if output is None or output.visit.is_result or (values := _fields_of(item)) is None:
             return item
+        is_page, verdict = output.visit.is_page(output.value), output.visit.verdict
+        if self._url_spider and not is_page:  # a subclass's further items share the fate of their page
+            if output.visit.decision.fields and verdict and verdict.state is State.DUPLICATE:
+                raise DropItem(verdict.reason, log_level="DEBUG")
+            return item
         if self._url_spider:
             await self._time_slicer.enter()
+        # A page is compared by its own fields, where its item has lost them.
+        compared = {**output.visit.decision.fields, **values} if is_page else values
         self._had_items = True
-        self._unseen_fields.difference_update(values)
-        found = await self._originals.claim(values, output)
+        self._unseen_fields.difference_update(compared)
+        found = await self._originals.claim(compared, output)
         if not isinstance(found, Match):
             output.document = found
             return item
         original = found.document.fields["url"] or "an earlier item"
         reason = Reason(Code.NEAR_DUPLICATE, f"{found.similarity:.0%} the same as {original}")
-        was_stored = output.visit.is_page(output.value) and values["change"] == "changed"
+        was_stored = is_page and output.visit.decision.fields["change"] == "changed"
         verdict = Verdict(State.DUPLICATE, reason, found.document.source, found.similarity)
         output.visit.note_duplicate(output.value, verdict)
         self._run.count("dedupe/dropped")
         if was_stored:  # it has turned into a copy, and so leaves the collection
-            values.update(dict.fromkeys(DESCRIBING_FIELDS), change="gone", title="", text="")
-            values["reason"] = reason.code.value
+            values.update({name: value for name, value in _GONE.items() if name in values})
+            with suppress(KeyError):  # an item class of the user's may lack them
+                values.update(change="gone", reason=reason.code.value)
             return item
         raise DropItem(reason, log_level="DEBUG")
 

@@ -134,14 +134,15 @@ class VisitTracker:
 
     @contextmanager
     def _dealing_with(self, value: Any, visit: OpenVisit | None) -> Iterator[None]:
-        output = Output(visit, value, visit.note_output(value)) if visit else None
+        is_item = not (value is None or isinstance(value, Request))
+        output = Output(visit, value, visit.note_output(value, is_item=is_item)) if visit else None
         token = current_output.set(output)
         try:
             yield
         finally:
             current_output.reset(token)
         # A receiver of `item_scraped` would cost a task for every item.
-        if output and not (output.lost or value is None or isinstance(value, Request)):
+        if output and is_item and not output.lost:
             output.visit.keep(value, output.document)
             self._tell_listeners(output, kept=True)
 

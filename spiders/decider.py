@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -51,10 +52,11 @@ from scrapy_forager.scheduler_ext.parsing import (
     robots_directives,
 )
 from scrapy_forager.scheduler_ext.waiting import run_on
+from scrapy_forager.spiders.extra_fields import ExtraFields
 from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
-from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, PASSED_OVER, REFRESH, SOURCE
+from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, EXTRA, PASSED_OVER, REFRESH, SOURCE
 
 logger = logging.getLogger(__name__)
 
@@ -69,14 +71,16 @@ class _Stored(NamedTuple):
     query: FormQuery | None = None
     passed_over: Sequence[Edit] = ()
     reported: Mapping[str, Any] = {}
+    extra: Mapping[str, Any] = {}
 
 
 class Decider:
-    def __init__(self, crawler: Crawler, links: LinkFilter) -> None:
+    def __init__(self, crawler: Crawler, links: LinkFilter, extra_fields: ExtraFields | None) -> None:
         context = CrawlContext.of(crawler)
         self._options = options = context.options
         self._tracker, self._writer = context.tracker, context.run.writer
         self._time_slicer, self._has_browser = context.time_slicer, bool(context.browser)
+        self._extra_fields = extra_fields
         self._token = own_token(crawler.settings)
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_SITEMAP
         self._parser = Parser(options.parse_processes, context.time_slicer)
@@ -101,6 +105,7 @@ class Decider:
             options.revisit_bounds,
             comparison,
             options.obeys_robots_meta,
+            options.fields,
         )
         crawler.signals.connect(self._queue_sitemaps, signals.robots_parsed)
 
@@ -139,6 +144,8 @@ class Decider:
             to_store=True,
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),
+            fields=self._options.fields,
+            wants_all=bool(self._extra_fields),
             wants_traits=self._has_browser and self._options.render_for(record.host) is Render.AUTO,
             listing_limit=largest if may_list else 0,
             is_seed=not record.depth,
@@ -205,6 +212,7 @@ class Decider:
             self._querier.query_of(record) if self._querier else None,
             [EDIT_KEYS.load(Edit, edit) for edit in fields.get(PASSED_OVER, ())],
             {name: fields[name] for name in ("change", "fetched_at")} if kept else {},
+            fields.get(EXTRA, {}),
         )
 
     async def answered(self, response: Response) -> PageItem | None:
@@ -251,6 +259,11 @@ class Decider:
             is_twice=visit in self._fetched_twice,
             unseen_records=unseen,
         )
+        if self._extra_fields and read and page.is_page and verdict.state is State.STORED:
+            extra = await self._extra_fields.of(read, record, fetch, page, stored.extra)
+            fetch = replace(fetch, extra=extra)
+            if extra != stored.extra:
+                page = replace(page, changed=True, is_as_stored=False)
         if page.listing or len(page.links) > _MOST_LINKS_INLINE:
             return visit.settle(await run_on(self._thread, decide, record, fetch, page, self._rules))
         await self._time_slicer.enter()

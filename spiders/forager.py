@@ -10,6 +10,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from scrapy_forager.collection.page import Page
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.reasons import Code, Reason
@@ -27,6 +28,7 @@ from scrapy_forager.spiders.arguments import Patterns, read_arguments, read_swit
 from scrapy_forager.spiders.controls import Controls
 from scrapy_forager.spiders.decider import Decider
 from scrapy_forager.spiders.defaults import set_safe_defaults
+from scrapy_forager.spiders.extra_fields import ExtraFields, Fields
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.seeding import Seeding
@@ -39,6 +41,8 @@ _ARGUMENTS = ("seeds", "scope", "allow", "deny", "keep", "topic", "watch", "refr
 
 
 class ForagerSpider(UrlSpider):
+    """A subclass takes a `name` of its own, and may give its pages `extra_fields`."""
+
     name = "forager"
 
     def __init__(
@@ -101,7 +105,10 @@ class ForagerSpider(UrlSpider):
         self._summary = Summary(self.crawler, self._seeding)
         self._link_filter = self._seeding.link_filter
         Controls(self.crawler, refresh=self._refresh, watching=self.watching)
-        self._decider = Decider(self.crawler, self._link_filter)
+        adds_fields = type(self).extra_fields is not ForagerSpider.extra_fields
+        self._decider = Decider(
+            self.crawler, self._link_filter, ExtraFields(self.extra_fields) if adds_fields else None
+        )
         self._undo_at_close.callback(self._decider.close)
 
     @property
@@ -169,6 +176,10 @@ class ForagerSpider(UrlSpider):
         self, request: Request, response: Response, fetch_again: Callable[[], Awaitable[Response | None]]
     ) -> Response:
         return await self._decider.confirm(request, response, fetch_again)
+
+    def extra_fields(self, response: Response, page: Page) -> Fields | Awaitable[Fields]:
+        """For a subclass: fields of its own for a page. They reach the feed, the store and exports."""
+        return None
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         is_crawl = CrawlContext.of(self.crawler).url_spider  # `scrapy parse` prepares nothing

@@ -40,14 +40,19 @@ def spiders_in(location: str, settings: Settings = None) -> list[str]:
     raise ForagerError(f"There is no forager store in {_shown(location)}.")
 
 
-def open_for_reading(location: str, spider: str | None = None, settings: Settings = None) -> Store:
-    """Without a name, the store of the only spider there, or else of `forager`."""
+def chosen_spider(location: str, spider: str | None, settings: Settings = None) -> str:
+    """Without a name, the only spider there, or else `forager`."""
     spiders = spiders_in(location, settings)
     spider = spider or (spiders[0] if len(spiders) == 1 else "forager")
     if spider not in spiders:
         raise ForagerError(
             f"There are crawls of {', '.join(spiders)} in {_shown(location)}. Choose one with --spider."
         )
+    return spider
+
+
+def open_for_reading(location: str, spider: str | None = None, settings: Settings = None) -> Store:
+    spider = chosen_spider(location, spider, settings)
     if is_redis(location):
         return _open_redis(location, spider, settings, writable=False)
     return SqliteStore(directory.file_for(location, spider), writable=False)

@@ -164,6 +164,7 @@ SEEDS = "seeds"  # its `edits` change seeds
 # A document's fields beyond those of its item.
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 CUT = "cut"  # the marks of the furniture that was cut from its text
+EXTRA = "extra"  # the fields that a subclass of the spider has added
 OUTLINE = "outline"  # its headings and anchors, for search
 PASSED_OVER = "passed_over"  # the differences that were noise when it was stored, as EDIT_KEYS
 SOURCE = "source"  # of a rendered page: the digest of the text that it had before

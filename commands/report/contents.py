@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from heapq import heappush, heappushpop, nsmallest
 from typing import Any, NamedTuple
 
+from scrapy_forager.collection.status import summarise
 from scrapy_forager.commands.report import charts
 from scrapy_forager.commands.report.chains import End, Hop, Redirects, summarise_redirects
 from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
-from scrapy_forager.commands.status import summarise
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.policies.lifecycle import first_visit, history

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import BaseSettings
 
+from scrapy_forager.collection.why import explain
 from scrapy_forager.commands.common import opened_store
 from scrapy_forager.commands.report.contents import Report, gather
 from scrapy_forager.commands.search import opened_index
-from scrapy_forager.commands.why import explain
 from scrapy_forager.search import Results
 
 if TYPE_CHECKING:

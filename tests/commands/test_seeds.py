@@ -15,9 +15,9 @@ import openpyxl
 import pytest
 from scrapy.settings import Settings
 
+from scrapy_forager.collection.why import explain
 from scrapy_forager.commands.cli import Command
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.commands.why import explain
 from scrapy_forager.policies.scope.spec import SeedRecord, messages_for
 from scrapy_forager.spiders.seed_export import write_table
 from scrapy_forager.store import open_for_reading

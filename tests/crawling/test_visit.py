@@ -26,7 +26,7 @@ def fetched(*, by_url):
 def with_page():
     visit, fields = fetched(by_url=True), {"text": "whole"}
     item = visit.settle(Decision(verdict=FETCHED, item=dict(fields), fields=fields, metadata={"etag": "x"}))
-    visit.note_output(item)
+    visit.note_output(item, is_item=True)
     return visit, item
 
 

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.why import explain
+from scrapy_forager.collection.why import explain
 from support.oversized import MEGABYTE, answers, oversized_server
 
 REASONS = {

@@ -3,8 +3,8 @@ from itertools import count
 import pytest
 
 from scrapy_forager import store as stores
+from scrapy_forager.collection.why import explain
 from scrapy_forager.commands.web.server import Reply
-from scrapy_forager.commands.why import explain
 from support.polite import OTHER_SCHEDULER, PLAIN
 from support.sites import answering, moved, page, prose
 

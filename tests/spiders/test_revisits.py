@@ -3,8 +3,8 @@
 from contextlib import closing
 from itertools import pairwise
 
-from scrapy_forager.commands.status import summarise
-from scrapy_forager.commands.why import explain
+from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.why import explain
 from scrapy_forager.store import open_for_reading
 from support.sites import fetched, page, prose
 

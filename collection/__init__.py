@@ -1,0 +1,102 @@
+"""What a crawl has collected. Programs, the commands and the console all ask it here."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy_forager import search, store
+from scrapy_forager.collection.page import Page
+from scrapy_forager.collection.pages import current_pages
+from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.why import explain, record_at
+from scrapy_forager.options import Options
+
+if TYPE_CHECKING:
+    from scrapy_forager.search.index import Index
+
+Time = str | datetime | timedelta  # ISO 8601 or a span back from now such as `7d`; without a zone, in UTC
+
+
+class Collection:
+    """A store, opened for reading. It may be used while a crawl runs, by one thread at a time.
+
+    `location` is a directory or a Redis URL. `spider` chooses among several crawls there. `settings` are
+    Scrapy's, or a dict of `FORAGER_*` and `REDIS_*` ones. Bad input raises ForagerError.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        spider: str | None = None,
+        *,
+        settings: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self._location, self._settings = os.fspath(location), settings or {}
+        self.spider = store.chosen_spider(self._location, spider, self._settings)
+        self._opened = ExitStack()
+        self._store = self._opened.enter_context(
+            closing(store.open_for_reading(self._location, self.spider, self._settings))
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def status(self) -> dict[str, Any]:
+        """How the latest run stands, and the counts by state, for the crawl and for each site."""
+        return {"spider": self.spider, **summarise(self._store)}
+
+    # Pages
+
+    def pages(self) -> Iterator[Page]:
+        """The stored pages, in no order."""
+        return current_pages(self._store, self._store.all_documents())
+
+    def page(self, url: str) -> Page | None:
+        """None unless a page is stored at this address."""
+        documents = self._store.documents([record_at(self._store, url).key])
+        return next(current_pages(self._store, documents.values()), None)
+
+    # Versions
+
+    # URLs and links
+
+    def why(self, url: str) -> Mapping[str, Any]:
+        """What became of a URL, and why."""
+        return explain(self._store, url)
+
+    # Export
+
+    # Takedown
+
+    # Search
+
+    def index(self, *, rebuild: bool = False) -> search.Changes:
+        """Build the search index, or bring it up to date."""
+        return search.update_index(self.index_folder, self._store, rebuild=rebuild)
+
+    def search(self, query: str, limit: int = 10, offset: int = 0) -> search.Results:
+        return self._index.search(query, limit, offset)
+
+    @property
+    def index_folder(self) -> Path:
+        return search.folder_for(self._location, self.spider, self._options)
+
+    @cached_property
+    def _options(self) -> Options:
+        return Options.from_settings(self._settings)
+
+    @cached_property
+    def _index(self) -> "Index":
+        return self._opened.enter_context(
+            closing(search.open_index(self.index_folder, self._store, self._options))
+        )

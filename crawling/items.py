@@ -1,0 +1,51 @@
+"""The `forager` spider's item, from a parsed page."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from scrapy_forager.model.items import Change, PageItem
+from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.visits import Fetch
+from scrapy_forager.pages.parsed import ParsedPage
+
+
+def item_of(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -> PageItem:
+    fields = {
+        "url": record.url,
+        "status": fetch.status,
+        "fetched_at": datetime.fromtimestamp(fetch.at, UTC).isoformat(timespec="seconds"),
+        "depth": record.depth,
+        "change": change,
+        "redirects": list(fetch.redirects),
+        "reason": None,
+        **described(page),
+    }
+    return cast(PageItem, {name: fields[name] for name in PageItem.__annotations__})
+
+
+def described(page: ParsedPage) -> dict[str, Any]:
+    """The fields that the page alone decides."""
+    return {
+        "title": page.title,
+        "text": page.text,
+        "language": page.language,
+        "published": page.metadata.published,
+        "headline": page.metadata.headline,
+        "description": page.metadata.description,
+        "author": page.metadata.author,
+        "modified": page.metadata.modified,
+        "page_type": page.page_type,
+        "rendered": page.source is not None,
+    }
+
+
+def bulky_fields(page: ParsedPage, names: Iterable[str]) -> dict[str, Any]:
+    values = {
+        "markdown": page.markdown,
+        "diff": page.diff,
+        "links": list(page.page_links),
+        "data": page.data,
+        "html": page.html,
+    }
+    return {name: values[name] for name in names}
