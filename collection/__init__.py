@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_forager import search, store
+from scrapy_forager.collection.export import Export, export_pages
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.status import summarise
@@ -75,6 +76,12 @@ class Collection:
         return explain(self._store, url)
 
     # Export
+
+    def export(self, path: str | os.PathLike[str], format: str | None = None) -> Export:
+        """Write the pages as `jl`, `csv` or `parquet`, by the suffix, or as a folder of `markdown` files."""
+        return export_pages(
+            self.pages(), path, format, location=self._location, spider=self.spider, options=self._options
+        )
 
     # Takedown
 

@@ -16,6 +16,7 @@ _COMMANDS = {
     "status": "counts by state, for the crawl and for each site",
     "pages": "the stored pages",
     "why": "what became of a URL, and why",
+    "export": "write the pages to a file, or to a folder of Markdown files",
     "submit": "tell the crawl of new, changed or dead URLs",
     "seeds": "import, export, list or remove seeds",
     "index": "build the search index, or bring it up to date",
@@ -80,13 +81,15 @@ class Command(ScrapyCommand):
 def _add_commands(commands: Any) -> None:
     of = {name: _add_parser(commands, name, summary) for name, summary in _COMMANDS.items()}
     actions = of.pop("seeds").add_subparsers(dest="action", title="actions", required=True)
-    of |= {name: _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
+    of |= {f"seeds {name}": _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
     of["why"].add_argument("url", metavar="URL")
     of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
     of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")
-    of["import"].add_argument("file", metavar="FILE")
-    of["export"].add_argument("file", metavar="FILE")
-    of["remove"].add_argument("urls", metavar="URL", nargs="+")
+    of["seeds import"].add_argument("file", metavar="FILE")
+    of["seeds export"].add_argument("file", metavar="FILE")
+    of["seeds remove"].add_argument("urls", metavar="URL", nargs="+")
+    of["export"].add_argument("-o", "--output", required=True, metavar="PATH", help="a file or a folder")
+    of["export"].add_argument("--format", metavar="F", help="jl, csv, parquet or markdown (default: by PATH)")
     of["index"].add_argument("--rebuild", action="store_true", help="start from nothing")
     of["search"].takes_any_words = True
     of["search"].add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')

@@ -97,5 +97,6 @@ def test_the_base_install_crawls_and_names_the_extras_that_it_lacks(wheel, serve
 
     assert json.loads(command("why", server.url("site.test", "/copy"), "--json"))["state"] == "duplicate"
     assert "scrapy-forager[pdf]" in command("why", server.url("site.test", "/paper.pdf"))
+    assert "scrapy-forager[parquet]" in command("export", "-o", "pages.parquet", status=1)
     [complaint] = command("index", status=1).splitlines()
     assert "scrapy-forager[search]" in complaint
