@@ -29,17 +29,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+from article_markdown import check_markdown
 from crawls import crawl, crawl_again
 from scrapy.utils.conf import arglist_to_dict
 
 SCRIPTS = Path(__file__).resolve().parent / "apps"
 GIVE_UP_AT = 2000  # requests; facets and sort orders combine without end
 COLUMNS = (
-    *("articles", "requests", "items", "renders", "rendered", "lost", "furniture"),
+    *("articles", "requests", "items", "renders", "rendered", "lost", "furniture", "markdown"),
     *("unedited", "edits", "wrong", "refreshes"),
 )
 LEGEND = """\
 articles: kept at their own URL. lost: paragraphs, tables and code. furniture: articles that have some.
+markdown: articles whose Markdown has their headings, paragraphs, table cells, code and link.
 renders: pages sent through the browser, samples included. rendered: items whose `rendered` is true.
 unedited: articles reported after no edit. edits: reported rightly. wrong: other articles reported with them.
 refreshes: the requests of each."""
@@ -297,6 +299,8 @@ def measure(site, settings, row):
     with crawl("forager", site.url, application.needs | settings) as run:
         yield from check_articles(site, run, row)
         yield from check_text(site, run, row)
+        if application.script in ("wordpress", "mediawiki"):
+            yield from check_markdown(site, run, row)
         if application.listings:
             yield from check_page_types(site, run)
         if requests(run) >= GIVE_UP_AT:

@@ -57,6 +57,7 @@ def handle(html):
     text = f"{SENTENCE * 3}{page.text}"  # a short text would not be compared
     new, kept = Content(page.title, text), Content(page.title, f"{text} edited")
     _ = new.bands, same_content(new, kept), duplicate_score(new, kept, same_site=True, threshold=0.8)
+    _ = page.data, page.into_markdown()
     return "redirect" if redirect else "read"
 
 

@@ -23,7 +23,6 @@ from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.policies.scope.listings import decide_listing, feeds_of
 from scrapy_forager.store import format as stored
 
-_STORED = ("markdown", "data", "html")
 _UNCHANGED = Reason(Code.UNCHANGED)
 _NOT_HTML = Reason(Code.NOT_HTML, "it is another kind of file")
 _NOINDEX = Reason(Code.NOINDEX, "the page asks not to be kept")
@@ -62,17 +61,21 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
         decision = replace(decision, item=_gone(record, fetch, decision.verdict, rules))
-    return replace(decision, metadata={**_of_the_answer(record, fetch, page), **decision.metadata})
+    return replace(decision, metadata={**_of_the_answer(record, fetch, page, rules), **decision.metadata})
 
 
-def _of_the_answer(record: UrlRecord, fetch: Fetch, page: ParsedPage) -> dict[str, Any]:
+def _of_the_answer(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> dict[str, Any]:
     if fetch.verdict.state is not State.STORED:
         return {}
     if fetch.status == 304:
         return {stored.NOT_MODIFIED: (record.lookup(stored.NOT_MODIFIED) or 0) + 1}
     # What scripts build may change while the source does not.
     is_built = page.source is not None or page.was_rendered or page.is_shell
-    return {**fetch.validators, **(NO_VALIDATORS if is_built else {}), stored.LISTED: None}
+    metadata = {**fetch.validators, **(NO_VALIDATORS if is_built else {}), stored.LISTED: None}
+    held = [name for name in stored.ON_REQUEST if name in rules.fields]
+    if held != (record.lookup(stored.HELD_FIELDS) or []):
+        metadata[stored.HELD_FIELDS] = held or None
+    return metadata
 
 
 def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> Decision:
@@ -145,7 +148,7 @@ def _kept(
         return decision
     item = item_of(record, fetch, "changed" if is_stored else "new", page)
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
-    fields |= {name: value for name, value in bulky_fields(page, _STORED).items() if value is not None}
+    fields |= {name: value for name, value in bulky_fields(page, stored.BULKY).items() if value is not None}
     if fetch.extra:
         fields[stored.EXTRA] = fetch.extra
     if page.cut and page.cut.marks:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from w3lib.encoding import html_to_unicode
@@ -90,6 +91,15 @@ def parse(job: ParseJob) -> ParsedPage:
         reading=reading,
         **fields,
     )
+    if job.to_store:
+        parsed = replace(parsed, markdown=page.into_markdown())
+        if parsed.is_as_stored and _is_stale(parsed, job):
+            # The tree is used up. This is rare, and spares most visits the fields that only a rewrite needs.
+            return (
+                replace(parsed, is_as_stored=False)
+                if _wants_all(job)
+                else parse(replace(job, wants_all=True))
+            )
     return parsed if job.rendered else as_source(parsed, job.previous)
 
 
@@ -117,15 +127,32 @@ def _to_store(
     fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors
-    if job.wants_all or not fields.get("is_as_stored"):
+    if "data" in job.fields:
+        fields["data"] = page.data
+    if _wants_all(job) or not fields.get("is_as_stored"):
         fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
         fields.update(metadata=page.metadata, page_type=page.page_type)
-        fields["markdown"] = page.text
         if "html" in job.fields and job.media_type != PDF:
             fields["html"] = page.html
         # A copy must find an original that was stored before the template was known.
         fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
     return fields
+
+
+def _wants_all(job: ParseJob) -> bool:
+    """A rendered page is stored again whenever its source differs, which is not known here."""
+    return job.wants_all or job.rendered or "markdown" not in job.stored
+
+
+def _is_stale(page: ParsedPage, job: ParseJob) -> bool:
+    """Whether the store, which has the page's text, lacks something else of it."""
+    if job.previous and job.previous.source is not None and not job.rendered:
+        return False  # what a browser gave stays
+    return (
+        page.markdown != job.stored.get("markdown")
+        or ("data" in job.fields and page.data != job.stored.get("data"))
+        or ("html" in job.fields and job.media_type != PDF and "html" not in job.stored)
+    )
 
 
 def _difference(page: Page, job: ParseJob, before: Version | None, marks: Collection[int]) -> _Fields:

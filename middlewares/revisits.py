@@ -15,7 +15,7 @@ from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal
 from scrapy_forager.scheduler_ext.parsing import header_values
-from scrapy_forager.store.format import DISPLACED, LISTED, SUBMITTED_DEAD, UNREPORTED
+from scrapy_forager.store.format import DISPLACED, HELD_FIELDS, LISTED, ON_REQUEST, SUBMITTED_DEAD, UNREPORTED
 
 _NO_WHOLE_PAGE = (202, 204, 206)
 _CUT_SHORT = Reason(Code.CUT_SHORT, "only a part of its body came")
@@ -29,6 +29,7 @@ class RevisitMiddleware(Component):
         context = CrawlContext.of(crawler)
         self._options, self._tracker = context.options, context.tracker
         self._asks = not crawler.settings.getbool("HTTPCACHE_ENABLED")  # a cache would keep the 304
+        self._wanted = set(ON_REQUEST).intersection(self._options.fields)
         self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE") or _LARGEST
 
     def process_request(self, request: Request) -> None:
@@ -43,10 +44,11 @@ class RevisitMiddleware(Component):
             raise Refusal(State.DUPLICATE, Reason(Code.NEAR_DUPLICATE, f"{similarity:.0%} the same as {url}"))
         if metadata.get(SUBMITTED_DEAD):
             raise Refusal(State.DEAD, Reason(Code.SUBMITTED, "it was reported as removed"))
-        # A page may have been stored before its site was to be rendered.
+        # A page may have been stored before its site was to be rendered, or a field was wanted.
         is_whole_page = (
             visit.record.state is State.STORED
             and self._options.render_for(visit.record.host) is not Render.ALWAYS
+            and self._wanted.issubset(metadata.get(HELD_FIELDS, ()))
         )
         if self._asks and (is_whole_page or LISTED in metadata):
             request.headers.update(conditions(metadata))

@@ -5,19 +5,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import compress, islice
-from typing import Literal
+from typing import Any, Literal
 
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages.acts import Act
 from scrapy_forager.pages.content.elements import cut_to, links_in
 from scrapy_forager.pages.content.main_text import NO_SELECTORS, MainText, Selectors, main_text
+from scrapy_forager.pages.content.tables import make_grids
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.lines import Line
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
+from scrapy_forager.pages.markdown import to_markdown
 from scrapy_forager.pages.metadata import Metadata, read_metadata
 from scrapy_forager.pages.parsing import Element, Namespace, Text, Tree
+from scrapy_forager.pages.structured import structured_data
 from scrapy_forager.pages.urls import Resolver
 
 MAX_BASE_LENGTH = 2083  # as Scrapy's URLLENGTH_LIMIT; each relative link repeats the base
@@ -92,11 +95,17 @@ class Page:
         """The lines of the text without the words of links."""
         return self.body.prose
 
-    def content(self) -> Element:
-        """A copy of the body, cut to the main content. Its addresses are as the page wrote them."""
-        content = cut_to(self.body.layout, self.body.kept)
+    def into_markdown(self) -> str:
+        """The main content. This uses up the tree, so it is the last thing to ask of a page."""
+        resolver, layout = self._resolver, self.body.layout
+        content = cut_to(layout, self.body.kept)
+        make_grids(content, layout.rendering.rows)
         content.extend(Element("p", children=[Text(block)]) for block in self._added)
-        return content
+        return to_markdown(content, resolver)
+
+    @lazy
+    def data(self) -> dict[str, Any]:
+        return structured_data(self._tree)
 
     @lazy
     def content_links(self) -> list[str]:

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from turbohtml import Document, Element, Namespace, Node, Text, parse, parse_fragment
+from turbohtml import Document, Element, Markdown, MicrodataItem, Namespace, Node, Text, parse, parse_fragment
 
-__all__ = ["Element", "Namespace", "Node", "Text", "Tree", "parse_part"]
+__all__ = ["Element", "Markdown", "MicrodataItem", "Namespace", "Node", "Text", "Tree", "parse_part"]
 
 _DESCRIBING = ("html", "body", "frameset", "base", "title", "meta", "link", "script", "noscript", "time")
 

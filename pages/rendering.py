@@ -15,7 +15,7 @@ UNREAD = (
     "noembed", "datalist", "rt", "rp",
 )  # fmt: skip
 FIELDS = ("input", "select", "textarea")
-_BLOCKS = (
+BLOCKS = (
     "div", "section", "article", "form", "fieldset", "legend", "details", "summary", "center", "address",
     "blockquote", "figure", "figcaption", "hgroup", "ul", "ol", "li", "dl", "dt", "dd", "dir", "menu",
     "table", "caption", "thead", "tbody", "tfoot", "td", "th", "p", "header", "nav", "footer", "dialog",
@@ -42,7 +42,7 @@ class _Part(IntEnum):
 
 _BLOCK, _CODE, _ROW, _LINK, _BREAK, _IMAGE, _FIELD, _EXPONENT, _FORMULA, _UNREAD = _Part
 _PARTS = {
-    **dict.fromkeys(_BLOCKS, _BLOCK),
+    **dict.fromkeys(BLOCKS, _BLOCK),
     **dict.fromkeys(CODE, _CODE),
     **dict.fromkeys(UNREAD, _UNREAD),
     **dict.fromkeys(FIELDS, _FIELD),
@@ -257,7 +257,7 @@ class Rendering:
             line = " | ".join(texts)
         else:
             icons = (
-                _icon_in(elements[cell]) if cell and not text else text
+                icon_in(elements[cell]) if cell and not text else text
                 for text, cell in zip(texts, columns, strict=True)
             )
             line = fold(" | ".join(icons))
@@ -273,7 +273,7 @@ class Rendering:
         for cell in cells:
             while covered.get(len(columns)):
                 columns.append(None)
-            width, height = (_span(self.elements[cell], name) for name in ("colspan", "rowspan"))
+            width, height = (span_of(self.elements[cell], name) for name in ("colspan", "rowspan"))
             if height > 1:
                 covered.update(dict.fromkeys(range(len(columns), len(columns) + width), height))
             columns += [cell, *[None] * (width - 1 if len(cells) > 1 else 0)]
@@ -284,12 +284,12 @@ class Rendering:
         return columns
 
 
-def _span(cell: Element, name: str) -> int:
+def span_of(cell: Element, name: str) -> int:
     value = cell.attr(name) or ""
     return min(max(int(value[:4]), 1), _WIDEST_SPAN) if value.isdecimal() else 1
 
 
-def _icon_in(cell: Element) -> str:
+def icon_in(cell: Element) -> str:
     """What a cell without text says by a picture, such as a tick."""
     icon = cell.select_one("img[alt], [aria-label], [title]")
     return "" if icon is None else icon.attr("alt") or icon.attr("aria-label") or icon.attr("title") or ""

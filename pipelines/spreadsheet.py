@@ -11,10 +11,12 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")
 
 
 class SpreadsheetCsvExporter(CsvItemExporter):
-    """Keeps crawled text from being run as a formula, and writes lists as JSON."""
+    """Keeps crawled text from being run as a formula, and writes lists and dicts as JSON."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+        if isinstance(value, dict) or (
+            isinstance(value, list) and all(isinstance(part, dict) for part in value)
+        ):
             return json.dumps(value, ensure_ascii=False)
         value = super().serialize_field(field, name, value)
         return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -56,7 +56,7 @@ from scrapy_forager.spiders.extra_fields import ExtraFields
 from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
-from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, EXTRA, PASSED_OVER, REFRESH, SOURCE
+from scrapy_forager.store.format import ASKED, BULKY, CUT, EDIT_KEYS, EXTRA, PASSED_OVER, REFRESH, SOURCE
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +72,7 @@ class _Stored(NamedTuple):
     passed_over: Sequence[Edit] = ()
     reported: Mapping[str, Any] = {}
     extra: Mapping[str, Any] = {}
+    bulky: Mapping[str, Any] = {}
 
 
 class Decider:
@@ -150,6 +151,7 @@ class Decider:
             listing_limit=largest if may_list else 0,
             is_seed=not record.depth,
             previous=stored.version,
+            stored=stored.bulky,
             passed_over=stored.passed_over,
             first_fetch=first,
             known_forms=forms.known_on(record.host) if forms else None,
@@ -213,6 +215,8 @@ class Decider:
             [EDIT_KEYS.load(Edit, edit) for edit in fields.get(PASSED_OVER, ())],
             {name: fields[name] for name in ("change", "fetched_at")} if kept else {},
             fields.get(EXTRA, {}),
+            # Markup differs at most visits, so it is not compared.
+            {name: None if name == "html" else fields[name] for name in BULKY if name in fields},
         )
 
     async def answered(self, response: Response) -> PageItem | None:

@@ -11,7 +11,10 @@ SAFE_SETTINGS = {
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
 }
-SAFE_EXPORTERS = {"csv": "scrapy_forager.pipelines.spreadsheet.SpreadsheetCsvExporter"}
+SAFE_EXPORTERS = {
+    "csv": "scrapy_forager.pipelines.spreadsheet.SpreadsheetCsvExporter",
+    "xml": "scrapy_forager.pipelines.xml_feeds.WellFormedXmlExporter",
+}
 
 
 def set_safe_defaults(settings: BaseSettings) -> None:

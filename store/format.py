@@ -98,6 +98,7 @@ DISPLACED = "displaced"  # the key, URL and similarity of a plainer address that
 ETAG, MODIFIED = "etag", "modified"  # its ETag and Last-Modified headers
 FIRST_VISIT = "first_visit"  # when that was, once the history is too short to hold it
 HELD_FORMS = "forms"  # the action, the identity and the exclusion of each of its forms
+HELD_FIELDS = "fields"  # which of ON_REQUEST were wanted at its last whole answer
 HINT_LEVEL = "hint_level"  # of a sitemap or a feed: 1, and 1 more for each index above it
 HOP = "hop"  # the kind of redirect that its last visit gave
 DEAD_END = "dead end"  # as a HOP: it led to an error page, and was not followed
@@ -162,6 +163,8 @@ HIT = "hit"  # a `url` was chosen among search results
 SEEDS = "seeds"  # its `edits` change seeds
 
 # A document's fields beyond those of its item.
+ON_REQUEST = ("data", "html")  # stored only under FORAGER_FIELDS
+BULKY = ("markdown", *ON_REQUEST)
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 CUT = "cut"  # the marks of the furniture that was cut from its text
 EXTRA = "extra"  # the fields that a subclass of the spider has added

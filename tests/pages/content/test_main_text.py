@@ -295,18 +295,17 @@ def test_the_content_makes_markdown():
         "http://site.test/",
     )
     page.drop(lambda line: line.text in ("Print this", "a"))
-    assert page.content().to_markdown().split("\n\n") == [
+    assert page.content_links == ["http://site.test/map"]
+    assert "\n".join(line.text for line in page.lines) == page.text
+    assert page.into_markdown().split("\n\n") == [
         "# Ferry",
-        "See [the map](/map).",
-        "![Boat](/boat.png)",
+        "See [the map](http://site.test/map).",
+        "![Boat](http://site.test/boat.png)",
         "- one\n- two",
         "| A | B |\n| --- | --- |\n|  | 2 |",
         "```py\na",
         "  b\n```",
     ]
-    assert page.content_links == ["http://site.test/map"]
-    assert "\n".join(line.text for line in page.lines) == page.text
-    assert page.select("nav, script")[1:]  # the page's own tree is whole
 
 
 def test_a_place_is_the_same_on_another_page():
