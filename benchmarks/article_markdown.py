@@ -64,4 +64,5 @@ def plain(element):
 
 
 def lines(code):
-    return [line.rstrip() for line in code.strip("\n").split("\n")]
+    """MediaWiki makes the space before a colon unbreakable, in code too."""
+    return [line.rstrip() for line in code.replace("\xa0", " ").strip("\n").split("\n")]

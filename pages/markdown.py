@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import islice
 
 from scrapy_forager.pages.limits import MAX_BODY
@@ -48,11 +47,11 @@ def to_markdown(root: Element, resolver: Resolver) -> str:
     for button in found["button"]:
         if button.parent is not None:
             button.insert_before(Text(" "))
-    address = _addresses(resolver)
+    addresses = _Addresses(resolver)
     for image in found["img"]:
-        _tidy_image(image, address)
+        _tidy_image(image, addresses)
     for link in found["a"]:
-        _tidy_link(link, address)
+        _tidy_link(link, addresses)
     # turbohtml writes HTML where the marks for emphasis or code would not be read as such.
     if _has_html(markdown := root.to_markdown(_STYLE)):
         for element in [element for element in root.iter_elements(_MARKED) if _is_hemmed_in(element)]:
@@ -83,24 +82,24 @@ def _language(*around: Node | None) -> str | None:
     return None
 
 
-def _addresses(resolver: Resolver) -> Callable[[str], str | None]:
-    room = MAX_BODY  # each relative address repeats the base
+class _Addresses:
+    """Their length is bounded: each relative one repeats the base, and the parser copies unclosed links."""
 
-    def address(reference: str) -> str | None:
-        nonlocal room
-        if room < 0:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolve, self._room = resolver.resolve, MAX_BODY
+
+    def of(self, element: Element, attribute: str) -> str | None:
+        if self._room < 0 or (reference := element.attr(attribute)) is None:
             return None
         document, _, section = reference.strip().partition("#")
-        if (url := resolver.resolve(document)) and section:
+        if (url := self._resolve(document)) and section:
             url = f"{url}#{section}" if _PLAIN_SECTION.fullmatch(section) else absolute(f"#{section}", url)
-        room -= len(url or reference)
+        self._room -= max(len(url or ""), len(reference))
         return url.replace("`", "%60") if url else reference if _CONTACT.fullmatch(reference) else None
 
-    return address
 
-
-def _tidy_image(image: Element, address: Callable[[str], str | None]) -> None:
-    url = next(filter(None, map(address, filter(None, map(image.attr, _IMAGE_SOURCES)))), "")
+def _tidy_image(image: Element, addresses: _Addresses) -> None:
+    url = next(filter(None, (addresses.of(image, name) for name in _IMAGE_SOURCES if image.attr(name))), "")
     if (alt := fold(image.attr("alt") or "")) or url:
         image.attrs.clear()
         image.attrs.update(src=url, alt=alt)
@@ -108,11 +107,11 @@ def _tidy_image(image: Element, address: Callable[[str], str | None]) -> None:
         image.extract()
 
 
-def _tidy_link(link: Element, address: Callable[[str], str | None]) -> None:
-    href, words = link.attr("href"), link.text.strip()
-    if href and words in _PERMALINK_SIGNS and "#" in href:
+def _tidy_link(link: Element, addresses: _Addresses) -> None:
+    url, words = addresses.of(link, "href"), link.text.strip()
+    if url and words in _PERMALINK_SIGNS and "#" in url:
         link.extract()
-    elif href is None or not (words or link.select_one("img")) or not (url := address(href)):
+    elif not (url and (words or link.select_one("img"))):
         link.tag = "span"
     else:
         link.attrs["href"] = url

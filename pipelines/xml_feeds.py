@@ -16,7 +16,7 @@ class WellFormedXmlExporter(XmlItemExporter):
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         if name == "data" and isinstance(value, dict) and "json-ld" in value:
             value = json.dumps(value, ensure_ascii=False)
-        return _writable(super().serialize_field(field, name, value))  # type: ignore[arg-type]
+        return _writable(super().serialize_field(field, name, value))
 
 
 def _writable(value: Any) -> Any:

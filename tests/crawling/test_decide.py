@@ -50,7 +50,7 @@ NEW, STORED, NOTHING = record(), record(State.STORED), ParsedPage(URL)
 OK = Fetch(5, FETCHED, 200)
 NOT_MODIFIED = Fetch(5, replace(FETCHED, reason=Reason(Code.UNCHANGED)), 304)
 NOINDEX, NOFOLLOW = (replace(OK, directives={name}) for name in ("noindex", "nofollow"))
-SAME = page(previous=Version("Floods", f"{TEXT} More"))
+SAME = page(previous=Version("Floods", f"{TEXT} More"), stored={"markdown": page().markdown})
 EDITED = page(previous=Version("Floods", "All meadows are open."))
 COUNTED = page(
     f"<p>{TEXT} <a href=/x>More</a><p>9 views", previous=Version("Floods", f"{TEXT} More\n3 views")
