@@ -9,9 +9,9 @@ from scrapy_forager.collection.csv_file import as_cell
 
 
 class SpreadsheetCsvExporter(CsvItemExporter):
-    """Keeps crawled text from being run as a formula, and writes lists of objects as JSON."""
+    """Keeps crawled text from being run as a formula, and writes objects and lists of them as JSON."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+        if all(isinstance(part, dict) for part in (value if isinstance(value, list) else [value])):
             return as_cell(value)
         return as_cell(super().serialize_field(field, name, value))
