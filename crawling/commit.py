@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from scrapy_forager.crawling.history import log_changes
 from scrapy_forager.crawling.transaction import Transaction, enqueue
 from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult
@@ -38,6 +39,7 @@ class Committer:
         *,
         junk_filter: JunkFilter | None = None,
         schedule: Schedule | None = None,
+        versions: int = 0,
     ) -> None:
         """With a `schedule`, the crawl keeps its pages from run to run, and returns to them."""
         self.store = store
@@ -45,6 +47,7 @@ class Committer:
         self._depth_limit = depth_limit
         self._junk_filter = junk_filter
         self._schedule = schedule
+        self._versions = versions
         self.forms: FormQuerier | None = None
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
@@ -112,6 +115,7 @@ class Committer:
             trace_moves(self.store, transaction, visited)
             displace(self.store, transaction, visited)
             transaction.count_changes(visited)
+            log_changes(self.store, transaction, visited, self._versions)
         if self.forms:
             self.forms.keep(transaction, visited)
         is_cleared = self._junk_filter.learn(transaction, visited) if self._junk_filter else None

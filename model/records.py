@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from scrapy_forager.model.items import Change
 from scrapy_forager.model.reasons import Code, Reason
 
 
@@ -117,6 +118,19 @@ class Document:
     fields: dict[str, Any]
 
 
+class LogEntry(NamedTuple):
+    """A row of the change log."""
+
+    key: int
+    url: str
+    change: Change
+    reason: str | None = None  # the code, if the page is gone
+    version: int = 0  # as in the fields of the version that it has brought
+    # Microseconds. Unless it is given, the commit gives one that is later than all before it.
+    at: int = 0
+
+
+Versions = list[dict[str, Any]]  # the fields that a page had earlier, the newest first
 Message = dict[str, Any]  # its `kind` says what else it has
 
 
@@ -142,6 +156,8 @@ class Batch:
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)
+    changes: list[LogEntry] = field(default_factory=list)  # to add, unless the log has their `at` already
+    versions: dict[int, Versions] = field(default_factory=dict)  # replaces each page's; none erases them
     hosts: list[HostNote] = field(default_factory=list)
     crawl_state: dict[str, Any] = field(default_factory=dict)
     tallies: dict[str, int] = field(default_factory=dict)  # to add to the counts in the crawl state

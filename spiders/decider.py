@@ -56,11 +56,22 @@ from scrapy_forager.spiders.extra_fields import ExtraFields
 from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
-from scrapy_forager.store.format import ASKED, CUT, EDIT_KEYS, EXTRA, PASSED_OVER, REFRESH, SOURCE
+from scrapy_forager.store.format import (
+    ASKED,
+    CUT,
+    DIFF,
+    EDIT_KEYS,
+    EXTRA,
+    PASSED_OVER,
+    REFRESH,
+    SOURCE,
+    VERSION_ID,
+)
 
 logger = logging.getLogger(__name__)
 
 _MOST_LINKS_INLINE = 2_000
+_REPORTED = ("change", "fetched_at", DIFF, VERSION_ID)  # which a silent rewrite leaves as they are
 
 
 class _Stored(NamedTuple):
@@ -211,7 +222,7 @@ class Decider:
             store.links([key]).get(key, ()),
             self._querier.query_of(record) if self._querier else None,
             [EDIT_KEYS.load(Edit, edit) for edit in fields.get(PASSED_OVER, ())],
-            {name: fields[name] for name in ("change", "fetched_at")} if kept else {},
+            {name: fields[name] for name in _REPORTED if name in fields},
             fields.get(EXTRA, {}),
         )
 

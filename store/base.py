@@ -13,7 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import (
+    Batch,
+    Document,
+    HostQueue,
+    LogEntry,
+    Message,
+    State,
+    UrlRecord,
+    Versions,
+)
 from scrapy_forager.store.cluster import Cluster
 
 _T = TypeVar("_T")
@@ -165,6 +174,28 @@ class Store(ABC):
     @abstractmethod
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         """For each band, the keys of up to `limit` documents that have it."""
+
+    # The change log, and earlier versions
+
+    @abstractmethod
+    def changes(self, beyond: int | None, limit: int, *, backwards: bool = False) -> list[LogEntry]:
+        """The entries that follow the `at` of `beyond`, or that precede it, the nearest first."""
+
+    def change_log(self, beyond: int | None = None, *, backwards: bool = False) -> Iterator[LogEntry]:
+        while entries := self.changes(beyond, PORTION, backwards=backwards):
+            beyond = entries[-1].at
+            yield from entries
+
+    @abstractmethod
+    def changes_of(self, keys: Collection[int]) -> list[LogEntry]:
+        """The entries of some pages. Each page's come in their order."""
+
+    @abstractmethod
+    def await_commit(self) -> None:
+        """Return once every entry whose `at` has passed can be read."""
+
+    @abstractmethod
+    def versions(self, keys: Collection[int]) -> dict[int, Versions]: ...
 
     # The graph, without unknown records and links that were never followed
 

@@ -12,6 +12,7 @@ from scrapy_forager.store.base import Store, batched
 from scrapy_forager.store.format import MIGRATING, ORDER, RUN, UNFINISHED
 
 _PORTION = 500
+_FEW = 50  # pages, each with all its versions
 
 
 def check(source: Store) -> None:
@@ -37,6 +38,7 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
         _commit(target, Batch([replace(record, as_read=b"") for record in records]))
         urls += len(records)
     _copy_links(source, target)
+    _copy_history(source, target)
     pages = 0
     for documents in batched(source.all_documents(), _PORTION):
         _commit(target, Batch(documents=documents))
@@ -66,6 +68,15 @@ def _copy_links(source: Store, target: Store) -> None:
         links = (part.tolist() for part in np.split(edges.targets, edges.counts.cumsum()[:-1]))
         _commit(target, Batch(links=dict(zip(edges.sources.tolist(), links, strict=True))))
         after = int(edges.sources[-1])
+
+
+def _copy_history(source: Store, target: Store) -> None:
+    for entries in batched(source.change_log(), _PORTION):
+        _commit(target, Batch(changes=entries))
+    for records in source.portions(*State):
+        for keys in batched((record.key for record in records if record.history), _FEW):
+            if versions := source.versions(keys):
+                _commit(target, Batch(versions=versions))
 
 
 def _commit(target: Store, batch: Batch) -> None:

@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +12,7 @@ from scrapy_forager.model.records import HostQueue, UrlRecord
 logger = logging.getLogger(__name__)
 
 # What decoding raises for bytes that were never written so, or for a value of another shape.
-UNREADABLE = (ValueError, TypeError, LookupError, zlib.error)
+UNREADABLE = (ValueError, TypeError, LookupError)
 
 
 class Damage:
@@ -33,6 +32,9 @@ class Damage:
 
     def name_links(self, key: int) -> None:
         self.name(f"the links of the page with the key {key}")
+
+    def name_versions(self, key: int) -> None:
+        self.name(f"the earlier versions of the page with the key {key}")
 
     def decoded(self, kind: str, texts: Iterable[tuple[Any, str | bytes]]) -> dict[Any, Any]:
         """The JSON values that can be read, by their names."""

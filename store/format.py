@@ -46,6 +46,7 @@ RECORD_ROW = Layout(url="url", host="host", depth="depth", number="number", rank
     state="state", reason="reason", waiting="waiting", trust="trust", priority="priority", score="score",
     request="request", via="via", target="target", similarity="similarity", due="due", failures="failures",
     strikes="strikes", history="history", metadata=METADATA)
+CHANGE_ROW = Layout(key="key", url="url", change="change", reason="reason", version="version", at="at")
 SIGNALS_ROW = Layout(key="key", rank="rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat",
     shares="shares", seed_priority="seed_priority", score="score")
 WORKER_STATUS_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")
@@ -164,10 +165,12 @@ SEEDS = "seeds"  # its `edits` change seeds
 # A document's fields beyond those of its item.
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 CUT = "cut"  # the marks of the furniture that was cut from its text
+DIFF = "diff"  # from the version before it
 EXTRA = "extra"  # the fields that a subclass of the spider has added
 OUTLINE = "outline"  # its headings and anchors, for search
 PASSED_OVER = "passed_over"  # the differences that were noise when it was stored, as EDIT_KEYS
 SOURCE = "source"  # of a rendered page: the digest of the text that it had before
+VERSION_ID = "version"  # tells it from the page's other versions; absent, and so 0, in format 1
 
 STATES = {state.value: state for state in State}
 # Many records are read, and arguments by position cost much less than by name.

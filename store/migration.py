@@ -9,12 +9,13 @@ A command never migrates. It sees each record through `upgrade`, and a table tha
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import Batch, State, UrlRecord
-from scrapy_forager.store.base import Store
+from scrapy_forager.model.records import Batch, Document, LogEntry, State, UrlRecord
+from scrapy_forager.store.base import PORTION, Store, batched
 from scrapy_forager.store.format import (
     DEAD_END,
     ETAG,
@@ -24,6 +25,7 @@ from scrapy_forager.store.format import (
     ORDER,
     RUN,
     VERSION,
+    VERSION_ID,
 )
 
 logger = logging.getLogger(__name__)
@@ -77,13 +79,44 @@ def _note_finish(store: Store) -> Iterator[Batch]:
         yield Batch(crawl_state={RUN: {"finished": reason == "finished" or is_spent} | run})
 
 
+def entries_for(documents: Iterable[Document]) -> list[LogEntry]:
+    """Format 1 has no log. Each of its pages has an entry, at the second in which it was fetched."""
+    return [
+        LogEntry(one.key, one.fields["url"], one.fields["change"], at=_microseconds(one.fields["fetched_at"]))
+        for one in documents
+        if one.fields.keys() >= {"change", "fetched_at"} and VERSION_ID not in one.fields
+    ]
+
+
+def _microseconds(fetched_at: str) -> int:
+    return int(datetime.fromisoformat(fetched_at).timestamp()) * 10**6
+
+
+def as_log(entries: list[LogEntry]) -> list[LogEntry]:
+    """Each gets an `at` of its own, and the same one each time, so that a mirror's place outlasts this."""
+    entries.sort(key=lambda entry: (entry.at, entry.key))
+    last = 0
+    for place, entry in enumerate(entries):
+        entries[place] = entry._replace(at=(last := max(entry.at, last + 1)))
+    return entries
+
+
+def _log_pages(store: Store) -> Iterator[Batch]:
+    entries = []
+    for documents in batched(store.all_documents(), 200):
+        entries += entries_for(documents)
+        yield Batch()
+    for portion in batched(as_log(entries), PORTION):
+        yield Batch(changes=portion)
+
+
 def _clear_mark(store: Store) -> Iterator[Batch]:
     # These commits rate hosts without the crawl's order, so the next run is to apply that anew.
     yield Batch(crawl_state={ORDER: None, MIGRATING: None})
 
 
 # A step gives batches of bounded size. It gives empty ones too, since each renews the lock on Redis.
-STEPS = (_rewrite_records, _note_finish, _judge_traps_anew, _clear_mark)
+STEPS = (_rewrite_records, _note_finish, _judge_traps_anew, _log_pages, _clear_mark)
 
 
 def migrate(store: Store, name: str, renew_lock: Callable[[], object] = lambda: None) -> None:

@@ -79,7 +79,21 @@ END;
 -- targets: the keys that the page links to, eight bytes each, little-endian
 CREATE TABLE links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 
--- bands: JSON; fields: MessagePack
+-- at: microseconds
+CREATE TABLE changes (
+    key INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    change TEXT NOT NULL,
+    reason TEXT,
+    version INTEGER NOT NULL,
+    at INTEGER PRIMARY KEY
+);
+CREATE INDEX changes_by_page ON changes (key);
+
+-- earlier: MessagePack in Zstandard
+CREATE TABLE versions (key INTEGER PRIMARY KEY, earlier BLOB NOT NULL);
+
+-- bands: JSON; fields: MessagePack, in Zstandard since format 2
 CREATE TABLE documents (
     key INTEGER PRIMARY KEY, source INTEGER NOT NULL, bands TEXT NOT NULL, fields BLOB NOT NULL
 );

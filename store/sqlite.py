@@ -1,20 +1,32 @@
 """The store on SQLite."""
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.records import (
+    Batch,
+    Document,
+    HostQueue,
+    LogEntry,
+    Message,
+    State,
+    UrlRecord,
+    Versions,
+)
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
 from scrapy_forager.store.format import (
+    CHANGE_ROW,
     CRAWL_STATE,
     METADATA,
     MIGRATING,
@@ -26,7 +38,7 @@ from scrapy_forager.store.format import (
     record_from_row,
 )
 from scrapy_forager.store.migration import migrate, upgrade
-from scrapy_forager.store.packing import pack, unpack
+from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
 _COLUMNS = ", ".join(RECORD_ROW.names)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
@@ -45,6 +57,7 @@ _SAVE_SIGNALS = (
     + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNALS_ROW.names[1:], 2))
     + " FROM ({}) WHERE key = column1"
 )
+_CHANGE = ", ".join(CHANGE_ROW.names)
 _GIVEN = "(SELECT value FROM json_each(?))"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
 _BEST_OF_EACH = " UNION ALL ".join(
@@ -120,6 +133,19 @@ class SqliteStore(Store):
                 db.run(f"DELETE FROM inbox WHERE number IN {_GIVEN}", _listed(batch.delivered))
             if hosts:
                 self._rate(hosts, rate_host)
+            self._write_history(batch)
+
+    def _write_history(self, batch: Batch) -> None:
+        db = self._db
+        if batch.versions:
+            db.run(f"DELETE FROM versions WHERE key IN {_GIVEN}", _listed(batch.versions))
+            rows = [(key, compress(pack(earlier))) for key, earlier in batch.versions.items() if earlier]
+            db.write("INSERT INTO versions {}", rows)
+        if batch.changes:
+            [(last,)] = db.run("SELECT ifnull(max(at), 0) FROM changes")
+            start = max(time.time_ns() // 1000, last) + 1
+            timed = (one._replace(at=one.at or at) for at, one in enumerate(batch.changes, start))
+            db.write(f"INSERT OR IGNORE INTO changes ({_CHANGE}) {{}}", list(map(CHANGE_ROW.to_row, timed)))
 
     def _rate(self, hosts: set[str], rate_host: HostRater) -> None:
         two_best = _BEST_OF_EACH.format("key, priority, score", 1)
@@ -268,7 +294,9 @@ class SqliteStore(Store):
             rows = [(key, None, None, None) for key in keys]
         for key, source, bands, fields in rows:
             try:
-                documents[key] = Document(key, source, tuple(json.loads(bands)), as_fields(unpack(fields)))
+                documents[key] = Document(
+                    key, source, tuple(json.loads(bands)), as_fields(unpack(decompress(fields)))
+                )
             except UNREADABLE:
                 self._damage.name_page(key, self.records([key]).get(key))
         return documents
@@ -281,6 +309,33 @@ class SqliteStore(Store):
             _listed(bands),
         )
         return [keys for (keys,) in rows]
+
+    def changes(self, beyond: int | None, limit: int, *, backwards: bool = False) -> list[LogEntry]:
+        if backwards:
+            return self._changes("at < ifnull(?, 1 << 62) ORDER BY at DESC LIMIT ?", beyond, limit)
+        return self._changes("at > ? ORDER BY at LIMIT ?", _cursor(beyond), limit)
+
+    def changes_of(self, keys: Collection[int]) -> list[LogEntry]:
+        return self._changes(f"key IN {_GIVEN} ORDER BY key, at", _listed(keys))
+
+    def _changes(self, condition: str, *parameters: Any) -> list[LogEntry]:
+        rows = self._db.run(f"SELECT {_CHANGE} FROM changes WHERE {condition}", *parameters)
+        return [CHANGE_ROW.from_row(LogEntry, row) for row in rows]
+
+    def await_commit(self) -> None:
+        """A commit takes its times while it has the write lock, which a reader without rights cannot take."""
+        if self.in_use():
+            with suppress(ForagerError), closing(Database(self._path, writable=True)) as db, db.transaction():
+                pass
+
+    def versions(self, keys: Collection[int]) -> dict[int, Versions]:
+        versions = {}
+        for key, body in self._db.run(f"SELECT * FROM versions WHERE key IN {_GIVEN}", _listed(keys)):
+            try:
+                versions[key] = list(map(as_fields, unpack(decompress(body))))
+            except UNREADABLE:
+                self._damage.name_versions(key)
+        return versions
 
     def nodes(self, after: int | None, limit: int) -> Nodes:
         [columns] = self._db.run(
@@ -349,4 +404,4 @@ def _cursor(after: int | None) -> int:
 
 
 def _packed(document: Document) -> tuple[int, int, str, bytes]:
-    return document.key, document.source, _listed(document.bands), pack(document.fields)
+    return document.key, document.source, _listed(document.bands), compress(pack(document.fields))

@@ -83,7 +83,9 @@ class Run:
         depth_limit = crawler.settings.getint("DEPTH_LIMIT") if cumulative else 0
         junk = JunkFilter(opened, options.guesses_for)
         schedule = Schedule(opened, options) if cumulative else None
-        committer = Committer(opened, self._order, depth_limit, junk_filter=junk, schedule=schedule)
+        committer = Committer(
+            opened, self._order, depth_limit, junk_filter=junk, schedule=schedule, versions=options.versions
+        )
         committer.take_crawl_state(crawl_state)
         self.last_reason = crawl_state.get(RUN, {}).get("reason")
         return StoreWriter(committer, crawl_state, self._break_off)

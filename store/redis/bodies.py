@@ -1,8 +1,7 @@
-"""A document's fields, compressed: in Redis, or in a directory with only the file's name in Redis."""
+"""A document or a page's earlier versions, compressed: in Redis, or in a file that Redis names."""
 
 import os
 import re
-import zlib
 from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
@@ -10,9 +9,9 @@ from pathlib import Path
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
 from scrapy_forager.store.damage import as_fields
-from scrapy_forager.store.packing import pack, unpack
+from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
-_IN_A_FILE = b"@"  # no zlib stream starts so
+_IN_A_FILE = b"@"  # no compressed stream starts so
 _FILE_NAME = re.compile(_IN_A_FILE + b"[0-9a-f]{24}")
 
 
@@ -29,9 +28,9 @@ class Bodies:
     def __init__(self, directory: Path | None) -> None:
         self.directory = directory
 
-    def write(self, document: Document) -> bytes:
+    def write(self, packed: bytes) -> bytes:
         """What Redis is to hold. A file is named by its content, so a commit that fails spoils none."""
-        body = zlib.compress(plain(document), 1)
+        body = compress(packed)
         if self.directory is None:
             return body
         value = _IN_A_FILE + blake2b(body, digest_size=12).hexdigest().encode()
@@ -46,7 +45,7 @@ class Bodies:
             raise ForagerError(f"{self.directory} cannot be written: {error.strerror}.") from error
         return value
 
-    def read(self, value: bytes) -> Document | None:
+    def read(self, value: bytes) -> bytes | None:
         """None if its file is missing, as when another worker has just replaced it."""
         if _FILE_NAME.fullmatch(value):
             try:
@@ -57,7 +56,7 @@ class Bodies:
                 raise ForagerError(
                     f"The pages' texts are in {self.directory}, which cannot be read here: {error.strerror}."
                 ) from error
-        return from_plain(zlib.decompress(value))
+        return decompress(value)
 
     def delete(self, values: Iterable[bytes]) -> None:
         for value in values:

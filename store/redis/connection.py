@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 REGISTRY = "forager:spiders"  # each spider's format version
 
-_SCRIPT = ("common", "hosts", "data", "cluster", "main")
+_SCRIPT = ("common", "hosts", "changes", "data", "cluster", "main")
 _BETWEEN_TRIES = 0.25
 _PASSING_REFUSALS = ("OOM ", "MISCONF ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "UNBLOCKED ")
 _PASSING = (

@@ -35,6 +35,7 @@ function operations.commit(batch)
     call('HSET', key('document_bands'), page, bands)
     index_bands(key('bands'), bands, page, true)
   end
+  log_changes(batch.changes)
   for _, number in ipairs(batch.delivered) do call('ZREMRANGEBYSCORE', key('inbox'), number, number) end
   local queues = {}
   for _, host in ipairs(batch.hosts) do

@@ -18,10 +18,21 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import NO_REASON, Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import (
+    NO_REASON,
+    Batch,
+    Document,
+    HostQueue,
+    LogEntry,
+    Message,
+    State,
+    UrlRecord,
+    Versions,
+)
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
-from scrapy_forager.store.damage import UNREADABLE, Damage
+from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.format import (
+    CHANGE_ROW,
     CRAWL_STATE,
     HOST_METADATA,
     MIGRATING,
@@ -31,8 +42,9 @@ from scrapy_forager.store.format import (
     VERSION,
 )
 from scrapy_forager.store.migration import migrate, upgrade
+from scrapy_forager.store.packing import pack, unpack
 from scrapy_forager.store.redis import rows
-from scrapy_forager.store.redis.bodies import Bodies
+from scrapy_forager.store.redis.bodies import Bodies, from_plain, plain
 from scrapy_forager.store.redis.cluster import RedisCluster
 from scrapy_forager.store.redis.connection import Connection, text
 from scrapy_forager.store.redis.merging import merged
@@ -96,16 +108,27 @@ class RedisStore(Store):
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
         documents = {document.key: document for document in batch.documents}
         pages = [pack_key(key) for key in (*batch.dropped_documents, *documents)]
-        replaced = self._values("documents", pages) if self._bodies.directory else ()
-        bodies = {key: self._bodies.write(document) for key, document in documents.items()}
+        replaced = []
+        if self._bodies.directory:
+            replaced = self._values("documents", pages) + self._values(
+                "versions", map(pack_key, batch.versions)
+            )
+        bodies = {key: self._bodies.write(plain(document)) for key, document in documents.items()}
         packed = [
             (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
         ]
-        for host, waiting, best in self._write(batch, packed):
+        versions = {key: self._bodies.write(pack(some)) for key, some in batch.versions.items() if some}
+        for host, waiting, best in self._write(batch, packed, versions=versions):
             self.cluster.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
-        self._bodies.delete(set(replaced).difference(bodies.values()))
+        self._bodies.delete(set(replaced).difference(bodies.values(), versions.values()))
 
-    def _write(self, batch: Batch, documents: Sequence[Any], deleted: Collection[int] = ()) -> list[Any]:
+    def _write(
+        self,
+        batch: Batch,
+        documents: Sequence[Any],
+        deleted: Collection[int] = (),
+        versions: Mapping[int, bytes] = {},
+    ) -> list[Any]:
         """Give the hosts that were changed and have URLs waiting: how many, and the best one's score."""
         records = list({record.key: record for record in batch.records}.values())
         args: dict[str, Any] = {
@@ -115,12 +138,17 @@ class RedisStore(Store):
             "dropped": list(map(pack_key, batch.dropped_documents)),
             "documents": documents,
             "delivered": batch.delivered,
+            "changes": [
+                (pack_key(one.key), one.at, pack(CHANGE_ROW.to_row(one)[:-1])) for one in batch.changes
+            ],
         }
         while True:
             writes = Writes()
             for record in records:
                 writes.save(record, None if record.key in deleted else rows.pack_record(record))
             self._add_loose_parts(batch, writes)
+            for key in batch.versions:
+                writes.put("versions", pack_key(key), versions.get(key))
             args["versions"] = [record.as_read[: rows.VERSION_SIZE] for record in records]
             args["counts"] = {field: amount for field, amount in writes.counts.items() if amount}
             args["writes"], args["hosts"] = writes.commands(), list(writes.hosts)
@@ -286,6 +314,36 @@ class RedisStore(Store):
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         return self._sharing("bands", bands, limit)
 
+    def changes(self, beyond: int | None, limit: int, *, backwards: bool = False) -> list[LogEntry]:
+        start = f"({beyond}" if beyond is not None else "+inf" if backwards else "-inf"
+        args = {"start": start, "limit": limit, "backwards": backwards}
+        return self._entries(self._call("changes", args))
+
+    def changes_of(self, keys: Collection[int]) -> list[LogEntry]:
+        return self._entries(self._call("changes_of", list(map(pack_key, keys)))) if keys else []
+
+    def _entries(self, members: Iterable[bytes]) -> list[LogEntry]:
+        entries = []
+        for at, _, row in (member.partition(b" ") for member in members):
+            try:
+                entries.append(CHANGE_ROW.from_row(LogEntry, [*unpack(row), int(at)]))
+            except UNREADABLE:
+                self._damage.name(f"the change at {at[:20]!r}")
+        return entries
+
+    def await_commit(self) -> None:
+        """Nothing is read while a script runs."""
+
+    def versions(self, keys: Collection[int]) -> dict[int, Versions]:
+        versions = {}
+        for key, value in zip(keys, self._values("versions", map(pack_key, keys)), strict=True):
+            try:
+                if value and (body := self._bodies.read(value)):
+                    versions[key] = list(map(as_fields, unpack(body)))
+            except UNREADABLE:
+                self._damage.name_versions(key)
+        return versions
+
     def nodes(self, after: int | None, limit: int) -> Nodes:
         known = (record for record in self._records_after(after) if record.state is not State.UNKNOWN)
         followed = (record for record in known if record.state is not State.SKIPPED or record.history)
@@ -328,7 +386,8 @@ class RedisStore(Store):
     def _read(self, pages: Iterable[tuple[bytes, Any]]) -> Iterator[Document]:
         for page, value in pages:
             try:
-                document = None if value is False else self._bodies.read(value)
+                body = None if value is False else self._bodies.read(value)
+                document = None if body is None else from_plain(body)
             except UNREADABLE:
                 self._damage.name_page(unpack_key(page), next(iter(self._records([page])), None))
                 continue

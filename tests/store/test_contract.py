@@ -1,11 +1,12 @@
 """What every back end must do."""
 
+import time
 from contextlib import closing
 
 import pytest
 
 from scrapy_forager import ForagerError
-from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
+from scrapy_forager.model.records import Batch, Document, HostNote, LogEntry, State, UrlRecord
 from scrapy_forager.store import open_for_crawl, open_for_reading
 from scrapy_forager.store.cluster import WorkerStatus
 from scrapy_forager.store.format import SIGNALS_ROW
@@ -203,3 +204,32 @@ def test_a_rescored_record_keeps_all_its_signals_and_moves_in_its_queue(store):
 
     assert store.records([1]) == {1: rescored}
     assert head(store, "a") == (2, [1, 2])
+
+
+def test_the_log_is_in_the_order_of_commits_and_is_read_from_any_place(store):
+    began = time.time_ns() // 1000
+    entries = [LogEntry(-5, "http://a/", "new", None, 2**60), LogEntry(6, "http://b/", "new")]
+    entries.append(LogEntry(-5, "http://a/", "gone", "removed"))
+    commit(store, changes=entries[:2])
+    commit(store, changes=entries[2:])
+    store.await_commit()
+    first, second, third = log = list(store.change_log())
+    assert [entry._replace(at=0) for entry in log] == entries
+    assert began < first.at < second.at < third.at
+    assert store.changes(first.at, 1) == [second]
+    assert store.changes(None, 2, backwards=True) == [third, second]
+    assert store.changes(second.at, 9, backwards=True) == [first]
+    assert store.changes_of([-5, 99]) == [first, third]
+
+
+def test_a_given_time_is_kept_once_and_a_clock_that_is_behind_it_does_no_harm(store):
+    ahead = LogEntry(1, "http://a/", "new", at=4_000_000_000_000_001)
+    for entry in (ahead, ahead, LogEntry(1, "http://a/", "changed")):
+        commit(store, changes=[entry])
+    assert [entry.at for entry in store.changes_of([1])] == [ahead.at, ahead.at + 1]
+
+
+def test_versions_are_replaced_and_erased(store):
+    commit(store, versions={1: [{"text": "a"}], 2: [{"text": "b"}]})
+    commit(store, versions={1: [{"text": "\ud800"}, {"text": "a"}], 2: []})
+    assert store.versions([1, 2, 3]) == {1: [{"text": "\ud800"}, {"text": "a"}]}

@@ -1,5 +1,6 @@
 """One damaged record costs no more than itself, in commands and in a crawl."""
 
+import random
 import sqlite3
 from contextlib import closing
 
@@ -117,11 +118,13 @@ def test_a_damaged_record_is_named_and_can_be_written_anew(disk, caplog, case):
 
 def test_a_bad_sector_under_one_page_spares_the_others(tmp_path, caplog):
     disk, pages = OnSqlite(tmp_path), batch()
-    pages.documents[1].fields["text"] = "#" * 40_000
+    text = pages.documents[1].fields["text"] = random.Random(1).randbytes(
+        40_000
+    )  # which no compression alters
     with closing(open_for_crawl(disk.location, "forager")) as store:
         store.commit(pages, max)
     content = bytearray(disk.file.read_bytes())
-    sector = content.index(b"#" * 4090) // 4096 * 4096
+    sector = content.index(text[20_000:20_016]) // 4096 * 4096
     content[sector : sector + 4096] = bytes(4096)
     disk.file.write_bytes(content)
 
