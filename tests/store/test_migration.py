@@ -18,7 +18,7 @@ from signal import SIGKILL
 import pytest
 from redis import ResponseError
 
-from scrapy_forager import ForagerError
+from scrapy_forager import Collection, ForagerError
 from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import Batch, State, UrlRecord
 from scrapy_forager.store import base, is_redis, migration, open_for_crawl, open_for_reading, schema
@@ -252,6 +252,26 @@ def test_a_copy_is_migrated_as_its_source_would_be(old, project, tmp_path):
         ]
 
 
+def history(location):
+    with Collection(location) as collection:
+        changes = list(collection.changes())
+        pages = sorted(page.url for page in collection.pages(at=changes[len(changes) // 2].at))
+        return changes, pages, collection.latest_changes(2, changes[-1].at)
+
+
+def test_each_page_has_the_same_change_before_and_after(old):
+    changes, pages, latest = before = history(old.location)
+    migrate(old)
+    migrate(old, "orders")
+
+    assert history(old.location) == before
+    assert (pages, latest) == (sorted(one.url for one in changes[: len(changes) // 2 + 1]), changes[-2:-4:-1])
+    with Collection(old.location) as collection, Collection(old.location, "orders") as orders:
+        fetched = {page.url: page.fetched_at[:19] for page in collection.pages()}
+        assert sorted((one.url, one.at[:19]) for one in changes) == sorted(fetched.items())
+        assert not list(orders.changes())
+
+
 def migrate_until_killed(old, calls):
     """Die after so many statements or scripts, so also in the middle of a transaction."""
     owner, numbers = Connection if is_redis(old.location) else Database, count(1)
@@ -271,7 +291,7 @@ def test_a_kill_at_any_point_leaves_format_1_or_is_made_good(old, monkeypatch):
     monkeypatch.setattr(base, "PORTION", 10)
     untouched, read_before = old.contents(), kept.records(old.location)["forager"]["entries"]
     migrate(old)
-    whole, left = kept.records(old.location), set()
+    whole, log, left = kept.records(old.location), history(old.location), set()
 
     for calls in count(1):
         old.restore()
@@ -286,7 +306,7 @@ def test_a_kill_at_any_point_leaves_format_1_or_is_made_good(old, monkeypatch):
         if is_redis(old.location):
             old.client.pexpire("forager:forager:migration", 1)  # spares the test the wait
         migrate(old)
-        assert kept.records(old.location) == whole
+        assert (kept.records(old.location), history(old.location)) == (whole, log)
 
     assert left == {(1, True), (VERSION, True), (VERSION, False)}
 
