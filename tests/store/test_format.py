@@ -20,7 +20,6 @@ from scrapy_forager.policies.junk.soft404 import notices
 from scrapy_forager.policies.junk.soft404.sites import Place
 from scrapy_forager.policies.junk.traps import _Tally
 from scrapy_forager.policies.logins import Witness
-from scrapy_forager.policies.rendering.sampling import Renderings
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.histogram import Histogram
 from scrapy_forager.policies.revisits.lastmod import TrackRecord
@@ -37,7 +36,6 @@ from support import kept
 
 CLASSES = {
     stored.CHANGE_ROW: LogEntry,
-    stored.RENDERINGS_ROW: Renderings,
     stored.WORKER_STATUS_ROW: WorkerStatus,
     stored.SEED_ROW: SeedRecord,
     stored.CLUSTERS_ROW: Clusters,
