@@ -121,6 +121,7 @@ def _replace_stock_middlewares(settings: Settings) -> None:
 def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bool, is_forager: bool) -> None:
     """An answer meets the last first. Redirects are at 580 and 600, and Scrapy's cache is at 900."""
     for priority, name, is_wanted in (
+        (50, "middlewares.bans.BanMiddleware", is_forager),
         (60, "middlewares.acts.ActsMiddleware", is_forager),
         (555, "middlewares.moves.MoveMiddleware", is_forager),
         (560, "middlewares.quality.QualityMiddleware", schedules and not is_forager),
@@ -141,6 +142,7 @@ def _add_middlewares(settings: Settings, context: CrawlContext, *, schedules: bo
         (9000, "middlewares.addresses.AddressMiddleware", True),
         (9001, "middlewares.throttle.ThrottleMiddleware", True),
         (9002, "middlewares.cookies.CookieFileMiddleware", any(r.cookies for r in context.options.sites)),
+        (9003, "middlewares.bans.LastBanMiddleware", is_forager),
     ):
         if is_wanted:
             middleware = load_object(f"scrapy_forager.{name}")

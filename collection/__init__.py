@@ -1,7 +1,7 @@
 """What a crawl has collected. Programs, the commands and the console all ask it here."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,6 +12,7 @@ from scrapy_forager import search, store
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
 from scrapy_forager.collection.why import explain, record_at
 from scrapy_forager.options import Options
 
@@ -77,6 +78,16 @@ class Collection:
     # Export
 
     # Takedown
+
+    def forget(
+        self, *urls: str, sites: str | Iterable[str] = (), undo: bool = False, timeout: float = 600
+    ) -> Takedown:
+        """Erase pages, or all of some hosts or domains, and keep them out. `undo` lets them in again.
+
+        It waits up to `timeout` seconds for a running crawl to do it. With none, it writes the store itself.
+        """
+        at = Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
+        return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
 
     # Search
 

@@ -18,6 +18,7 @@ _COMMANDS = {
     "why": "what became of a URL, and why",
     "submit": "tell the crawl of new, changed or dead URLs",
     "seeds": "import, export, list or remove seeds",
+    "forget": "erase pages, and keep them out of later crawls",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
     "report": "write a report on the crawl, as one HTML page",
@@ -84,6 +85,11 @@ def _add_commands(commands: Any) -> None:
     of["why"].add_argument("url", metavar="URL")
     of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
     of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")
+    of["forget"].add_argument("urls", metavar="URL", nargs="*")
+    of["forget"].add_argument(
+        "--site", action="append", default=[], metavar="H", help="all of a host or a domain"
+    )
+    of["forget"].add_argument("--undo", action="store_true", help="let them in again")
     of["import"].add_argument("file", metavar="FILE")
     of["export"].add_argument("file", metavar="FILE")
     of["remove"].add_argument("urls", metavar="URL", nargs="+")

@@ -11,6 +11,7 @@ from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, Trus
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.pages.urls import domain_of
+from scrapy_forager.policies.bans import Bans, bans_in
 from scrapy_forager.policies.duplicates.displacing import displace
 from scrapy_forager.policies.forms.querying import FormQuerier
 from scrapy_forager.policies.junk.filter import JunkFilter
@@ -23,7 +24,7 @@ from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.listings import admit_feeds
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.cluster import LeaseLostError
-from scrapy_forager.store.format import BLOAT, FOUND, HITS, REFRESH, VISITED
+from scrapy_forager.store.format import BANS, BLOAT, FOUND, HITS, REFRESH, VISITED
 
 # Small enough never to outweigh a real difference in score, so that it only breaks ties.
 _PER_NUMBER = 1e-12
@@ -46,6 +47,7 @@ class Committer:
         self._junk_filter = junk_filter
         self._schedule = schedule
         self.forms: FormQuerier | None = None
+        self.bans = Bans()
         self.found = self.visited = 0
         self.bloat: Mapping[str, int] = {}  # of the domains that have any
         self._lapses = self._takeovers = 0  # as the junk filter knows them
@@ -56,6 +58,8 @@ class Committer:
     def take_crawl_state(self, crawl_state: Mapping[str, Any]) -> None:
         self.found, self.visited = crawl_state.get(FOUND, self.found), crawl_state.get(VISITED, self.visited)
         self.bloat = crawl_state.get(BLOAT, self.bloat)
+        if BANS in crawl_state:
+            self.bans = bans_in(crawl_state)
         if self._schedule and REFRESH in crawl_state:
             self._schedule.refresh_began = crawl_state[REFRESH]
 
@@ -71,6 +75,7 @@ class Committer:
         What was done on a host that has passed to another worker is left out.
         """
         lost = self.store.cluster.lost if self.store.cluster else ()
+        visits = list(map(self._unless_banned, visits))
         while True:
             self._refresh_junk_filter()
             own_visits = [visit for visit in visits if not (visit.record and visit.record.host in lost)]
@@ -84,6 +89,10 @@ class Committer:
             with suppress(LeaseLostError):
                 return self._commit(outlinks, own_visits, own_hosts, fresh)
 
+    def _unless_banned(self, visit: Visit) -> Visit:
+        """Nothing comes of a visit to a page that was forgotten while it was under way."""
+        return Visit(visit.record, visit.at) if visit.record and self.bans.cause(visit.record.url) else visit
+
     def _commit(
         self, outlinks: Sequence[Outlink], visits: Sequence[Visit], hosts: list[HostNote], batch: Batch
     ) -> CommitResult:
@@ -91,7 +100,7 @@ class Committer:
             return self._close_result(CommitResult())
         batch.hosts = hosts
         held = {visit.record.host for visit in visits if visit.record} | {note.name for note in hosts}
-        transaction = Transaction(self.store, batch, self.found, self._depth_limit)
+        transaction = Transaction(self.store, batch, self.found, self._depth_limit, self.bans)
         with self.store.cluster.holding(held) if self.store.cluster else nullcontext():
             is_cleared = self._post(transaction, outlinks, visits)
         if is_cleared:
@@ -116,7 +125,7 @@ class Committer:
             self.forms.keep(transaction, visited)
         is_cleared = self._junk_filter.learn(transaction, visited) if self._junk_filter else None
         transaction.batch.tallies = {FOUND: transaction.found - self.found, VISITED: len(visited)}
-        self._write(transaction.finished_batch())
+        self.write(transaction.finished_batch())
         self.found, self.visited = transaction.found, self.visited + len(visited)
         return is_cleared
 
@@ -143,30 +152,30 @@ class Committer:
             self._junk_filter.screen.sift(heads, busy, batch)
         if batch.records or batch.site_state:
             self._stats.update(f"{one.state}/{one.reason.code}" for one in batch.records if not one.waiting)
-            self._write(batch)
+            self.write(batch)
         return {record.host for record in batch.records}
 
     def set_ranks(self, ranks: Mapping[int, float]) -> None:
         records = self.store.records(ranks)
         for key, record in records.items():
             record.rank = ranks[key]
-        self._write(Batch(list(records.values()), rescored=records))
+        self.write(Batch(list(records.values()), rescored=records))
 
     def set_bloat(self, bloat: Mapping[str, int]) -> None:
         """From now on, score URLs by this. Those that wait already need `rescore_keys`."""
         self.bloat = bloat
-        self._write(Batch(crawl_state={BLOAT: bloat}))
+        self.write(Batch(crawl_state={BLOAT: bloat}))
 
     def rescore_keys(self, keys: Collection[int]) -> None:
         records = self.store.records(keys)
-        self._write(Batch(list(records.values()), rescored=records))
+        self.write(Batch(list(records.values()), rescored=records))
 
     def wake_due(self, now: float) -> bool:
         """Queue what is due for another visit. True if some queue has changed since the last result."""
         while records := self.store.due(now, PORTION):
             for record in records:
                 enqueue(record)
-            self._write(Batch(records))
+            self.write(Batch(records))
         return bool(self._changed_hosts)
 
     def add_hits(self, hits: Mapping[int, int], now: float) -> None:
@@ -176,7 +185,7 @@ class Committer:
             record.update_metadata({HITS: record.read_metadata().get(HITS, 0) + hits[key]})
             if self._schedule:
                 self._schedule.reweigh(record, now)
-        self._write(Batch(list(records.values())))
+        self.write(Batch(list(records.values())))
 
     def readmit(
         self,
@@ -191,10 +200,10 @@ class Committer:
                 record.restore_priority()
                 record.trust = Trust.SURE if sure else record.trust
                 enqueue(record)
-            self._write(Batch(allowed))
+            self.write(Batch(allowed))
 
     def begin_refresh(self, began: float) -> None:
-        self._write(Batch(crawl_state={REFRESH: began}))
+        self.write(Batch(crawl_state={REFRESH: began}))
         self.take_crawl_state({REFRESH: began})
 
     def fetch_again(self, chosen: Callable[[UrlRecord], bool]) -> None:
@@ -205,7 +214,7 @@ class Committer:
             for record in again:
                 record.update_metadata(NO_VALIDATORS)
                 enqueue(record)
-            self._write(Batch(again))
+            self.write(Batch(again))
 
     def forget_ancestors(self, of: Callable[[UrlRecord], bool]) -> None:
         """Make the requests that led to some skipped ones unknown, so that they are sent again when met."""
@@ -218,16 +227,17 @@ class Committer:
                 ]
                 for record in level:
                     record.state, record.reason, record.target = State.UNKNOWN, NO_REASON, None
-                self._write(Batch(level))
+                self.write(Batch(level))
 
     def rescore(self, revise: Callable[[UrlRecord], None] = lambda record: None) -> None:
         """Put the queue in the order of a changed policy, or of the signals that `revise` changes."""
         for records in self.store.portions(State.QUEUED):
             for record in records:
                 revise(record)
-            self._write(Batch(records))
+            self.write(Batch(records))
 
-    def _write(self, batch: Batch) -> None:
+    def write(self, batch: Batch) -> None:
+        self.bans.enforce(batch)
         hosts = {record.host for record in batch.records}
         bloat = {host: self.bloat.get(domain_of(host), 0) for host in hosts} if self.bloat else {}
         for record in batch.records:

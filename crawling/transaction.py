@@ -9,6 +9,7 @@ from scrapy_forager.model.records import Batch, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult, Visited
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.policies import lifecycle
+from scrapy_forager.policies.bans import FORGOTTEN, Bans, erase
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
@@ -18,13 +19,16 @@ _WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
 
 def enqueue(record: UrlRecord) -> None:
+    if record.reason.code is Code.FORGOTTEN:
+        return
     record.waiting = True
     if record.state in (State.UNKNOWN, State.SKIPPED) or record.history is None:
         record.state, record.reason, record.target = State.QUEUED, _WAITING, None
 
 
 class Transaction:
-    def __init__(self, store: Store, batch: Batch, found: int, depth_limit: int) -> None:
+    def __init__(self, store: Store, batch: Batch, found: int, depth_limit: int, bans: Bans) -> None:
+        self._bans = bans
         self._store = store
         self._depth_limit = depth_limit
         self.batch = batch
@@ -146,10 +150,14 @@ class Transaction:
         self.introduced.add(record.key)
         if outlink.refusal:
             self._skip(record, outlink.refusal)
+        elif self._bans.cause(outlink.url):
+            self._skip(record, FORGOTTEN)
         else:
             self._queue(record, outlink)
 
     def _queue(self, record: UrlRecord, outlink: Outlink) -> None:
+        if record.reason.code is Code.FORGOTTEN:
+            return
         if outlink.request is None and 0 < self._depth_limit < record.depth:
             if record.reason.code is not Code.TOO_DEEP:
                 self._skip(record, _TOO_DEEP)
@@ -228,7 +236,9 @@ class Transaction:
         copies = [record for record, _ in visited if record.state is State.DUPLICATE and record.target]
         self.records.update(self._store.records({copy.target or 0 for copy in copies} - self.records.keys()))
         for copy in copies:
-            if (original := self.records.get(copy.target or 0)) and _is_gone(original):
+            if (original := self.records.get(copy.target or 0)) and original.reason.code is Code.FORGOTTEN:
+                erase(copy, self.batch)
+            elif original and _is_gone(original):
                 self.requeue(copy)
 
 

@@ -26,7 +26,7 @@ class Code(StrEnum):
     RENDER_FAILED = "render-failed"
 
     OUT_OF_SCOPE, DENIED, NOT_ALLOWED, TOO_DEEP = "out-of-scope", "denied", "not-allowed", "too-deep"
-    NOT_KEPT = "not-kept"
+    NOT_KEPT, FORGOTTEN = "not-kept", "forgotten"
     OFF_TOPIC, BEYOND_TOPIC_HOPS = "off-topic", "beyond-topic-hops"
     MIDDLEWARE, SPIDER_ERROR = "middleware", "spider-error"
     PIPELINE, PIPELINE_ERROR = "pipeline", "pipeline-error"

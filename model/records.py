@@ -142,6 +142,7 @@ class Batch:
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)
+    erased: list[int] = field(default_factory=list)  # pages of which nothing is kept, not even versions
     hosts: list[HostNote] = field(default_factory=list)
     crawl_state: dict[str, Any] = field(default_factory=dict)
     tallies: dict[str, int] = field(default_factory=dict)  # to add to the counts in the crawl state

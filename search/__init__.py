@@ -11,13 +11,14 @@ from urllib.parse import quote
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.search.files import delete_files, writer_lock
 from scrapy_forager.search.results import Changes, Hit, Results, Snippet
 from scrapy_forager.store.base import Store
 
 if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
 
-__all__ = ["Changes", "Hit", "Results", "Snippet", "folder_for", "open_index", "update_index"]
+__all__ = ["Changes", "Hit", "Results", "Snippet", "folder_for", "open_index", "purge_index", "update_index"]
 
 
 def folder_for(location: str, spider: str, options: Options) -> Path:
@@ -58,6 +59,23 @@ def update_index(
     return update(folder, store, rebuild=rebuild, on_wait=on_wait, checkpoint=checkpoint)
 
 
+def purge_index(folder: Path, store: Store) -> None:
+    """An update only marks a page as deleted, so the index is built anew; without the extra, just deleted."""
+    if not folder.is_dir():
+        return
+    try:
+        with writer_lock(folder):
+            delete_files(folder)
+    except OSError as error:
+        raise ForagerError(f"The index {folder} still holds the pages: {error.strerror}.") from error
+    if _has_extra():
+        update_index(folder, store)
+
+
+def _has_extra() -> bool:
+    return bool(find_spec("tantivy") and find_spec("rjieba"))
+
+
 def require_extra() -> None:
-    if not (find_spec("tantivy") and find_spec("rjieba")):
+    if not _has_extra():
         raise ForagerError("Searching needs the extra `search`: pip install 'scrapy-forager[search]'")

@@ -1,7 +1,6 @@
 """An index on disk: tantivy's files, the catalogue, and the format's version. All of it is derived data."""
 
 import os
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import tantivy
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.search.analysis import FORMS, STEMS
 from scrapy_forager.search.catalogue import Catalogue
+from scrapy_forager.search.files import delete_files
 
 # Raise it with any change to the fields, the analysis or the catalogue.
 VERSION = 2
@@ -57,11 +57,7 @@ def is_current(folder: Path) -> bool:
 
 
 def start_afresh(folder: Path) -> None:
-    (folder / "version").unlink(missing_ok=True)
-    if (folder / "words").exists():
-        shutil.rmtree(folder / "words")
-    for file in folder.glob("catalogue.*"):
-        file.unlink()
+    delete_files(folder)
     (folder / "words").mkdir(mode=0o700)
     tantivy.Index(SCHEMA, str(folder / "words"))
     Catalogue.create(folder)

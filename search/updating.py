@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import tantivy
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code
@@ -15,6 +15,7 @@ from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.documents import anchors_from, dated, document_for
+from scrapy_forager.search.files import writer_lock
 from scrapy_forager.search.folder import SCHEMA, explained, is_current, open_words, start_afresh
 from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
@@ -47,7 +48,7 @@ def update(
 
 def _sole_writer(folder: Path, on_wait: Callable[[], None]) -> AbstractContextManager[object]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(folder / "writer.lock", mode=0o600)
+    lock = writer_lock(folder)
     try:
         return lock.acquire(blocking=False)
     except Timeout:

@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_forager.collection.takedown import outputs_in
+from scrapy_forager.crawling.takedown import steps
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Message
 from scrapy_forager.model.visits import Outlink
@@ -15,7 +18,7 @@ from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.spec import edits_in
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
-from scrapy_forager.store.format import DEAD, HIT, SEEDS, SUBMITTED, SUBMITTED_DEAD, WATCHING
+from scrapy_forager.store.format import DEAD, FORGET, HIT, OUTPUTS, SEEDS, SUBMITTED, SUBMITTED_DEAD, WATCHING
 
 _QUICKEST, _SLOWEST = 0.2, 1.0  # seconds between two rounds
 _MESSAGES_A_READ = 1_000
@@ -24,7 +27,7 @@ _SUBMITTED_PRIORITY = 1
 
 class Poller:
     def __init__(self, crawler: Crawler, seeding: Seeding, *, watching: bool) -> None:
-        self._seeding = seeding
+        self._seeding, self._outputs = seeding, outputs_in(crawler.settings)
         context = CrawlContext.of(crawler)
         self._compat, self._guesses, self._run = context.compat, context.guesses, context.run
         self._writer = context.run.writer
@@ -37,6 +40,8 @@ class Poller:
 
     async def begin(self) -> None:
         self._writer.set_crawl_state(WATCHING, self._watching)
+        for output in self._outputs:  # for a takedown to name
+            self._writer.set_site_state(f"{OUTPUTS} {output}", True)
         await self._poll()
         self._writer.after_commit.append(lambda *_: self._poll_if_due())
 
@@ -60,13 +65,23 @@ class Poller:
         self._next_at = time.monotonic() + self._every / 2
         writer.commit_within(self._every)
 
+    async def _take_down(self, message: Message) -> None:
+        writer = self._writer
+        left = steps(writer.committer, message)
+        while not self._compat.closing and (pause := await writer.call(next, left, None)) is not None:
+            await writer.commit()  # what was learned before the ban is written before it is unlearned
+            await sleep(_QUICKEST * pause)
+
     async def _deliver(self, messages: Sequence[tuple[int, Message]]) -> None:
         writer, hits = self._writer, Counter[int]()
+        for _, message in messages:
+            if message["kind"] == FORGET:
+                await self._take_down(message)
         await self._seeding.edit(edits_in(messages))
         if self._compat.closing:
             return
         for _, message in messages:
-            if message["kind"] == SEEDS:
+            if message["kind"] in (SEEDS, FORGET):
                 continue
             url, kind = message["url"], message["kind"]
             key = self._guesses.page_key(url)

@@ -63,8 +63,15 @@ class Store(ABC):
         """
 
     @abstractmethod
-    def forget(self) -> None:
-        """Start afresh: every record becomes unknown, with its rank kept. Documents and links go."""
+    def start_afresh(self) -> None:
+        """Every record becomes unknown, with its rank kept. Documents and links go."""
+
+    @abstractmethod
+    def purge(self, keys: Collection[int]) -> None:
+        """Take what was ever deleted of these pages out of the store's very files. It may take long."""
+
+    def empty_log(self) -> None:  # noqa: B027
+        """Finish a purge, where a log holds on to what was deleted. Any opened store can do this."""
 
     @abstractmethod
     def crawl_state(self) -> dict[str, Any]:

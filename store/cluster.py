@@ -22,6 +22,7 @@ class WorkerStatus(NamedTuple):
     region: str = ""
     wants_hosts: bool = True
     starting: bool = True  # it may yet bring work that is not in the store
+    bans: int = 0  # the revision of the bans that its commits obey
 
 
 class Worker(NamedTuple):

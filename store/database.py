@@ -6,6 +6,7 @@ Python's sqlite3 gives up the GIL for every row, and a thread beside a busy even
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -104,6 +105,18 @@ class Database:
             self.run(f"REPLACE INTO {CRAWL_STATE} VALUES (?, 'true')", MIGRATING)
             self.run(f"PRAGMA user_version = {VERSION}")
         self.run("PRAGMA writable_schema = OFF")
+
+    def empty_log(self) -> None:
+        """It tries in short turns, since a crawl cannot write while it waits for a reader."""
+        self.run("PRAGMA busy_timeout = 1000")
+        deadline = time.monotonic() + _BUSY_TIMEOUT
+        while self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise ForagerError(
+                    f"Another program is reading {self._path}, so its files still hold what was deleted."
+                    " Close that program, and run the same command again."
+                )
+            time.sleep(0.2)
 
     def close(self) -> None:
         self._connection.close()

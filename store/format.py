@@ -48,7 +48,7 @@ RECORD_ROW = Layout(url="url", host="host", depth="depth", number="number", rank
     strikes="strikes", history="history", metadata=METADATA)
 SIGNALS_ROW = Layout(key="key", rank="rank", cash="cash", backlinks="backlinks", votes="votes", bloat="bloat",
     shares="shares", seed_priority="seed_priority", score="score")
-WORKER_STATUS_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting")
+WORKER_STATUS_ROW = Layout(region="region", wants_hosts="wants_hosts", starting="starting", bans="bans")
 SEED_ROW = Layout(url="url", version="version", scope="scope", priority="priority", login="login")
 CLUSTERS_ROW = Layout(tallies="tallies")
 HISTOGRAM_ROW = Layout(bands="bands")
@@ -64,6 +64,7 @@ RENDERINGS_ROW = Layout(pages="pages", samples="samples", paid="paid", credit="c
     has_passed="has_passed")
 FORM_ANSWER_ROW = Layout(size="size", signature="signature", new="new")
 WITNESS_ROW = Layout(url="url", access="access", anonymous="anonymous")
+BANS_KEYS = Layout(revision="revision", sites="sites", pages="pages")
 EDIT_KEYS = Layout(before="before", after="after", place="place", evidence="evidence")
 SPEC_KEYS = Layout(seeds="seeds", moved="moved", allow="allow", deny="deny", limits="limits",
     priorities="priorities", topic="topic", topic_hops="topic_hops", logins="logins", versions="versions",
@@ -112,6 +113,7 @@ PLAN = "plan"  # how it changes: six values as `Plan.saved` lists them, then per
 QUALITY = "quality"  # its score when it was last read
 RESULT = "form_result"  # whether it answers a search form
 REWRITTEN_AT = "rewritten"  # when its text was last replaced without a change
+SKIPPED_AS = "skipped_as"  # of a forgotten URL: the reason for which it had been passed over
 STATED = "stated"  # the latest date that a sitemap or a feed gave for it
 SUBMITTED = "submitted"  # when the crawl was last told of it
 SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
@@ -119,6 +121,7 @@ UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is whe
 
 # The names of crawl state.
 ARGUMENTS = "arguments"  # the digest of an unfinished run's arguments
+BANS = "bans"  # the pages and sites that were forgotten, as BANS_KEYS
 BLOAT = "bloat"  # how far each domain has outgrown the links to it
 DEDUPE = "dedupe"  # the threshold, the fields and the key of the last run's duplicate filter
 FOUND, VISITED = "found", "visited"  # the counts of URLs and of visits
@@ -150,6 +153,7 @@ FORM_RECORD = "form-record"  # of a host and a mark: a result page has shown tha
 FORMS, SITE_FEEDS = "forms", "feeds"  # of a host: its forms, and the keys of its feeds
 JUNK = "junk"  # of a site: what its patterns have yielded, and its rules for parameters
 NOISE = "noise"  # of a URL pattern and a place: the latest pages on which it differed at a second fetch
+OUTPUTS = "output"  # of a feed or a folder of WARC files, in words: a run has written pages there
 RENDERINGS = "renderings"  # of a site: what a browser has added to the pages of its patterns
 REVISITS = "revisits"  # of a host: how its pages change
 SITE_TEMPLATE = "template"  # of an origin: a sample of its pages, which shows what they repeat
@@ -158,6 +162,7 @@ WITNESSES = "witnesses"  # of an origin: pages that it has shown under a login, 
 
 # The kinds of message.
 FETCH, DEAD = "fetch", "dead"  # a `url` was submitted to be fetched, or as dead
+FORGET = "forget"  # its `urls` and `sites` are to be forgotten, or with `undo` let in; `id` tells it apart
 HIT = "hit"  # a `url` was chosen among search results
 SEEDS = "seeds"  # its `edits` change seeds
 

@@ -135,7 +135,7 @@ class SqliteStore(Store):
             [(name, priority, rate_host(score, waiting)) for name, waiting, priority, score in best],
         )
 
-    def forget(self) -> None:
+    def start_afresh(self) -> None:
         with self._db.transaction():
             # What was unknown throughout the last run is not coming back.
             self._db.run(f"DELETE FROM {RECORDS} WHERE state = ?", State.UNKNOWN)
@@ -147,6 +147,18 @@ class SqliteStore(Store):
             self._db.run("UPDATE documents SET bands = '[]' WHERE NOT json_valid(bands)")
             for table in ("bands", "documents", "links"):
                 self._db.run(f"DELETE FROM {table}")
+
+    def purge(self, keys: Collection[int]) -> None:
+        # Earlier rewrites have left copies in free pages and within pages, so the whole file is written anew.
+        self._db.run("PRAGMA temp_store = FILE")
+        try:
+            self._db.run("VACUUM")
+        finally:
+            self._db.run("PRAGMA temp_store = MEMORY")
+
+    def empty_log(self) -> None:
+        with closing(Database(self._path, writable=True)) as db:
+            db.empty_log()
 
     def crawl_state(self) -> dict[str, Any]:
         return self._damage.decoded("crawl state", self._db.select(_VALUE, CRAWL_STATE))

@@ -58,6 +58,7 @@ class Prober:
         self.compat, self.guesses, self.run = context.compat, context.guesses, context.run
         self._tracker, self.url_spider = context.tracker, context.url_spider
         self.seen = Seen()
+        self._bans_seen = 0
         self.once: SingleFlight[str, None] = SingleFlight()
         self._sites: LRUCache[str, Site] = LRUCache(_CHARACTERS_IN_MEMORY, _weight)
 
@@ -74,6 +75,9 @@ class Prober:
 
     async def fetch_of(self, request: Request, answer: Answer) -> Fetch:
         host, now = host_of(request.url), time.time()
+        if (revision := self._bans_revision()) != self._bans_seen:  # an answer may be a forgotten page's text
+            self._bans_seen = revision
+            self._sites.clear()
         if (site := self._sites.get(host)) is None:
             site_state = (
                 await self.run.writer.site_state(f"{SOFT_404} {host}") if self._tracker.schedules else None
@@ -81,6 +85,9 @@ class Prober:
             site = self._sites.setdefault(host, restored_site(site_state, now))
         visit = self._tracker.get(request)
         return Fetch(request, answer, now, site, visit.record if visit and self.url_spider else None)
+
+    def _bans_revision(self) -> int:
+        return self.run.writer.committer.bans.revision if self.url_spider else 0
 
     def save(self, fetch: Fetch) -> None:
         host = host_of(fetch.request.url)

@@ -214,7 +214,10 @@ class FormQuerier:
         awaited = {key for sent in progress.open_queries for key in sent.awaited}
         transaction.records.update(self._store.records(awaited - transaction.records.keys()))
         for record in map(transaction.records.__getitem__, awaited):
-            if not record.waiting:  # a run without forms has fetched it
+            if record.reason.code is Code.FORGOTTEN:
+                while sent := progress.awaiting(record.key):
+                    sent.awaited.remove(record.key)
+            elif not record.waiting:  # a run without forms has fetched it
                 record.update_metadata(NO_VALIDATORS)
                 transaction.requeue(record)
         bare = self._key(progress.form.url())

@@ -98,7 +98,8 @@ class ClusterClient:
         frontier = None if self._compat.closing else self.frontier
         held = self._by_region(self.frontier.staying() if self.frontier else [])
         wants_hosts = bool(frontier and frontier.has_room)
-        status = WorkerStatus(self._options.region, wants_hosts, self._compat.starting)
+        bans = self._writer.committer.bans.revision
+        status = WorkerStatus(self._options.region, wants_hosts, self._compat.starting, bans)
         permits, left = self._limits.requests(time.time())
         committer, takes_hosts = self._writer.committer, frontier is not None
         return Heartbeat(self._cluster, committer, status, held, permits, left, takes_hosts)

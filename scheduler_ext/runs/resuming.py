@@ -72,7 +72,7 @@ async def begin_run(writer: StoreWriter, *, cumulative: bool, order: str) -> boo
     if resumed:
         logger.info("Resuming the last run, which ended early (%s).", reason or "it was killed")
     if last and not cumulative and not resumed:
-        await writer.call(writer.store.forget)
+        await writer.call(writer.store.start_afresh)
     # A job that a budget always cuts short never finishes, and must still return to its pages.
     # Nor does a watch, however it ends.
     ended = reason and (has_finished(reason) or reason.startswith((PAUSED, "closespider_")))

@@ -3,9 +3,12 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
+
+from msgpack import OutOfData, Unpacker
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
@@ -63,6 +66,23 @@ class Bodies:
         for value in values:
             if value and _FILE_NAME.fullmatch(value):
                 self._path(value).unlink(missing_ok=True)
+
+    def files_other_than(self, values: Collection[bytes]) -> Iterator[Path]:
+        """Drafts are among them."""
+        for path in self.directory.glob("??/*") if self.directory else ():
+            value = _IN_A_FILE + os.fsencode(path.parent.name + path.stem)
+            if _FILE_NAME.fullmatch(value) and (path.suffix or value not in values):
+                yield path
+
+    def delete_those_of(self, keys: Collection[int], files: Iterable[Path]) -> None:
+        """A body begins with its page's key, so even one that was cut short can be told."""
+        for path in files:
+            with suppress(FileNotFoundError, OutOfData, ValueError, zlib.error):
+                start = Unpacker()
+                start.feed(zlib.decompressobj().decompress(path.read_bytes(), 32))
+                start.read_array_header()
+                if start.unpack() in keys:
+                    path.unlink()
 
     def _path(self, value: bytes) -> Path:
         assert self.directory, "the store names it before it holds the first file"

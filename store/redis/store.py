@@ -176,7 +176,7 @@ class RedisStore(Store):
             writes.put("host_rests", host, note.resume_at)
             writes.put("host_regions", host, self.cluster.region_of(host, note.metadata.get("address")))
 
-    def forget(self) -> None:
+    def start_afresh(self) -> None:
         for portion in batched(self._records_after(None), PORTION):
             # What was unknown throughout the last run is not coming back.
             deleted = {record.key for record in portion if record.state is State.UNKNOWN}
@@ -187,6 +187,21 @@ class RedisStore(Store):
         if self._bodies.directory:
             self._bodies.delete(value for _, value in self._scan("documents"))
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
+
+    def purge(self, keys: Collection[int]) -> None:
+        """A failed commit or a kill leaves files that nothing names. Other spiders may share the folder."""
+        if self._bodies.directory:
+            stores = (
+                RedisStore(Connection(self._server, spider, create=False), None, writable=False)
+                for spider in self._server.spiders()
+            )
+            named = {value for store in stores for value in store._named_bodies()}
+            for files in batched(self._bodies.files_other_than(named), PORTION):
+                self._bodies.delete_those_of(keys, files)
+                self.in_use()  # which renews the lease
+
+    def _named_bodies(self) -> Iterator[bytes]:
+        return (value for _, value in self._scan("documents")) if self._bodies.directory else iter(())
 
     def crawl_state(self) -> dict[str, Any]:
         found = ((text(name), value) for name, value in self._scan(CRAWL_STATE))

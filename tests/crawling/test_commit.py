@@ -107,7 +107,7 @@ def test_a_seed_s_priority_reaches_its_pages_and_the_last_run_s_rank_is_kept(com
     assert [record(committer, key).seed_priority for key in (1, 2)] == [9, 1]
 
     rank = record(committer, 1).rank
-    committer.store.forget()
+    committer.store.start_afresh()
     committer.commit([outlink(1)])
     assert (record(committer, 1).past_rank, record(committer, 1).rank) == pytest.approx((rank, BASE_RANK))
 

@@ -144,7 +144,7 @@ def test_a_request_is_found_by_its_url(store):
 
 def test_forgetting_keeps_only_ranks(store):
     commit(store, record(1, rank=3, request="x"), links={1: [1]}, documents=[Document(1, 1, (5,), {})])
-    store.forget()
+    store.start_afresh()
 
     assert store.records([1]) == {1: record(1, rank=3, state=State.UNKNOWN, waiting=False)}
     assert (store.lease(9, 0), store.links([1]), store.sharing([5], 9)) == ([], {}, [[]])
