@@ -18,7 +18,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         miss = (
             "{} is still kept out, as a part of {}. Undo that to let it in."
             if options.undo
-            else "{} only redirects to, or is a copy of, {} which is still stored. Forget that to erase the text."
+            else "{} is a redirect or a copy, and its text is still stored. To erase that, forget {}"
         )
         raise ForagerError(printable(" ".join(miss.format(*pair) for pair in done.missed.items())))
 

@@ -16,6 +16,7 @@ from scrapy_forager.store import format as stored
 from scrapy_forager.store.base import PORTION, Store, batched
 
 _DOCUMENTS_A_READ = 100
+_OF_FORMS = (stored.FORM, stored.FORMS, stored.FORM_RECORD, stored.PROGRESS)
 
 
 class Survey(NamedTuple):
@@ -113,13 +114,23 @@ def _unlearn(committer: Committer, found: Survey) -> None:
     for name, value in store.site_state_from(""):
         kind, about = name.split(" ")[:2]
         host = host_of(about if "://" in about else f"http://{about}")
-        if kind == stored.FORM and bans.cause(value["page"]):
+        if kind in _OF_FORMS and bans.site_of(host):
+            changes[name] = None
+        elif kind == stored.FORM and bans.cause(value["page"]):
             changes[name] = value | {"words": []}
         elif kind == stored.PROGRESS and host in keys_on:
             changes[name] = _without_words(store, value, keys_on[host])
         elif kind == stored.SOFT_404 and host in keys_on:
             changes[name] = None
-    committer.write(Batch(site_state=changes))
+    # A query may have been redirected to another site, whose record must not name a form that is no more.
+    lost = {
+        name.partition(" ")[2] for name in changes if name.startswith(f"{stored.FORM} ") and not changes[name]
+    }
+    asked = (one for one in (store.each(*State) if lost else ()) if one.key not in found.causes)
+    strays = [one for one in asked if (one.lookup(stored.ASKED) or {}).get("form") in lost]
+    for record in strays:
+        record.update_metadata({stored.ASKED: None, stored.RESULT: None})
+    committer.write(Batch(strays, site_state=changes))
 
 
 def _without_words(store: Store, progress: dict[str, Any], keys: Collection[int]) -> dict[str, Any]:

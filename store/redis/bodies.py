@@ -1,22 +1,23 @@
-"""A document's fields, compressed: in Redis, or in a directory with only the file's name in Redis."""
+"""A document or a page's earlier versions, compressed: in Redis, or in a file that Redis names."""
 
 import os
 import re
-import zlib
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from msgpack import OutOfData, Unpacker
-
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
-from scrapy_forager.store.damage import as_fields
-from scrapy_forager.store.packing import pack, unpack
+from scrapy_forager.pages.aliases import without_tracking
+from scrapy_forager.pages.urls import url_key
+from scrapy_forager.store.damage import UNREADABLE, as_fields
+from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
-_IN_A_FILE = b"@"  # no zlib stream starts so
+_IN_A_FILE = b"@"  # no compressed stream starts so
 _FILE_NAME = re.compile(_IN_A_FILE + b"[0-9a-f]{24}")
+_LONGEST_WRITE = 60.0
 
 
 def plain(document: Document) -> bytes:
@@ -28,13 +29,21 @@ def from_plain(body: bytes) -> Document:
     return Document(key, source, tuple(bands), as_fields(fields))
 
 
+def _keys_in(body: bytes) -> list[int]:
+    """Those that its page may have. A document begins with its key, and versions have only the URL."""
+    first = unpack(decompress(body))[0]
+    if isinstance(first, int):
+        return [first]
+    return [url_key(first["url"]), url_key(without_tracking(first["url"]))]
+
+
 class Bodies:
     def __init__(self, directory: Path | None) -> None:
         self.directory = directory
 
-    def write(self, document: Document) -> bytes:
+    def write(self, packed: bytes) -> bytes:
         """What Redis is to hold. A file is named by its content, so a commit that fails spoils none."""
-        body = zlib.compress(plain(document), 1)
+        body = compress(packed)
         if self.directory is None:
             return body
         value = _IN_A_FILE + blake2b(body, digest_size=12).hexdigest().encode()
@@ -49,7 +58,7 @@ class Bodies:
             raise ForagerError(f"{self.directory} cannot be written: {error.strerror}.") from error
         return value
 
-    def read(self, value: bytes) -> Document | None:
+    def read(self, value: bytes) -> bytes | None:
         """None if its file is missing, as when another worker has just replaced it."""
         if _FILE_NAME.fullmatch(value):
             try:
@@ -60,7 +69,7 @@ class Bodies:
                 raise ForagerError(
                     f"The pages' texts are in {self.directory}, which cannot be read here: {error.strerror}."
                 ) from error
-        return from_plain(zlib.decompress(value))
+        return decompress(value)
 
     def delete(self, values: Iterable[bytes]) -> None:
         for value in values:
@@ -75,13 +84,13 @@ class Bodies:
                 yield path
 
     def delete_those_of(self, keys: Collection[int], files: Iterable[Path]) -> None:
-        """A body begins with its page's key, so even one that was cut short can be told."""
         for path in files:
-            with suppress(FileNotFoundError, OutOfData, ValueError, zlib.error):
-                start = Unpacker()
-                start.feed(zlib.decompressobj().decompress(path.read_bytes(), 32))
-                start.read_array_header()
-                if start.unpack() in keys:
+            with suppress(FileNotFoundError):
+                try:
+                    is_unwanted = any(key in keys for key in _keys_in(path.read_bytes()))
+                except UNREADABLE:  # a draft that a kill has cut short, unless it is being written
+                    is_unwanted = bool(path.suffix) and path.stat().st_mtime < time.time() - _LONGEST_WRITE
+                if is_unwanted:
                     path.unlink()
 
     def _path(self, value: bytes) -> Path:
