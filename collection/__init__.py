@@ -15,6 +15,7 @@ from scrapy_forager.collection.status import summarise
 from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
 from scrapy_forager.collection.why import explain, record_at
 from scrapy_forager.options import Options
+from scrapy_forager.store.base import Store
 
 if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
@@ -39,7 +40,10 @@ class Collection:
         self._location, self._settings = os.fspath(location), settings or {}
         self.spider = store.chosen_spider(self._location, spider, self._settings)
         self._opened = ExitStack()
-        self._store = self._opened.enter_context(
+        self._store = self._open()
+
+    def _open(self) -> Store:
+        return self._opened.enter_context(
             closing(store.open_for_reading(self._location, self.spider, self._settings))
         )
 
@@ -87,7 +91,11 @@ class Collection:
         It waits up to `timeout` seconds for a running crawl to do it. With none, it writes the store itself.
         """
         at = Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
-        return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
+        try:
+            return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
+        finally:
+            if self._store.is_outdated:  # it would go on reading the earlier format
+                self._store = self._open()
 
     # Search
 

@@ -8,6 +8,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.urls import host_of, resolve, url_key
+from scrapy_forager.policies.bans import FORGOTTEN, bans_in
 from scrapy_forager.policies.forms.summary import forms_at
 from scrapy_forager.policies.lifecycle import DAY, history
 from scrapy_forager.policies.revisits.schedule import Plan
@@ -26,7 +27,11 @@ def record_at(store: Store, text: str) -> UrlRecord:
         raise ForagerError("That is not an http or https URL.")
     keys = map(url_key, [*urls, *map(without_tracking, urls)])
     record = next(filter(None, map(store.record_for_url, keys)), None)
-    return record or UrlRecord(urls[0], host_of(urls[0]), key=url_key(urls[0]))
+    if record is None:
+        record = UrlRecord(urls[0], host_of(urls[0]), key=url_key(urls[0]))
+        if bans_in(store.crawl_state()).cause(record.url):  # it was forgotten before the crawl met it
+            record.state, record.reason = State.SKIPPED, FORGOTTEN
+    return record
 
 
 def explain(store: Store, text: str) -> dict[str, Any]:
