@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from scrapy_forager.crawling.items import bulky_fields, item_of
 from scrapy_forager.model.items import PageItem
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, State, UrlRecord
 from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Outlink, Verdict
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.outline import Outliner
@@ -57,7 +57,7 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         decision = Decision(verdict=fetch.verdict, changed=False)
         decision = decision.skipped(bar) if (bar := _bar(record, fetch, None, rules)) else decision
     elif page.problem or not page.is_page:
-        decision = Decision(verdict=fetch.verdict).skipped(page.problem or _NOT_HTML)
+        decision = Decision(verdict=fetch.verdict, page_links=NO_LINKS).skipped(page.problem or _NOT_HTML)
     else:
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
@@ -94,7 +94,8 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
         return Decision(verdict=verdict, outlinks=[target])
     if page.is_page:
         outlinks, links, _ = rules.links.follow(record, page, nofollow="nofollow" in fetch.directives)
-        return Decision(verdict=verdict, outlinks=outlinks, links=links)
+        own = rules.links.keyed(page) if verdict.state is State.SKIPPED else None  # and not an error page's
+        return Decision(verdict=verdict, outlinks=outlinks, links=links, page_links=own)
     return Decision(verdict=verdict)
 
 
@@ -110,6 +111,7 @@ def _page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> De
         verdict=fetch.verdict,
         outlinks=outlinks,
         links=links,
+        page_links=rules.links.keyed(page),
         news=_news(record, fetch, page, links, rules),
         feeds=() if nofollow else feeds_of(record, page, rules.links),
         reading=reading,

@@ -113,7 +113,7 @@ def _reading(page: Page) -> Reading:
 def _to_store(
     page: Page, job: ParseJob, uncut_text: str, reconciled: Version | None, marks: Collection[int]
 ) -> _Fields:
-    fields: _Fields = {"language": page.language, "feeds": page.feeds}
+    fields: _Fields = {"language": page.language, "feeds": page.feeds, "page_links": page.page_links}
     fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import Batch, State, Trust, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, Batch, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult, Visited
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.policies import lifecycle
@@ -89,6 +89,10 @@ class Transaction:
         if had_page and record.state is not State.STORED:
             self.batch.dropped_documents.append(record.key)
             self.batch.links[record.key] = []
+        if record.state in (State.DEAD, State.REDIRECT):
+            self.batch.page_links[record.key] = NO_LINKS
+        elif visit.page_links is not None:
+            self.batch.page_links[record.key] = visit.page_links
         if record.lookup(SUBMITTED) != handed_out.lookup(SUBMITTED):
             record.priority = priority  # it was submitted while this visit was under way
             enqueue(record)

@@ -117,6 +117,17 @@ class Document:
     fields: dict[str, Any]
 
 
+class PageLinks(NamedTuple):
+    """All links of a page, followed or not, as columns of one length."""
+
+    keys: list[int]
+    urls: list[str]
+    texts: list[str]
+    in_content: list[bool]
+
+
+NO_LINKS = PageLinks([], [], [], [])
+
 Message = dict[str, Any]  # its `kind` says what else it has
 
 
@@ -140,6 +151,7 @@ class Batch:
     # The keys of those records in which only SIGNALS_ROW has changed, and which so cost less to write.
     rescored: Collection[int] = ()
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
+    page_links: dict[int, PageLinks] = field(default_factory=dict)  # likewise; NO_LINKS deletes
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)
     hosts: list[HostNote] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from scrapy_forager.model.items import Hop, PageItem
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import Document, State, UrlRecord
+from scrapy_forager.model.records import Document, PageLinks, State, UrlRecord
 
 MAY_LIST = "forager_may_list"  # in the meta of a request that may be for a sitemap or a feed
 NOTICED = "noticed/"  # starts the stat of a guess that was not acted on
@@ -105,6 +105,7 @@ class Decision:
     metadata: Mapping[str, Any] = field(default_factory=dict)  # to add to its record's
     outlinks: Sequence[Outlink] = ()
     links: list[int] | None = None  # the keys that it passes rank to; None keeps those of the last visit
+    page_links: PageLinks | None = None  # likewise
     news: Sequence[int] = ()  # the keys of links that, if new, are a reason to return
     feeds: Sequence[Outlink] = ()
     reading: Reading | None = None

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import compress, islice
 from typing import Literal
 
+from scrapy_forager.model.items import PageLink
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages.acts import Act
-from scrapy_forager.pages.content.elements import cut_to, links_in
+from scrapy_forager.pages.content.elements import cut_to, holders_of, links_in
 from scrapy_forager.pages.content.main_text import NO_SELECTORS, MainText, Selectors, main_text
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.lazy import lazy
@@ -85,7 +86,7 @@ class Page:
         kept = self.body.kept.copy()
         kept[self.body.kept] = [any(line.text and not furniture(line) for line in b) for b in self._blocks()]
         self.body = replace(self.body, kept=kept)
-        self._forget("lines", "text", "prose", "headings", "content_links")
+        self._forget("lines", "text", "prose", "headings", "content_links", "page_links")
 
     @lazy
     def prose(self) -> list[str]:
@@ -156,6 +157,11 @@ class Page:
     def labels(self) -> Mapping[str, Iterable[str]]:
         """The distinct wordings of the links to each other page that may be followed."""
         return self._links.labels()
+
+    @lazy
+    def page_links(self) -> list[PageLink]:
+        """Its links to other pages, followed or not: one for each wording of each address."""
+        return self._links.listed(holders_of(self.body.layout, self.body.kept))
 
     @lazy
     def headings(self) -> list[str]:

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Set
 from copy import copy
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
+from scrapy_forager.model.items import PageLink
 from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.lazy import lazy
@@ -66,17 +68,34 @@ class Links:
 
     def labels(self) -> dict[str, dict[str, None]]:
         labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        characters, addresses = 0, self._addresses
-        for link, href, follow in self._references:
-            if href and follow and (address := addresses[href]):
-                text = link.text
-                if (characters := characters + (size := len(text))) > _MAX_LABEL_CHARACTERS:
-                    break
-                # Most links hold a few plain words, and need no second look.
-                is_plain = 0 < size <= MAX_ANCHOR_LENGTH and text.isprintable() and "{" not in text
-                if is_plain or (text := _label(link)[:MAX_ANCHOR_LENGTH]):
-                    labels[address][text] = None
+        for _, address, follow, text in self._worded:
+            if follow and text:
+                labels[address][text] = None
         return labels
+
+    def listed(self, content: Set[Node | None]) -> list[PageLink]:
+        """`content` has the elements that directly hold the main content."""
+        found: dict[tuple[str, str], bool] = {}
+        for link, address, _, text in self._worded:
+            wording = address, " ".join(text.split()) or fold(_label_of_icon(link)[:MAX_ANCHOR_LENGTH])
+            if not found.get(wording):
+                found[wording] = link in content or not content.isdisjoint(link.descendants)
+        return [{"url": url, "text": text, "in_content": inside} for (url, text), inside in found.items()]
+
+    @lazy
+    def _worded(self) -> list[tuple[Element, str, bool, str]]:
+        """Each link to another page: its address, whether to follow it, and its words."""
+        worded, characters, addresses = [], 0, self._addresses
+        for link, href, follow in self._references:
+            if href and (address := addresses[href]):
+                text = ""
+                if characters <= _MAX_LABEL_CHARACTERS:
+                    characters += (size := len(text := link.text))
+                    # Most links hold a few plain words, and need no second look.
+                    if not (0 < size <= MAX_ANCHOR_LENGTH and text.isprintable() and "{" not in text):
+                        text = _label(link)[:MAX_ANCHOR_LENGTH]
+                worded.append((link, address, follow, text))
+        return worded
 
     def acts(self) -> dict[str, Act]:
         acts: dict[str, Act] = {}

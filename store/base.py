@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import Batch, Document, HostQueue, Message, PageLinks, State, UrlRecord
 from scrapy_forager.store.cluster import Cluster
 
 _T = TypeVar("_T")
@@ -160,6 +160,14 @@ class Store(ABC):
     def links(self, keys: Collection[int]) -> dict[int, list[int]]: ...
 
     @abstractmethod
+    def page_links(self, keys: Collection[int]) -> dict[int, PageLinks]:
+        """Another spider's pages have only `links`, and so have those that format 1 stored."""
+
+    @abstractmethod
+    def referrers(self, key: int) -> list[int]:
+        """The pages whose `page_links` or `links` have this key, in order. It searches those of all pages."""
+
+    @abstractmethod
     def documents(self, keys: Collection[int]) -> dict[int, Document]: ...
 
     @abstractmethod
@@ -172,7 +180,13 @@ class Store(ABC):
     def nodes(self, after: int | None, limit: int) -> Nodes: ...
 
     @abstractmethod
-    def edges(self, after: int | None, limit: int) -> Edges: ...
+    def edges(self, after: int | None, limit: int, *, of_page_links: bool = False) -> Edges: ...
+
+    def all_edges(self, limit: int, *, of_page_links: bool = False) -> Iterator[Edges]:
+        after = None
+        while len((edges := self.edges(after, limit, of_page_links=of_page_links)).sources):
+            after = int(edges.sources[-1])
+            yield edges
 
     # Reporting
 

@@ -61,11 +61,11 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
 
 
 def _copy_links(source: Store, target: Store) -> None:
-    after = None
-    while len((edges := source.edges(after, _PORTION)).sources):
+    for edges in source.all_edges(_PORTION):
         links = (part.tolist() for part in np.split(edges.targets, edges.counts.cumsum()[:-1]))
         _commit(target, Batch(links=dict(zip(edges.sources.tolist(), links, strict=True))))
-        after = int(edges.sources[-1])
+    for edges in source.all_edges(_PORTION, of_page_links=True):
+        _commit(target, Batch(page_links=source.page_links(edges.sources.tolist())))
 
 
 def _commit(target: Store, batch: Batch) -> None:

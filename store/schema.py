@@ -78,6 +78,8 @@ END;
 
 -- targets: the keys that the page links to, eight bytes each, little-endian
 CREATE TABLE links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL);
+-- All its links, followed or not. wording: their addresses and texts, as page_links.py packs them
+CREATE TABLE page_links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL, wording BLOB NOT NULL);
 
 -- bands: JSON; fields: MessagePack
 CREATE TABLE documents (

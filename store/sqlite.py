@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from scrapy_forager.model.records import Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import Batch, Document, HostQueue, Message, PageLinks, State, UrlRecord
+from scrapy_forager.store import page_links
 from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
@@ -92,8 +93,9 @@ class SqliteStore(Store):
             db.write(_SAVE_SIGNALS, list(map(SIGNALS_ROW.to_row, rescored)))
             db.write(
                 "REPLACE INTO links {}",
-                [(key, np.array(links, "<i8").tobytes()) for key, links in batch.links.items()],
+                [(key, page_links.pack_targets(links)) for key, links in batch.links.items()],
             )
+            self._save_page_links(batch.page_links)
             if replaced:
                 # The trigger that drops a document's bands would fail on damaged ones.
                 db.run(
@@ -121,6 +123,12 @@ class SqliteStore(Store):
             if hosts:
                 self._rate(hosts, rate_host)
 
+    def _save_page_links(self, pages: Mapping[int, PageLinks]) -> None:
+        rows = [(key, *page_links.to_row(links)) for key, links in pages.items() if links.keys]
+        self._db.write("REPLACE INTO page_links {}", rows)
+        if emptied := [key for key, links in pages.items() if not links.keys]:
+            self._db.run(f"DELETE FROM page_links WHERE key IN {_GIVEN}", _listed(emptied))
+
     def _rate(self, hosts: set[str], rate_host: HostRater) -> None:
         two_best = _BEST_OF_EACH.format("key, priority, score", 1)
         best = self._db.select(
@@ -145,7 +153,7 @@ class SqliteStore(Store):
                 State.UNKNOWN,
             )
             self._db.run("UPDATE documents SET bands = '[]' WHERE NOT json_valid(bands)")
-            for table in ("bands", "documents", "links"):
+            for table in ("bands", "documents", "links", "page_links"):
                 self._db.run(f"DELETE FROM {table}")
 
     def crawl_state(self) -> dict[str, Any]:
@@ -258,6 +266,27 @@ class SqliteStore(Store):
                 self._damage.name_links(key)
         return links
 
+    def page_links(self, keys: Collection[int]) -> dict[int, PageLinks]:
+        pages = {}
+        for key, *row in self._db.run(f"SELECT * FROM page_links WHERE key IN {_GIVEN}", _listed(keys)):
+            try:
+                pages[key] = page_links.from_row(*row)
+            except UNREADABLE:
+                self._damage.name_links(key)
+        return pages
+
+    def referrers(self, key: int) -> list[int]:
+        found: set[int] = set()
+        for table in ("page_links", "links"):
+            # Only where the first match is out of step with the keys must they be looked at one by one.
+            rows = self._db.run(
+                f"SELECT key, iif(instr(targets, ?1) % 8 = 1, NULL, CAST(targets AS BLOB)) FROM {table}"
+                " WHERE instr(targets, ?1)",
+                page_links.pack_targets([key]),
+            )
+            found.update(page for page, doubt in rows if not doubt or page_links.has_target(doubt, key))
+        return sorted(found)
+
     def documents(self, keys: Collection[int]) -> dict[int, Document]:
         documents = {}
         try:
@@ -305,13 +334,13 @@ class SqliteStore(Store):
             np.array(moved, np.int64).reshape(-1, 2),
         )
 
-    def edges(self, after: int | None, limit: int) -> Edges:
+    def edges(self, after: int | None, limit: int, *, of_page_links: bool = False) -> Edges:
         [(sources, counts, targets, damaged)] = self._db.run(
             "SELECT json_group_array(key), json_group_array(iif(whole, length(targets) / 8, 0)),"
             " group_concat(hex(targets), '') FILTER (WHERE whole),"
             " json_group_array(key) FILTER (WHERE NOT whole)"
             " FROM (SELECT *, typeof(targets) = 'blob' AND length(targets) % 8 = 0 AS whole"
-            " FROM links WHERE key > ? ORDER BY key LIMIT ?)",
+            f" FROM {'page_links' if of_page_links else 'links'} WHERE key > ? ORDER BY key LIMIT ?)",
             _cursor(after),
             limit,
         )

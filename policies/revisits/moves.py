@@ -8,7 +8,7 @@ Where the new address is found first, its text points to the old one, which is t
 
 from collections.abc import Callable
 
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, State, UrlRecord
 from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.urls import origin_of
@@ -59,7 +59,7 @@ def settle_moves(
         apply_verdict(old, moved, visit.at)
         old.waiting, transaction.changed[key] = False, old
         transaction.batch.dropped_documents.append(key)
-        transaction.batch.links[key] = []
+        transaction.batch.links[key], transaction.batch.page_links[key] = [], NO_LINKS
 
 
 def _was_visited_before(target: UrlRecord, source: UrlRecord) -> bool:

@@ -7,7 +7,7 @@ from threading import Lock
 from cachetools import FIFOCache
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import Trust, UrlRecord
+from scrapy_forager.model.records import PageLinks, Trust, UrlRecord
 from scrapy_forager.model.visits import Outlink
 from scrapy_forager.pages.acts import act_in_address
 from scrapy_forager.pages.parsed import ParsedPage
@@ -80,6 +80,13 @@ class LinkFilter:
             return outlinks, keys, True
         relevance = focus.relevance(page)
         return focus.weigh(outlinks, record, page, relevance), keys, focus.keeps(relevance)
+
+    def keyed(self, page: ParsedPage) -> PageLinks:
+        """A page's links as the store keeps them."""
+        links, classify = page.page_links, self._classify
+        urls = [link["url"] for link in links]
+        texts, in_content = [link["text"] for link in links], [link["in_content"] for link in links]
+        return PageLinks([classify(url)[0] for url in urls], urls, texts, in_content)
 
     def listed(
         self, url: str, source: UrlRecord, *, linked: bool = True, named_for: str | None = None

@@ -98,6 +98,22 @@ function operations.stretch(args)
   return { keys, each_portion('HMGET', key(args.name), keys) }
 end
 
+function operations.page_links(pages)
+  return { each_portion('HMGET', key('page_links'), pages), each_portion('HMGET', key('link_wordings'), pages) }
+end
+
+-- Of the next pages in a hash of packed keys, those that have a key. Its bytes may stand across two others.
+function operations.referrers(args)
+  local cursor, flat = unpack(call('HSCAN', key(args.name), args.cursor, 'COUNT', 2000))
+  local pages, find, wanted = {}, string.find, args.key
+  for at = 2, #flat, 2 do
+    local start = find(flat[at], wanted, 1, true)
+    while start and start % 8 ~= 1 do start = find(flat[at], wanted, start + 1, true) end
+    if start then pages[#pages + 1] = flat[at - 1] end
+  end
+  return { cursor, pages }
+end
+
 function operations.due(args)
   local keys = call('ZRANGEBYSCORE', key('due'), '-inf', args.now, 'LIMIT', 0, args.limit)
   return { keys, each_portion('HMGET', key(RECORDS), keys) }

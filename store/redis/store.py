@@ -18,7 +18,17 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import NO_REASON, Batch, Document, HostQueue, Message, State, UrlRecord
+from scrapy_forager.model.records import (
+    NO_REASON,
+    Batch,
+    Document,
+    HostQueue,
+    Message,
+    PageLinks,
+    State,
+    UrlRecord,
+)
+from scrapy_forager.store import page_links
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
 from scrapy_forager.store.damage import UNREADABLE, Damage
 from scrapy_forager.store.format import (
@@ -101,11 +111,26 @@ class RedisStore(Store):
         packed = [
             (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
         ]
-        for host, waiting, best in self._write(batch, packed):
+        linking = map(pack_key, batch.page_links)
+        old_wordings = self._values("link_wordings", linking) if self._bodies.directory else ()
+        # They are a page's own words, so they go where its text does.
+        wordings = {
+            key: self._bodies.write(Document(key, key, (), page_links.wording(links)))
+            for key, links in batch.page_links.items()
+            if links.keys
+        }
+        for host, waiting, best in self._write(batch, packed, wordings=wordings):
             self.cluster.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
         self._bodies.delete(set(replaced).difference(bodies.values()))
+        self._bodies.delete(set(old_wordings).difference(wordings.values()))
 
-    def _write(self, batch: Batch, documents: Sequence[Any], deleted: Collection[int] = ()) -> list[Any]:
+    def _write(
+        self,
+        batch: Batch,
+        documents: Sequence[Any],
+        deleted: Collection[int] = (),
+        wordings: Mapping[int, bytes] = {},
+    ) -> list[Any]:
         """Give the hosts that were changed and have URLs waiting: how many, and the best one's score."""
         records = list({record.key: record for record in batch.records}.values())
         args: dict[str, Any] = {
@@ -121,6 +146,9 @@ class RedisStore(Store):
             for record in records:
                 writes.save(record, None if record.key in deleted else rows.pack_record(record))
             self._add_loose_parts(batch, writes)
+            for key, links in batch.page_links.items():
+                writes.put("page_links", pack_key(key), page_links.pack_targets(links.keys))
+                writes.put("link_wordings", pack_key(key), wordings.get(key))
             args["versions"] = [record.as_read[: rows.VERSION_SIZE] for record in records]
             args["counts"] = {field: amount for field, amount in writes.counts.items() if amount}
             args["writes"], args["hosts"] = writes.commands(), list(writes.hosts)
@@ -164,7 +192,7 @@ class RedisStore(Store):
 
     def _add_loose_parts(self, batch: Batch, writes: Writes) -> None:
         for key, links in batch.links.items():
-            writes.add("HSET", "links", pack_key(key), np.array(links, "<i8").tobytes())
+            writes.add("HSET", "links", pack_key(key), page_links.pack_targets(links))
         for name, value in batch.site_state.items():
             writes.put(SITE_STATE, name, None if value is None else json.dumps(value))
         for host in writes.hosts.difference(note.name for note in batch.hosts):
@@ -186,6 +214,8 @@ class RedisStore(Store):
             self._write(Batch(portion), (), deleted)
         if self._bodies.directory:
             self._bodies.delete(value for _, value in self._scan("documents"))
+            self._bodies.delete(value for _, value in self._scan("link_wordings"))
+        self._call("unlink", ["page_links", "link_wordings"])
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
 
     def crawl_state(self) -> dict[str, Any]:
@@ -273,6 +303,27 @@ class RedisStore(Store):
         whole = ((key, self._whole(key, links)) for key, links in found if links is not False)
         return {key: np.frombuffer(links, "<i8").tolist() for key, links in whole}
 
+    def page_links(self, keys: Collection[int]) -> dict[int, PageLinks]:
+        pages = {}
+        found = self._call("page_links", list(map(pack_key, keys)))
+        for key, targets, wording in zip(keys, *found, strict=True):
+            try:
+                if wording and (words := self._bodies.read(wording)):
+                    pages[key] = page_links.links_from(targets, words.fields)
+            except UNREADABLE:
+                self._damage.name_links(key)
+        return pages
+
+    def referrers(self, key: int) -> list[int]:
+        found: set[int] = set()
+        target = page_links.pack_targets([key])
+        for name in ("page_links", "links"):
+            cursor = None
+            while cursor != b"0":
+                cursor, pages = self._call("referrers", {"name": name, "cursor": cursor or 0, "key": target})
+                found.update(map(unpack_key, pages))
+        return sorted(found)
+
     def _whole(self, key: int, links: bytes) -> bytes:
         if len(links) % 8:
             self._damage.name_links(key)
@@ -298,8 +349,8 @@ class RedisStore(Store):
             np.array([(n.key, n.target) for n in nodes if n.target is not None], np.int64).reshape(-1, 2),
         )
 
-    def edges(self, after: int | None, limit: int) -> Edges:
-        found = islice(self._in_order("links", after), limit)
+    def edges(self, after: int | None, limit: int, *, of_page_links: bool = False) -> Edges:
+        found = islice(self._in_order("page_links" if of_page_links else "links", after), limit)
         pages = [(key, self._whole(unpack_key(key), links)) for key, links in found]
         return Edges(
             np.array([unpack_key(key) for key, _ in pages], np.int64),

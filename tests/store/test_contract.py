@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from scrapy_forager import ForagerError
-from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, Batch, Document, HostNote, PageLinks, State, UrlRecord
 from scrapy_forager.store import open_for_crawl, open_for_reading
 from scrapy_forager.store.cluster import WorkerStatus
 from scrapy_forager.store.format import SIGNALS_ROW
@@ -203,3 +203,27 @@ def test_a_rescored_record_keeps_all_its_signals_and_moves_in_its_queue(store):
 
     assert store.records([1]) == {1: rescored}
     assert head(store, "a") == (2, [1, 2])
+
+
+def worded(*keys):
+    return PageLinks(
+        [*keys], [f"http://a/{key}" for key in keys], ["地铁 \ud800"] * len(keys), [True] * len(keys)
+    )
+
+
+def test_page_links_are_replaced_deleted_and_forgotten(store):
+    commit(store, record(1), record(2), record(3), page_links={1: worded(5, -6), 2: worded(5), 3: worded(7)})
+    commit(store, page_links={2: NO_LINKS, 3: worded(8)})
+
+    assert store.page_links([1, 2, 3, 4]) == {1: worded(5, -6), 3: worded(8)}
+    assert [edges.targets.tolist() for edges in store.all_edges(1, of_page_links=True)] == [[5, -6], [8]]
+    store.forget()
+    assert (store.page_links([1, 3]), store.referrers(5)) == ({}, [])
+
+
+def test_referrers_have_the_key_itself_and_not_its_bytes_across_two_others(store):
+    key, across = 0x0102030405060708, (0x05060708 << 32, 0x01020304)
+    pages = {1: worded(*across), 2: worded(*across, key), -3: worded(key, key)}
+    commit(store, page_links=pages, links={4: [9, key], 5: [*across], -3: [key]})
+
+    assert store.referrers(key) == [-3, 2, 4]
