@@ -1,11 +1,8 @@
 """A page's links as they are stored: their keys apart, so that a search for one decompresses nothing."""
 
-from typing import Any
-
 import numpy as np
 
 from scrapy_forager.model.records import PageLinks
-from scrapy_forager.pages.compression import zstd
 from scrapy_forager.store.packing import pack, unpack
 
 
@@ -18,24 +15,14 @@ def has_target(targets: bytes, key: int) -> bool:
     return key in np.frombuffer(targets, "<i8", len(targets) // 8).tolist()
 
 
-def wording(links: PageLinks) -> dict[str, Any]:
-    return {"urls": links.urls, "texts": links.texts, "in_content": links.in_content}
+def pack_wording(key: int, links: PageLinks) -> bytes:
+    """A file is named by its content, so the page's key keeps two pages from sharing one."""
+    return pack([key, links.urls, links.texts, links.in_content])
 
 
-def links_from(targets: bytes, words: dict[str, Any]) -> PageLinks:
-    keys = np.frombuffer(targets, "<i8").tolist()
-    links = PageLinks(keys, words["urls"], words["texts"], words["in_content"])
-    if any(len(column) != len(keys) for column in links):
+def unpack_links(targets: bytes, wording: bytes) -> PageLinks:
+    _, urls, texts, in_content = unpack(wording)
+    links = PageLinks(np.frombuffer(targets, "<i8").tolist(), urls, texts, in_content)
+    if len(set(map(len, links))) > 1:
         raise ValueError("a page's links have lost a part")
     return links
-
-
-def to_row(links: PageLinks) -> tuple[bytes, bytes]:
-    return pack_targets(links.keys), zstd.compress(pack(wording(links)), 1)
-
-
-def from_row(targets: bytes, words: bytes) -> PageLinks:
-    try:
-        return links_from(targets, unpack(zstd.decompress(words)))
-    except zstd.ZstdError as error:
-        raise ValueError("a page's links cannot be decompressed") from error
