@@ -118,6 +118,18 @@ class Document:
     fields: dict[str, Any]
 
 
+class PageLinks(NamedTuple):
+    """All links of a page, followed or not, as columns of one length."""
+
+    keys: list[int]
+    urls: list[str]
+    texts: list[str]
+    in_content: list[bool]
+
+
+NO_LINKS = PageLinks([], [], [], [])
+
+
 class LogEntry(NamedTuple):
     """A row of the change log."""
 
@@ -154,6 +166,7 @@ class Batch:
     # The keys of those records in which only SIGNALS_ROW has changed, and which so cost less to write.
     rescored: Collection[int] = ()
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
+    page_links: dict[int, PageLinks] = field(default_factory=dict)  # likewise; NO_LINKS deletes
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)
     changes: list[LogEntry] = field(default_factory=list)  # to add, unless the log has their `at` already
