@@ -13,6 +13,7 @@ from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.times import Time, exact_moment, microseconds
 from scrapy_forager.model.items import Change
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import Document, LogEntry
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.store.base import Store, batched
@@ -75,6 +76,8 @@ class History:
         for portion in batched(keys, _AT_ONCE):
             wanted = []
             for log in self._logs_of(portion).values():
+                if any(entry.reason == Code.FORGOTTEN and entry.at > at for entry in log):
+                    continue
                 if past := [entry for entry in log if entry.at <= at]:
                     wanted += [past[-1]] if past[-1].change != "gone" else []
                 elif log[0].change == "changed" and self._first_visit(log[0].key) * 1e6 <= at:

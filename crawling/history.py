@@ -3,7 +3,7 @@
 from typing import Any
 
 from scrapy_forager.model.reasons import Code
-from scrapy_forager.model.records import Batch, LogEntry
+from scrapy_forager.model.records import NO_LINKS, Batch, LogEntry
 from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.store import format as stored
 from scrapy_forager.store.base import Store
@@ -36,6 +36,7 @@ def drop_erased(store: Store, batch: Batch) -> None:
     """A page that was gone already is logged once more, since a mirror may have kept its versions."""
     batch.dropped_documents += batch.erased
     batch.links |= {key: [] for key in store.links(batch.erased).keys() | (batch.links.keys() & batch.erased)}
+    batch.page_links |= dict.fromkeys(batch.erased, NO_LINKS)
     batch.versions |= {key: [] for key in batch.erased}
     latest = {entry.key: entry for entry in store.changes_of(batch.erased)}
     batch.changes += [

@@ -244,7 +244,7 @@ class RedisStore(Store):
                 self.in_use()  # which renews the lease
 
     def _named_bodies(self) -> Iterator[bytes]:
-        for name in ("documents", "versions") if self._bodies.directory else ():
+        for name in ("documents", "versions", "link_wordings") if self._bodies.directory else ():
             yield from (value for _, value in self._scan(name))
 
     def crawl_state(self) -> dict[str, Any]:

@@ -108,9 +108,14 @@ def test_a_page_is_erased_kept_out_and_let_in_again(serve, project, place):
     assert paths(project.ask("search", "other")) == ["/other"]
     for path in ("/secret", "/copy", "/later"):
         assert project.why(url(path))["reason"].startswith("forgotten")
-    with closing(open_for_reading(place["FORAGER_STORE"])) as store:
-        *_, last = store.change_log()
-    assert (last.url, last.change, last.reason) == (url("/secret"), "gone", "forgotten")
+    with collection(place) as opened:
+        log = [change for change in opened.changes() if change.url == url("/secret")]
+        assert [(change.change, change.reason, change.diff) for change in log] == [
+            ("new", None, None),
+            ("changed", None, None),
+            ("gone", "forgotten", None),
+        ]
+        assert url("/secret") not in [one.url for one in opened.pages(at=log[1].at)]
 
     site |= {"/later": page("Later"), "/claim": page("Claim", head='<link rel="canonical" href="/later/">')}
     site["/"] = page("Home", "/secret", "/secret/", "/secret?gclid=1", "/other", "/later", "/claim")
@@ -125,6 +130,19 @@ def test_a_page_is_erased_kept_out_and_let_in_again(serve, project, place):
     items = project.crawl().items
     assert {"/secret", "/copy", "/print", "/later"} <= set(fetched(server))
     assert [item["change"] for item in items if MARKER in item["text"]] == ["new"]
+
+
+def test_the_versions_at_a_former_address_are_erased_too(serve, project):
+    site = {"/": page("Home", "/old"), "/old": secret()}
+    server, place = serve(site), {"FORAGER_STORE": str(project.store)}
+    project.crawl(seeds=server.url("site.test"), settings=ALWAYS_DUE)
+    site |= {"/old": moved("/new", 301), "/new": secret()}
+    project.crawl(settings=ALWAYS_DUE)
+
+    [done] = project.ask("forget", server.url("site.test", "/new"))
+
+    assert done["copies"] == [server.url("site.test", "/old")]
+    assert traces(project, place) == []
 
 
 def test_a_site_is_forgotten_with_its_hosts_its_forms_and_its_error_pages(serve, project):
