@@ -30,7 +30,7 @@ def from_plain(body: bytes) -> Document:
 
 
 def _keys_in(body: bytes) -> list[int]:
-    """Those that its page may have. Documents and links begin with the key, and versions have only the URL."""
+    """Those that its page may have. Documents and links begin with the key; versions have the URL."""
     first = unpack(decompress(body))[0]
     if isinstance(first, int):
         return [first]

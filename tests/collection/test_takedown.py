@@ -71,7 +71,7 @@ def traces(project, place):
 
 def test_a_page_is_erased_kept_out_and_let_in_again(serve, project, place):
     site = {
-        "/": page("Home", "/secret", "/other"),
+        "/": page("Home", "/secret"),
         "/secret": secret(),
         "/other": page("Other", "/copy", "/print", "/go"),
         "/copy": secret(),
@@ -80,7 +80,8 @@ def test_a_page_is_erased_kept_out_and_let_in_again(serve, project, place):
     }
     server = serve(site)
     url = partial(server.url, "site.test")
-    project.crawl(seeds=url(), settings=ALWAYS_DUE | {"CONCURRENT_REQUESTS": 1})
+    project.crawl(seeds=url(), deny="/other", settings=ALWAYS_DUE)  # so that the original comes first
+    project.crawl(deny="/none", settings=ALWAYS_DUE)
     site["/secret"] = site["/copy"] = secret("A second edition has this sentence.")
     site["/print"] = secret("A second edition has this sentence.", head='<link rel=canonical href="/secret">')
     project.crawl(settings=ALWAYS_DUE)
@@ -151,7 +152,11 @@ def test_a_site_is_forgotten_with_its_hosts_its_forms_and_its_error_pages(serve,
     home = page("Home", "http://x.bad.test:{port}/", "http://new.bad.test:{port}/")
     server = serve(lambda hit: None if hit.path == "/robots.txt" else Reply(pages.get(hit.host, front)))
     pages = {"good.test": page("Home")}
-    project.crawl(seeds=f"{server.url('good.test')},{server.url('x.bad.test')}", scope="any")
+    project.crawl(
+        seeds=f"{server.url('good.test')},{server.url('x.bad.test')}",
+        scope="any",
+        settings={"FORAGER_FORMS": True},
+    )
     place = {"FORAGER_STORE": str(project.store)}
     with closing(open_for_reading(str(project.store))) as store:
         kinds = {name.split()[0] for name, value in store.site_state_from("") if MARKER in json.dumps(value)}
