@@ -46,7 +46,7 @@ def collection(place):
 
 
 def holds_marker(data):
-    if MARKER.encode() in data:
+    if re.search(f"(?<![?&][kq]=){MARKER}".encode(), data):  # addresses stay, those of queries too
         return True
     for frame in re.finditer(rb"\x28\xb5\x2f\xfd", data):
         with suppress(packing.zstd.ZstdError):
@@ -81,10 +81,10 @@ def test_a_page_is_erased_kept_out_and_let_in_again(serve, project, place):
     server = serve(site)
     url = partial(server.url, "site.test")
     project.crawl(seeds=url(), deny="/other", settings=ALWAYS_DUE)  # so that the original comes first
-    project.crawl(deny="/none", settings=ALWAYS_DUE)
     site["/secret"] = site["/copy"] = secret("A second edition has this sentence.")
     site["/print"] = secret("A second edition has this sentence.", head='<link rel=canonical href="/secret">')
     project.crawl(settings=ALWAYS_DUE)
+    project.crawl(deny="/none")
     project.ask("index")
     if folder := place.get("FORAGER_TEXT_DIR"):  # as a commit that failed leaves it
         with closing(open_for_reading(place["FORAGER_STORE"])) as store:
