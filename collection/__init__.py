@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_forager import search, store
+from scrapy_forager.collection.links import Link, known_links
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.status import summarise
-from scrapy_forager.collection.why import explain, record_at
+from scrapy_forager.collection.urls import Url, known_urls, record_at
+from scrapy_forager.collection.why import Why, explain
 from scrapy_forager.options import Options
 
 if TYPE_CHECKING:
@@ -70,9 +72,24 @@ class Collection:
 
     # URLs and links
 
-    def why(self, url: str) -> Mapping[str, Any]:
+    def why(self, url: str, *, most_referrers: int | None = None) -> Why:
         """What became of a URL, and why."""
-        return explain(self._store, url)
+        return explain(self._store, url, most_referrers)
+
+    def urls(
+        self,
+        state: str | None = None,
+        reason: str | None = None,
+        site: str | None = None,
+        *,
+        after: int | None = None,
+    ) -> Iterator[Url]:
+        """The known URLs, in the order of their keys. `after` is the `key` of the last row that was read."""
+        return known_urls(self._store, state, reason, site, after)
+
+    def links(self, to: str | None = None, *, broken: bool = False) -> Iterator[Link]:
+        """The links between pages. A broken one leads, perhaps by redirects, to a dead or failed URL."""
+        return known_links(self._store, to, broken=broken)
 
     # Export
 

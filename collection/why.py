@@ -1,15 +1,18 @@
 """What became of a URL, and why."""
 
-from typing import Any
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypedDict
 
-from scrapy_forager.collection.rows import moment
-from scrapy_forager.errors import ForagerError
+from scrapy_forager.collection.links import links_from
+from scrapy_forager.collection.redirects import chains_from
+from scrapy_forager.collection.rows import Row, moment
+from scrapy_forager.collection.urls import record_at
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.pages.aliases import without_tracking
-from scrapy_forager.pages.urls import host_of, resolve, url_key
+from scrapy_forager.pages.robots_lines import line_in
 from scrapy_forager.policies.forms.summary import forms_at
-from scrapy_forager.policies.lifecycle import DAY, history
+from scrapy_forager.policies.lifecycle import DAY, history, requests_made
 from scrapy_forager.policies.revisits.schedule import Plan
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY
@@ -17,19 +20,53 @@ from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY
 _MESSAGES_READ = 100_000
 
 
-def record_at(store: Store, text: str) -> UrlRecord:
-    """The record of an address as a person types it; one in the state `unknown` if there is none."""
-    # Typed without a scheme, it is whichever of the two the crawl knows.
-    spellings = [text] if "://" in text else [f"https://{text}", f"http://{text}"]
-    urls = list(filter(None, map(resolve, spellings)))
-    if not urls:
-        raise ForagerError("That is not an http or https URL.")
-    keys = map(url_key, [*urls, *map(without_tracking, urls)])
-    record = next(filter(None, map(store.record_for_url, keys)), None)
-    return record or UrlRecord(urls[0], host_of(urls[0]), key=url_key(urls[0]))
+class Referrer(TypedDict):
+    url: str
+    text: str
 
 
-def explain(store: Store, text: str) -> dict[str, Any]:
+class Redirect(TypedDict):
+    url: str  # the address that is left
+    reason: Reason
+
+
+class Copy(TypedDict):
+    url: str
+    similarity: float | None
+
+
+class Visit(TypedDict):
+    at: str | None
+    state: str
+    reason: Reason
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Why(Row):
+    url: str
+    state: State
+    reason: Reason
+    target: str | None
+    similarity: float | None
+    found_on: str | None
+    depth: int | None
+    rank: float | None
+    quality: float | None
+    changes_per_day: float | None
+    next_visit: str | None
+    forms: list[dict[str, Any]]
+    passed_over: list[dict[str, str]]
+    history: list[Visit]
+    referrers: list[Referrer]
+    redirects: list[Redirect]
+    end: str | None  # of its redirects, if it has any
+    end_state: State | None
+    end_reason: Reason | None
+    copies: list[Copy]
+    robots_rule: str | None
+
+
+def explain(store: Store, text: str, most_referrers: int | None = None) -> Why:
     record = record_at(store, text)
     known = record.state is not State.UNKNOWN
     submitted = (
@@ -43,21 +80,46 @@ def explain(store: Store, text: str) -> dict[str, Any]:
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
     document = store.documents([record.key]).get(record.key) if record.state is State.STORED else None
     noise = document.fields.get(PASSED_OVER, ()) if document else ()
+    hops, end = chains_from(store, [record])[record.key]
+    links = links_from(
+        store, store.referrers(record.key) if known and most_referrers != 0 else (), {record.key}
+    )
+    copies = sorted(store.copies_of([record.key]), key=lambda copy: copy.url)
+    return Why(
+        url=record.url,
+        state=record.state,
+        reason=record.reason or Reason(Code.NOT_SEEN, "no seed and no page that was fetched leads to it"),
+        target=addresses.get(record.target),
+        similarity=record.similarity,
+        found_on=addresses.get(record.via),
+        depth=record.depth if known else None,
+        rank=round(record.rank, 3) if known else None,
+        quality=record.lookup(QUALITY),
+        changes_per_day=_changes_per_day(record),
+        next_visit=None if record.waiting else moment(record.due),
+        forms=forms_at(store, record),
+        passed_over=[{name: edit[name] for name in ("before", "after", "evidence")} for edit in noise],
+        history=[Visit(at=moment(at), state=state, reason=why) for at, state, why in requests_made(record)],
+        referrers=[Referrer(url=link.source, text=link.text) for link in islice(links, most_referrers)],
+        redirects=[Redirect(url=hop.url, reason=hop.reason) for hop in hops],
+        end=end.url if hops else None,
+        end_state=end.state if hops else None,
+        end_reason=end.reason if hops else None,
+        copies=[Copy(url=copy.url, similarity=copy.similarity) for copy in copies],
+        robots_rule=_robots_rule(record) if known else None,
+    )
+
+
+def _changes_per_day(record: UrlRecord) -> float | None:
+    """It takes two fetches of a page. A loop or a cookie gate comes back, but compares nothing."""
     plan = Plan.of(record.read_metadata())
-    rate = plan.track.rate if plan and plan.track.history.returns else None
-    return {
-        "url": record.url,
-        "state": record.state,
-        "reason": record.reason or Reason(Code.NOT_SEEN, "no seed and no page that was fetched leads to it"),
-        "target": addresses.get(record.target),
-        "similarity": record.similarity,
-        "found_on": addresses.get(record.via),
-        "depth": record.depth if known else None,
-        "rank": round(record.rank, 3) if known else None,
-        "quality": record.read_metadata().get(QUALITY),
-        "changes_per_day": rate and float(f"{rate * DAY:.3g}"),
-        "next_visit": None if record.waiting else moment(record.due),
-        "forms": forms_at(store, record),
-        "passed_over": [{name: edit[name] for name in ("before", "after", "evidence")} for edit in noise],
-        "history": [{"at": moment(at), "state": state, "reason": why} for at, state, why in history(record)],
-    }
+    pages = sum(state == State.STORED for _, state, _ in history(record))
+    if not (plan and plan.track.history.returns and pages > 1):
+        return None
+    return float(f"{plan.track.rate * DAY:.3g}")
+
+
+def _robots_rule(record: UrlRecord) -> str | None:
+    """A stored page that is blocked later stays stored, so its last turn tells."""
+    reasons = [reason for _, _, reason in history(record)[-1:] if reason.code is Code.ROBOTS]
+    return line_in(reasons[0]) if reasons else None

@@ -15,6 +15,8 @@ from scrapy_forager.errors import ForagerError
 _COMMANDS = {
     "status": "counts by state, for the crawl and for each site",
     "pages": "the stored pages",
+    "urls": "the known URLs, by state, reason or site",
+    "links": "the links between pages: all, those to one URL, or the broken ones",
     "why": "what became of a URL, and why",
     "submit": "tell the crawl of new, changed or dead URLs",
     "seeds": "import, export, list or remove seeds",
@@ -81,6 +83,13 @@ def _add_commands(commands: Any) -> None:
     of = {name: _add_parser(commands, name, summary) for name, summary in _COMMANDS.items()}
     actions = of.pop("seeds").add_subparsers(dest="action", title="actions", required=True)
     of |= {name: _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
+    of["urls"].add_argument("--state", metavar="S", help="such as stored, dead or blocked")
+    of["urls"].add_argument("--reason", metavar="R", help="such as http-404 or robots")
+    of["urls"].add_argument("--site", metavar="H", help="a host, with the hosts below it")
+    of["links"].add_argument("--to", metavar="URL", help="only the links to this URL")
+    of["links"].add_argument("--broken", action="store_true", help="only those that lead to no page")
+    for name in ("urls", "links"):
+        of[name].add_argument("-o", "--output", metavar="FILE", help="write the list to a .csv file")
     of["why"].add_argument("url", metavar="URL")
     of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
     of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")

@@ -12,7 +12,7 @@ from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import ACTS, RUN, SUBMITTED, UNREPORTED
+from scrapy_forager.store.format import ACTS, DISPLACED, RUN, SUBMITTED, UNREPORTED
 
 _WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
@@ -78,6 +78,8 @@ class Transaction:
         else:
             lifecycle.apply_verdict(record, verdict, visit.at)
             self.result.stats[f"{verdict.state}/{verdict.reason.code}"] += 1
+        if handed_out.lookup(UNREPORTED) or handed_out.lookup(DISPLACED):
+            lifecycle.note_unasked(record, visit.at)
         if verdict and verdict.reason.code is Code.STALE_LOGIN:
             # Without a history it is a URL that was passed over, which any new request for it queues again.
             record.history, record.request = None, handed_out.request

@@ -20,6 +20,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.pages.media import GZIP
 from scrapy_forager.pages.robots import MAX_SIZE, RobotsRules, product_token
+from scrapy_forager.pages.robots_lines import Disallows
 from scrapy_forager.pages.urls import host_of, origin_of, resolve, without_route
 from scrapy_forager.policies.lifecycle import DAY, Fault
 from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
@@ -50,6 +51,7 @@ class _File(RobotParser):
         self.expires = time.time() + life
         self.announced: set[str] = set()
         self._rules: dict[str, RobotsRules] = {}
+        self._disallows: dict[str, Disallows] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, robotstxt_body: bytes) -> Self:
@@ -59,6 +61,11 @@ class _File(RobotParser):
         if token not in self._rules:
             self._rules[token] = RobotsRules(self.body, token)
         return self._rules[token]
+
+    def reason_for(self, url: str, token: str) -> Reason:
+        if token not in self._disallows:
+            self._disallows[token] = Disallows(self.rules_for(token))
+        return self._disallows[token].reason_for(url)
 
     def allowed(self, url: str | bytes, user_agent: str | bytes) -> bool:
         return self.rules_for(_token(user_agent)).allows(to_unicode(url))
@@ -101,9 +108,9 @@ class RobotsMiddleware(Component):
             self._announce(host, rules.delay)
         delay = min(rules.delay or 0, LONGEST_CRAWL_DELAY)
         self._pacer.learn_crawl_delay(host, f"{origin} {token}", delay)
-        if not rules.allows(without_route(request.url) if self._url_spider else request.url):
+        if not rules.allows(url := without_route(request.url) if self._url_spider else request.url):
             self._crawler.stats.inc_value("robotstxt/forbidden")
-            raise Refusal(State.BLOCKED, Reason(Code.ROBOTS, "Forbidden by robots.txt"))
+            raise Refusal(State.BLOCKED, file.reason_for(url, token))
 
     def _refusal(self, error: Exception) -> Exception:
         if isinstance(error, Refusal) or not self._url_spider:

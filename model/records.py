@@ -7,7 +7,7 @@ from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from scrapy_forager.model.items import Change
+from scrapy_forager.model.items import Change, PageLink
 from scrapy_forager.model.reasons import Code, Reason
 
 
@@ -125,6 +125,10 @@ class PageLinks(NamedTuple):
     urls: list[str]
     texts: list[str]
     in_content: list[bool]
+
+    def listed(self) -> list[PageLink]:
+        rows = zip(self.urls, self.texts, self.in_content, strict=True)
+        return [{"url": url, "text": text, "in_content": inside} for url, text, inside in rows]
 
 
 NO_LINKS = PageLinks([], [], [], [])

@@ -53,17 +53,28 @@ class RobotsRules:
     """The part of one robots.txt that applies to the crawler named `token`."""
 
     def __init__(self, body: bytes, token: str) -> None:
-        # The RFC demands UTF-8, but the owner of a file saved as UTF-16 means its rules all the same.
-        if body.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-            text = _whole_lines(body).decode("utf-16", errors="ignore")
-        else:
-            text = _whole_lines(body).decode("utf-8-sig", errors="surrogateescape")
-        lines = [_field_and_pattern(line) for line in text.splitlines()]
+        self._body, self._token = body, token.lower()
+        lines = _lines_of(body)
         self._is_legacy = any(_UNDECODED.search(pattern) for _, pattern in lines)
         self._rules = Protego.parse(
-            "\n".join(_rename_agent(field + _as_octets(pattern), token.lower()) for field, pattern in lines)
+            "\n".join(_rename_agent(field + _as_octets(pattern), self._token) for field, pattern in lines)
         )
         self.delay: float | None = self._seconds_per_request()
+
+    def own_lines(self) -> list[str]:
+        """The lines of the groups that name this crawler, or else of those for all."""
+        groups: dict[str, list[str]] = {}
+        agents: set[str] = set()
+        is_heading = False
+        for line in filter(None, ("".join(parts).strip() for parts in _lines_of(self._body))):
+            if agent := _AGENT_LINE.match(_rename_agent(line, self._token)):
+                agents, is_heading = {agent[1], *(agents if is_heading else ())}, True
+                groups.setdefault(agent[1], [])
+                continue
+            is_heading = False
+            for name in agents:
+                groups[name].append(line)
+        return groups.get(_US, groups.get("*", []))
 
     def allows(self, url: str) -> bool:
         if not (self._is_legacy and _HIGH_ESCAPES.search(url)):
@@ -83,6 +94,15 @@ class RobotsRules:
             with suppress(OverflowError):
                 return max(delay or 0, rate.seconds / rate.requests)
         return delay
+
+
+def _lines_of(body: bytes) -> list[tuple[str, str]]:
+    # The RFC demands UTF-8, but the owner of a file saved as UTF-16 means its rules all the same.
+    if body.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        text = _whole_lines(body).decode("utf-16", errors="ignore")
+    else:
+        text = _whole_lines(body).decode("utf-8-sig", errors="surrogateescape")
+    return [_field_and_pattern(line) for line in text.splitlines()]
 
 
 def _whole_lines(body: bytes) -> bytes:

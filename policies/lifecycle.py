@@ -9,13 +9,14 @@ from math import inf
 from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import Verdict
-from scrapy_forager.store.format import FIRST_VISIT, HOP, NOT_BEFORE
+from scrapy_forager.store.format import FIRST_VISIT, HOP, NOT_BEFORE, UNASKED
 
 DAY = 86400.0
 STRIKES = 5
 _HISTORY_LENGTH = 12
 _LONGEST_RETRY_AFTER = 30 * DAY
 _NO_ANSWER = (State.FAILED, State.BLOCKED, State.DEAD)
+_NOT_SENT = (Code.SUBMITTED, Code.ROBOTS_UNAVAILABLE, Code.URL_TOO_LONG, Code.ACTS, Code.UNREADABLE_REQUEST)
 
 
 class Fault(StrEnum):
@@ -151,6 +152,21 @@ def apply_verdict(record: UrlRecord, verdict: Verdict, now: float) -> None:
 def history(record: UrlRecord) -> list[tuple[float, str, Reason]]:
     """The latest visits as time, state and reason, oldest first."""
     return [(at, state, read_reason(reason)) for at, state, reason in json.loads(record.history or "[]")]
+
+
+def requests_made(record: UrlRecord) -> list[tuple[float, str, Reason]]:
+    """The history without the turns in which the URL was not asked for."""
+    unasked = record.lookup(UNASKED) or ()
+    return [
+        (at, state, reason)
+        for at, state, reason in history(record)
+        if state != State.BLOCKED and reason.code not in _NOT_SENT and at not in unasked
+    ]
+
+
+def note_unasked(record: UrlRecord, now: float) -> None:
+    """For a turn whose reason reads as if the URL had given it."""
+    record.update_metadata({UNASKED: [*(record.lookup(UNASKED) or ()), now][-_HISTORY_LENGTH:]})
 
 
 def note(record: UrlRecord, now: float, state: State, reason: Reason) -> None:

@@ -156,9 +156,8 @@ class Store(ABC):
     def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
         """Records in these states, in the order of their keys."""
 
-    def portions(self, *states: State) -> Iterator[list[UrlRecord]]:
+    def portions(self, *states: State, after: int | None = None) -> Iterator[list[UrlRecord]]:
         """All records in these states, so many at a time that each portion can be one commit."""
-        after = None
         while records := self.scan(states, after, PORTION):
             after = records[-1].key
             yield records

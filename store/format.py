@@ -116,6 +116,7 @@ REWRITTEN_AT = "rewritten"  # when its text was last replaced without a change
 STATED = "stated"  # the latest date that a sitemap or a feed gave for it
 SUBMITTED = "submitted"  # when the crawl was last told of it
 SUBMITTED_DEAD = "submitted_dead"  # it was submitted as dead, and has not had its turn since
+UNASKED = "unasked"  # the times of those turns in its history that were only to report it
 UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is when it was due
 
 # The names of crawl state.

@@ -23,6 +23,6 @@ def pack_wording(key: int, links: PageLinks) -> bytes:
 def unpack_links(targets: bytes, wording: bytes) -> PageLinks:
     _, urls, texts, in_content = unpack(wording)
     links = PageLinks(np.frombuffer(targets, "<i8").tolist(), urls, texts, in_content)
-    if len(set(map(len, links))) > 1:
+    if not len(links.keys) == len(urls) == len(texts) == len(in_content):
         raise ValueError("a page's links have lost a part")
     return links

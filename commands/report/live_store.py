@@ -4,11 +4,11 @@ import time
 from argparse import Namespace
 from contextlib import ExitStack
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.collection.why import explain
+from scrapy_forager.collection.why import Why, explain
 from scrapy_forager.commands.common import opened_store
 from scrapy_forager.commands.report.contents import Report, gather
 from scrapy_forager.commands.search import opened_index
@@ -34,9 +34,9 @@ class LiveStore:
         with opened_store(*self._arguments) as store:
             return gather(store, time.time())
 
-    def why(self, url: str) -> dict[str, Any]:
+    def why(self, url: str) -> Why:
         with opened_store(*self._arguments) as store:
-            return explain(store, url)
+            return explain(store, url, most_referrers=0)
 
     def search(self, query: str, limit: int, offset: int) -> Results:
         return self._opened_index().search(query, limit, offset)

@@ -119,7 +119,7 @@ class Schedule:
             track = planner.next_track(
                 old.track, visit.at, pattern, profile.clusters, scale, uses, changed=changed
             )
-            profile.returns += 1
+            profile.returns += old.is_stored  # a redirect loop comes back too, and says nothing of pages
         else:
             track = planner.first_track(visit.at, pattern, profile.clusters, scale, uses)
         plan = Plan(track, self._claim(record, track, metadata), record.state is State.STORED)

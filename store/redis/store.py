@@ -112,16 +112,14 @@ class RedisStore(Store):
         pages = [pack_key(key) for key in (*batch.dropped_documents, *documents)]
         replaced = []
         if self._bodies.directory:
-            replaced = self._values("documents", pages) + self._values(
-                "versions", map(pack_key, batch.versions)
-            )
+            replaced = self._values("documents", pages)
+            replaced += self._values("versions", map(pack_key, batch.versions))
+            replaced += self._values("link_wordings", map(pack_key, batch.page_links))
         bodies = {key: self._bodies.write(plain(document)) for key, document in documents.items()}
         packed = [
             (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
         ]
         versions = {key: self._bodies.write(pack(some)) for key, some in batch.versions.items() if some}
-        if self._bodies.directory:
-            replaced = [*replaced, *self._values("link_wordings", map(pack_key, batch.page_links))]
         wordings = {
             key: self._bodies.write(page_links.pack_wording(key, links))
             for key, links in batch.page_links.items()

@@ -1,0 +1,108 @@
+"""Links between pages."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scrapy_forager.collection.redirects import End, chains_from
+from scrapy_forager.collection.rows import Row
+from scrapy_forager.collection.urls import record_at
+from scrapy_forager.model.reasons import Reason
+from scrapy_forager.model.records import PageLinks, State
+from scrapy_forager.store.base import PORTION, Store, batched
+
+_AT_ONCE = 100  # pages
+_TARGETS_REMEMBERED = 250_000
+# Such a URL may still have the keys that its error page, or an earlier page, has led to.
+_WITHOUT_PAGE = (State.DEAD, State.REDIRECT, State.UNKNOWN)
+
+
+@dataclass(frozen=True, eq=False)
+class Link(Row):
+    source: str
+    target: str  # as the crawl knows it
+    text: str
+    state: State  # the target's
+    reason: Reason
+    end: str | None  # of the target's redirects, if it has any
+    end_state: State | None
+    end_reason: Reason | None
+    linked_as: str  # the target as the page spells it
+    in_content: bool
+
+
+class _Target(NamedTuple):
+    url: str
+    state: State
+    reason: Reason
+    end: End | None
+
+
+def links_of(store: Store, pages: Collection[int]) -> dict[int, PageLinks]:
+    """A page of format 1 or of another spider has only the keys that it has led to, and so no texts."""
+    found = store.page_links(pages)
+    bare = store.links([page for page in pages if page not in found])
+    urls = {one.key: one.url for one in store.each_of({key for keys in bare.values() for key in keys})}
+    for page, linked in bare.items():
+        keys = [key for key in dict.fromkeys(linked) if key in urls]
+        found[page] = PageLinks(keys, [urls[key] for key in keys], [""] * len(keys), [False] * len(keys))
+    return found
+
+
+def known_links(store: Store, to: str | None, *, broken: bool) -> Iterator[Link]:
+    if to is None:
+        wanted = _broken_keys(store) if broken else None
+        return links_from(store, _pages_linking(store, wanted), wanted)
+    record = record_at(store, to)
+    if broken and not chains_from(store, [record])[record.key].end.is_broken:
+        return iter(())
+    return links_from(store, store.referrers(record.key), {record.key})
+
+
+def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> Iterator[Link]:
+    """The links of these pages to other pages: to the wanted ones, or to all."""
+    targets: dict[int, _Target] = {}
+    for portion in batched(pages, _AT_ONCE):
+        sources = {
+            key: one.url for key, one in store.records(portion).items() if one.state not in _WITHOUT_PAGE
+        }
+        found = links_of(store, sources)
+        keys = {key for links in found.values() for key in links.keys}
+        if len(targets) > _TARGETS_REMEMBERED:
+            targets.clear()
+        targets.update(_targets(store, (keys if wanted is None else keys & wanted).difference(targets)))
+        for page in sorted(found):
+            for key, spelling, text, in_content in zip(*found[page], strict=True):
+                if key != page and (target := targets.get(key)):
+                    url, state, reason, end = target
+                    ending = (end.url, end.state, end.reason) if end else (None, None, None)
+                    yield Link(sources[page], url, text, state, reason, *ending, spelling, in_content)
+
+
+def _targets(store: Store, keys: set[int]) -> Iterator[tuple[int, _Target]]:
+    for portion in batched(keys, PORTION):
+        records = store.records(portion)
+        for key, (hops, end) in chains_from(store, records.values()).items():
+            record = records[key]
+            yield key, _Target(record.url, record.state, record.reason, end if hops else None)
+
+
+def _broken_keys(store: Store) -> set[int]:
+    portions = store.portions(State.DEAD, State.FAILED, State.REDIRECT, State.DUPLICATE)
+    chains = (chain for records in portions for chain in chains_from(store, records).items())
+    return {key for key, chain in chains if chain.end.is_broken}
+
+
+def _pages_linking(store: Store, wanted: set[int] | None) -> Iterator[int]:
+    """The keys alone show which pages are worth decompressing."""
+    seen: set[int] = set()
+    sought: NDArray[np.int64] = np.fromiter(wanted or (), np.int64)
+    for of_page_links in (True, False):
+        for sources, counts, targets in store.all_edges(PORTION // 4, of_page_links=of_page_links):
+            linking = sources if wanted is None else sources.repeat(counts)[np.isin(targets, sought)]
+            fresh = set(linking.tolist()) - seen
+            seen |= fresh
+            yield from sorted(fresh)
