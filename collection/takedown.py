@@ -13,7 +13,7 @@ from typing import Any
 
 from scrapy_forager import search
 from scrapy_forager.collection.rows import Row
-from scrapy_forager.collection.why import record_at
+from scrapy_forager.collection.urls import record_at
 from scrapy_forager.crawling.commit import Committer
 from scrapy_forager.crawling.takedown import amended, steps, survey
 from scrapy_forager.errors import ForagerError
