@@ -25,6 +25,7 @@ import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -32,17 +33,19 @@ from urllib.parse import urlsplit
 from crawls import crawl, crawl_again
 from scrapy.utils.conf import arglist_to_dict
 
+from scrapy_forager import Collection
+
 SCRIPTS = Path(__file__).resolve().parent / "apps"
 GIVE_UP_AT = 2000  # requests; facets and sort orders combine without end
 COLUMNS = (
     *("articles", "requests", "items", "renders", "rendered", "lost", "furniture"),
-    *("unedited", "edits", "wrong", "refreshes"),
+    *("unedited", "edits", "wrong", "diffs", "refreshes"),
 )
 LEGEND = """\
 articles: kept at their own URL. lost: paragraphs, tables and code. furniture: articles that have some.
 renders: pages sent through the browser, samples included. rendered: items whose `rendered` is true.
 unedited: articles reported after no edit. edits: reported rightly. wrong: other articles reported with them.
-refreshes: the requests of each."""
+diffs: edits whose lines `changes` shows exactly. refreshes: the requests of each."""
 
 
 @dataclass(frozen=True)
@@ -262,6 +265,45 @@ def check_edits(site, run, row):
         yield f"not edited: {told([item])}"
 
 
+def check_history(site, run, row, texts, moment):
+    """`texts` are those that were stored at the `moment` before the edits."""
+    edits, written = site.read("edits.json"), site.read("truth.json")
+    edited = edits.keys() | {edit["old_path"] for edit in edits.values()}
+    articles = edited | written.keys()
+    with Collection(run.store) as collection:
+        changes = [one for one in collection.changes(moment) if path_of(one.url) in articles]
+        then = {page.url: page.text for page in collection.pages(at=moment)}
+        now = {page.url: page.text for page in collection.pages()}
+    if wrong := {path_of(change.url) for change in changes} - edited:
+        yield f"`changes` has articles that were not edited: {sorted(wrong)[:3]}"
+    right = 0
+    for path, edit in edits.items():
+        own = [change for change in changes if path_of(change.url) in (path, edit["old_path"])]
+        if is_shown_rightly(edit, own, texts, now):
+            right += 1
+        else:
+            yield f"`changes` of {edit['edit']} {path}: {[dict(change) for change in own]}"
+    row.update(diffs=f"{right}/{len(edits)}")
+    if then.keys() != texts.keys():
+        yield f"`pages --at` differs in {sorted(then.keys() ^ texts.keys())[:3]}"
+    if wrong := [url for url in then if path_of(url) in articles and then[url] != texts.get(url)]:
+        yield f"`pages --at` has other texts for {wrong[:3]}"
+
+
+def is_shown_rightly(edit, changes, before, after):
+    kinds = sorted(change.change for change in changes)
+    if edit["edit"] == "renamed":
+        return kinds in (["gone", "new"], ["changed"])
+    if edit["edit"] in ("added", "deleted"):
+        return kinds == ["new" if edit["edit"] == "added" else "gone"]
+    if kinds != ["changed"]:
+        return False
+    old, new = (Counter(texts[changes[0].url].split("\n")) for texts in (before, after))
+    lines = changes[0].diff.split("\n")[2:]
+    removed, added = (Counter(line[1:] for line in lines if line.startswith(sign)) for sign in "-+")
+    return bool(removed or added) and (removed, added) == (old - new, new - old)
+
+
 def is_reported_rightly(edit, items, application):
     changes = sorted((item["change"], path_of(item["url"])) for item in items)
     new, old = edit["path"], edit["old_path"]
@@ -302,8 +344,11 @@ def measure(site, settings, row):
         if requests(run) >= GIVE_UP_AT:
             return  # another run would only resume this one
         yield from check_unedited(site, crawl_again(run, seeds=site.url, refresh=1), row)
+        with Collection(run.store) as collection:
+            texts, moment = {page.url: page.text for page in collection.pages()}, datetime.now(UTC)
         site.run("EDIT")
         yield from check_edits(site, crawl_again(run, seeds=site.url, refresh=1), row)
+        yield from check_history(site, run, row, texts, moment)
 
 
 def print_row(name, cells):

@@ -64,13 +64,18 @@ def concurrency(requests):
 
 
 @contextmanager
-def crawl(spider, seeds, settings=None, **arguments):
-    """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them."""
+def crawl(spider, seeds, settings=None, *, source=None, **arguments):
+    """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them.
+
+    `source` is a folder with another version of the package.
+    """
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         folder = Path(name)
         lines = [f"{setting} = {value!r}\n" for setting, value in (COMMON | (settings or {})).items()]
         project = READY_PROJECT if spider == "forager" else STOCK_PROJECT
         (folder / "project.py").write_text(project + "".join(lines))
+        if source:  # the project's folder comes first on the path
+            (folder / "scrapy_forager").symlink_to(Path(source, "scrapy_forager"))
         if not isinstance(seeds, str):
             (folder / "seeds.txt").write_text("\n".join(seeds))
             seeds = "seeds.txt"

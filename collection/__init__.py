@@ -3,24 +3,23 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
-from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_forager import search, store
 from scrapy_forager.collection.links import Link, known_links
+from scrapy_forager.collection.history import History, PageChange
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.status import summarise
 from scrapy_forager.collection.urls import Url, known_urls, record_at
+from scrapy_forager.collection.times import Time
 from scrapy_forager.collection.why import Why, explain
 from scrapy_forager.options import Options
 
 if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
-
-Time = str | datetime | timedelta  # ISO 8601 or a span back from now such as `7d`; without a zone, in UTC
 
 
 class Collection:
@@ -59,16 +58,32 @@ class Collection:
 
     # Pages
 
-    def pages(self) -> Iterator[Page]:
-        """The stored pages, in no order."""
+    def pages(self, at: Time | None = None) -> Iterator[Page]:
+        """The stored pages, in no order: as they are, or as they were `at` some time."""
+        if at is not None:
+            return History(self._store).pages_at(at)
         return current_pages(self._store, self._store.all_documents())
 
-    def page(self, url: str) -> Page | None:
-        """None unless a page is stored at this address."""
+    def page(self, url: str, at: Time | None = None) -> Page | None:
+        """None unless a page is stored at this address, or was `at` that time."""
+        if at is not None:
+            return next(History(self._store).pages_at(at, record_at(self._store, url).key), None)
         documents = self._store.documents([record_at(self._store, url).key])
         return next(current_pages(self._store, documents.values()), None)
 
     # Versions
+
+    def changes(self, since: Time | None = None) -> Iterator[PageChange]:
+        """What was new, changed or gone after a time, in its order. Pass the last `at` to miss nothing."""
+        return History(self._store).since(since)
+
+    def latest_changes(self, limit: int = 50, before: Time | None = None) -> list[PageChange]:
+        """The newest first. Pass the last `at` as `before` for the next ones."""
+        return History(self._store).latest(limit, before)
+
+    def versions(self, url: str) -> list[Page]:
+        """All that is kept of a page, the newest first, even if it is gone."""
+        return History(self._store).versions(record_at(self._store, url).key)
 
     # URLs and links
 

@@ -17,6 +17,7 @@ _COMMANDS = {
     "pages": "the stored pages",
     "urls": "the known URLs, by state, reason or site",
     "links": "the links between pages: all, those to one URL, or the broken ones",
+    "changes": "what is new, changed or gone",
     "why": "what became of a URL, and why",
     "submit": "tell the crawl of new, changed or dead URLs",
     "seeds": "import, export, list or remove seeds",
@@ -33,6 +34,7 @@ _SEED_ACTIONS = {
     "list": "each seed's URL, priority, scope and login variable",
     "remove": "stop crawling from some seeds",
 }
+_TIME = "ISO 8601, or a span back from now such as 7d"
 _SETTING = re.compile(r"-s[A-Z_]+=")
 
 
@@ -90,6 +92,8 @@ def _add_commands(commands: Any) -> None:
     of["links"].add_argument("--broken", action="store_true", help="only those that lead to no page")
     for name in ("urls", "links"):
         of[name].add_argument("-o", "--output", metavar="FILE", help="write the list to a .csv file")
+    of["pages"].add_argument("--at", metavar="TIME", help=f"as they were then: {_TIME}")
+    of["changes"].add_argument("--since", metavar="TIME", help=f"{_TIME} (default: from the start)")
     of["why"].add_argument("url", metavar="URL")
     of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
     of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")

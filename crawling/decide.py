@@ -158,6 +158,8 @@ def _kept(
         fields[stored.PASSED_OVER] = noise
     if not page.changed:
         return rewrite(decision, record, fetch, page, fields, rules.comparison)
+    if page.diff is not None:
+        fields[stored.DIFF] = page.diff
     item = _with(item, bulky_fields(page, rules.fields) | dict(fetch.extra))
     return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
 

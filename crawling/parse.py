@@ -23,6 +23,7 @@ from scrapy_forager.pages.traits import traits_of
 from scrapy_forager.pages.urls import key_of, url_key, without_credentials
 from scrapy_forager.pages.xhtml import as_html
 from scrapy_forager.policies.changes.comparison import compare
+from scrapy_forager.policies.changes.diffs import unified_diff
 from scrapy_forager.policies.changes.news import incidental_links
 from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.policies.forms.identity import Identity
@@ -142,6 +143,9 @@ def _difference(page: Page, job: ParseJob, before: Version | None, marks: Collec
     is_cut_alike = job.previous.text == page.text and set(job.previous.cut) == set(marks)
     is_as_stored = is_same and is_cut_alike and not (changed or edits)
     fields: _Fields = {"changed": changed, "edits": edits, "is_as_stored": is_as_stored}
+    passed_over = {edit.after for edit in job.passed_over}
+    overdue = [edit for edit in edits if not edit.evidence and edit.after in passed_over]
+    fields["diff"] = "" if is_as_stored else unified_diff(before, Version(page.title, page.text), overdue)
     if edits or not changed:
         # A seed is where a site announces its new pages, in whatever part of the page.
         fields["incidental_links"] = incidental_links(page, edits, frame_counts=job.is_seed)
