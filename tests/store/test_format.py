@@ -10,6 +10,7 @@ from scrapy_forager.model.edits import Edit
 from scrapy_forager.model.records import LogEntry, UrlRecord
 from scrapy_forager.model.template import Sample
 from scrapy_forager.pages.forms.model import Form, Input
+from scrapy_forager.policies.bans import Bans
 from scrapy_forager.policies.forms.answers import Answer
 from scrapy_forager.policies.forms.progress import FoundForm, OpenQuery, Progress
 from scrapy_forager.policies.forms.querying import Asked
@@ -36,6 +37,7 @@ from support import kept
 
 CLASSES = {
     stored.CHANGE_ROW: LogEntry,
+    stored.RENDERINGS_ROW: Renderings,
     stored.WORKER_STATUS_ROW: WorkerStatus,
     stored.SEED_ROW: SeedRecord,
     stored.CLUSTERS_ROW: Clusters,
@@ -47,6 +49,7 @@ CLASSES = {
     stored.SAMPLE_ROW: Sample,
     stored.FORM_ANSWER_ROW: Answer,
     stored.WITNESS_ROW: Witness,
+    stored.BANS_KEYS: Bans,
     stored.EDIT_KEYS: Edit,
     stored.SPEC_KEYS: CrawlSpec,
     stored.PROFILE_KEYS: Profile,
