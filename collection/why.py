@@ -95,7 +95,7 @@ def explain(store: Store, text: str, most_referrers: int | None = None) -> Why:
         depth=record.depth if known else None,
         rank=round(record.rank, 3) if known else None,
         quality=record.lookup(QUALITY),
-        changes_per_day=_changes_per_day(record),
+        changes_per_day=None if end.is_broken else _changes_per_day(record),
         next_visit=None if record.waiting else moment(record.due),
         forms=forms_at(store, record),
         passed_over=[{name: edit[name] for name in ("before", "after", "evidence")} for edit in noise],
@@ -111,10 +111,10 @@ def explain(store: Store, text: str, most_referrers: int | None = None) -> Why:
 
 
 def _changes_per_day(record: UrlRecord) -> float | None:
-    """It takes two fetches of a page. A loop or a cookie gate comes back, but compares nothing."""
+    """It takes two answers of one kind. A cookie gate comes back to a page, but compares nothing."""
     plan = Plan.of(record.read_metadata())
-    pages = sum(state == State.STORED for _, state, _ in history(record))
-    if not (plan and plan.track.history.returns and pages > 1):
+    answers = sum(state == record.state for _, state, _ in history(record))
+    if not (plan and plan.track.history.returns and answers > 1):
         return None
     return float(f"{plan.track.rate * DAY:.3g}")
 

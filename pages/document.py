@@ -10,7 +10,7 @@ from typing import Literal
 from scrapy_forager.model.items import PageLink
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages.acts import Act
-from scrapy_forager.pages.content.elements import cut_to, holders_of, links_in
+from scrapy_forager.pages.content.elements import cut_to, links_in, nodes_in
 from scrapy_forager.pages.content.main_text import NO_SELECTORS, MainText, Selectors, main_text
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.lazy import lazy
@@ -161,7 +161,7 @@ class Page:
     @lazy
     def page_links(self) -> list[PageLink]:
         """Its links to other pages, followed or not: one for each wording of each address."""
-        return self._links.listed(holders_of(self.body.layout, self.body.kept))
+        return self._links.listed(nodes_in(self.body.layout, self.body.kept))
 
     @lazy
     def headings(self) -> list[str]:

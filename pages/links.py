@@ -73,13 +73,13 @@ class Links:
                 labels[address][text] = None
         return labels
 
-    def listed(self, content: Set[Node | None]) -> list[PageLink]:
-        """`content` has the elements that directly hold the main content."""
+    def listed(self, content: Set[Node]) -> list[PageLink]:
+        """`content` has the text nodes and images of the main content."""
         found: dict[tuple[str, str], bool] = {}
         for link, address, _, text in self._worded:
             wording = address, " ".join(text.split()) or fold(_label_of_icon(link)[:MAX_ANCHOR_LENGTH])
             if not found.get(wording):
-                found[wording] = link in content or not content.isdisjoint(link.descendants)
+                found[wording] = not content.isdisjoint(link.descendants)
         return [{"url": url, "text": text, "in_content": inside} for (url, text), inside in found.items()]
 
     @lazy

@@ -74,6 +74,8 @@ def test_every_record_reads_back_and_the_commands_answer(store, project, is_open
     assert status.keys() >= store.status.keys()
     assert (status["counts"], orders["counts"]["queued"]) == (store.status["counts"], 1)
     for url, answer in store.why.items():
+        # Format 1's release showed a turn that robots.txt had blocked as a visit.
+        answer["history"] = [visit for visit in answer["history"] if visit["state"] != "blocked"]
         assert as_far_as(answer, ask("why", url)[0]) == answer
     ask("index", "-s", "FORAGER_SEARCH_DIR=index")
     assert [hit["title"] for hit in ask("search", "新闻", "-s", "FORAGER_SEARCH_DIR=index")] == ["New 新闻"]

@@ -45,10 +45,10 @@ def links_in(layout: Layout, kept: Mask) -> list[str]:
     return [link.attr("href") or "" for link in dict.fromkeys(links) if link is not None]
 
 
-def holders_of(layout: Layout, kept: Mask) -> set[Node | None]:
-    """The elements right around the words of these lines, and around the images between two of them."""
+def nodes_in(layout: Layout, kept: Mask) -> set[Node]:
+    """The nodes of these lines' words, and the images between two of them."""
     images = (image for image, _, at in layout.rendering.images if at and kept[at - 1 : at + 1].all())
-    return {node.parent for node in (*_nodes_of(layout, kept), *images)}
+    return {*_nodes_of(layout, kept), *images}
 
 
 def _outside(layout: Layout, kept: Mask) -> list[Node]:
