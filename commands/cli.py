@@ -15,6 +15,7 @@ from scrapy_forager.errors import ForagerError
 _COMMANDS = {
     "status": "counts by state, for the crawl and for each site",
     "pages": "the stored pages",
+    "changes": "what is new, changed or gone",
     "urls": "the known URLs, by state, reason or site",
     "links": "the links between pages: all, those to one URL, or the broken ones",
     "why": "what became of a URL, and why",
@@ -34,6 +35,7 @@ _SEED_ACTIONS = {
     "list": "each seed's URL, priority, scope and login variable",
     "remove": "stop crawling from some seeds",
 }
+_TIME = "ISO 8601, or a span back from now such as 7d"
 _SETTING = re.compile(r"-s[A-Z_]+=")
 
 
@@ -84,6 +86,8 @@ def _add_commands(commands: Any) -> None:
     of = {name: _add_parser(commands, name, summary) for name, summary in _COMMANDS.items()}
     actions = of.pop("seeds").add_subparsers(dest="action", title="actions", required=True)
     of |= {name: _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
+    of["pages"].add_argument("--at", metavar="TIME", help=f"as they were then: {_TIME}")
+    of["changes"].add_argument("--since", metavar="TIME", help=f"{_TIME} (default: from the start)")
     of["urls"].add_argument("--state", metavar="S", help="such as stored, dead or blocked")
     of["urls"].add_argument("--reason", metavar="R", help="such as http-404 or robots")
     of["urls"].add_argument("--site", metavar="H", help="a host, with the hosts below it")

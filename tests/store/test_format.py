@@ -7,7 +7,7 @@ import pytest
 
 from scrapy_forager.middlewares.soft404.prober import restored_site, saved_site
 from scrapy_forager.model.edits import Edit
-from scrapy_forager.model.records import UrlRecord
+from scrapy_forager.model.records import LogEntry, UrlRecord
 from scrapy_forager.model.template import Sample
 from scrapy_forager.pages.forms.model import Form, Input
 from scrapy_forager.policies.bans import Bans
@@ -36,6 +36,7 @@ from scrapy_forager.store.cluster import WorkerStatus
 from support import kept
 
 CLASSES = {
+    stored.CHANGE_ROW: LogEntry,
     stored.WORKER_STATUS_ROW: WorkerStatus,
     stored.SEED_ROW: SeedRecord,
     stored.CLUSTERS_ROW: Clusters,
