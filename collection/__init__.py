@@ -1,7 +1,7 @@
 """What a crawl has collected. Programs, the commands and the console all ask it here."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy_forager import search, store
 from scrapy_forager.collection.export import Export, export_pages
 from scrapy_forager.collection.history import History, PageChange
+from scrapy_forager.collection.links import Link, known_links
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
 from scrapy_forager.collection.times import Time
-from scrapy_forager.collection.why import explain, record_at
+from scrapy_forager.collection.urls import Url, known_urls, record_at
+from scrapy_forager.collection.why import Why, explain
 from scrapy_forager.options import Options
+from scrapy_forager.store.base import Store
 
 if TYPE_CHECKING:
     from scrapy_forager.search.index import Index
@@ -38,7 +42,10 @@ class Collection:
         self._location, self._settings = os.fspath(location), settings or {}
         self.spider = store.chosen_spider(self._location, spider, self._settings)
         self._opened = ExitStack()
-        self._store = self._opened.enter_context(
+        self._store = self._open()
+
+    def _open(self) -> Store:
+        return self._opened.enter_context(
             closing(store.open_for_reading(self._location, self.spider, self._settings))
         )
 
@@ -86,9 +93,24 @@ class Collection:
 
     # URLs and links
 
-    def why(self, url: str) -> Mapping[str, Any]:
+    def why(self, url: str, *, most_referrers: int | None = None) -> Why:
         """What became of a URL, and why."""
-        return explain(self._store, url)
+        return explain(self._store, url, most_referrers)
+
+    def urls(
+        self,
+        state: str | None = None,
+        reason: str | None = None,
+        site: str | None = None,
+        *,
+        after: int | None = None,
+    ) -> Iterator[Url]:
+        """The known URLs, in the order of their keys. `after` is the `key` of the last row that was read."""
+        return known_urls(self._store, state, reason, site, after)
+
+    def links(self, to: str | None = None, *, broken: bool = False) -> Iterator[Link]:
+        """The links between pages. A broken one leads, perhaps by redirects, to a dead or failed URL."""
+        return known_links(self._store, to, broken=broken)
 
     # Export
 
@@ -99,6 +121,20 @@ class Collection:
         )
 
     # Takedown
+
+    def forget(
+        self, *urls: str, sites: str | Iterable[str] = (), undo: bool = False, timeout: float = 600
+    ) -> Takedown:
+        """Erase pages, or all of some hosts or domains, and keep them out. `undo` lets them in again.
+
+        It waits up to `timeout` seconds for a running crawl to do it. With none, it writes the store itself.
+        """
+        at = Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
+        try:
+            return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
+        finally:
+            if self._store.is_outdated:  # it would go on reading the earlier format
+                self._store = self._open()
 
     # Search
 

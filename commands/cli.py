@@ -16,10 +16,13 @@ _COMMANDS = {
     "status": "counts by state, for the crawl and for each site",
     "pages": "the stored pages",
     "changes": "what is new, changed or gone",
+    "urls": "the known URLs, by state, reason or site",
+    "links": "the links between pages: all, those to one URL, or the broken ones",
     "why": "what became of a URL, and why",
     "export": "write the pages to a file, or to a folder of Markdown files",
     "submit": "tell the crawl of new, changed or dead URLs",
     "seeds": "import, export, list or remove seeds",
+    "forget": "erase pages, and keep them out of later crawls",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
     "report": "write a report on the crawl, as one HTML page",
@@ -86,6 +89,13 @@ def _add_commands(commands: Any) -> None:
     of |= {f"seeds {name}": _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
     of["pages"].add_argument("--at", metavar="TIME", help=f"as they were then: {_TIME}")
     of["changes"].add_argument("--since", metavar="TIME", help=f"{_TIME} (default: from the start)")
+    of["urls"].add_argument("--state", metavar="S", help="such as stored, dead or blocked")
+    of["urls"].add_argument("--reason", metavar="R", help="such as http-404 or robots")
+    of["urls"].add_argument("--site", metavar="H", help="a host, with the hosts below it")
+    of["links"].add_argument("--to", metavar="URL", help="only the links to this URL")
+    of["links"].add_argument("--broken", action="store_true", help="only those that lead to no page")
+    for name in ("urls", "links"):
+        of[name].add_argument("-o", "--output", metavar="FILE", help="write the list to a .csv file")
     of["why"].add_argument("url", metavar="URL")
     of["submit"].add_argument("urls", metavar="URL", nargs="+", help="or - for standard input")
     of["submit"].add_argument("--dead", action="store_true", help="the pages have been removed")
@@ -94,6 +104,11 @@ def _add_commands(commands: Any) -> None:
     of["seeds remove"].add_argument("urls", metavar="URL", nargs="+")
     of["export"].add_argument("-o", "--output", required=True, metavar="PATH", help="a file or a folder")
     of["export"].add_argument("--format", metavar="F", help="jl, csv, parquet or markdown (default: by PATH)")
+    of["forget"].add_argument("urls", metavar="URL", nargs="*")
+    of["forget"].add_argument(
+        "--site", action="append", default=[], metavar="H", help="all of a host or a domain"
+    )
+    of["forget"].add_argument("--undo", action="store_true", help="let them in again")
     of["index"].add_argument("--rebuild", action="store_true", help="start from nothing")
     of["search"].takes_any_words = True
     of["search"].add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')

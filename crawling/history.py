@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from scrapy_forager.model.records import LogEntry
+from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.records import NO_LINKS, Batch, LogEntry
 from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.store import format as stored
 from scrapy_forager.store.base import Store
@@ -29,6 +30,20 @@ def log_changes(store: Store, transaction: Transaction, visited: Visited, most_v
         for key, document in store.documents(keys).items():
             versions = [_as_version(document.fields), *earlier.get(key, ())]
             batch.versions.setdefault(key, versions[:most_versions])
+
+
+def drop_erased(store: Store, batch: Batch) -> None:
+    """A page that was gone already is logged once more, since a mirror may have kept its versions."""
+    batch.dropped_documents += batch.erased
+    batch.links |= {key: [] for key in store.links(batch.erased).keys() | (batch.links.keys() & batch.erased)}
+    batch.page_links |= dict.fromkeys(batch.erased, NO_LINKS)
+    batch.versions |= {key: [] for key in batch.erased}
+    latest = {entry.key: entry for entry in store.changes_of(batch.erased)}
+    batch.changes += [
+        LogEntry(key, entry.url, "gone", Code.FORGOTTEN.value)
+        for key, entry in latest.items()
+        if entry.reason != Code.FORGOTTEN
+    ]
 
 
 def _as_version(fields: dict[str, Any]) -> dict[str, Any]:

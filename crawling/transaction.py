@@ -5,26 +5,30 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import Batch, State, Trust, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, Batch, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult, Visited
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.policies import lifecycle
+from scrapy_forager.policies.bans import FORGOTTEN, Bans, erase
 from scrapy_forager.policies.ordering import signals
 from scrapy_forager.policies.revisits.validators import OF_A_VERSION
 from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import ACTS, RUN, SUBMITTED, UNREPORTED
+from scrapy_forager.store.format import ACTS, DISPLACED, RUN, SUBMITTED, UNREPORTED
 
 _WAITING, _TOO_DEEP = Reason(Code.WAITING), Reason(Code.TOO_DEEP)
 
 
 def enqueue(record: UrlRecord) -> None:
+    if record.reason.code is Code.FORGOTTEN:
+        return
     record.waiting = True
     if record.state in (State.UNKNOWN, State.SKIPPED) or record.history is None:
         record.state, record.reason, record.target = State.QUEUED, _WAITING, None
 
 
 class Transaction:
-    def __init__(self, store: Store, batch: Batch, found: int, depth_limit: int) -> None:
+    def __init__(self, store: Store, batch: Batch, found: int, depth_limit: int, bans: Bans) -> None:
+        self._bans = bans
         self._store = store
         self._depth_limit = depth_limit
         self.batch = batch
@@ -78,6 +82,8 @@ class Transaction:
         else:
             lifecycle.apply_verdict(record, verdict, visit.at)
             self.result.stats[f"{verdict.state}/{verdict.reason.code}"] += 1
+        if handed_out.lookup(UNREPORTED) or handed_out.lookup(DISPLACED):
+            lifecycle.note_unasked(record, visit.at)
         if verdict and verdict.reason.code is Code.STALE_LOGIN:
             # Without a history it is a URL that was passed over, which any new request for it queues again.
             record.history, record.request = None, handed_out.request
@@ -89,6 +95,10 @@ class Transaction:
         if had_page and record.state is not State.STORED:
             self.batch.dropped_documents.append(record.key)
             self.batch.links[record.key] = []
+        if record.state in (State.DEAD, State.REDIRECT):
+            self.batch.page_links[record.key] = NO_LINKS
+        elif visit.page_links is not None:
+            self.batch.page_links[record.key] = visit.page_links
         if record.lookup(SUBMITTED) != handed_out.lookup(SUBMITTED):
             record.priority = priority  # it was submitted while this visit was under way
             enqueue(record)
@@ -146,10 +156,14 @@ class Transaction:
         self.introduced.add(record.key)
         if outlink.refusal:
             self._skip(record, outlink.refusal)
+        elif self._bans.cause(outlink.url):
+            self._skip(record, FORGOTTEN)
         else:
             self._queue(record, outlink)
 
     def _queue(self, record: UrlRecord, outlink: Outlink) -> None:
+        if record.reason.code is Code.FORGOTTEN:
+            return
         if outlink.request is None and 0 < self._depth_limit < record.depth:
             if record.reason.code is not Code.TOO_DEEP:
                 self._skip(record, _TOO_DEEP)
@@ -228,7 +242,9 @@ class Transaction:
         copies = [record for record, _ in visited if record.state is State.DUPLICATE and record.target]
         self.records.update(self._store.records({copy.target or 0 for copy in copies} - self.records.keys()))
         for copy in copies:
-            if (original := self.records.get(copy.target or 0)) and _is_gone(original):
+            if (original := self.records.get(copy.target or 0)) and original.reason.code is Code.FORGOTTEN:
+                erase(copy, self.batch)
+            elif original and _is_gone(original):
                 self.requeue(copy)
 
 

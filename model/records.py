@@ -7,7 +7,7 @@ from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from scrapy_forager.model.items import Change
+from scrapy_forager.model.items import Change, PageLink
 from scrapy_forager.model.reasons import Code, Reason
 
 
@@ -118,6 +118,22 @@ class Document:
     fields: dict[str, Any]
 
 
+class PageLinks(NamedTuple):
+    """All links of a page, followed or not, as columns of one length."""
+
+    keys: list[int]
+    urls: list[str]
+    texts: list[str]
+    in_content: list[bool]
+
+    def listed(self) -> list[PageLink]:
+        rows = zip(self.urls, self.texts, self.in_content, strict=True)
+        return [{"url": url, "text": text, "in_content": inside} for url, text, inside in rows]
+
+
+NO_LINKS = PageLinks([], [], [], [])
+
+
 class LogEntry(NamedTuple):
     """A row of the change log."""
 
@@ -154,10 +170,12 @@ class Batch:
     # The keys of those records in which only SIGNALS_ROW has changed, and which so cost less to write.
     rescored: Collection[int] = ()
     links: dict[int, list[int]] = field(default_factory=dict)  # replaces each page's links
+    page_links: dict[int, PageLinks] = field(default_factory=dict)  # likewise; NO_LINKS deletes
     documents: list[Document] = field(default_factory=list)
     dropped_documents: list[int] = field(default_factory=list)
     changes: list[LogEntry] = field(default_factory=list)  # to add, unless the log has their `at` already
     versions: dict[int, Versions] = field(default_factory=dict)  # replaces each page's; none erases them
+    erased: list[int] = field(default_factory=list)  # forgotten pages, of which the committer drops all
     hosts: list[HostNote] = field(default_factory=list)
     crawl_state: dict[str, Any] = field(default_factory=dict)
     tallies: dict[str, int] = field(default_factory=dict)  # to add to the counts in the crawl state

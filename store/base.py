@@ -19,6 +19,7 @@ from scrapy_forager.model.records import (
     HostQueue,
     LogEntry,
     Message,
+    PageLinks,
     State,
     UrlRecord,
     Versions,
@@ -72,8 +73,15 @@ class Store(ABC):
         """
 
     @abstractmethod
-    def forget(self) -> None:
-        """Start afresh: every record becomes unknown, with its rank kept. Documents and links go."""
+    def start_afresh(self) -> None:
+        """Every record becomes unknown, with its rank kept. Documents and links go."""
+
+    @abstractmethod
+    def purge(self, keys: Collection[int]) -> None:
+        """Take what was ever deleted of these pages out of the store's very files. It may take long."""
+
+    def empty_log(self) -> None:  # noqa: B027
+        """Finish a purge, where a log holds on to what was deleted. Any opened store can do this."""
 
     @abstractmethod
     def crawl_state(self) -> dict[str, Any]:
@@ -155,9 +163,8 @@ class Store(ABC):
     def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
         """Records in these states, in the order of their keys."""
 
-    def portions(self, *states: State) -> Iterator[list[UrlRecord]]:
+    def portions(self, *states: State, after: int | None = None) -> Iterator[list[UrlRecord]]:
         """All records in these states, so many at a time that each portion can be one commit."""
-        after = None
         while records := self.scan(states, after, PORTION):
             after = records[-1].key
             yield records
@@ -167,6 +174,14 @@ class Store(ABC):
 
     @abstractmethod
     def links(self, keys: Collection[int]) -> dict[int, list[int]]: ...
+
+    @abstractmethod
+    def page_links(self, keys: Collection[int]) -> dict[int, PageLinks]:
+        """Another spider's pages have only `links`, and so have those that format 1 stored."""
+
+    @abstractmethod
+    def referrers(self, key: int) -> list[int]:
+        """The pages whose `page_links` or `links` have this key, in order. It searches those of all pages."""
 
     @abstractmethod
     def documents(self, keys: Collection[int]) -> dict[int, Document]: ...
@@ -203,7 +218,13 @@ class Store(ABC):
     def nodes(self, after: int | None, limit: int) -> Nodes: ...
 
     @abstractmethod
-    def edges(self, after: int | None, limit: int) -> Edges: ...
+    def edges(self, after: int | None, limit: int, *, of_page_links: bool = False) -> Edges: ...
+
+    def all_edges(self, limit: int, *, of_page_links: bool = False) -> Iterator[Edges]:
+        after = None
+        while len((edges := self.edges(after, limit, of_page_links=of_page_links)).sources):
+            after = int(edges.sources[-1])
+            yield edges
 
     # Reporting
 

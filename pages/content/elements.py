@@ -38,6 +38,12 @@ def links_in(layout: Layout, kept: Mask) -> list[str]:
     return [link.attr("href") or "" for link in dict.fromkeys(links) if link is not None]
 
 
+def nodes_in(layout: Layout, kept: Mask) -> set[Node]:
+    """The nodes of these lines' words, and the images between two of them."""
+    images = (image for image, _, at in layout.rendering.images if at and kept[at - 1 : at + 1].all())
+    return {*_nodes_of(layout, kept), *images}
+
+
 def _images_outside(layout: Layout, kept: Mask) -> list[Node]:
     rendering = layout.rendering
     nodes: list[Node] = []

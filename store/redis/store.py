@@ -25,10 +25,12 @@ from scrapy_forager.model.records import (
     HostQueue,
     LogEntry,
     Message,
+    PageLinks,
     State,
     UrlRecord,
     Versions,
 )
+from scrapy_forager.store import page_links
 from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.format import (
@@ -110,17 +112,22 @@ class RedisStore(Store):
         pages = [pack_key(key) for key in (*batch.dropped_documents, *documents)]
         replaced = []
         if self._bodies.directory:
-            replaced = self._values("documents", pages) + self._values(
-                "versions", map(pack_key, batch.versions)
-            )
+            replaced = self._values("documents", pages)
+            replaced += self._values("versions", map(pack_key, batch.versions))
+            replaced += self._values("link_wordings", map(pack_key, batch.page_links))
         bodies = {key: self._bodies.write(plain(document)) for key, document in documents.items()}
         packed = [
             (pack_key(key), b"".join(map(pack_key, d.bands)), bodies[key]) for key, d in documents.items()
         ]
         versions = {key: self._bodies.write(pack(some)) for key, some in batch.versions.items() if some}
-        for host, waiting, best in self._write(batch, packed, versions=versions):
+        wordings = {
+            key: self._bodies.write(page_links.pack_wording(key, links))
+            for key, links in batch.page_links.items()
+            if links.keys
+        }
+        for host, waiting, best in self._write(batch, packed, versions=versions, wordings=wordings):
             self.cluster.host_scores[text(host)] = pack_score(rate_host(rows.unpack_score(best), waiting))
-        self._bodies.delete(set(replaced).difference(bodies.values(), versions.values()))
+        self._bodies.delete(set(replaced).difference(bodies.values(), versions.values(), wordings.values()))
 
     def _write(
         self,
@@ -128,6 +135,7 @@ class RedisStore(Store):
         documents: Sequence[Any],
         deleted: Collection[int] = (),
         versions: Mapping[int, bytes] = {},
+        wordings: Mapping[int, bytes] = {},
     ) -> list[Any]:
         """Give the hosts that were changed and have URLs waiting: how many, and the best one's score."""
         records = list({record.key: record for record in batch.records}.values())
@@ -147,6 +155,9 @@ class RedisStore(Store):
             for record in records:
                 writes.save(record, None if record.key in deleted else rows.pack_record(record))
             self._add_loose_parts(batch, writes)
+            for key, links in batch.page_links.items():
+                writes.put("page_links", pack_key(key), page_links.pack_targets(links.keys))
+                writes.put("link_wordings", pack_key(key), wordings.get(key))
             for key in batch.versions:
                 writes.put("versions", pack_key(key), versions.get(key))
             args["versions"] = [record.as_read[: rows.VERSION_SIZE] for record in records]
@@ -192,7 +203,7 @@ class RedisStore(Store):
 
     def _add_loose_parts(self, batch: Batch, writes: Writes) -> None:
         for key, links in batch.links.items():
-            writes.add("HSET", "links", pack_key(key), np.array(links, "<i8").tobytes())
+            writes.add("HSET", "links", pack_key(key), page_links.pack_targets(links))
         for name, value in batch.site_state.items():
             writes.put(SITE_STATE, name, None if value is None else json.dumps(value))
         for host in writes.hosts.difference(note.name for note in batch.hosts):
@@ -204,7 +215,7 @@ class RedisStore(Store):
             writes.put("host_rests", host, note.resume_at)
             writes.put("host_regions", host, self.cluster.region_of(host, note.metadata.get("address")))
 
-    def forget(self) -> None:
+    def start_afresh(self) -> None:
         for portion in batched(self._records_after(None), PORTION):
             # What was unknown throughout the last run is not coming back.
             deleted = {record.key for record in portion if record.state is State.UNKNOWN}
@@ -214,7 +225,25 @@ class RedisStore(Store):
             self._write(Batch(portion), (), deleted)
         if self._bodies.directory:
             self._bodies.delete(value for _, value in self._scan("documents"))
+            self._bodies.delete(value for _, value in self._scan("link_wordings"))
+        self._call("unlink", ["page_links", "link_wordings"])
         self._call("unlink", ["links", "documents", "document_bands", "bands"])
+
+    def purge(self, keys: Collection[int]) -> None:
+        """A failed commit or a kill leaves files that nothing names. Other spiders may share the folder."""
+        if self._bodies.directory:
+            stores = (
+                RedisStore(Connection(self._server, spider, create=False), None, writable=False)
+                for spider in self._server.spiders()
+            )
+            named = {value for store in stores for value in store._named_bodies()}
+            for files in batched(self._bodies.files_other_than(named), PORTION):
+                self._bodies.delete_those_of(keys, files)
+                self.in_use()  # which renews the lease
+
+    def _named_bodies(self) -> Iterator[bytes]:
+        for name in ("documents", "versions", "link_wordings") if self._bodies.directory else ():
+            yield from (value for _, value in self._scan(name))
 
     def crawl_state(self) -> dict[str, Any]:
         found = ((text(name), value) for name, value in self._scan(CRAWL_STATE))
@@ -301,6 +330,27 @@ class RedisStore(Store):
         whole = ((key, self._whole(key, links)) for key, links in found if links is not False)
         return {key: np.frombuffer(links, "<i8").tolist() for key, links in whole}
 
+    def page_links(self, keys: Collection[int]) -> dict[int, PageLinks]:
+        pages = {}
+        found = self._call("page_links", list(map(pack_key, keys)))
+        for key, targets, wording in zip(keys, *found, strict=True):
+            try:
+                if wording and (words := self._bodies.read(wording)):
+                    pages[key] = page_links.unpack_links(targets, words)
+            except UNREADABLE:
+                self._damage.name_links(key)
+        return pages
+
+    def referrers(self, key: int) -> list[int]:
+        found: set[int] = set()
+        target = page_links.pack_targets([key])
+        for name in ("page_links", "links"):
+            cursor = None
+            while cursor != b"0":
+                cursor, pages = self._call("referrers", {"name": name, "cursor": cursor or 0, "key": target})
+                found.update(map(unpack_key, pages))
+        return sorted(found)
+
     def _whole(self, key: int, links: bytes) -> bytes:
         if len(links) % 8:
             self._damage.name_links(key)
@@ -356,8 +406,8 @@ class RedisStore(Store):
             np.array([(n.key, n.target) for n in nodes if n.target is not None], np.int64).reshape(-1, 2),
         )
 
-    def edges(self, after: int | None, limit: int) -> Edges:
-        found = islice(self._in_order("links", after), limit)
+    def edges(self, after: int | None, limit: int, *, of_page_links: bool = False) -> Edges:
+        found = islice(self._in_order("page_links" if of_page_links else "links", after), limit)
         pages = [(key, self._whole(unpack_key(key), links)) for key, links in found]
         return Edges(
             np.array([unpack_key(key) for key, _ in pages], np.int64),
