@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.collection.redirects import End, chains_from
+from scrapy_forager.collection.redirects import chains_from
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.urls import record_at
 from scrapy_forager.model.reasons import Reason
@@ -38,7 +38,9 @@ class _Target(NamedTuple):
     url: str
     state: State
     reason: Reason
-    end: End | None
+    end: str | None = None
+    end_state: State | None = None
+    end_reason: Reason | None = None
 
 
 def links_of(store: Store, pages: Collection[int]) -> dict[int, PageLinks]:
@@ -77,17 +79,15 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
         for page in sorted(found):
             for key, spelling, text, in_content in zip(*found[page], strict=True):
                 if key != page and (target := targets.get(key)):
-                    url, state, reason, end = target
-                    ending = (end.url, end.state, end.reason) if end else (None, None, None)
-                    yield Link(sources[page], url, text, state, reason, *ending, spelling, in_content)
+                    yield Link(sources[page], target.url, text, *target[1:], spelling, in_content)
 
 
 def _targets(store: Store, keys: set[int]) -> Iterator[tuple[int, _Target]]:
     for portion in batched(keys, PORTION):
         records = store.records(portion)
         for key, (hops, end) in chains_from(store, records.values()).items():
-            record = records[key]
-            yield key, _Target(record.url, record.state, record.reason, end if hops else None)
+            own = records[key].url, records[key].state, records[key].reason
+            yield key, _Target(*own, *end) if hops else _Target(*own)
 
 
 def _broken_keys(store: Store) -> set[int]:
