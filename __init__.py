@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scrapy_forager.addon import Addon
-    from scrapy_forager.collection import Collection
+    from scrapy_forager.collection.collection import Collection
     from scrapy_forager.collection.page import Page
     from scrapy_forager.collection.reading import read
     from scrapy_forager.errors import ForagerError
@@ -34,7 +34,7 @@ __all__ = [
 # Every `scrapy` command imports this package for its entry point, so nothing is loaded until it is used.
 _MODULES = {
     "Addon": "addon",
-    "Collection": "collection",
+    "Collection": "collection.collection",
     "DuplicatePipeline": "pipelines.duplicates",
     "ForagerError": "errors",
     "ForagerSpider": "spiders.forager",

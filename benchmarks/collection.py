@@ -33,6 +33,11 @@ COMMANDS = [
     "links --broken -o {out}/broken.csv",
     "pages --json",
     "links",
+    "changes --json",
+    "export -o {out}/pages.jl",
+    "export -o {out}/pages.csv",
+    "export -o {out}/pages.parquet",
+    "export --format markdown -o {out}/pages",
 ]
 MENU, IN_CONTENT = 20, 30  # links on a page
 SITES = 20

@@ -10,10 +10,11 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.aliases import without_tracking
-from scrapy_forager.pages.urls import host_of, origin_of, resolve, url_key
+from scrapy_forager.pages.urls import document_key, host_of, origin_of, resolve, url_key
 from scrapy_forager.policies.bans import FORGOTTEN, bans_in
 from scrapy_forager.policies.lifecycle import Fault, requests_made
 from scrapy_forager.store.base import Store
+from scrapy_forager.store.format import SPEC
 
 _STATES = [state for state in State if state is not State.UNKNOWN]
 _CODES = sorted({*map(str, Code), *map(str, Fault)} - {Code.NONE})
@@ -40,11 +41,13 @@ def record_at(store: Store, text: str) -> UrlRecord:
     urls = list(filter(None, map(resolve, spellings)))
     if not urls:
         raise ForagerError("That is not an http or https URL.")
-    keys = map(url_key, [*urls, *map(without_tracking, urls)])
+    # Only the `forager` spider, which alone has a spec, knows routes.
+    crawl_state = store.crawl_state()
+    keys = map(url_key if SPEC in crawl_state else document_key, [*urls, *map(without_tracking, urls)])
     record = next(filter(None, map(store.record_for_url, keys)), None)
     if record is None:
         record = UrlRecord(urls[0], host_of(urls[0]), key=url_key(urls[0]))
-        if bans_in(store.crawl_state()).cause(record.url):  # it was forgotten before the crawl met it
+        if bans_in(crawl_state).cause(record.url):  # it was forgotten before the crawl met it
             record.state, record.reason = State.SKIPPED, FORGOTTEN
     return record
 

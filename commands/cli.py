@@ -87,7 +87,8 @@ def _add_commands(commands: Any) -> None:
     of = {name: _add_parser(commands, name, summary) for name, summary in _COMMANDS.items()}
     actions = of.pop("seeds").add_subparsers(dest="action", title="actions", required=True)
     of |= {f"seeds {name}": _add_parser(actions, name, summary) for name, summary in _SEED_ACTIONS.items()}
-    of["pages"].add_argument("--at", metavar="TIME", help=f"as they were then: {_TIME}")
+    for name in ("pages", "export"):
+        of[name].add_argument("--at", metavar="TIME", help=f"as they were then: {_TIME}")
     of["changes"].add_argument("--since", metavar="TIME", help=f"{_TIME} (default: from the start)")
     of["urls"].add_argument("--state", metavar="S", help="such as stored, dead or blocked")
     of["urls"].add_argument("--reason", metavar="R", help="such as http-404 or robots")

@@ -10,7 +10,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store
-from scrapy_forager.collection import Collection
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.store.base import Store
 

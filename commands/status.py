@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store
-from scrapy_forager.collection import Collection
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.commands.common import print_json, printable, span, store_location
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import lines_about

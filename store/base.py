@@ -25,6 +25,7 @@ from scrapy_forager.model.records import (
     Versions,
 )
 from scrapy_forager.store.cluster import Cluster
+from scrapy_forager.store.format import BARE_LINKS, SPEC
 
 _T = TypeVar("_T")
 
@@ -182,6 +183,12 @@ class Store(ABC):
     @abstractmethod
     def referrers(self, key: int) -> list[int]:
         """The pages whose `page_links` or `links` have this key, in order. It searches those of all pages."""
+
+    def _link_tables(self) -> tuple[str, ...]:
+        """Where `page_links` has every page's, `links` need not be searched."""
+        crawl_state = self.crawl_state()
+        has_all = SPEC in crawl_state and not (self.is_outdated or crawl_state.get(BARE_LINKS))
+        return ("page_links",) if has_all else ("page_links", "links")
 
     @abstractmethod
     def documents(self, keys: Collection[int]) -> dict[int, Document]: ...

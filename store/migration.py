@@ -17,6 +17,7 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import Batch, Document, LogEntry, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Store, batched
 from scrapy_forager.store.format import (
+    BARE_LINKS,
     DEAD_END,
     ETAG,
     HOP,
@@ -112,7 +113,7 @@ def _log_pages(store: Store) -> Iterator[Batch]:
 
 def _clear_mark(store: Store) -> Iterator[Batch]:
     # These commits rate hosts without the crawl's order, so the next run is to apply that anew.
-    yield Batch(crawl_state={ORDER: None, MIGRATING: None})
+    yield Batch(crawl_state={BARE_LINKS: True, ORDER: None, MIGRATING: None})
 
 
 # A step gives batches of bounded size. It gives empty ones too, since each renews the lock on Redis.

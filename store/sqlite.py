@@ -321,7 +321,7 @@ class SqliteStore(Store):
 
     def referrers(self, key: int) -> list[int]:
         found: set[int] = set()
-        for table in ("page_links", "links"):
+        for table in self._link_tables():
             # Only where the first match is out of step with the keys must they be looked at one by one.
             rows = self._db.run(
                 f"SELECT key, iif(instr(targets, ?1) % 8 = 1, NULL, CAST(targets AS BLOB)) FROM {table}"

@@ -6,7 +6,7 @@ earns credit, and each of its pages is rendered for as long as that lasts. Other
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import islice
 from typing import Any
@@ -38,7 +38,7 @@ class Renderings:
     paid: int = 0
     credit: int = 0
     has_passed: bool = False  # whether some of its pages were taken as they came
-    under_way: int = 0
+    under_way: int = field(default=0, init=False)
 
 
 class SiteRenderings:

@@ -344,7 +344,7 @@ class RedisStore(Store):
     def referrers(self, key: int) -> list[int]:
         found: set[int] = set()
         target = page_links.pack_targets([key])
-        for name in ("page_links", "links"):
+        for name in self._link_tables():
             cursor = None
             while cursor != b"0":
                 cursor, pages = self._call("referrers", {"name": name, "cursor": cursor or 0, "key": target})

@@ -10,7 +10,7 @@ from threading import Event
 
 import pytest
 
-from scrapy_forager.collection import Collection
+from scrapy_forager import Collection
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch, Document

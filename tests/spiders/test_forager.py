@@ -37,6 +37,7 @@ def test_the_item(project, serve):
         "author": None,
         "modified": None,
         "page_type": "content",
+        "rendered": False,
         "reason": None,
     }
     assert server.hits[0].headers["User-Agent"].startswith("forager/")

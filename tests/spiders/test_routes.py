@@ -8,7 +8,12 @@ from support.sites import answering, moved, page
 SECTIONS = [f"{guide}?id={name}" for guide in GUIDES for name in ("one", "two", "three", "four", "five")]
 
 
-ROUTER = {"DOWNLOADER_MIDDLEWARES": {"support.routing.Router": 588.5}}
+ROUTER = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "support.routing.Router": 588.5,
+        "scrapy_forager.middlewares.rendering.RenderMiddleware": None,
+    }
+}
 
 
 def app(*links):

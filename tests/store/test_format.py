@@ -21,6 +21,7 @@ from scrapy_forager.policies.junk.soft404 import notices
 from scrapy_forager.policies.junk.soft404.sites import Place
 from scrapy_forager.policies.junk.traps import _Tally
 from scrapy_forager.policies.logins import Witness
+from scrapy_forager.policies.rendering.sampling import Renderings
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.histogram import Histogram
 from scrapy_forager.policies.revisits.lastmod import TrackRecord
@@ -46,6 +47,7 @@ CLASSES = {
     stored.HISTORY_ROW: History,
     stored.DATES_ROW: TrackRecord,
     stored.SAMPLE_ROW: Sample,
+    stored.RENDERINGS_ROW: Renderings,
     stored.FORM_ANSWER_ROW: Answer,
     stored.WITNESS_ROW: Witness,
     stored.BANS_KEYS: Bans,

@@ -1,0 +1,162 @@
+"""The one way into a store from outside the crawl. Each question has its module beside this one."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy_forager import search, store
+from scrapy_forager.collection.export import Export, export_pages
+from scrapy_forager.collection.history import History, PageChange
+from scrapy_forager.collection.links import Link, known_links
+from scrapy_forager.collection.page import Page
+from scrapy_forager.collection.pages import current_pages
+from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
+from scrapy_forager.collection.times import Time
+from scrapy_forager.collection.urls import Url, known_urls, record_at
+from scrapy_forager.collection.why import Why, explain
+from scrapy_forager.options import Options
+from scrapy_forager.store.base import Store
+
+if TYPE_CHECKING:
+    from scrapy_forager.search.index import Index
+
+
+class Collection:
+    """A store, opened for reading. It may be used while a crawl runs, by one thread at a time.
+
+    `location` is a directory or a Redis URL. `spider` chooses among several crawls there. `settings` are
+    Scrapy's, or a dict of `FORAGER_*` and `REDIS_*` ones. Bad input raises ForagerError.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        spider: str | None = None,
+        *,
+        settings: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self._location, self._settings = os.fspath(location), settings or {}
+        self.spider = store.chosen_spider(self._location, spider, self._settings)
+        self._opened = ExitStack()
+        self._store = self._open()
+
+    def _open(self) -> Store:
+        return self._opened.enter_context(
+            closing(store.open_for_reading(self._location, self.spider, self._settings))
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def status(self) -> dict[str, Any]:
+        """How the latest run stands, and the counts by state, for the crawl and for each site."""
+        return {"spider": self.spider, **summarise(self._store)}
+
+    # Pages
+
+    def pages(self, at: Time | None = None) -> Iterator[Page]:
+        """The stored pages, in no order: as they are, or as they were `at` some time."""
+        if at is not None:
+            return History(self._store).pages_at(at)
+        return current_pages(self._store, self._store.all_documents())
+
+    def page(self, url: str, at: Time | None = None) -> Page | None:
+        """None unless a page is stored at this address, or was `at` that time."""
+        if at is not None:
+            return next(History(self._store).pages_at(at, record_at(self._store, url).key), None)
+        documents = self._store.documents([record_at(self._store, url).key])
+        return next(current_pages(self._store, documents.values()), None)
+
+    # Versions
+
+    def changes(self, since: Time | None = None) -> Iterator[PageChange]:
+        """What was new, changed or gone after a time, in its order. Pass the last `at` to miss nothing."""
+        return History(self._store).since(since)
+
+    def latest_changes(self, limit: int = 50, before: Time | None = None) -> list[PageChange]:
+        """The newest first. Pass the last `at` as `before` for the next ones."""
+        return History(self._store).latest(limit, before)
+
+    def versions(self, url: str) -> list[Page]:
+        """All that is kept of a page, the newest first, even if it is gone."""
+        return History(self._store).versions(record_at(self._store, url).key)
+
+    # URLs and links
+
+    def why(self, url: str, *, most_referrers: int | None = None) -> Why:
+        """What became of a URL, and why."""
+        return explain(self._store, url, most_referrers)
+
+    def urls(
+        self,
+        state: str | None = None,
+        reason: str | None = None,
+        site: str | None = None,
+        *,
+        after: int | None = None,
+    ) -> Iterator[Url]:
+        """The known URLs, in the order of their keys. `after` is the `key` of the last row that was read."""
+        return known_urls(self._store, state, reason, site, after)
+
+    def links(self, to: str | None = None, *, broken: bool = False) -> Iterator[Link]:
+        """The links between pages. A broken one leads, perhaps by redirects, to a dead or failed URL."""
+        return known_links(self._store, to, broken=broken)
+
+    # Export
+
+    def export(
+        self, path: str | os.PathLike[str], format: str | None = None, *, at: Time | None = None
+    ) -> Export:
+        """Write the pages as `jl`, `csv` or `parquet`, by the suffix, or as a folder of `markdown` files."""
+        return export_pages(
+            self.pages(at), path, format, location=self._location, spider=self.spider, options=self._options
+        )
+
+    # Takedown
+
+    def forget(
+        self, *urls: str, sites: str | Iterable[str] = (), undo: bool = False, timeout: float = 600
+    ) -> Takedown:
+        """Erase pages, or all of some hosts or domains, and keep them out. `undo` lets them in again.
+
+        It waits up to `timeout` seconds for a running crawl to do it. With none, it writes the store itself.
+        """
+        at = Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
+        try:
+            return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
+        finally:
+            if self._store.is_outdated:  # it would go on reading the earlier format
+                self._store = self._open()
+
+    # Search
+
+    def index(self, *, rebuild: bool = False) -> search.Changes:
+        """Build the search index, or bring it up to date."""
+        return search.update_index(self.index_folder, self._store, rebuild=rebuild)
+
+    def search(self, query: str, limit: int = 10, offset: int = 0) -> search.Results:
+        return self._index.search(query, limit, offset)
+
+    @property
+    def index_folder(self) -> Path:
+        return search.folder_for(self._location, self.spider, self._options)
+
+    @cached_property
+    def _options(self) -> Options:
+        return Options.from_settings(self._settings)
+
+    @cached_property
+    def _index(self) -> "Index":
+        return self._opened.enter_context(
+            closing(search.open_index(self.index_folder, self._store, self._options))
+        )
