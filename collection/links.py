@@ -11,7 +11,7 @@ from scrapy_forager.collection.redirects import chains_from
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.urls import record_at
 from scrapy_forager.model.reasons import Reason
-from scrapy_forager.model.records import PageLinks, State
+from scrapy_forager.model.records import PageLinks, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Store, batched
 
 _AT_ONCE = 100  # pages
@@ -61,7 +61,17 @@ def known_links(store: Store, to: str | None, *, broken: bool) -> Iterator[Link]
     record = record_at(store, to)
     if broken and not chains_from(store, [record])[record.key].end.is_broken:
         return iter(())
-    return links_from(store, store.referrers(record.key), {record.key})
+    return links_to(store, record)
+
+
+def links_to(store: Store, record: UrlRecord) -> Iterator[Link]:
+    """With those that reach it by the redirects on which the crawl has found it."""
+    keys = {record.key}
+    while record.via and record.via not in keys and (finder := store.records([record.via]).get(record.via)):
+        if finder.state is not State.REDIRECT or finder.target != record.key:
+            break
+        keys.add((record := finder).key)
+    return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
 
 
 def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> Iterator[Link]:

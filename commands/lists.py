@@ -1,5 +1,6 @@
 """Giving out a list: for a terminal, as JSON, or as a CSV file."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -22,18 +23,21 @@ def give_out(
         done = {"file": options.output, "rows": count}
         print_result(options, done, f"Rows written to {options.output}: {count:,}")
         return
+    row = None
     for row in rows:
         if options.json:
             print_json(row)
         else:
             print("\t".join(map(printable, cells(row))))
+    if row is None and not options.json:
+        print("There are none.", file=sys.stderr)
 
 
 def _write(path: Path, rows: Iterable[Row], columns: Sequence[str]) -> int:
     if path.suffix.lower() != ".csv":
         raise ForagerError(f"A list is written as a .csv file, and {path} is none. For JSON, use --json.")
     try:
-        with path.open("w", encoding="utf-8", newline="") as file:
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
             return write_csv(rows, columns, file)
     except OSError as error:
         raise ForagerError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,11 +1,10 @@
 """What comes of one of the `forager` spider's fetches. It reads values, and neither waits nor writes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from scrapy_forager.crawling.items import bulky_fields, item_of
-from scrapy_forager.model.items import PageItem
+from scrapy_forager.crawling.items import bulky_fields, gone_item, item_of, widened
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import NO_LINKS, State, UrlRecord
 from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Outlink, Verdict
@@ -60,7 +59,7 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
     else:
         decision = _page(record, fetch, page, rules)
     if record.state is State.STORED and decision.verdict and ends_page(decision.verdict):
-        decision = replace(decision, item=_gone(record, fetch, decision.verdict, rules))
+        decision = replace(decision, item=gone_item(record, fetch, decision.verdict, rules.fields))
     return replace(decision, metadata={**_of_the_answer(record, fetch, page, rules), **decision.metadata})
 
 
@@ -84,7 +83,9 @@ def _no_page(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) ->
     if due := record.lookup(stored.UNREPORTED):  # this turn was only to report that it has moved away
         moved = Verdict(State.REDIRECT, record.reason, record.target, due=due, hop=record.lookup(stored.HOP))
         return Decision(
-            verdict=moved, item=_gone(record, fetch, moved, rules), metadata={stored.UNREPORTED: None}
+            verdict=moved,
+            item=gone_item(record, fetch, moved, rules.fields),
+            metadata={stored.UNREPORTED: None},
         )
     if verdict.state is State.DUPLICATE and (plainer := record.lookup(stored.DISPLACED)):
         verdict = replace(verdict, target=plainer[0], similarity=plainer[2])
@@ -163,7 +164,7 @@ def _kept(
         return rewrite(decision, record, fetch, page, fields, rules.comparison)
     if page.diff is not None:
         fields[stored.DIFF] = page.diff
-    item = _with(item, bulky_fields(page, rules.fields) | dict(fetch.extra))
+    item = widened(item, bulky_fields(page, rules.fields) | dict(fetch.extra))
     return replace(decision, item=item, fields=fields, bands=page.bands, changed=is_stored or None)
 
 
@@ -172,13 +173,3 @@ def _news(record: UrlRecord, fetch: Fetch, page: ParsedPage, links: list[int], r
     if not record.history or (record.state is State.STORED and page.changed):
         return []
     return list(set(links).difference(fetch.known_links, map(rules.links.page_key, page.incidental_links)))
-
-
-def _gone(record: UrlRecord, fetch: Fetch, verdict: Verdict, rules: Rules) -> PageItem:
-    item = item_of(record, fetch, "gone", ParsedPage(record.url))
-    item["reason"] = verdict.reason.code.value
-    return _with(item, bulky_fields(ParsedPage(record.url), rules.fields))
-
-
-def _with(item: PageItem, more: Mapping[str, Any]) -> PageItem:
-    return cast(PageItem, {**item, **more})

@@ -1,12 +1,12 @@
 """The `forager` spider's item, from a parsed page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, cast
 
 from scrapy_forager.model.items import Change, PageItem
 from scrapy_forager.model.records import UrlRecord
-from scrapy_forager.model.visits import Fetch
+from scrapy_forager.model.visits import Fetch, Verdict
 from scrapy_forager.pages.parsed import ParsedPage
 
 
@@ -22,6 +22,16 @@ def item_of(record: UrlRecord, fetch: Fetch, change: Change, page: ParsedPage) -
         **described(page),
     }
     return cast(PageItem, {name: fields[name] for name in PageItem.__annotations__})
+
+
+def gone_item(record: UrlRecord, fetch: Fetch, verdict: Verdict, bulky: Iterable[str]) -> PageItem:
+    nothing = ParsedPage(record.url)
+    more = {"reason": verdict.reason.code.value, **bulky_fields(nothing, bulky)}
+    return widened(item_of(record, fetch, "gone", nothing), more)
+
+
+def widened(item: PageItem, more: Mapping[str, Any]) -> PageItem:
+    return cast(PageItem, {**item, **more})
 
 
 def described(page: ParsedPage) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
+from scrapy_forager.crawling.items import described
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.visits import Reading
 from scrapy_forager.pages.document import Page
@@ -71,7 +72,7 @@ def parse(job: ParseJob) -> ParsedPage:
     if job.wants_traits:
         fields["traits"] = traits_of(page)
     if job.to_store:
-        fields |= _to_store(page, job, uncut_text, reconciled, marks)
+        fields |= _to_store(page, job, reconciled, marks)
     parsed = ParsedPage(
         job.url,
         is_page=True,
@@ -95,12 +96,11 @@ def parse(job: ParseJob) -> ParsedPage:
     if job.to_store:
         parsed = replace(parsed, markdown=page.into_markdown())
         if parsed.is_as_stored and _is_stale(parsed, job):
-            # The tree is used up. This is rare, and spares most visits the fields that only a rewrite needs.
-            return (
-                replace(parsed, is_as_stored=False)
-                if _wants_all(job)
-                else parse(replace(job, wants_all=True))
-            )
+            parsed = replace(parsed, is_as_stored=False)
+        # A rendered page is stored again whenever its source differs, which is not known here.
+        if job.wants_bands and (job.rendered or not parsed.is_as_stored):
+            # A copy must find an original that was stored before the template was known.
+            parsed = replace(parsed, bands=Content(page.title, uncut_text).bands)
     return parsed if job.rendered else as_source(parsed, job.previous)
 
 
@@ -121,28 +121,18 @@ def _reading(page: Page) -> Reading:
     return Reading([page.title, *page.prose[:LINES_READ]], digest, score, fault, page.links, pictures)
 
 
-def _to_store(
-    page: Page, job: ParseJob, uncut_text: str, reconciled: Version | None, marks: Collection[int]
-) -> _Fields:
+def _to_store(page: Page, job: ParseJob, reconciled: Version | None, marks: Collection[int]) -> _Fields:
     fields: _Fields = {"language": page.language, "feeds": page.feeds, "page_links": page.page_links}
     fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors
     if "data" in job.fields:
         fields["data"] = page.data
-    if _wants_all(job) or not fields.get("is_as_stored"):
-        fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
-        fields.update(metadata=page.metadata, page_type=page.page_type)
-        if "html" in job.fields and job.media_type != PDF:
-            fields["html"] = page.html
-        # A copy must find an original that was stored before the template was known.
-        fields["bands"] = Content(page.title, uncut_text).bands if job.wants_bands else None
+    if "html" in job.fields and job.media_type != PDF:
+        fields["html"] = page.html
+    fields.update(labels=page.labels, headings=page.headings, keywords=page.keywords)
+    fields.update(metadata=page.metadata, page_type=page.page_type)
     return fields
-
-
-def _wants_all(job: ParseJob) -> bool:
-    """A rendered page is stored again whenever its source differs, which is not known here."""
-    return job.wants_all or job.rendered or "markdown" not in job.stored
 
 
 def _is_stale(page: ParsedPage, job: ParseJob) -> bool:
@@ -151,6 +141,7 @@ def _is_stale(page: ParsedPage, job: ParseJob) -> bool:
         return False  # what a browser gave stays
     return (
         page.markdown != job.stored.get("markdown")
+        or any(job.stored.get(name, value) != value for name, value in described(page).items())
         or ("data" in job.fields and page.data != job.stored.get("data"))
         or ("html" in job.fields and job.media_type != PDF and "html" not in job.stored)
     )

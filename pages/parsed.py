@@ -51,10 +51,9 @@ class ParseJob:
     wants_bands: bool = False
     wants_traits: bool = False
     fields: Collection[str] = ()  # the bulky ones that are wanted
-    wants_all: bool = False  # even if it is as stored
     listing_limit: int = 0  # the bytes that it may unpack to as a sitemap or a feed; 0 if it is none
     previous: Version | None = None  # as it is stored
-    stored: Mapping[str, Any] = field(default_factory=dict)  # its `markdown`, `data` and `html`, if any
+    stored: Mapping[str, Any] = field(default_factory=dict)  # its metadata and its bulky fields
     passed_over: Sequence[Edit] = ()  # when that was stored
     first_fetch: Version | None = None  # where this is a second one
     is_seed: bool = False

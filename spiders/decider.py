@@ -18,7 +18,7 @@ from scrapy_forager.crawling.decide import Rules, decide
 from scrapy_forager.crawling.pool import WorkerError
 from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.edits import Edit
-from scrapy_forager.model.items import PageItem
+from scrapy_forager.model.items import DESCRIBING_FIELDS, PageItem
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.template import Template
 from scrapy_forager.model.visits import MAY_LIST, Fetch
@@ -31,6 +31,7 @@ from scrapy_forager.pages.robots import MAX_SIZE
 from scrapy_forager.pages.sitemaps import sitemaps_in
 from scrapy_forager.pages.urls import origin_of, without_credentials
 from scrapy_forager.policies.changes.comparison import is_same_page
+from scrapy_forager.policies.changes.diffs import field_diff
 from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder
 from scrapy_forager.policies.forms.querying import FormQuerier
@@ -84,7 +85,7 @@ class _Stored(NamedTuple):
     passed_over: Sequence[Edit] = ()
     reported: Mapping[str, Any] = {}
     extra: Mapping[str, Any] = {}
-    bulky: Mapping[str, Any] = {}
+    beside_text: Mapping[str, Any] = {}
 
 
 class Decider:
@@ -158,12 +159,11 @@ class Decider:
             wants_anchors=self._rules.links.has_topic,
             wants_bands=self._options.dedupe_fields == ("text",),
             fields=self._options.fields,
-            wants_all=bool(self._extra_fields),
             wants_traits=self._has_browser and self._options.render_for(record.host) is Render.AUTO,
             listing_limit=largest if may_list else 0,
             is_seed=not record.depth,
             previous=stored.version,
-            stored=stored.bulky,
+            stored=stored.beside_text,
             passed_over=stored.passed_over,
             first_fetch=first,
             known_forms=forms.known_on(record.host) if forms else None,
@@ -228,7 +228,11 @@ class Decider:
             {name: fields[name] for name in _REPORTED if name in fields},
             fields.get(EXTRA, {}),
             # Markup differs at most visits, so it is not compared.
-            {name: None if name == "html" else fields[name] for name in BULKY if name in fields},
+            {
+                name: None if name == "html" else fields[name]
+                for name in (*DESCRIBING_FIELDS, *BULKY)
+                if name in fields
+            },
         )
 
     async def answered(self, response: Response) -> PageItem | None:
@@ -279,7 +283,8 @@ class Decider:
             extra = await self._extra_fields.of(read, record, fetch, page, stored.extra)
             fetch = replace(fetch, extra=extra)
             if extra != stored.extra:
-                page = replace(page, changed=True, is_as_stored=False)
+                diff = (page.changed and page.diff) or field_diff(page.title, stored.extra, extra)
+                page = replace(page, changed=True, is_as_stored=False, diff=diff if stored.version else None)
         if page.listing or len(page.links) > _MOST_LINKS_INLINE:
             return visit.settle(await run_on(self._thread, decide, record, fetch, page, self._rules))
         await self._time_slicer.enter()

@@ -29,6 +29,7 @@ from scrapy_forager.spiders.controls import Controls
 from scrapy_forager.spiders.decider import Decider
 from scrapy_forager.spiders.defaults import set_safe_defaults
 from scrapy_forager.spiders.extra_fields import ExtraFields, Fields
+from scrapy_forager.spiders.forgotten import forgotten_items
 from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.seeding import Seeding
@@ -128,8 +129,8 @@ class ForagerSpider(UrlSpider):
         if self._run.cluster_client:
             await self._seeding.listen_for_seeds()
         await writer.commit()
-        return
-        yield
+        async for item in forgotten_items(self.crawler):
+            yield item
 
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()

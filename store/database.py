@@ -182,7 +182,7 @@ class Database:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             problem = "is not a forager store" if code == sqlite3.SQLITE_NOTADB else "cannot be used"
             kind = CorruptError if code == sqlite3.SQLITE_CORRUPT else ForagerError
-            raise kind(f"{self._path} {problem}: {error}.") from error
+            raise kind(f"{self._path} {problem}: {str(error).rstrip('.')}.") from error
 
 
 def _cannot_parse_format_1() -> bool:

@@ -125,6 +125,7 @@ UNREPORTED = "unreported"  # it has yet to be reported as gone; the value is whe
 # The names of crawl state.
 ARGUMENTS = "arguments"  # the digest of an unfinished run's arguments
 BANS = "bans"  # the pages and sites that were forgotten, as BANS_KEYS
+BANS_REPORTED = "bans_reported"  # their revision, and the time in the change log, that the feed has heard of
 BARE_LINKS = "bare_links"  # whether some pages may have only the keys of their links, as in format 1
 BLOAT = "bloat"  # how far each domain has outgrown the links to it
 DEDUPE = "dedupe"  # the threshold, the fields and the key of the last run's duplicate filter

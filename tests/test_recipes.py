@@ -73,3 +73,18 @@ def test_a_broken_link_audit(project, serve):
     home = server.url("a.test", "/")
     assert rows == {(home, f"{home}lost", "link"), (f"{home}a", f"{home}old", "link")}
     assert f"{home}lost" in shown
+
+
+def test_a_mirror_of_the_feed_hears_once_of_a_takedown(project, serve):
+    site = {"/": page("Home", "/a"), "/a": page("a")}
+    server = serve(site)
+    project.crawl(seeds=server.url("a.test"))
+    project.ask("forget", server.url("a.test", "/a"))
+    site["/"] = page("Home", "/a", head="<meta name=author content=Acme>")
+
+    items = [item for _ in range(2) for item in project.crawl(refresh=1).items]
+
+    assert [(item["url"], item["change"], item["reason"]) for item in items] == [
+        (server.url("a.test", "/a"), "gone", "forgotten")
+    ]
+    assert [stored["author"] for stored in project.ask("pages")] == ["Acme"]

@@ -1,6 +1,7 @@
 """Unified diffs, in a time that no text can blow up. That of difflib's own matching is cubic at worst."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -49,6 +50,15 @@ def unified_diff(before: Version, after: Version, overdue: Iterable[Edit] = ()) 
             if tag != "equal":
                 lines += [f"+{line}" for line in new[new_start:new_end]]
     return "\n".join(lines) + "\n"
+
+
+def field_diff(title: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    """Of a page that has changed only in fields that a subclass gives it."""
+    old, new = (
+        "\n".join(f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in fields.items())
+        for fields in (before, after)
+    )
+    return unified_diff(Version(title, old), Version(title, new))
 
 
 def _range(start: int, end: int) -> str:

@@ -47,5 +47,6 @@ def test_extra_fields_reach_the_feed_and_the_store(project, serve):
     site |= {"/": priced("home", "1.75", "/a"), "/a": priced("a", "free")}
     run = project.start_crawl("priced", refresh=1, settings=SPIDERS).wait()
     assert [(item["change"], item["price"]) for item in run.items] == [("changed", "1.75")]
+    assert '-price: "1.50"\n+price: "1.75"\n' in project.ask("changes")[-1]["diff"]
     assert "`extra_fields` failed on" in run.log
     assert [one["price"] for one in project.ask("pages") if one["title"] == "a"] == ["2"]
