@@ -1,7 +1,8 @@
 """The one way into a store from outside the crawl. Each question has its module beside this one."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,9 @@ from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
 from scrapy_forager.collection.times import Time
 from scrapy_forager.collection.urls import Url, known_urls, record_at
 from scrapy_forager.collection.why import Why, explain
+from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
+from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.store.base import Store
 
 if TYPE_CHECKING:
@@ -140,12 +143,29 @@ class Collection:
 
     # Search
 
-    def index(self, *, rebuild: bool = False) -> search.Changes:
-        """Build the search index, or bring it up to date."""
-        return search.update_index(self.index_folder, self._store, rebuild=rebuild)
+    def index(self, *, rebuild: bool = False, on_wait: Callable[[], None] = lambda: None) -> search.Changes:
+        """Build the search index, or bring it up to date. `on_wait` is told if another update comes first."""
+        return search.update_index(self.index_folder, self._store, rebuild=rebuild, on_wait=on_wait)
 
-    def search(self, query: str, limit: int = 10, offset: int = 0) -> search.Results:
-        return self._index.search(query, limit, offset)
+    def search(self, query: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> search.Results:
+        """The hits from `offset` on. Pages that label themselves `adult` are among them only if asked for."""
+        if limit < 1 or offset < 0:
+            raise ForagerError(
+                f"A search needs a limit from 1 and an offset from 0, not {limit} and {offset}."
+            )
+        return self._index.search(query, limit, offset, adult=adult)
+
+    def count_hit(self, url: str) -> bool:
+        """Note that a result was chosen. False if the URL is none."""
+        return self._index.count_hit(url)
+
+    @property
+    def index_command(self) -> str:
+        """The command that updates the index."""
+        words = ["scrapy", "forager", "index", "--store", without_credentials(self._location)]
+        words += ["--spider", self.spider] * (self.spider != "forager")
+        words += ["-s", f"FORAGER_SEARCH_DIR={self._options.search_dir}"] * bool(self._options.search_dir)
+        return shlex.join(words)
 
     @property
     def index_folder(self) -> Path:

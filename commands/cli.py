@@ -114,6 +114,8 @@ def _add_commands(commands: Any) -> None:
     of["search"].takes_any_words = True
     of["search"].add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
     of["search"].add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
+    of["search"].add_argument("--page", type=int, default=1, metavar="N", help="which page of results")
+    of["search"].add_argument("--adult", action="store_true", help="with pages that label themselves adult")
     of["search"].add_argument("--explain", action="store_true", help="show what makes each score")
     of["report"].add_argument("-o", "--output", required=True, metavar="FILE", help="the page to write")
     of["serve"].add_argument("--host", default="127.0.0.1", help="(default: this machine alone)")

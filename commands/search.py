@@ -3,9 +3,6 @@
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.padding import Padding
@@ -13,45 +10,39 @@ from rich.text import Text
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import search
-from scrapy_forager.commands.common import opened_store, print_json, printable
-from scrapy_forager.commands.index import index_folder
+from scrapy_forager.commands.common import opened, print_json, printable
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.options import Options
-
-if TYPE_CHECKING:
-    from scrapy_forager.search.index import Index
 
 _LIKE_AN_OPTION = re.compile(r"--\w")  # it may be a misspelt one
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
-    if options.limit < 1:
-        raise ForagerError(f"--limit must be 1 or more, not {options.limit}.")
+    for name in ("limit", "page"):
+        if (number := getattr(options, name)) < 1:
+            raise ForagerError(f"--{name} must be 1 or more, not {number}.")
     for word in filter(_LIKE_AN_OPTION.match, options.words):
         print(f"Searching for {printable(word)} as a word.", file=sys.stderr)
-    with opened_index(options, settings) as index:
-        results = index.search(" ".join(options.words), options.limit)
+    offset = (options.page - 1) * options.limit
+    with opened(options, settings) as collection:
+        results = collection.search(" ".join(options.words), options.limit, offset, adult=options.adult)
+        if results.is_behind:
+            print(
+                f"The index is behind the store. Update it with: {collection.index_command}", file=sys.stderr
+            )
     if options.json:
         for hit in results.hits:
-            marked = {"snippet": hit.snippet.text, "marks": hit.snippet.marks, "relaxed": results.relaxed}
+            marked = {"snippet": hit.snippet.text, "marks": hit.snippet.marks}
+            marked |= {"relaxed": results.relaxed, "total": results.total}
             print_json(hit._asdict() | marked)
         return
     if not results.hits:
-        print("No page matches.", file=sys.stderr)
-    elif results.relaxed:
-        print("No page has all the words. These come closest.\n")
+        print("There are no more results." if results.total else "No page matches.", file=sys.stderr)
+        return
+    closest = " No page has all the words, and these come closest." * results.relaxed
+    print(f"Results {offset + 1:,} to {offset + len(results.hits):,} of {results.total:,}.{closest}\n")
     console = Console(highlight=False)
-    for number, hit in enumerate(results.hits, 1):
+    for number, hit in enumerate(results.hits, offset + 1):
         _show(console, number, hit, explain=options.explain)
-
-
-@contextmanager
-def opened_index(options: Namespace, settings: BaseSettings) -> Iterator["Index"]:
-    search.require_extra()
-    with opened_store(options, settings) as store:
-        folder = index_folder(options, settings)
-        with closing(search.open_index(folder, store, Options.from_settings(settings))) as index:
-            yield index
 
 
 def _show(console: Console, number: int, hit: search.Hit, *, explain: bool) -> None:

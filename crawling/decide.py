@@ -152,6 +152,8 @@ def _kept(
     item = item_of(record, fetch, "changed" if is_stored else "new", page)
     fields = {**item, stored.OUTLINE: rules.outliner.outline(page, record.key, nofollow=nofollow)}
     fields |= {name: value for name, value in bulky_fields(page, stored.BULKY).items() if value is not None}
+    if page.is_adult:
+        fields[stored.ADULT] = True
     if fetch.extra:
         fields[stored.EXTRA] = fetch.extra
     if page.cut and page.cut.marks:

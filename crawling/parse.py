@@ -33,8 +33,10 @@ from scrapy_forager.policies.forms.words import first_words
 from scrapy_forager.policies.junk.novelty import LINES_READ
 from scrapy_forager.policies.rendering.switching import as_source
 from scrapy_forager.policies.template.cutting import cut_furniture
+from scrapy_forager.store.format import ADULT
 
 _LITTLE_TEXT = 1_000
+_ADULT = re.compile(r"(?:^|,)\s*(?:adult|mature|restricted|RTA-5042-1996-1400-1577-RTA)\s*(?:,|$)", re.I)
 _TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
 
 _Fields = dict[str, Any]  # of ParsedPage
@@ -123,6 +125,7 @@ def _reading(page: Page) -> Reading:
 
 def _to_store(page: Page, job: ParseJob, reconciled: Version | None, marks: Collection[int]) -> _Fields:
     fields: _Fields = {"language": page.language, "feeds": page.feeds, "page_links": page.page_links}
+    fields["is_adult"] = bool(_ADULT.search(",".join([job.rating_header, *page.ratings])))
     fields |= _difference(page, job, reconciled, marks)
     if job.wants_anchors:
         fields["anchors"] = page.anchors
@@ -142,6 +145,7 @@ def _is_stale(page: ParsedPage, job: ParseJob) -> bool:
     return (
         page.markdown != job.stored.get("markdown")
         or any(job.stored.get(name, value) != value for name, value in described(page).items())
+        or page.is_adult != (ADULT in job.stored)
         or ("data" in job.fields and page.data != job.stored.get("data"))
         or ("html" in job.fields and job.media_type != PDF and "html" not in job.stored)
     )

@@ -88,6 +88,7 @@ class Options:
     warc_dir: str | None = _setting(None, values.path)
     search_dir: str | None = _setting(None, values.path)
     search_synonyms: str | None = _setting(None, values.path)
+    search_block: str | None = _setting(None, values.path)
     search_weights: SearchWeights = _setting(SearchWeights(), _search_weights)
 
     def guesses_for(self, host: str) -> frozenset[Guess]:

@@ -187,6 +187,11 @@ class Page:
         return "\n".join(fold(text[:_MAX_KEYWORDS_LENGTH]) for text in stated)
 
     @lazy
+    def ratings(self) -> list[str]:
+        """For whom its meta tags say that it is meant."""
+        return self._meta["rating"]
+
+    @lazy
     def canonical(self) -> str | None:
         """The address that the head calls canonical, unless it names several."""
         addresses = set(

@@ -41,6 +41,7 @@ class ParseJob:
     media_type: str | None = None  # HTML, XHTML or PDF; None for a file that is no page
     encoding: str = "utf-8"
     refresh_header: str | None = None
+    rating_header: str = ""
     selectors: Selectors = NO_SELECTORS
     wants_acts: bool = False
     rendered: bool = False  # the body is a browser's, whose scripts have run
@@ -91,6 +92,7 @@ class ParsedPage:
     language: str | None = None
     metadata: Metadata = field(default_factory=Metadata)
     page_type: PageType | None = None
+    is_adult: bool = False  # by its own label
     feeds: Sequence[str] = ()
     anchors: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -74,7 +74,15 @@ def job_for(response: Response, *, reads_pdf: bool = False, **wanted: Any) -> Pa
     refresh = next(iter(header_values(response, "Refresh")), None)
     if isinstance(response, RenderedResponse):
         wanted.update(rendered=True, navigation=response.navigation)
-    return ParseJob(response.url, body, media_type, encoding, refresh, **wanted)
+    return ParseJob(
+        response.url,
+        body,
+        media_type,
+        encoding,
+        refresh,
+        ",".join(header_values(response, "Rating")),
+        **wanted,
+    )
 
 
 def parsed(response: Response) -> ParsedPage:

@@ -14,11 +14,13 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.search.analysis import FORMS, STEMS
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.files import delete_files
+from scrapy_forager.store.base import Store
 
 # Raise it with any change to the fields, the analysis or the catalogue.
 VERSION = 2
 
 FIRST_WORDS = "leads"
+AS_OF = "as-of"  # the file with the time of the latest change that the index has
 
 
 def _schema() -> tantivy.Schema:
@@ -62,6 +64,14 @@ def start_afresh(folder: Path) -> None:
     tantivy.Index(SCHEMA, str(folder / "words"))
     Catalogue.create(folder)
     (folder / "version").write_text(f"{VERSION} {uuid4().hex}")
+
+
+def latest_change(store: Store) -> str:
+    return "".join(str(entry.at) for entry in store.changes(None, 1, backwards=True))
+
+
+def is_behind(folder: Path, store: Store) -> bool:
+    return not (folder / AS_OF).exists() or (folder / AS_OF).read_text() != latest_change(store)
 
 
 def open_words(folder: Path) -> tantivy.Index:

@@ -8,10 +8,11 @@ from time import time
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
+from scrapy_forager.search.blocklist import Blocklist, read_blocklist
 from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.documents import Shown
-from scrapy_forager.search.folder import build_of, explained, is_current, open_words, readable
+from scrapy_forager.search.folder import build_of, explained, is_behind, is_current, open_words, readable
 from scrapy_forager.search.matching import Matcher
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import rank
@@ -29,6 +30,8 @@ class Index:
         self._weights = options.search_weights._asdict()
         file = options.search_synonyms
         self._synonyms = read_synonyms(Path(file).expanduser()) if file else {}
+        file = options.search_block
+        self._blocklist = read_blocklist(Path(file).expanduser()) if file else Blocklist()
         self._lock = Lock()
         with explained(folder):
             self._open()
@@ -67,10 +70,11 @@ class Index:
     def close(self) -> None:
         self._opened.close()
 
-    def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
+    def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
         query, end = parse(text), offset + limit
         with self._lock, explained(self._folder):
             self._refresh()
+            behind = is_behind(self._folder, self._store)
             searcher = self._words.searcher()
             matcher = Matcher(query, self._synonyms, searcher)
             found = Candidates(searcher, self._catalogue, min(end, searcher.num_docs))
@@ -83,7 +87,7 @@ class Index:
             passage, tier = snippet(page.text, sought), candidate.signals.tier
             explanation = {name: round(part, 4) for name, part in parts.items()}
             hits.append(Hit(page.url, page.title, passage, page.date, round(score, 4), tier, explanation))
-        return Results(hits, relaxed, len(ranked) > end, found.deepest_tier)
+        return Results(hits, relaxed, len(ranked) > end, len(ranked), behind, found.deepest_tier)
 
     def count_hit(self, url: str) -> bool:
         """Tell the crawl that a result was chosen. False, with nothing counted, if the URL is none."""

@@ -16,7 +16,15 @@ from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.search.catalogue import Catalogue, PageRow
 from scrapy_forager.search.documents import anchors_from, dated, document_for
 from scrapy_forager.search.files import writer_lock
-from scrapy_forager.search.folder import SCHEMA, explained, is_current, open_words, start_afresh
+from scrapy_forager.search.folder import (
+    AS_OF,
+    SCHEMA,
+    explained,
+    is_current,
+    latest_change,
+    open_words,
+    start_afresh,
+)
 from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
@@ -40,9 +48,10 @@ def update(
         if rebuild or not is_current(folder):
             start_afresh(folder)
         with closing(Catalogue(folder)) as catalogue:
-            step = _Update(store, catalogue, checkpoint)
+            step, as_of = _Update(store, catalogue, checkpoint), latest_change(store)
             changes = step.compare()
             step.write(folder)
+            (folder / AS_OF).write_text(as_of)
             return changes
 
 

@@ -58,6 +58,7 @@ from scrapy_forager.spiders.months import EmptyMonths
 from scrapy_forager.spiders.noise import NoisyPlaces
 from scrapy_forager.spiders.templates import Templates
 from scrapy_forager.store.format import (
+    ADULT,
     ASKED,
     BULKY,
     CUT,
@@ -230,7 +231,7 @@ class Decider:
             # Markup differs at most visits, so it is not compared.
             {
                 name: None if name == "html" else fields[name]
-                for name in (*DESCRIBING_FIELDS, *BULKY)
+                for name in (*DESCRIBING_FIELDS, *BULKY, ADULT)
                 if name in fields
             },
         )

@@ -174,6 +174,7 @@ SEEDS = "seeds"  # its `edits` change seeds
 # A document's fields beyond those of its item.
 ON_REQUEST = ("data", "html")  # stored only under FORAGER_FIELDS
 BULKY = ("markdown", *ON_REQUEST)
+ADULT = "adult"  # true if it labels itself so
 COMPARED = "compared"  # the text by which duplicates are found, where that is not its own
 CUT = "cut"  # the marks of the furniture that was cut from its text
 DIFF = "diff"  # from the version before it

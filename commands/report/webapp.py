@@ -108,11 +108,13 @@ class _Routes:
         with suppress(ValueError):
             page = min(max(int(request.query.get("page", "")), 1), _LAST_PAGE)
         offset, results, problem = (page - 1) * _HITS_A_PAGE, Results([]), None
+        adult = request.query.get("adult") == "1"
         try:
-            results = await asyncio.to_thread(self._store.search, query, _HITS_A_PAGE, offset)
+            results = await asyncio.to_thread(self._store.search, query, _HITS_A_PAGE, offset, adult)
         except ForagerError as error:
             problem = str(error)
-        paging = {"page": page, "offset": offset, "more": results.more and page < _LAST_PAGE}
+        paging: dict[str, Any] = {"page": page, "offset": offset, "more": results.more and page < _LAST_PAGE}
+        paging |= {"adult": adult, "index_command": self._store.index_command}
         return _page("search.html", query=query, results=results, problem=problem, signals=_SIGNALS, **paging)
 
     async def why(self, request: web.Request) -> web.Response:
