@@ -1,6 +1,5 @@
 """Asks for a takedown and sees it through: by the running crawl, or else by holding the store itself."""
 
-import json
 import os
 import re
 import time
@@ -20,6 +19,7 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import Batch, Message, State, UrlRecord
 from scrapy_forager.options import Options
+from scrapy_forager.options.outputs import outputs_in
 from scrapy_forager.pages.urls import host_of, resolve, without_credentials
 from scrapy_forager.policies.bans import Bans, bans_in
 from scrapy_forager.policies.ordering.orders import order_from
@@ -190,16 +190,4 @@ def _unreached(store: Store, at: Whereabouts) -> list[str]:
         "any other feed, export or WARC file that was written, and Scrapy's HTTP cache",
         "copies and backups of the store, and search indexes in other folders or on other machines",
         *(["Redis's own snapshots, append-only file and replicas"] if is_redis(at.location) else []),
-    ]
-
-
-def outputs_in(settings: Mapping[Any, Any]) -> list[str]:
-    """Where a crawl with these settings writes pages, beside its store."""
-    feeds = settings.get("FEEDS") or ()
-    feeds = json.loads(feeds) if isinstance(feeds, str) else feeds
-    named = [("the feed", str(uri)) for uri in feeds if not str(uri).startswith("stdout:")]
-    named += [("the WARC files in", str(folder)) for folder in [settings.get("FORAGER_WARC_DIR")] if folder]
-    return [
-        f"{what} {without_credentials(where) if '://' in where else Path(where).expanduser().absolute()}"
-        for what, where in named
     ]

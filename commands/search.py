@@ -32,8 +32,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     if options.json:
         for hit in results.hits:
             marked = {"snippet": hit.snippet.text, "marks": hit.snippet.marks}
-            marked |= {"relaxed": results.relaxed, "total": results.total}
-            print_json(hit._asdict() | marked)
+            print_json(hit._asdict() | marked | {"relaxed": results.relaxed, "total": results.total})
         return
     if not results.hits:
         print("There are no more results." if results.total else "No page matches.", file=sys.stderr)

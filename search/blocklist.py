@@ -1,16 +1,18 @@
 """The sites and phrases that never appear in results."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.options.sheets import COMMENT, columns_named, read_tables
+from scrapy_forager.options.sheets import COMMENT, Table, columns_named, read_tables
 
 _SITE = re.compile(
     r"site:\s*\S+|(?:https?://\S+)|(?:\*?\.)?(?:[\w-]+\.)+(?:[^\W\d_][\w-]+|\d+\.\d+\.\d+)\.?(?::\d+)?(?:/\S*)?",
     re.IGNORECASE,
 )
+_PREFIX = re.compile(r"^site:\s*", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*[,;\t|、]\s*")
 _QUOTES = "\"'“”„«»「」"
 _NAMES = [
@@ -26,25 +28,28 @@ class Blocklist(NamedTuple):
 
 def read_blocklist(path: Path) -> Blocklist:
     """A line or a cell is one site or one phrase. Only sites can be several on a line."""
-    sites, phrases = [], []
-    for table in read_tables(path, _is_header, whole_line=str):
-        is_sheet = table.has_columns or path.suffix.lower() in (".csv", ".tsv")
-        start = next((number for number, cells in table.rows.items() if _is_header(cells)), 0)
-        if start and not (is_sheet and (table.has_columns or start == min(table.rows))):
-            start = 0
-        remarks = columns_named(table.rows[start], _NAMES).get("remark", []) if start else []
-        for number, cells in table.rows.items():
-            if any("\ufffd" in cell or "\0" in cell for cell in cells):
-                raise ForagerError(f"{table.place(number)} is not plain text. Save it in UTF-8, or as .xlsx.")
-            if number <= start or cells[0].startswith("#"):
-                continue
-            for cell in (COMMENT.sub("", cell).strip() for at, cell in enumerate(cells) if at not in remarks):
-                parts = [part.strip(_QUOTES) if is_sheet else part for part in _SEPARATOR.split(cell) if part]
-                if not (is_sheet and not table.has_columns) and not all(map(_SITE.fullmatch, parts)):
-                    parts = [cell]
-                sites += [re.sub(r"(?i)^site:\s*", "", part) for part in parts if _SITE.fullmatch(part)]
-                phrases += [part.strip(_QUOTES) for part in parts if not _SITE.fullmatch(part)]
+    entries: list[str] = []
+    is_sheet = path.suffix.lower() in (".csv", ".tsv")
+    for table in read_tables(path, lambda cells: False, whole_line=None if is_sheet else str):
+        if is_sheet and not table.has_columns:  # it has one column, whose cells are not to be split
+            [table] = read_tables(path, lambda cells: False, whole_line=lambda text: text.replace('"', ""))
+        entries += _entries(table, has_cells=is_sheet or table.has_columns)
+    sites = (_PREFIX.sub("", entry) for entry in entries if _SITE.fullmatch(entry))
+    phrases = (entry.strip(_QUOTES) for entry in entries if not _SITE.fullmatch(entry))
     return Blocklist(tuple(sites), tuple(filter(None, phrases)))
+
+
+def _entries(table: Table, *, has_cells: bool) -> Iterator[str]:
+    first = next(iter(table.rows.values()), [])
+    header = first if has_cells and _is_header(first) else []
+    remarks = columns_named(header, _NAMES).get("remark", [])
+    for number, cells in table.rows.items():
+        if any("\ufffd" in cell or "\0" in cell for cell in cells):
+            raise ForagerError(f"{table.place(number)} is not plain text. Save it in UTF-8, or as .xlsx.")
+        if cells is not header and not cells[0].startswith("#"):
+            for cell in (COMMENT.sub("", cell).strip() for at, cell in enumerate(cells) if at not in remarks):
+                parts = list(filter(None, _SEPARATOR.split(cell)))
+                yield from parts if all(map(_SITE.fullmatch, parts)) else [cell]
 
 
 def _is_header(cells: list[str]) -> bool:

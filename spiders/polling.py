@@ -8,11 +8,11 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_forager.collection.takedown import outputs_in
 from scrapy_forager.crawling.takedown import steps
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Message
 from scrapy_forager.model.visits import Outlink
+from scrapy_forager.options.outputs import outputs_in
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.spec import edits_in

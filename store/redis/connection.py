@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import msgpack
 from redis import exceptions
-from redis.backoff import NoBackoff
+from redis.backoff import ConstantBackoff, NoBackoff
 from redis.retry import Retry
 from scrapy.settings import BaseSettings
 from scrapy_redis.connection import get_redis_from_settings
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 REGISTRY = "forager:spiders"  # each spider's format version
 
 _SCRIPT = ("common", "hosts", "changes", "data", "cluster", "main")
-_BETWEEN_TRIES = 0.25
+_BETWEEN_TRIES, _TRIES_WHILE_LOADING = 0.25, 240
 _PASSING_REFUSALS = ("OOM ", "MISCONF ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "UNBLOCKED ")
 _PASSING = (
     exceptions.ConnectionError,
@@ -77,7 +77,12 @@ class Server:
     def spiders(self) -> dict[str, bytes]:
         try:
             with self.errors():
-                return {text(name): version for name, version in self.client.hgetall(REGISTRY).items()}
+                # A Redis that has just started refuses until it has read its files.
+                loading = Retry(
+                    ConstantBackoff(_BETWEEN_TRIES), _TRIES_WHILE_LOADING, (exceptions.BusyLoadingError,)
+                )
+                registry = loading.call_with_retry(lambda: self.client.hgetall(REGISTRY), lambda error: None)
+                return {text(name): version for name, version in registry.items()}
         except TypeError as error:  # the client looks at its arguments only when it first connects
             raise ForagerError(f"A REDIS_* setting does not suit {self.name}: {error}.") from None
 

@@ -75,7 +75,7 @@ def test_a_mirror_misses_nothing_and_the_past_is_kept(project, serve, request, t
     assert len(asked.out.splitlines()) == len(first) - 1
     assert f"no longer kept: 1, such as '{url}'" in asked.log
     if "files" in kind:
-        assert len(list(tmp_path.glob("texts/*/*"))) == 5 + 5  # documents, and pages that have versions
+        assert len(list(tmp_path.glob("texts/*/*"))) == 5 + 5 + 1  # documents, versions, links
 
 
 def test_noise_makes_no_version_and_leaves_the_latest_diff(project, serve):

@@ -227,7 +227,7 @@ def test_page_links_are_replaced_deleted_and_forgotten(store):
 
     assert store.page_links([1, 2, 3, 4]) == {1: worded(5, -6), 3: worded(8)}
     assert [edges.targets.tolist() for edges in store.all_edges(1, of_page_links=True)] == [[5, -6], [8]]
-    store.forget()
+    store.start_afresh()
     assert (store.page_links([1, 3]), store.referrers(5)) == ({}, [])
 
 
