@@ -3,7 +3,8 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from random import Random
+
+import numpy as np
 
 from scrapy_forager.crawling.visit import OpenVisit
 from scrapy_forager.model.records import Document
@@ -36,8 +37,8 @@ class BandsMet:
 
     def __init__(self) -> None:
         self._words = array("Q", [0]) * _FILTER_WORDS
-        random = Random(0)
-        self._masks = [sum(1 << bit for bit in random.sample(range(64), 4)) for _ in range(_MASKS)]
+        bits = np.random.default_rng(0).random((_MASKS, 64)).argpartition(4)[:, :4].astype(np.uint64)
+        self._masks: list[int] = (1 << bits).sum(axis=1).tolist()
 
     def meet(self, bands: Iterable[int]) -> bool:
         """Note the bands. False if none of them has been met before."""

@@ -28,12 +28,13 @@ class Blocklist(NamedTuple):
 
 def read_blocklist(path: Path) -> Blocklist:
     """A line or a cell is one site or one phrase. Only sites can be several on a line."""
-    entries: list[str] = []
     is_sheet = path.suffix.lower() in (".csv", ".tsv")
-    for table in read_tables(path, lambda cells: False, whole_line=None if is_sheet else str):
-        if is_sheet and not table.has_columns:  # it has one column, whose cells are not to be split
-            [table] = read_tables(path, lambda cells: False, whole_line=lambda text: text.replace('"', ""))
-        entries += _entries(table, has_cells=is_sheet or table.has_columns)
+    tables = read_tables(path, lambda cells: False, whole_line=None if is_sheet else str)
+    if is_sheet and not tables[0].has_columns:  # it has one column, whose cells are not to be split
+        tables = read_tables(path, lambda cells: False, whole_line=lambda text: text.replace('"', ""))
+    entries = [
+        entry for table in tables for entry in _entries(table, has_cells=is_sheet or table.has_columns)
+    ]
     sites = (_PREFIX.sub("", entry) for entry in entries if _SITE.fullmatch(entry))
     phrases = (entry.strip(_QUOTES) for entry in entries if not _SITE.fullmatch(entry))
     return Blocklist(tuple(sites), tuple(filter(None, phrases)))

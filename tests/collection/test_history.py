@@ -94,6 +94,7 @@ def test_noise_makes_no_version_and_leaves_the_latest_diff(project, serve):
 def test_a_mirror_that_goes_by_its_clock_waits_for_a_commit_that_has_taken_its_time(tmp_path):
     has_time, has_answer = Event(), Event()
     with closing(open_for_crawl(str(tmp_path), "forager")) as store, ThreadPoolExecutor(1) as thread:
+        store.commit(Batch(crawl_state={"spec": {}}), max)
         write = store._write_history
 
         def write_and_stall(batch):
