@@ -92,7 +92,7 @@ def build(location, pages):
                 batch.documents.append(Document(key, key, (), fields_of(url, random)))
                 batch.changes.append(LogEntry(key, url, "new"))
             store.commit(batch, max)
-        store.commit(Batch(crawl_state={BUILT: pages}), max)
+        store.commit(Batch(crawl_state={"spec": {}, BUILT: pages}), max)
 
 
 def measure(arguments):
