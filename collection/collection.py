@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy_forager import search, store
 from scrapy_forager.collection.export import Export, export_pages
 from scrapy_forager.collection.history import History, PageChange
+from scrapy_forager.collection.learning import Learning, learn
 from scrapy_forager.collection.links import Link, known_links
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
@@ -22,6 +23,8 @@ from scrapy_forager.collection.why import Why, explain
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import without_credentials
+from scrapy_forager.search.learning.hits import LoggedHit, log_hit
+from scrapy_forager.search.learning.model import remove_model
 from scrapy_forager.store.base import Store
 
 if TYPE_CHECKING:
@@ -155,9 +158,23 @@ class Collection:
             )
         return self._index.search(query, limit, offset, adult=adult)
 
-    def count_hit(self, url: str) -> bool:
-        """Note that a result was chosen. False if the URL is none."""
-        return self._index.count_hit(url)
+    def count_hit(self, url: str, query: str = "", shown: Sequence[str] = ()) -> bool:
+        """Note that a result was chosen. False if the URL is none.
+
+        `learn` takes it up if it is among the URLs that were `shown`, in their order, for a `query`.
+        """
+        if (counted := self._index.count_hit(url)) and query and url in shown:
+            log_hit(self.index_folder, LoggedHit(query, list(shown), shown.index(url) + 1))
+        return counted
+
+    def learn(self, file: str | os.PathLike[str] | None = None) -> Learning:
+        """Fit the ranking to a sheet of judged results and to the hits, and keep it if it is better."""
+        sheet = None if file is None else Path(file).expanduser()
+        return learn(self._store, self._index, self.index_folder, sheet, dict(self._options.search_weights))
+
+    def reset_ranking(self) -> bool:
+        """Remove what `learn` has kept. False if there was nothing."""
+        return remove_model(self.index_folder)
 
     @property
     def index_command(self) -> str:

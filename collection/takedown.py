@@ -23,6 +23,8 @@ from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import host_of, resolve, without_credentials
 from scrapy_forager.policies.bans import Bans, bans_in
 from scrapy_forager.policies.ordering.orders import order_from
+from scrapy_forager.search.learning.hits import forget_hits
+from scrapy_forager.search.learning.model import forget_grades
 from scrapy_forager.store import is_redis, open_for_crawl
 from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.cluster import WorkerStatus
@@ -107,6 +109,8 @@ def forget(
     if not undo:
         store.empty_log()
         search.purge_index(at.index, store)
+        forget_hits(at.index, found.bans.cause)
+        forget_grades(at.index, found.bans.cause)
     unreached = [] if undo else _unreached(store, at)
     return Takedown(
         states.total(), states[State.STORED], sorted(copies), unknown, missed, migrated, unreached

@@ -25,6 +25,7 @@ _COMMANDS = {
     "forget": "erase pages, and keep them out of later crawls",
     "index": "build the search index, or bring it up to date",
     "search": "search the stored pages",
+    "learn": "fit the ranking of the search to judged results, and to the hits from `serve`",
     "report": "write a report on the crawl, as one HTML page",
     "serve": "serve the live report and the search",
     "copy": "copy a store, between SQLite and Redis too",
@@ -117,6 +118,8 @@ def _add_commands(commands: Any) -> None:
     of["search"].add_argument("--page", type=int, default=1, metavar="N", help="which page of results")
     of["search"].add_argument("--adult", action="store_true", help="with pages that label themselves adult")
     of["search"].add_argument("--explain", action="store_true", help="show what makes each score")
+    of["learn"].add_argument("file", metavar="FILE", nargs="?", help="a sheet of query, url and grade")
+    of["learn"].add_argument("--reset", action="store_true", help="go back to the default weights")
     of["report"].add_argument("-o", "--output", required=True, metavar="FILE", help="the page to write")
     of["serve"].add_argument("--host", default="127.0.0.1", help="(default: this machine alone)")
     of["serve"].add_argument("--port", type=int, default=8377, help="(default: 8377; 0: any free one)")

@@ -29,9 +29,9 @@ class SearchWeights(NamedTuple):
     popularity: float = 0.15
 
 
-def _search_weights(value: Any) -> SearchWeights:
-    """Those that are not named keep their defaults."""
-    return SearchWeights(**values.record(value, dict.fromkeys(SearchWeights._fields, values.number(0, 1e6))))
+def _search_weights(value: Any) -> tuple[tuple[str, float], ...]:
+    """Only those that are named, since the others may have been learned."""
+    return tuple(values.record(value, dict.fromkeys(SearchWeights._fields, values.number(0, 1e6))).items())
 
 
 def _strategies(value: Any) -> frozenset[str]:
@@ -89,7 +89,7 @@ class Options:
     search_dir: str | None = _setting(None, values.path)
     search_synonyms: str | None = _setting(None, values.path)
     search_block: str | None = _setting(None, values.path)
-    search_weights: SearchWeights = _setting(SearchWeights(), _search_weights)
+    search_weights: tuple[tuple[str, float], ...] = _setting((), _search_weights)
 
     def guesses_for(self, host: str) -> frozenset[Guess]:
         """The guesses that act on a host."""

@@ -2,8 +2,11 @@
 
 import shutil
 from pathlib import Path
+from tempfile import mkstemp
 
 from filelock import BaseFileLock, FileLock
+
+from scrapy_forager.errors import ForagerError
 
 
 def writer_lock(folder: Path) -> BaseFileLock:
@@ -16,3 +19,17 @@ def delete_files(folder: Path) -> None:
         shutil.rmtree(folder / "words")
     for file in folder.glob("catalogue.*"):
         file.unlink()
+
+
+def write_privately(file: Path, text: str) -> None:
+    """A reader sees the old text or the new one, whole."""
+    try:
+        handle, draft = mkstemp(dir=file.parent, prefix=f"{file.name}.")
+        try:
+            with open(handle, "w", encoding="utf-8") as opened:
+                opened.write(text)
+            Path(draft).replace(file)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise ForagerError(f"{file} cannot be written: {error.strerror}.") from error

@@ -34,6 +34,8 @@ class LiveStore:
         with self._lock:
             return self._searched.search(query, limit, offset, adult=adult)
 
-    def count_hit(self, url: str) -> bool:
+    def count_hit(self, url: str, query: str, limit: int, offset: int, adult: bool) -> bool:
+        """What was shown is found again, which keeps links short and the log free of made-up addresses."""
         with self._lock:
-            return self._searched.count_hit(url)
+            shown = self._searched.search(query, limit, offset, adult=adult).hits if query else []
+            return self._searched.count_hit(url, query, [hit.url for hit in shown])

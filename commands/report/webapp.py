@@ -104,11 +104,8 @@ class _Routes:
         return _page("report.html", report=report, outdated=outdated)
 
     async def search(self, request: web.Request) -> web.Response:
-        query, page = request.query.get("q", "").strip(), 1
-        with suppress(ValueError):
-            page = min(max(int(request.query.get("page", "")), 1), _LAST_PAGE)
+        query, page, adult = _asked(request)
         offset, results, problem = (page - 1) * _HITS_A_PAGE, Results([]), None
-        adult = request.query.get("adult") == "1"
         try:
             results = await asyncio.to_thread(self._store.search, query, _HITS_A_PAGE, offset, adult)
         except ForagerError as error:
@@ -130,13 +127,23 @@ class _Routes:
         # Else any page on the web could vote for a result, with an image.
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             return _problem(403, "Not followed", "This link works only from the search results.")
+        query, page, adult = _asked(request)
+        offset = (page - 1) * _HITS_A_PAGE
         try:
-            is_result = await asyncio.to_thread(self._store.count_hit, url)
+            is_result = await asyncio.to_thread(self._store.count_hit, url, query, _HITS_A_PAGE, offset, adult)
         except ForagerError as error:
             return _problem(503, "The hit was not counted", str(error), onward=url)
         if is_result and (address := resolve(url)):
             return web.Response(status=303, headers={"Location": address})
         return _problem(404, "Not followed", "That address is not in the search index.")
+
+
+def _asked(request: web.Request) -> tuple[str, int, bool]:
+    """The query, the page of its results, and whether adult pages are among them."""
+    page = 1
+    with suppress(ValueError):
+        page = min(max(int(request.query.get("page", "")), 1), _LAST_PAGE)
+    return request.query.get("q", "").strip(), page, request.query.get("adult") == "1"
 
 
 def _page(template: str, status: int = 200, **values: Any) -> web.Response:

@@ -1,0 +1,90 @@
+"""Parts of relevance that have no weight until one is learned."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from math import log
+
+import numpy as np
+from tantivy import Searcher
+
+from scrapy_forager.search.analysis import by_character, normal, stemmer, stems
+from scrapy_forager.search.documents import Shown
+from scrapy_forager.search.learning.model import Grades
+from scrapy_forager.search.ranking import Candidate
+
+_FEEDBACK_FROM = 10  # of the most relevant pages
+_FEEDBACK_TO = 50
+_OPENING = 2_000  # characters of a page that are compared
+_TERMS_KEPT = 50_000
+
+
+class LearnedParts:
+    """For one state of the index, and one set of judgements."""
+
+    def __init__(self, searcher: Searcher, grades: Grades) -> None:
+        @lru_cache(_TERMS_KEPT)
+        def rarity(term: str) -> float:
+            return log(1 + searcher.num_docs / (searcher.doc_freq("text", term) + 1))
+
+        self._rarity = rarity
+        self._queries = defaultdict[str, list[tuple[frozenset[str], float]]](list)
+        for query, pages in grades.items():
+            terms, best = frozenset(stems(query)), max(pages.values(), default=0)
+            for url in filter(pages.get, pages):
+                self._queries[url].append((terms, pages[url] / best))
+
+    def added(
+        self, pool: list[Candidate], query: str, page_of: Callable[[int], Shown], *, held_out: bool
+    ) -> list[Candidate]:
+        """A query that is `held_out` does not see its own judgements, as a new one would not."""
+        leading = sorted(pool, key=lambda one: (-one.relevance, one.key))[:_FEEDBACK_TO]
+        likeness = self._feedback([page_of(one.key) for one in leading])
+        feedback, terms = {one.key: like for one, like in zip(leading, likeness, strict=True)}, frozenset(stems(query))
+        best = leading[0].relevance if leading else 0
+        return [
+            one._replace(
+                parts={
+                    **one.parts,
+                    "feedback": best * feedback.get(one.key, 0),
+                    "judged": best * self._judged(one.url, terms, held_out=held_out),
+                }
+            )
+            for one in pool
+        ]
+
+    def _feedback(self, pages: list[Shown]) -> list[float]:
+        """Pseudo-relevance feedback: how like the first pages each one is, by the cosine of their tf-idf."""
+        counts = [Counter(_terms(page)) for page in pages]
+        shared = [term for term, many in Counter(term for count in counts for term in count).items() if many > 1]
+        if not shared:
+            return [0] * len(pages)
+        columns = {term: at for at, term in enumerate(shared)}
+        vectors = np.zeros((len(pages), len(shared)))
+        for vector, count in zip(vectors, counts, strict=True):
+            terms = [term for term in count if term in columns]
+            vector[[columns[term] for term in terms]] = [count[term] for term in terms]
+        vectors = np.log1p(vectors) * [self._rarity(term) for term in shared]
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+        cosines = vectors @ vectors[:_FEEDBACK_FROM].T
+        np.fill_diagonal(cosines, 0)  # a page is no evidence for itself
+        likeness = cosines @ (1 / np.arange(1, cosines.shape[1] + 1))
+        return list(map(float, likeness / (likeness.max() or 1)))
+
+    def _judged(self, url: str, terms: frozenset[str], *, held_out: bool) -> float:
+        """The squared cosine with the nearest query for which the page was judged relevant."""
+        return max(
+            (
+                grade * self._mass(terms & other) ** 2 / (self._mass(terms) * self._mass(other) or 1)
+                for other, grade in self._queries.get(url, ())
+                if not (held_out and other == terms)
+            ),
+            default=0,
+        )
+
+    def _mass(self, terms: Iterable[str]) -> float:
+        return sum(self._rarity(term) ** 2 for term in terms)
+
+
+def _terms(page: Shown) -> list[str]:
+    return stemmer(page.language).analyze(by_character(normal(f"{page.title}\n{page.text[:_OPENING]}")))
