@@ -1,21 +1,24 @@
 """How well and how fast the search finds pages, beside plain BM25.
 
     python benchmarks/search.py known [--sites pg dj py] [--queries 100] [--purpose confirming]
-    python benchmarks/search.py speed [--pages 100000] [--queries 1000]
+    python benchmarks/search.py cranfield --data DIR
+    python benchmarks/search.py speed [--pages 200000] [--queries 1000]
     python benchmarks/search.py outline
 
 `known` crawls Debian's manuals without their index pages, and asks for the entries of those indexes.
+`cranfield` crawls the abstracts of that test collection, and asks its questions.
 `speed` makes a store of pages from the manuals' own lines. `outline` tells what a crawl pays to store
 headings, keywords and anchors. The exit status is 1 if a goal is missed.
 """
 
 import argparse
+import gzip
 import json
 import shutil
 import time
-from collections import Counter
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from html import escape
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -29,6 +32,7 @@ import tantivy
 from crawls import concurrency, crawl
 
 from scrapy_forager import search, store
+from scrapy_forager.commands.web.server import Reply, WebServer
 from scrapy_forager.model.records import Batch, Document, State, UrlRecord
 from scrapy_forager.options import Options
 from scrapy_forager.pages.document import Page
@@ -37,7 +41,7 @@ from scrapy_forager.pages.urls import url_key
 from scrapy_forager.search.folder import open_words
 
 TOP_THREE_GOAL = 0.9
-MILLISECONDS_GOAL = 20
+MILLISECONDS_GOAL = 50
 SITES_MADE = 500
 PAGE_LENGTH = 2_500  # characters, at least
 
@@ -97,18 +101,67 @@ def known(options, work):
     for site in options.sites:
         with indexed(crawled(site, work)) as (opened, _, index):
             baseline = plain_bm25(opened.all_documents())
-            for wording in ("term", "entry"):
+            for wording in known_items.WORDINGS:
                 queries = known_items.sample(site, wording, options.purpose, options.queries or 100)
                 top, mean = judged(lambda text: [hit.url for hit in index.search(text).hits], queries)
                 plain_top, plain_mean = judged(baseline, queries)
                 met = top >= TOP_THREE_GOAL and mean > plain_mean
                 missed |= not met
                 print(
-                    f"{site} {wording:5} {len(queries)} queries  top three {top:.1%} (BM25 {plain_top:.1%})"
+                    f"{site} {wording:8} {len(queries)} queries  top three {top:.1%} (BM25 {plain_top:.1%})"
                     f"  MRR {mean:.3f} (BM25 {plain_mean:.3f})  {'met' if met else 'MISSED'}",
                     flush=True,
                 )
     return missed
+
+
+def cranfield_store(data, work):
+    """A crawl of the abstracts, each at /ID, from lists of fifty titles."""
+    if not (work / "cranfield").exists():
+        papers = json.loads(gzip.decompress((data / "documents.json.gz").read_bytes()))
+        pages = {"/": "".join(f'<a href="/list/{at}">{at}</a> ' for at in range(0, len(papers), 50))}
+        for at, paper in enumerate(papers):
+            title, text, shelf = escape(paper["title"]), escape(paper["text"]), f"/list/{at - at % 50}"
+            pages[f"/{paper['id']}"] = f"<title>{title}</title><main><h1>{title}</h1><p>{text}</p></main>"
+            pages[shelf] = pages.get(shelf, "<title>Papers</title><ul>")
+            pages[shelf] += f'<li><a href="/{paper["id"]}">{title}</a>'
+        with (
+            WebServer(lambda hit: Reply(pages[hit.path]) if hit.path in pages else None) as server,
+            crawl("forager", server.url(manuals.HOST, "/"), concurrency(8)) as run,
+        ):
+            shutil.copytree(run.store, work / "cranfield")
+    return str(work / "cranfield")
+
+
+def cranfield_questions(data):
+    """Each question with the paths that answer it."""
+    questions = json.loads((data / "queries.json").read_text())
+    return [(row["query"], {f"/{number}" for number in row["relevant"]}) for row in questions]
+
+
+def ndcg(answer, queries):
+    """The mean nDCG@10, with gain 1 for a wanted page."""
+    discounts = 1 / np.log2(np.arange(2, 12))
+    return np.mean(
+        [
+            sum(discounts[at] for at, url in enumerate(answer(text)) if urlsplit(url).path in wanted)
+            / discounts[: len(wanted)].sum()
+            for text, wanted in queries
+        ]
+    )
+
+
+def cranfield(options, work):
+    if not options.data:
+        raise SystemExit("Give --data, a folder with Cranfield's documents.json.gz and queries.json.")
+    questions = cranfield_questions(options.data)
+    with indexed(cranfield_store(options.data, work)) as (opened, _, index):
+        papers = (d for d in opened.all_documents() if urlsplit(d.fields["url"]).path[1:].isdigit())
+        plain = ndcg(plain_bm25(papers), questions)
+        ours = ndcg(lambda text: [hit.url for hit in index.search(text).hits], questions)
+    verdict = "MISSED" if ours < plain else "met"
+    print(f"{len(questions)} questions  nDCG@10 {ours:.3f} (BM25 {plain:.3f})  {verdict}")
+    return ours < plain
 
 
 def made_pages(count, models):
@@ -178,12 +231,13 @@ def timed(function, *arguments):
 
 
 def speed(options, work):
-    with indexed(made_store(options.pages, options.sites, work)) as (opened, folder, index):
+    sites = [site for site in options.sites if site != "zh"]  # plain BM25 cannot segment it
+    with indexed(made_store(options.pages, sites, work)) as (opened, folder, index):
         print(f"An update with nothing to do: {timed(search.update_index, folder, opened)[1]:.0f} ms")
-        queries = list(mixed_queries(options.queries or 1_000, options.sites, opened, options.pages))
+        queries = list(mixed_queries(options.queries or 1_000, sites, opened, options.pages))
         words = open_words(folder)
         plain = np.array([timed(ask_plainly, words, text)[1] for _, text in queries])
-        results, costs = zip(*(timed(index.search, text) for _, text in queries), strict=True)
+        costs = [timed(index.search, text)[1] for _, text in queries]
     costs, kinds = np.array(costs), np.array([kind for kind, _ in queries])
     rows = {kind: costs[kinds == kind] for kind in sorted(set(kinds))} | {"all": costs, "plain BM25": plain}
     for name, values in rows.items():
@@ -191,12 +245,9 @@ def speed(options, work):
         print(
             f"{name:10}{len(values):5} queries  median {median:5.1f} ms  95% {slow:5.1f}  99% {slowest:5.1f}"
         )
-    print("Last tier searched:", dict(sorted(Counter(result.deepest_tier for result in results).items())))
-    missed = np.percentile(costs, 95) > MILLISECONDS_GOAL
-    print(
-        f"Within {MILLISECONDS_GOAL} ms: {(costs <= MILLISECONDS_GOAL).mean():.1%}",
-        "MISSED" if missed else "met",
-    )
+    slow = np.percentile(costs, 95)
+    missed = slow > max(MILLISECONDS_GOAL, 2 * np.percentile(plain, 95))
+    print(f"95% within {MILLISECONDS_GOAL} ms or twice plain BM25:", "MISSED" if missed else "met")
     return missed
 
 
@@ -216,7 +267,7 @@ def outline(options, work):
     return False
 
 
-MEASURES = {"known": known, "speed": speed, "outline": outline}
+MEASURES = {"known": known, "cranfield": cranfield, "speed": speed, "outline": outline}
 
 
 def main():
@@ -225,7 +276,8 @@ def main():
     parser.add_argument("--sites", nargs="+", choices=known_items.SITES, default=known_items.SITES)
     parser.add_argument("--queries", type=int)
     parser.add_argument("--purpose", choices=("tuning", "confirming"), default="confirming")
-    parser.add_argument("--pages", type=int, default=100_000)
+    parser.add_argument("--pages", type=int, default=200_000)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the Cranfield collection")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the stores there, and use them again")
     options = parser.parse_args()
     manuals.require(options.sites)

@@ -178,5 +178,5 @@ class Collection:
     @cached_property
     def _index(self) -> "Index":
         return self._opened.enter_context(
-            closing(search.open_index(self.index_folder, self._store, self._options))
+            closing(search.open_index(self.index_folder, self._store, self._options, self.index_command))
         )

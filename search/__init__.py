@@ -32,12 +32,17 @@ def folder_for(location: str, spider: str, options: Options) -> Path:
     return Path(environ.get("XDG_CACHE_HOME") or "~/.cache", "scrapy-forager", server, name).expanduser()
 
 
-def open_index(folder: Path, store: Store, options: Options) -> "Index":
-    """Raises ForagerError if the extra is missing, or there is no index that can be read."""
+def open_index(
+    folder: Path, store: Store, options: Options, command: str = "scrapy forager index"
+) -> "Index":
+    """Raises ForagerError if the extra is missing, or there is no index that can be read.
+
+    `command` is the one that builds the index, for that error.
+    """
     require_extra()
     from scrapy_forager.search.index import Index
 
-    return Index(folder, store, options)
+    return Index(folder, store, options, command)
 
 
 def update_index(

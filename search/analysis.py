@@ -6,12 +6,21 @@ without spaces is a term. Its forms are the words as written, with Chinese segme
 
 import re
 import unicodedata
+from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, Burmese and Khmer, kana, and Hangul, whose particles are joined to its words.
 UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\uac00-\ud7a3{HAN}"
+
+ENGLISH = "english"
+_STEMMERS = {
+    "ar": "arabic", "da": "danish", "de": "german", "el": "greek", "es": "spanish", "fi": "finnish",
+    "fr": "french", "hu": "hungarian", "it": "italian", "nb": "norwegian", "nl": "dutch", "nn": "norwegian",
+    "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish", "ta": "tamil",
+    "tr": "turkish",
+}  # fmt: skip
 
 _LONGEST_TERM = 100  # bytes
 _HAN_RUN = re.compile(f"[{HAN}]+")
@@ -21,13 +30,28 @@ _NUMBERING = re.compile(r"^\s*(?:\w\.)?[\d.]*\.\d*\s")
 _APPENDIX = re.compile(r"[(\[=]| [—–|] |, ")  # such as a function's arguments, or the site's name
 
 
-def _folding(tokenizer: Tokenizer) -> TextAnalyzerBuilder:
-    builder = TextAnalyzerBuilder(tokenizer).filter(Filter.remove_long(_LONGEST_TERM))
-    return builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
+def _analyzer(tokenizer: Tokenizer, *filters: Filter) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(tokenizer)
+    for step in (Filter.remove_long(_LONGEST_TERM), Filter.lowercase(), *filters):
+        builder = builder.filter(step)
+    return builder.build()
 
 
-STEMS: TextAnalyzer = _folding(Tokenizer.simple()).filter(Filter.stemmer("english")).build()
-FORMS: TextAnalyzer = _folding(Tokenizer.regex(r"\w+(?:\+\+|#\B)?")).build()
+_WORD = r"\w+(?:\+\+|#\B)?"
+WRITTEN = TextAnalyzerBuilder(Tokenizer.regex(_WORD)).build()
+FORMS = _analyzer(Tokenizer.regex(_WORD), Filter.ascii_fold())
+
+
+@cache
+def stemmer(language: str) -> TextAnalyzer:
+    steps = [Filter.stemmer(language), Filter.ascii_fold()]
+    # Only in English do the endings have no accents.
+    return _analyzer(Tokenizer.simple(), *(reversed(steps) if language == ENGLISH else steps))
+
+
+def stemmed_as(tag: str | None) -> str:
+    """The stemmer's language for a page that states this one, such as `pt-BR`."""
+    return _STEMMERS.get(re.split("[-_]", tag or "")[0].lower(), ENGLISH)
 
 
 def encodable(text: str) -> str:
@@ -39,7 +63,7 @@ def normal(text: str) -> str:
 
 
 def by_character(text: str) -> str:
-    """A normal text, ready for STEMS."""
+    """A normal text, ready for a stemmer."""
     return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
@@ -61,14 +85,15 @@ def _segments(run: str, *, overlapping: bool) -> list[str]:
     return _HAN_RUN.sub(lambda han: f" {' '.join(cut(han[0], False))} ", run).split()
 
 
-def stems(text: str) -> tuple[str, ...]:
-    return tuple(STEMS.analyze(by_character(normal(text))))
+@lru_cache(maxsize=8192)
+def stems(text: str, language: str = ENGLISH) -> tuple[str, ...]:
+    return tuple(stemmer(language).analyze(by_character(normal(text))))
 
 
 def forms(text: str) -> tuple[str, ...]:
     return tuple(FORMS.analyze(normal(text)))
 
 
-def label(text: str) -> str:
+def label(text: str, language: str) -> str:
     """One term for a whole title, heading or anchor, less a section's number and whatever is appended."""
-    return " ".join(stems(_APPENDIX.split(_NUMBERING.sub("", text), maxsplit=1)[0]))
+    return " ".join(stems(_APPENDIX.split(_NUMBERING.sub("", text), maxsplit=1)[0], language))

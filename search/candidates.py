@@ -1,90 +1,101 @@
-"""Gathers the pages that are worth ranking for one query, from as few tiers as will do."""
+"""The pages that match one query: a pool for the ranking to reorder, and the rest by relevance.
+
+The pool depends on neither the weights nor the page of results, so all pages are cut from one order.
+"""
 
 from collections import Counter
-from heapq import nlargest
-from operator import itemgetter
+from collections.abc import Iterable, Mapping
 
 from tantivy import DocAddress, Searcher
 from tantivy import Query as Match
 
 from scrapy_forager.search.catalogue import Catalogue
-from scrapy_forager.search.matching import Demand, Matcher, any_of, in_tiers, narrowed, without_sites
+from scrapy_forager.search.documents import Shown
+from scrapy_forager.search.matching import PART_WEIGHTS, Matcher, narrowed, one_of, raised, unscored, without
 from scrapy_forager.search.ranking import Candidate
-from scrapy_forager.search.tiers import TIER_ENDS, TIERS
+from scrapy_forager.search.results import Hit
+from scrapy_forager.search.snippets import snippet
 
-_ENOUGH = 50  # matches, for the other signals to reorder
-_CROWDED = 0.25  # of the candidates, from one site
-
-Hits = list[tuple[float, DocAddress]]
+_MOST_RELEVANT = 100
+_RESERVED = 20  # further places for the first tier, and as many for other sites
+_CROWDED = 0.25  # of the pool, from one site
+_FULL_PAGE = 10
 
 
 class Candidates:
-    def __init__(self, searcher: Searcher, catalogue: Catalogue, wanted: int) -> None:
+    def __init__(self, searcher: Searcher, catalogue: Catalogue, matcher: Matcher) -> None:
         self._searcher = searcher
         self._catalogue = catalogue
-        # In whole steps, so that neighbouring pages of results are cut from one order.
-        self._size = (wanted // _ENOUGH + 1) * _ENOUGH
-        self.pages: list[Candidate] = []
-        self.addresses: dict[int, DocAddress] = {}
-        self.deepest_tier = 0
+        self._matcher = matcher
+        self._addresses: dict[int, DocAddress] = {}
+        for loosely in (False, True):
+            self._match = matcher.any_word(loosely=loosely)
+            self._scores = self._best(self._match, _MOST_RELEVANT)
+            if len(self._scores) >= _FULL_PAGE:
+                break
+        self.total = len(self._scores)
+        if self.total == _MOST_RELEVANT:
+            self.total = self._count(self._match)
+            self._scores |= self._best(narrowed(self._match, one_of("tier", [1])), _RESERVED)
+            self._scores |= self._of_other_sites()
 
-    def gather(self, matcher: Matcher) -> bool:
-        """Whether the query had to be relaxed."""
-        if (strict := matcher.strict()) is None:
-            return False
-        if hits := self._descend(strict):
-            self._admit(hits + self._exact(strict.match, matcher))
-            self._add_other_sites(strict.match, matcher)
-            return False
-        for demand in matcher.relaxed():
-            if hits := self._descend(demand):
-                self._admit(hits)
-                self._add_other_sites(demand.match, matcher)
-                return True
-        return False
+    def is_relaxed(self) -> bool:
+        return bool(self.total and self._matcher.sought) and not self._count(self._matcher.all_words())
 
-    def _descend(self, demand: Demand) -> Hits:
-        """Each search has a fixed cost, so tiers that are not expected to be enough are searched at once."""
-        hits: Hits = []
-        done, expected = 0, float(demand.most)
-        while expected and len(hits) < self._size and done < TIERS[-1]:
-            enough = (tier for tier in TIERS[done:] if expected * TIER_ENDS[tier - 1] >= self._size)
-            last = next(enough, TIERS[-1])
-            tiers = TIERS[done:last]
-            hits += self._best(demand.match if tiers == TIERS else narrowed(demand.match, in_tiers(tiers)))
-            done, expected = last, max(len(hits), 1) / TIER_ENDS[last - 1]
-        self.deepest_tier = done or TIERS[-1]
-        return hits
+    def pool(self, *, parts: bool = False) -> list[Candidate]:
+        by_position = self._scored(self._matcher.by_position())
+        by_part = {name: self._scored(matches) for name, matches in self._matcher.parts.items() if parts}
+        listings = self._searcher.fast_field_values("weight", [self._addresses[key] for key in self._scores])
+        rows, pool = self._catalogue.signals(self._scores), []
+        for (key, score), weight in zip(self._scores.items(), listings, strict=True):
+            if key in rows:  # without a row, an update is taking it out
+                relevance = score + by_position[key] * (1 if weight else 1 - PART_WEIGHTS["listing"])
+                own = {name: scores[key] for name, scores in by_part.items()}
+                if parts:
+                    own["listing"] = 0 if weight else -sum(PART_WEIGHTS[name] * own[name] for name in own)
+                url, signals = rows[key]
+                pool.append(Candidate(key, relevance, signals, url, own))
+        return pool
 
-    def _exact(self, match: Match, matcher: Matcher) -> Hits:
-        """The exact matches in the tiers that were not searched."""
-        upper, lower = TIERS[: self.deepest_tier], TIERS[self.deepest_tier :]
-        if not lower:
-            return []
-        exact, verbatim = matcher.named(), matcher.verbatim()
-        # Where the upper tiers have a page of results that are as exact, more are not worth their cost.
-        if verbatim and len(self._best(narrowed(verbatim, in_tiers(upper)))) < self._size // 5:
-            exact = any_of([exact, verbatim])
-        return self._best(narrowed(match, in_tiers(lower), exact))
+    def rest(self, pool: Iterable[Candidate], start: int, end: int) -> dict[int, float]:
+        """Some of the pages after the pool, each with its score against the best of them."""
+        if start >= (end := min(end, self.total)):
+            return {}
+        match = without(self._match, [one_of("key", (candidate.key for candidate in pool))])
+        scores = self._best(match, end)
+        best = max(scores.values(), default=0) or 1
+        return {key: scores[key] / best for key in list(scores)[start:]}
 
-    def _add_other_sites(self, match: Match, matcher: Matcher) -> None:
-        if len(self.pages) >= self._size and not matcher.names_site and self._catalogue.has_several_sites():
-            sites = Counter(candidate.signals.site for candidate in self.pages)
-            if crowded := [site for site, count in sites.items() if count > _CROWDED * len(self.pages)]:
-                left_out = sum(self._searcher.doc_freq("site", site) for site in crowded)
-                most = max(self._searcher.num_docs - left_out, 1)
-                deepest = self.deepest_tier
-                self._admit(self._descend(Demand(without_sites(match, crowded), most)))
-                self.deepest_tier = deepest
+    def hit(self, key: int, score: float, parts: Mapping[str, float]) -> Hit:
+        stored = self._searcher.doc(self._addresses[key])
+        page = Shown.unpacked(stored["page"][0])
+        passage = snippet(page.text, [word.text for word in self._matcher.sought], page.language)
+        explanation = {name: round(part, 4) for name, part in parts.items()}
+        return Hit(page.url, page.title, passage, page.date, round(score, 4), stored["tier"][0], explanation)
 
-    def _best(self, match: Match) -> Hits:
-        return self._searcher.search(match, self._size, count=False).hits
+    def _of_other_sites(self) -> dict[int, float]:
+        if self._matcher.names_site or not self._catalogue.has_several_sites():
+            return {}
+        sites = Counter(signals.site for _, signals in self._catalogue.signals(self._scores).values())
+        crowded = [site for site, count in sites.items() if count > _CROWDED * len(self._scores)]
+        return self._best(without(self._match, [one_of("site", crowded)]), _RESERVED) if crowded else {}
 
-    def _admit(self, hits: Hits) -> None:
-        hits = nlargest(self._size, hits, key=itemgetter(0))
-        keys = [int(key or 0) for key in self._searcher.fast_field_values("key", [at for _, at in hits])]
-        signals = self._catalogue.signals(keys)
-        for key, (relevance, address) in zip(keys, hits, strict=True):
-            if key in signals and key not in self.addresses:  # without one, an update is taking it out
-                self.pages.append(Candidate(key, relevance, signals[key]))
-                self.addresses[key] = address
+    def _scored(self, matches: Iterable[Match]) -> dict[int, float]:
+        match = raised(unscored(one_of("key", self._scores)), matches)
+        return self._keyed(self._searcher.search(match, len(self._scores) + 1, count=False).hits)
+
+    def _best(self, match: Match, limit: int) -> dict[int, float]:
+        """Ties keep the order of the index."""
+        hits = self._searcher.search(match, limit, count=False, weight_by_field="weight").hits
+        return {key: score / 2 for key, score in self._keyed(hits).items()}
+
+    def _keyed(self, hits: list[tuple[float, DocAddress]]) -> dict[int, float]:
+        addresses = [address for _, address in hits]
+        keys = [int(key or 0) for key in self._searcher.fast_field_values("key", addresses)]
+        self._addresses.update(zip(keys, addresses, strict=True))
+        return {key: score for key, (score, _) in zip(keys, hits, strict=True)}
+
+    def _count(self, match: Match) -> int:
+        # An aggregation computes no scores, as a search would.
+        counted = self._searcher.aggregate(match, {"pages": {"value_count": {"field": "weight"}}})
+        return int(counted["pages"]["value"])

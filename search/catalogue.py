@@ -80,13 +80,14 @@ class Catalogue:
     def commit(self) -> None:
         self._db.commit()
 
-    def signals(self, keys: Collection[int]) -> dict[int, Signals]:
+    def signals(self, keys: Collection[int]) -> dict[int, tuple[str, Signals]]:
+        """Each page's URL and signals."""
         rows = self._db.execute(
-            f"SELECT key, {', '.join(Signals._fields)} FROM pages JOIN sites USING (site)"
+            f"SELECT key, url, {', '.join(Signals._fields)} FROM pages JOIN sites USING (site)"
             f" WHERE key IN {_GIVEN}",
             [json.dumps(list(keys))],
         )
-        return {row[0]: Signals._make(row[1:]) for row in rows}
+        return {row[0]: (row[1], Signals._make(row[2:])) for row in rows}
 
     def has(self, url: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM pages WHERE url = ?", [url]).fetchall())

@@ -7,10 +7,19 @@ from typing import Any, NamedTuple, Self
 
 import tantivy
 
-from scrapy_forager.search.analysis import by_character, by_word, encodable, label, normal
-from scrapy_forager.search.folder import FIRST_WORDS
+from scrapy_forager.search.analysis import (
+    ENGLISH,
+    by_character,
+    by_word,
+    encodable,
+    label,
+    normal,
+    stemmed_as,
+    stemmer,
+)
+from scrapy_forager.search.folder import CONTENT_WEIGHT, FIRST_WORDS, LISTING_WEIGHT
 from scrapy_forager.search.sites import places, site_name
-from scrapy_forager.store.format import OUTLINE
+from scrapy_forager.store.format import ADULT, OUTLINE
 
 Fields = Mapping[str, Any]
 
@@ -24,6 +33,7 @@ class Shown(NamedTuple):
     url: str
     title: str
     date: str
+    language: str  # that of its stemmer
     text: str
 
     def packed(self) -> bytes:
@@ -36,11 +46,15 @@ class Shown(NamedTuple):
 
 def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> tantivy.Document:
     outline, day = page.get(OUTLINE) or {}, day_of(page)
-    document = tantivy.Document()
+    document, language = tantivy.Document(), stemmed_as(page.get("language"))
     document.add_integer("key", key)
     document.add_integer("tier", tier)
     document.add_integer("day", day.toordinal())
-    document.add_bytes("page", Shown(page["url"], page["title"], day.isoformat(), page["text"]).packed())
+    document.add_integer("adult", bool(page.get(ADULT)))
+    document.add_unsigned("weight", LISTING_WEIGHT if page.get("page_type") == "listing" else CONTENT_WEIGHT)
+    shown = Shown(page["url"], page["title"], day.isoformat(), language, page["text"])
+    document.add_bytes("page", shown.packed())
+    document.add_text("language", language)
     document.add_text("site", site_name(page["url"]))
     for place in places(page["url"]):
         document.add_text("within", place)
@@ -52,18 +66,25 @@ def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> t
     }
     for field, texts in short.items():
         for text in map(normal, texts):
-            document.add_text(field, by_character(text))
+            _add_stems(document, field, text, language)
             document.add_text("names", by_word(text))
-            document.add_text("labels", label(text))
+            document.add_text("labels", label(text, language))
     text = normal(page["text"])
     # The long fields hold the short ones too, so that one look-up tells whether a page has a word.
     others = dict.fromkeys(normal(other) for texts in short.values() for other in texts)
     lines = set(text.split("\n"))
     for part in (text, *(other for other in others if other not in lines)):
-        document.add_text("text", by_character(part))
+        _add_stems(document, "text", part, language)
         document.add_text("words", by_word(part))
     document.add_text(FIRST_WORDS, " ".join(_FIRST_WORD.findall(text)))
     return document
+
+
+def _add_stems(document: tantivy.Document, field: str, text: str, language: str) -> None:
+    if language == ENGLISH:  # the field's own stemmer
+        document.add_text(field, by_character(text))
+    else:
+        document.add_pre_tokenized_text(field, stemmer(language).pre_tokenize(by_character(text)))
 
 
 def anchors_from(page: Fields) -> set[tuple[int, str]]:

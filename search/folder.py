@@ -11,30 +11,34 @@ from uuid import uuid4
 import tantivy
 
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.search.analysis import FORMS, STEMS
+from scrapy_forager.search.analysis import ENGLISH, FORMS, stemmer
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.files import delete_files
 from scrapy_forager.store.base import Store
 
 # Raise it with any change to the fields, the analysis or the catalogue.
-VERSION = 2
+VERSION = 3
 
 FIRST_WORDS = "leads"
+# Tantivy multiplies a score by log2(2 + weight), so a listing gets half as much.
+CONTENT_WEIGHT, LISTING_WEIGHT = 2, 0
 AS_OF = "as-of"  # the file with the time of the latest change that the index has
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("key", indexed=True, fast=True)
-    builder.add_integer_field("tier", indexed=True)
+    builder.add_integer_field("tier", indexed=True, stored=True)
     builder.add_integer_field("day", fast=True)
+    builder.add_integer_field("adult", indexed=True)
+    builder.add_unsigned_field("weight", fast=True)
     builder.add_bytes_field("page", stored=True)
     for name in ("title", "headings", "keywords", "anchors", "text"):
         builder.add_text_field(name, tokenizer_name="stems")
     # The forms in the short fields, those that open an entry of a list or a table, and all in the text.
     for name in ("names", FIRST_WORDS, "words"):
         builder.add_text_field(name, tokenizer_name="forms", index_option="freq")
-    for name in ("labels", "site", "within"):
+    for name in ("labels", "site", "within", "language"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="freq")
     return builder.build()
 
@@ -76,7 +80,7 @@ def is_behind(folder: Path, store: Store) -> bool:
 
 def open_words(folder: Path) -> tantivy.Index:
     index = tantivy.Index.open(str(folder / "words"))
-    index.register_tokenizer("stems", STEMS)
+    index.register_tokenizer("stems", stemmer(ENGLISH))
     index.register_tokenizer("forms", FORMS)
     return index
 

@@ -8,30 +8,29 @@ from time import time
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
-from scrapy_forager.search.blocklist import Blocklist, read_blocklist
 from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.catalogue import Catalogue
-from scrapy_forager.search.documents import Shown
 from scrapy_forager.search.folder import build_of, explained, is_behind, is_current, open_words, readable
-from scrapy_forager.search.matching import Matcher
+from scrapy_forager.search.hiding import Blocked
+from scrapy_forager.search.matching import Finder, Matcher, one_of
 from scrapy_forager.search.query import parse
-from scrapy_forager.search.ranking import rank
-from scrapy_forager.search.results import Hit, Results
-from scrapy_forager.search.snippets import snippet
+from scrapy_forager.search.ranking import Candidate, rank
+from scrapy_forager.search.results import Results
 from scrapy_forager.search.synonyms import read_synonyms
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import HIT
 
 
 class Index:
-    def __init__(self, folder: Path, store: Store, options: Options) -> None:
+    def __init__(self, folder: Path, store: Store, options: Options, command: str) -> None:
+        self._command = command
         self._folder = folder
         self._store = store
         self._weights = options.search_weights._asdict()
         file = options.search_synonyms
         self._synonyms = read_synonyms(Path(file).expanduser()) if file else {}
         file = options.search_block
-        self._blocklist = read_blocklist(Path(file).expanduser()) if file else Blocklist()
+        self._blocked = Blocked(Path(file).expanduser() if file else None)
         self._lock = Lock()
         with explained(folder):
             self._open()
@@ -39,7 +38,7 @@ class Index:
     def _open(self) -> None:
         if not is_current(self._folder):
             problem = "is of another format, or unfinished" if self._folder.exists() else "does not exist"
-            raise ForagerError(f"The index {self._folder} {problem}. Build it with `scrapy forager index`.")
+            raise ForagerError(f"The index {self._folder} {problem}. Build it with: {self._command}")
         build, commit = build_of(self._folder), self._last_commit()
         with ExitStack() as opened:
             self._seen_in = opened.enter_context(readable(self._folder))
@@ -70,24 +69,33 @@ class Index:
     def close(self) -> None:
         self._opened.close()
 
-    def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
-        query, end = parse(text), offset + limit
+    def candidates(self, text: str, *, adult: bool = False, parts: bool = True) -> list[Candidate]:
+        """The pool that the ranking reorders."""
         with self._lock, explained(self._folder):
-            self._refresh()
+            return self._find(text, adult=adult).pool(parts=parts)
+
+    def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
+        with self._lock, explained(self._folder):
+            found, end = self._find(text, adult=adult), offset + limit
+            pool = found.pool()
+            ranked = rank(pool, self._weights, time())
+            rows = [(candidate.key, score, parts) for score, candidate, parts in ranked[offset:end]]
+            lowest = ranked[-1].score if ranked else 1
+            for key, share in found.rest(pool, max(offset - len(pool), 0), end - len(pool)).items():
+                score = lowest - abs(lowest) * (1 - share)
+                rows.append((key, score, {"relevance": score}))
+            hits = [found.hit(*row) for row in rows]
             behind = is_behind(self._folder, self._store)
-            searcher = self._words.searcher()
-            matcher = Matcher(query, self._synonyms, searcher)
-            found = Candidates(searcher, self._catalogue, min(end, searcher.num_docs))
-            relaxed = found.gather(matcher)
-        ranked = rank(found.pages, self._weights, time())
-        hits, sought = [], matcher.sought
-        for score, candidate, parts in ranked[offset:end]:
-            with explained(self._folder):
-                page = Shown.unpacked(searcher.doc(found.addresses[candidate.key])["page"][0])
-            passage, tier = snippet(page.text, sought), candidate.signals.tier
-            explanation = {name: round(part, 4) for name, part in parts.items()}
-            hits.append(Hit(page.url, page.title, passage, page.date, round(score, 4), tier, explanation))
-        return Results(hits, relaxed, len(ranked) > end, len(ranked), behind, found.deepest_tier)
+            return Results(hits, found.is_relaxed(), found.total > end, found.total, behind)
+
+    def _find(self, text: str, *, adult: bool) -> Candidates:
+        self._refresh()
+        finder = Finder(self._words.searcher())
+        hidden = self._blocked.matches(finder, (self._build, self._commit))
+        if not adult and finder.searcher.doc_freq("adult", 1):
+            hidden = [*hidden, one_of("adult", [1])]
+        matcher = Matcher(parse(text), self._synonyms, finder, hidden)
+        return Candidates(finder.searcher, self._catalogue, matcher)
 
     def count_hit(self, url: str) -> bool:
         """Tell the crawl that a result was chosen. False, with nothing counted, if the URL is none."""

@@ -1,170 +1,256 @@
-"""A query in tantivy's terms: which pages match, and their relevance.
+"""A query in tantivy's terms: which pages match, and the parts of their relevance.
 
 The text counts by BM25. In the short fields a word counts once, by its rarity: BM25 would mark down a
 reference page for having many headings, though one of them is just what was asked for.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
-from math import ceil, log
-from typing import NamedTuple
+from functools import cache, partial
+from itertools import combinations, pairwise
+from math import log
 
 from tantivy import FieldType, Occur, Searcher
 from tantivy import Query as Match
 
+from scrapy_forager.search.analysis import ENGLISH, label, stems
 from scrapy_forager.search.folder import FIRST_WORDS, SCHEMA
-from scrapy_forager.search.query import Query, Word
-from scrapy_forager.search.synonyms import Stems, Synonyms, grouped
+from scrapy_forager.search.query import Choice, Query, Word, phrase_of, words_in
+from scrapy_forager.search.stop_words import QUESTION_WORDS, is_stop_word
+from scrapy_forager.search.synonyms import Synonyms, with_synonyms
 
-# The weight of each field: for a word's stems, for its form, and for the whole query as a phrase.
-_BY_STEM = {"title": 1.3, "headings": 0.5, "keywords": 0.6, "anchors": 0.8}
-_BY_FORM = {"names": 0.7, FIRST_WORDS: 1.2}
-_AS_PHRASE = {"title": 0.3, "headings": 0.1, "anchors": 0.2}
-_AS_LABEL = 0.6
-_TEXT_BY_STEM, _TEXT_BY_FORM, _TEXT_AS_PHRASE = 0.35, 0.85, 0.9
+# Relevance is the sum of its parts by these weights.
+PART_WEIGHTS = {
+    "text": 0.7,
+    "as_typed": 0.4,
+    "title": 0.6,
+    "headings": 0.2,
+    "keywords": 0.3,
+    "anchors": 0.3,
+    "names": 0.4,
+    "first_words": 0.7,
+    "whole_name": 0.6,
+    "all_words": 0.2,
+    "phrase": 0.6,
+    "nearness": 0.1,
+    "listing": 0.5,  # this part is minus the weighted sum of the others
+}
+_BY_POSITION = ("phrase", "nearness")  # too slow to compute for every page that matches
+_SPARE = 0.01  # the weight of what only fills the page
+_LONGEST_NAME = 8  # words
 
 
-class Demand(NamedTuple):
-    match: Match
-    most: int  # pages that can meet it, or about so many
+class Finder:
+    """Finds words in an index, on each page by the stems of that page's language."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self.searcher = searcher
+        self.languages = [name for name, _ in searcher.terms_with_prefix("language", "")] or [ENGLISH]
+        self._pages_with = cache(searcher.doc_freq)
+
+    def stemmed(self, field: str, word: Word) -> Match:
+        return self._by_language(partial(stems, word.text), partial(self._evened, field, word))
+
+    def named(self, text: str) -> Match | None:
+        """The pages with just that as a title, a heading or an anchor."""
+        if not any(self._pages_with("labels", label(text, language)) for language in self.languages):
+            return None
+        return self._by_language(lambda language: (label(text, language),), partial(_in, "labels"))
+
+    def in_text(self, word: Word) -> Match:
+        match = self.stemmed("text", word)
+        if not word.form or (self.languages == [ENGLISH] and not word.is_chinese):
+            return match
+        # Chinese characters may stand together by chance, as the end of a word and the start of another.
+        # Other stemmers than the English one heed accents, which a query may lack.
+        return (all_of if word.is_chinese else any_of)([match, unscored(_in("words", [word.form]))])
+
+    def has_form(self, word: Word) -> int:
+        return self._pages_with("words", word.form) if word.form else 0
+
+    def rarity(self, word: Word) -> float:
+        """A phrase is taken to be as rare as its rarest word."""
+        pages = len(stems(word.text)) > 1 and self.has_form(word)
+        return self._idf(pages or max(self._most_with(stems(word.text, name)) for name in self.languages))
+
+    def _by_language(
+        self, terms_in: Callable[[str], tuple[str, ...]], match_for: Callable[[Sequence[str]], Match]
+    ) -> Match:
+        languages = defaultdict(list)
+        for language in self.languages:
+            languages[terms_in(language)].append(language)
+        if len(languages) == 1:
+            return match_for(*languages)
+        return any_of(
+            narrowed(match_for(terms), one_of("language", names)) for terms, names in languages.items()
+        )
+
+    def _evened(self, field: str, word: Word, terms: Sequence[str]) -> Match:
+        """A stem is no rarer for being that of a language with few pages."""
+        if len(terms) != 1 or len(self.languages) == 1:
+            return _in(field, terms)
+        return Match.boost_query(_in(field, terms), self.rarity(word) / self._idf(self._most_with(terms)))
+
+    def _most_with(self, terms: Sequence[str]) -> int:
+        return min((self._pages_with("text", term) for term in terms), default=0)
+
+    def _idf(self, pages: int) -> float:
+        # Replaced pages are counted until their files are merged.
+        return log(1 + (max(self.searcher.num_docs - pages, 0) + 0.5) / (pages + 0.5))
 
 
 class Matcher:
-    def __init__(self, query: Query, synonyms: Synonyms, searcher: Searcher) -> None:
-        self._query = query
+    def __init__(self, query: Query, synonyms: Synonyms, finder: Finder, hidden: Sequence[Match]) -> None:
         self.names_site = len(query.sites) == 1
-        self._searcher = searcher
-        self._groups = list(grouped(query.words, synonyms))
-        self._synonyms = [Word(stems) for _, others in self._groups for stems in others]
-        self._fixed = [*map(self._in_text, query.phrases), *self._filters()]
-        self._in_short_fields = any_of(self._short_field_matches())
-        self._as_written = [
-            Match.boost_query(_in("words", [word.form or ""]), _TEXT_BY_FORM) for word in query.words
+        self._finder = finder
+        choices = list(with_synonyms(query.choices, synonyms))
+        self._choices = [choice for choice in choices if not self._is_stop_word(choice)] or choices
+        self._stop_words = [choice for choice in choices if choice not in self._choices]
+        self._said = self._without_opening([choice[0] for choice in choices])
+        phrased = [
+            own
+            for choice in query.choices
+            if _has_phrase(choice)
+            for own in with_synonyms([choice], synonyms)
         ]
-        # A query of one phrase or word demands this anyway.
-        self._phrase = _in("text", query.stems) if len(query.words) + len(query.phrases) > 1 else None
+        self._required = [*_filters(query), *map(self._has, phrased)]
+        self._excluded = [*hidden, *map(finder.in_text, query.excluded)]
+        self._excluded += [one_of("within", query.excluded_sites)] * bool(query.excluded_sites)
+        self.sought = [word for choice in self._choices for words in choice for word in words]
+        self.parts = self._parts()
 
-    @property
-    def sought(self) -> list[Stems]:
-        """What a snippet should mark."""
-        words = (*self._query.phrases, *self._query.words, *self._synonyms)
-        return list(dict.fromkeys(word.stems for word in words))
+    def any_word(self, *, loosely: bool) -> Match:
+        """The pages that match, scored by the parts that need no positions."""
+        if not self._choices:
+            return self._filtered(unscored(Match.all_query()) if self._required else Match.empty_query())
+        text, *others = self._weighted(name for name in self.parts if name not in _BY_POSITION)
+        if loosely:
+            text = any_of([text, Match.boost_query(any_of(self._spare()), _SPARE)])
+        return self._filtered(raised(text, [any_of(others)]))
 
-    def strict(self) -> Demand | None:
-        """All the words. None for a query with nothing to look for."""
-        demands = [*self._words(loosely=False), *self._fixed]
-        return self._scored(_all(demands)) if demands else None
+    def all_words(self) -> Match:
+        return self._filtered(all_of(map(self._has, self._choices)))
 
-    def relaxed(self) -> Iterator[Demand]:
-        """Ever fewer of the words. Phrases and filters always hold."""
-        words = [demand for demand in self._words(loosely=True) if demand.most]
-        for count in dict.fromkeys([len(words), len(words) - 1, ceil(len(words) / 2), min(len(words), 1)]):
-            if count > 0:
-                yield self._scored(_all([_some(words, count), *self._fixed]))
-        if self._query.phrases and self._query.words:
-            yield self._scored(_all(self._fixed))
+    def by_position(self) -> list[Match]:
+        """The rest of relevance."""
+        return self._weighted(_BY_POSITION)
 
-    def verbatim(self) -> Match | None:
-        """The pages that have the whole query as a phrase or, if it is one word, as it was written."""
-        exact = self._phrase or next(iter(self._as_written), None)
-        return exact and all_of([exact, *(demand.match for demand in self._fixed)])
+    def _weighted(self, names: Iterable[str]) -> list[Match]:
+        return [Match.boost_query(any_of(self.parts[name]), PART_WEIGHTS[name]) for name in names]
 
-    def named(self) -> Match:
-        """The pages that have the whole query in a short field."""
-        return any_of(_in(field, self._query.stems) for field in _BY_STEM if self._query.stems)
+    def _filtered(self, match: Match) -> Match:
+        return without(narrowed(match, *self._required), self._excluded)
 
-    def _scored(self, demand: Demand) -> Demand:
-        # Tantivy reads a union to its end, but skips within an optional clause that stands alone.
-        phrase = [Match.boost_query(self._phrase, _TEXT_AS_PHRASE)] if self._phrase else []
-        match = demand.match
-        for bonus in (*self._as_written, *phrase, self._in_short_fields):
-            match = Match.boolean_query([(Occur.Must, match), (Occur.Should, bonus)])
-        return Demand(match, demand.most)
+    def _parts(self) -> dict[str, list[Match]]:
+        finder = self._finder
+        scorers: dict[str, Callable[[Word], Match]] = {
+            "text": finder.in_text,
+            "as_typed": partial(_as_typed, "words"),
+            **{
+                field: partial(self._once, finder.stemmed, field)
+                for field in ("title", "headings", "keywords", "anchors")
+            },
+            "names": partial(self._once, _as_typed, "names"),
+            "first_words": partial(self._once, _as_typed, FIRST_WORDS),
+        }
+        parts = {name: [_best(c, scorer) for c in self._choices] for name, scorer in scorers.items()}
+        rarities = [sum(map(finder.rarity, words)) * self._counts(words) for words in self._said]
+        counted = [at for at, rarity in enumerate(rarities) if rarity]
+        every = Match.const_score_query(all_of(map(self._has, self._choices)), sum(rarities))
+        return parts | {
+            "whole_name": [Match.disjunction_max_query(list(self._names(rarities)))],
+            "all_words": [every] * (len(self._choices) > 1),
+            "phrase": [self._run(0, len(self._said))] if len(self._said) > 1 else [],
+            "nearness": [self._run(first, last + 1) for first, last in pairwise(counted)],
+        }
 
-    def _words(self, *, loosely: bool) -> Iterator[Demand]:
-        for words, others in self._groups:
-            own = _all([self._word(word, loosely=loosely) for word in words])
-            yield _some([own, *(self._in_text(Word(stems)) for stems in others)], 1)
+    def _names(self, rarities: Sequence[float]) -> Iterator[Match]:
+        """Each run of the words that is a whole title, heading or anchor somewhere."""
+        for start, end in combinations(range(len(rarities) + 1), 2):
+            rarity = sum(rarities[start:end])
+            is_likely = rarity and (end - start <= _LONGEST_NAME or end - start == len(rarities))
+            if is_likely and (match := self._finder.named(self._words(start, end).text)):
+                yield Match.const_score_query(match, rarity * rarity / sum(rarities))
 
-    def _word(self, word: Word, *, loosely: bool) -> Demand:
-        if word.is_chinese and not loosely:
-            # Its characters may also stand together by chance, as the end of a word and the start of another.
-            form = word.form or ""
-            return Demand(unscored(_in("words", [form])), self._searcher.doc_freq("words", form))
-        if loosely and "_" in (word.form or ""):
-            return _all([self._in_text(Word((stem,))) for stem in word.stems])
-        return self._in_text(word)
+    def _run(self, start: int, end: int) -> Match:
+        return self._finder.stemmed("text", self._words(start, end))
 
-    def _in_text(self, word: Word) -> Demand:
-        return Demand(Match.boost_query(_in("text", word.stems), _TEXT_BY_STEM), self._most_with(word.stems))
+    def _words(self, start: int, end: int) -> Word:
+        return phrase_of(word for words in self._said[start:end] for word in words)
 
-    def _filters(self) -> Iterator[Demand]:
-        query, searcher = self._query, self._searcher
-        if query.sites:
-            match = any_of(_in("within", [place]) for place in query.sites)
-            yield Demand(unscored(match), sum(searcher.doc_freq("within", place) for place in query.sites))
-        if query.after or query.before:
-            first, end = (query.after or date.min).toordinal(), (query.before or date.max).toordinal()
-            match = Match.range_query(SCHEMA, "day", FieldType.Integer, first, end, include_upper=False)
-            yield Demand(unscored(match), searcher.num_docs)
+    def _once(self, find: Callable[[str, Word], Match], field: str, word: Word) -> Match:
+        return Match.const_score_query(find(field, word), self._finder.rarity(word))
 
-    def _short_field_matches(self) -> Iterator[Match]:
-        query, whole = self._query, 0.0
-        for word in (*query.words, *query.phrases, *self._synonyms):
-            rarity = self._rarity(word)
-            whole += rarity * (word not in self._synonyms)
-            yield from _worth(word.stems, _BY_STEM, rarity)
-            yield from _worth([word.form], _BY_FORM, rarity) if word.form else ()
-        if query.label:
-            yield from _worth([query.label], {"labels": _AS_LABEL}, whole)
-        if len(query.words) + len(query.phrases) > 1:
-            yield from _worth(query.stems, _AS_PHRASE, whole)
+    def _has(self, choice: Choice) -> Match:
+        return any_of(all_of(map(self._finder.in_text, words)) for words in choice)
 
-    def _rarity(self, word: Word) -> float:
-        """BM25's inverse document frequency. A phrase is taken to be as rare as its rarest word."""
-        searcher = self._searcher
-        has_parts = word.form and len(word.stems) > 1
-        pages = (has_parts and searcher.doc_freq("words", word.form)) or self._most_with(word.stems)
-        # Replaced pages are counted until their files are merged.
-        return log(1 + (max(searcher.num_docs - pages, 0) + 0.5) / (pages + 0.5))
+    def _spare(self) -> Iterator[Match]:
+        """Stop words, and the pieces of an identifier or a Chinese word that no page has."""
+        yield from map(self._has, self._stop_words)
+        for word in self.sought:
+            if word.form and not self._finder.has_form(word):
+                yield from (self._finder.stemmed("text", w) for w in words_in(word.text.replace("_", " ")))
 
-    def _most_with(self, stems: Stems) -> int:
-        return min(self._searcher.doc_freq("text", stem) for stem in stems)
+    def _counts(self, words: Sequence[Word]) -> bool:
+        return any(words == choice[0] for choice in self._choices)
 
+    def _is_stop_word(self, choice: Choice) -> bool:
+        [word, *others] = (word for words in choice for word in words)
+        return bool(word.form) and not others and is_stop_word(word.text, self._finder.languages)
 
-def _all(demands: Sequence[Demand]) -> Demand:
-    if len(demands) == 1:
-        return demands[0]
-    return Demand(all_of(demand.match for demand in demands), min(demand.most for demand in demands))
+    def _without_opening(self, said: list[tuple[Word, ...]]) -> list[tuple[Word, ...]]:
+        """A question without its `how do I`."""
+        if said and said[0][0].form in QUESTION_WORDS:
+            return said[next(at for at, words in enumerate(said) if self._counts(words)) :]
+        return said
 
 
-def _some(demands: Sequence[Demand], count: int) -> Demand:
-    if count == len(demands):
-        return _all(demands)
-    rarest = sorted(demand.most for demand in demands)[: len(demands) - count + 1]
-    return Demand(any_of((demand.match for demand in demands), count), sum(rarest))
+def _filters(query: Query) -> Iterator[Match]:
+    if query.sites:
+        yield one_of("within", query.sites)
+    if query.after or query.before:
+        first, end = (query.after or date.min).toordinal(), (query.before or date.max).toordinal()
+        yield Match.range_query(SCHEMA, "day", FieldType.Integer, first, end, include_upper=False)
 
 
-def _worth(terms: Sequence[str], weights: Mapping[str, float], rarity: float) -> Iterator[Match]:
-    return (Match.const_score_query(_in(field, terms), weight * rarity) for field, weight in weights.items())
+def _has_phrase(choice: Choice) -> bool:
+    return any(word.form is None for words in choice for word in words)
+
+
+def _best(choice: Choice, score: Callable[[Word], Match]) -> Match:
+    """Only the best of the alternatives counts. One of several words counts only with all of them."""
+    scores = [all_of(map(score, words)) for words in choice]
+    return scores[0] if len(scores) == 1 else Match.disjunction_max_query(scores)
+
+
+def _as_typed(field: str, word: Word) -> Match:
+    return _in(field, [word.form] if word.form else [])
 
 
 def _in(field: str, terms: Sequence[str]) -> Match:
-    if len(terms) == 1:
-        return Match.term_query(SCHEMA, field, terms[0], "freq")
-    return Match.phrase_query(SCHEMA, field, list(terms))
+    if len(terms) > 1:
+        return Match.phrase_query(SCHEMA, field, list(terms))
+    return Match.term_query(SCHEMA, field, terms[0], "freq") if terms else Match.empty_query()
 
 
-def in_tiers(tiers: Iterable[int]) -> Match:
-    return any_of(Match.term_query(SCHEMA, "tier", tier, "basic") for tier in tiers)
+def one_of(field: str, values: Iterable[str | int]) -> Match:
+    return Match.term_set_query(SCHEMA, field, list(values))
 
 
 def narrowed(match: Match, *filters: Match) -> Match:
     return all_of([match, *map(unscored, filters)])
 
 
-def without_sites(match: Match, sites: Iterable[str]) -> Match:
-    return Match.boolean_query([(Occur.Must, match), *((Occur.MustNot, _in("site", [s])) for s in sites)])
+def raised(match: Match, bonuses: Iterable[Match]) -> Match:
+    # Tantivy reads a union to its end, but skips within an optional clause that stands alone.
+    for bonus in bonuses:
+        match = Match.boolean_query([(Occur.Must, match), (Occur.Should, bonus)])
+    return match
+
+
+def without(match: Match, others: Iterable[Match]) -> Match:
+    return Match.boolean_query([(Occur.Must, match), *((Occur.MustNot, other) for other in others)])
 
 
 def unscored(match: Match) -> Match:
@@ -175,5 +261,5 @@ def all_of(matches: Iterable[Match]) -> Match:
     return Match.boolean_query([(Occur.Must, match) for match in matches])
 
 
-def any_of(matches: Iterable[Match], at_least: int = 1) -> Match:
-    return Match.boolean_query([(Occur.Should, match) for match in matches], at_least)
+def any_of(matches: Iterable[Match]) -> Match:
+    return Match.boolean_query([(Occur.Should, match) for match in matches])

@@ -19,6 +19,8 @@ class Candidate(NamedTuple):
     key: int
     relevance: float
     signals: Signals
+    url: str
+    parts: Mapping[str, float]  # of relevance, as matching.PART_WEIGHTS names them; empty unless asked for
 
 
 class Ranked(NamedTuple):

@@ -34,7 +34,6 @@ class Results(NamedTuple):
     more: bool = False  # there are hits after these
     total: int = 0  # the pages that match
     is_behind: bool = False  # the store has changed since the index was last updated
-    deepest_tier: int = 0  # the last that was searched for more than exact matches
 
 
 class Changes(NamedTuple):

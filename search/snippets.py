@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain, islice
 from sys import maxsize
+from typing import NamedTuple
 
-from scrapy_forager.search.analysis import UNSPACED, stems
+from scrapy_forager.search.analysis import ENGLISH, UNSPACED, stems
 from scrapy_forager.search.results import Snippet
 from scrapy_forager.search.synonyms import Stems
 
@@ -24,14 +25,21 @@ _SENTENCE_START = re.compile(r"\n|[.!?] |[。！？]")
 Range = tuple[int, int]
 
 
-def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
-    start = _passage_start(text, _best_start(_folded(text), sought))
+class _Text(NamedTuple):
+    written: str
+    folded: str
+    language: str
+
+
+def snippet(text: str, words: Sequence[str], language: str = ENGLISH) -> Snippet:
+    sought = list(dict.fromkeys(filter(None, (stems(word, language) for word in words))))
+    start = _passage_start(text, _best_start(_Text(text, _folded(text), language), sought))
     end = _passage_end(text, start)
     before, after = "… " * (start > 0 and text[start - 1] != "\n"), " …" * (end < len(text))
     passage = before + " ".join(text[start:end].split()) + after
     marks: list[Range] = []
-    folded = _folded(passage)
-    for first, last in sorted(place for wanted in sought for place in _find(folded, wanted)):
+    shown = _Text(passage, _folded(passage), language)
+    for first, last in sorted(place for wanted in sought for place in _find(shown, wanted)):
         if marks and first <= marks[-1][1]:
             marks[-1] = marks[-1][0], max(last, marks[-1][1])
         else:
@@ -39,7 +47,7 @@ def snippet(text: str, sought: Sequence[Stems]) -> Snippet:
     return Snippet(passage, marks)
 
 
-def _best_start(text: str, sought: Sequence[Stems]) -> int:
+def _best_start(text: _Text, sought: Sequence[Stems]) -> int:
     """Where the most of the query stands together, around the words that the text is slowest to repeat."""
     places = {
         wanted: found for wanted in sought if (found := list(islice(_find(text, wanted), _MOST_PLACES)))
@@ -72,28 +80,27 @@ def _passage_end(text: str, start: int) -> int:
     return space if space > 0 else end
 
 
-def _find(text: str, wanted: Stems, start: int = 0, end: int = maxsize) -> Iterator[Range]:
-    """Where a folded text has these stems in a row."""
+def _find(text: _Text, wanted: Stems, start: int = 0, end: int = maxsize) -> Iterator[Range]:
+    """Where a text has these stems in a row."""
     first = wanted[0]
     # A stem's last letter may not be the word's, as in `queri`.
     prefix = first[:-1] if len(first) > 2 and first[-1] in "eil" else first
+    if text.language != ENGLISH:  # other stemmers change more, and spell out ß
+        prefix = first.partition("ss")[0][: min(len(first) - 1, 3)] or first[0]
     at = max(start, 0) - 1
     for _ in range(_MOST_TRIES):
-        if (at := text.find(prefix, at + 1, end)) < 0:
+        if (at := text.folded.find(prefix, at + 1, end)) < 0:
             return
-        if at and _WITHIN_WORD.match(text, at - 1):
+        if at and _WITHIN_WORD.match(text.folded, at - 1):
             continue
         after = at
         for stem in wanted:
-            token = _TOKEN.search(text, after)
-            if not token or _stems(token[0]) != (stem,):
+            token = _TOKEN.search(text.written, after)
+            if not token or stems(token[0], text.language) != (stem,):
                 break
             after = token.end()
         else:
             yield at, after
-
-
-_stems = lru_cache(maxsize=8192)(stems)
 
 
 def _folded(text: str) -> str:

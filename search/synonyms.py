@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options.sheets import Table, columns_named, read_tables
 from scrapy_forager.search.analysis import normal, stems
-from scrapy_forager.search.query import Word
+from scrapy_forager.search.query import Choice, Word, phrase_of, words_in
 
 Stems = tuple[str, ...]
-Synonyms = Mapping[Stems, Sequence[Stems]]
+Synonyms = Mapping[Stems, Sequence[str]]
 
 _COMMENT = re.compile(r"(?:^\"?|\s)#.*")
 _SEPARATOR = re.compile(r"[,;\t|、]")
@@ -23,7 +24,7 @@ _NAMES = [
 
 
 def read_synonyms(path: Path) -> Synonyms:
-    synonyms: dict[Stems, list[Stems]] = defaultdict(list)
+    synonyms: dict[Stems, list[str]] = defaultdict(list)
     tables = read_tables(path, _is_header, whole_line=normal)
     # A workbook may have sheets of notes beside those with a header.
     tables = [table for table in tables if any(map(_is_header, table.rows.values()))] or tables
@@ -34,8 +35,8 @@ def read_synonyms(path: Path) -> Synonyms:
         sources, targets = _terms(asked), _terms(found if arrow else asked)
         if arrow and not (sources and targets and "=>" not in found):
             raise ForagerError(f"{where} needs words on both sides of one `=>`.")
-        for source in sources:
-            synonyms[source] += [t for t in targets if t != source and t not in synonyms[source]]
+        for source in map(stems, sources):
+            synonyms[source] += [t for t in targets if stems(t) != source and t not in synonyms[source]]
     if not any(synonyms.values()):
         raise ForagerError(
             f"{path} holds no synonyms. Put those of a line apart with commas: car, automobile"
@@ -61,17 +62,23 @@ def _rules(table: Table) -> Iterator[tuple[str, str]]:
             yield table.place(number), normal(", ".join(kept))
 
 
-def _terms(text: str) -> list[Stems]:
-    return list(filter(None, map(stems, _SEPARATOR.split(text))))
+def _terms(text: str) -> list[str]:
+    return [term.strip(' "') for term in _SEPARATOR.split(text) if stems(term)]
 
 
-def grouped(words: Sequence[Word], synonyms: Synonyms) -> Iterator[tuple[Sequence[Word], Sequence[Stems]]]:
-    """The words in runs, each with its synonyms. The longest run that has any is taken."""
+def with_synonyms(choices: Sequence[Choice], synonyms: Synonyms) -> Iterator[Choice]:
+    """Synonyms become alternatives. Of single words in a row, the longest run that has any is taken."""
     start = 0
-    while start < len(words):
-        for end in range(len(words), start, -1):
-            others = synonyms.get(tuple(stem for word in words[start:end] for stem in word.stems), ())
-            if others:
-                break
-        yield words[start:end], others
-        start = end
+    while start < len(choices):
+        plain = takewhile(lambda choice: len(choice) == 1 and choice[0][0].form, choices[start:])
+        run = tuple(choice[0][0] for choice in plain) if synonyms else ()
+        while run and not _others(run, synonyms):
+            run = run[:-1]
+        choice = (run,) if run else choices[start]
+        yield (*choice, *(other for words in choice for other in _others(words, synonyms)))
+        start += len(run) or 1
+
+
+def _others(words: Sequence[Word], synonyms: Synonyms) -> list[tuple[Word, ...]]:
+    terms = synonyms.get(stems(phrase_of(words).text), ()) if words[0].form else ()
+    return [own if len(own := words_in(term)) == 1 else (Word(term),) for term in terms]
