@@ -43,7 +43,9 @@ class Learning(Row):
     unknown: list[str]  # the sheet's URLs that are not in the index
 
 
-def learn(store: Store, index: "Index", folder: Path, sheet: Path | None, named: Mapping[str, float]) -> Learning:
+def learn(
+    store: Store, index: "Index", folder: Path, sheet: Path | None, named: Mapping[str, float]
+) -> Learning:
     """Without a sheet, the judgements of the model in force count. `named` weights override any model."""
     from scrapy_forager.search.learning import fitting  # slow to import
 
@@ -57,10 +59,7 @@ def learn(store: Store, index: "Index", folder: Path, sheet: Path | None, named:
         pools = index.training_pools({*grades, *hits}, judged)
         graded = [fitting.from_grades(query, pools[query], pages) for query, pages in grades.items()]
         chosen = [fitting.from_hits(query, pools[query], some) for query, some in hits.items()]
-        return [example for example in graded + chosen if any(example.gains.values())]
-
-    def score(example: fitting.Example, weights: Mapping[str, float]) -> float:
-        return fitting.ndcg(example, {**weights, **named}, now)
+        return [example for example in graded + chosen if example.gains]
 
     examples = examples_with(grades)
     queries = len({example.query for example in examples if example.preferences})
@@ -69,11 +68,16 @@ def learn(store: Store, index: "Index", folder: Path, sheet: Path | None, named:
         raise ForagerError(
             f"Too few judgements to learn from. It takes {_FEWEST_PREFERRED} relevant results or hits, over"
             f" {_FEWEST_QUERIES} queries, and there are {preferred} over {queries}. Judge more in a sheet of"
-            f" query, url and grade, or open results in `scrapy forager serve`. {not_indexed(unknown)}".strip()
+            " query, url and grade, or open results in `scrapy forager serve`."
+            + f" {not_indexed(unknown)}".rstrip()
         )
-    weights, after = fitting.fit(examples, score, now)
+    (weights, bias), held_out = fitting.fit(examples, now)
+    after = [
+        fitting.ndcg(example, {**fit.weights, **named}, bias, now)
+        for example, fit in zip(examples, held_out, strict=True)
+    ]
     as_they_were = examples_with(earlier.grades) if earlier.grades not in ({}, grades) else examples
-    before = [score(example, earlier.weights) for example in as_they_were]
+    before = [fitting.ndcg(example, {**earlier.weights, **named}, bias, now) for example in as_they_were]
     model = Model(weights, grades)
     if kept := model != earlier and fitting.is_better(after, before):
         write_model(folder, model)

@@ -66,6 +66,9 @@ class Candidates:
         best = max(scores.values(), default=0) or 1
         return {key: scores[key] / best for key in list(scores)[start:]}
 
+    def page(self, key: int) -> Shown:
+        return Shown.unpacked(self._searcher.doc(self._addresses[key])["page"][0])
+
     def hit(self, key: int, score: float, parts: Mapping[str, float]) -> Hit:
         stored = self._searcher.doc(self._addresses[key])
         page = Shown.unpacked(stored["page"][0])

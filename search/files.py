@@ -1,5 +1,6 @@
 """An index as mere files. This module imports without the extra `search`."""
 
+import os
 import shutil
 from pathlib import Path
 from tempfile import mkstemp
@@ -26,7 +27,7 @@ def write_privately(file: Path, text: str) -> None:
     try:
         handle, draft = mkstemp(dir=file.parent, prefix=f"{file.name}.")
         try:
-            with open(handle, "w", encoding="utf-8") as opened:
+            with os.fdopen(handle, "w", encoding="utf-8") as opened:
                 opened.write(text)
             Path(draft).replace(file)
         finally:

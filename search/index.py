@@ -1,5 +1,6 @@
 """An open index. Threads may share it, and each query sees the latest update."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Lock
@@ -12,6 +13,8 @@ from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.folder import build_of, explained, is_behind, is_current, open_words, readable
 from scrapy_forager.search.hiding import Blocked
+from scrapy_forager.search.learning.model import Grades, model_stamp, read_model
+from scrapy_forager.search.learning.parts import LearnedParts
 from scrapy_forager.search.matching import Finder, Matcher, one_of
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import Candidate, rank
@@ -26,7 +29,8 @@ class Index:
         self._command = command
         self._folder = folder
         self._store = store
-        self._weights = options.search_weights._asdict()
+        self._named_weights = dict(options.search_weights)
+        self._model_of: object = None  # the states of the model's file and of the index
         file = options.search_synonyms
         self._synonyms = read_synonyms(Path(file).expanduser()) if file else {}
         file = options.search_block
@@ -61,6 +65,12 @@ class Index:
             else:  # the new files have no links yet
                 self._reopen()
 
+    def _refresh_model(self) -> None:
+        if (state := (model_stamp(self._folder), self._build, self._commit)) != self._model_of:
+            self._model = read_model(self._folder)
+            self._parts = LearnedParts(self._words.searcher(), self._model.grades)
+            self._model_of = state
+
     def _reopen(self) -> None:
         earlier = self._opened
         self._open()
@@ -74,11 +84,24 @@ class Index:
         with self._lock, explained(self._folder):
             return self._find(text, adult=adult).pool(parts=parts)
 
+    def training_pools(self, queries: Iterable[str], grades: Grades) -> dict[str, list[Candidate]]:
+        """Each query's pool with all the parts of relevance, as if only the other queries had been judged."""
+        with self._lock, explained(self._folder):
+            self._refresh()
+            parts, pools = LearnedParts(self._words.searcher(), grades), {}
+            for query in queries:
+                found = self._find(query, adult=False)
+                pools[query] = parts.added(found.pool(parts=True), query, found.page, held_out=True)
+            return pools
+
     def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
         with self._lock, explained(self._folder):
             found, end = self._find(text, adult=adult), offset + limit
-            pool = found.pool()
-            ranked = rank(pool, self._weights, time())
+            self._refresh_model()
+            pool = found.pool(parts=self._model.weighs_parts)
+            if self._model.weighs_parts:
+                pool = self._parts.added(pool, text, found.page, held_out=False)
+            ranked = rank(pool, self._model.weights | self._named_weights, time())
             rows = [(candidate.key, score, parts) for score, candidate, parts in ranked[offset:end]]
             lowest = ranked[-1].score if ranked else 1
             for key, share in found.rest(pool, max(offset - len(pool), 0), end - len(pool)).items():
@@ -99,10 +122,12 @@ class Index:
 
     def count_hit(self, url: str) -> bool:
         """Tell the crawl that a result was chosen. False, with nothing counted, if the URL is none."""
-        with self._lock:
-            with explained(self._folder):
-                self._refresh()
-                known = self._catalogue.has(encodable(url))
-            if known:
+        if known := self.has(url):
+            with self._lock:
                 self._store.send([{"kind": HIT, "url": url}])
         return known
+
+    def has(self, url: str) -> bool:
+        with self._lock, explained(self._folder):
+            self._refresh()
+            return self._catalogue.has(encodable(url))

@@ -40,11 +40,22 @@ def _scaled(page: Signals, relevance: float, now: float) -> dict[str, float]:
     }
 
 
-def rank(candidates: list[Candidate], weights: Mapping[str, float], now: float) -> list[Ranked]:
+def features(candidates: list[Candidate], now: float) -> list[dict[str, float]]:
+    """The signals of each page, and the parts of its relevance on the same scale as that."""
     best = max((candidate.relevance for candidate in candidates), default=0) or 1
-    ranked = []
-    for candidate in sorted(candidates):
-        values = _scaled(candidate.signals, candidate.relevance / best, now)
+    return [
+        _scaled(one.signals, one.relevance / best, now)
+        | {name: part / best for name, part in one.parts.items()}
+        for one in candidates
+    ]
+
+
+def rank(candidates: list[Candidate], weights: Mapping[str, float], now: float) -> list[Ranked]:
+    """A learned weight for a part of relevance adds that much more of the part."""
+    candidates, ranked = sorted(candidates), []
+    for candidate, values in zip(candidates, features(candidates, now), strict=True):
+        learned = sum(weights.get(name, 0) * values.pop(name) for name in candidate.parts)
+        values["relevance"] = max(values["relevance"] + learned, 0)
         parts = {name: weights[name] * value for name, value in values.items()}
         ranked.append(Ranked(sum(parts.values()), candidate, parts))
     ranked.sort(key=_best_first)

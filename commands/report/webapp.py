@@ -130,7 +130,9 @@ class _Routes:
         query, page, adult = _asked(request)
         offset = (page - 1) * _HITS_A_PAGE
         try:
-            is_result = await asyncio.to_thread(self._store.count_hit, url, query, _HITS_A_PAGE, offset, adult)
+            is_result = await asyncio.to_thread(
+                self._store.count_hit, url, query, _HITS_A_PAGE, offset, adult
+            )
         except ForagerError as error:
             return _problem(503, "The hit was not counted", str(error), onward=url)
         if is_result and (address := resolve(url)):

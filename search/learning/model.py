@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +19,24 @@ class Model(NamedTuple):
     weights: dict[str, float]  # of the six signals, and of any parts of relevance
     grades: Grades
 
+    @property
+    def weighs_parts(self) -> bool:
+        return any(weight for name, weight in self.weights.items() if name not in SearchWeights._fields)
+
 
 DEFAULT = Model(SearchWeights()._asdict(), {})
 
 
 def model_file(index: Path) -> Path:
     return index.with_suffix(".ranking.json")
+
+
+def model_stamp(index: Path) -> tuple[int, int] | None:
+    """What tells one model from the next."""
+    with suppress(FileNotFoundError):
+        status = model_file(index).stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
 
 
 def read_model(index: Path) -> Model:

@@ -40,7 +40,10 @@ class LearnedParts:
         """A query that is `held_out` does not see its own judgements, as a new one would not."""
         leading = sorted(pool, key=lambda one: (-one.relevance, one.key))[:_FEEDBACK_TO]
         likeness = self._feedback([page_of(one.key) for one in leading])
-        feedback, terms = {one.key: like for one, like in zip(leading, likeness, strict=True)}, frozenset(stems(query))
+        feedback, terms = (
+            {one.key: like for one, like in zip(leading, likeness, strict=True)},
+            frozenset(stems(query)),
+        )
         best = leading[0].relevance if leading else 0
         return [
             one._replace(
@@ -56,7 +59,9 @@ class LearnedParts:
     def _feedback(self, pages: list[Shown]) -> list[float]:
         """Pseudo-relevance feedback: how like the first pages each one is, by the cosine of their tf-idf."""
         counts = [Counter(_terms(page)) for page in pages]
-        shared = [term for term, many in Counter(term for count in counts for term in count).items() if many > 1]
+        shared = [
+            term for term, many in Counter(term for count in counts for term in count).items() if many > 1
+        ]
         if not shared:
             return [0] * len(pages)
         columns = {term: at for at, term in enumerate(shared)}

@@ -17,7 +17,10 @@ _NAMES = [
     ("query", r"q|search|(?:search)?(?:terms?|words|phrase|keywords?)|topic|关键词"),
     ("url", r"(?:result|page|doc|document|web)?(?:ur[li]s?|address|links?)|网址|链接"),
     ("url", r"result|page|doc|document"),
-    ("grade", r"(?:relevance)?(?:grades?|rating|judge?ment|label)|(?:is)?relevan(?:t|ce|cy)|评分|相关性|等级"),
+    (
+        "grade",
+        r"(?:relevance)?(?:grades?|rating|judge?ment|label)|(?:is)?relevan(?:t|ce|cy)|评分|相关性|等级",
+    ),
     ("grade", r"(?:relevance)?score|rel|gain|stars"),
 ]
 _NUMBER = re.compile(r"[+-]?\d{1,3}(?:[.,]\d+)?")
@@ -33,7 +36,9 @@ class Judgement(NamedTuple):
 
 
 def read_sheet(path: Path) -> list[Judgement]:
-    tables = read_tables(path, lambda cells: len(cells) > 1 and bool(_named(cells) or any(map(_is_url, cells))))
+    tables = read_tables(
+        path, lambda cells: len(cells) > 1 and bool(_named(cells) or any(map(_is_url, cells)))
+    )
     for table in tables:
         for (number, at), target in table.links.items():
             # A cell keeps its old link when a new URL is typed into it.
@@ -59,11 +64,15 @@ def _judgements(table: Table) -> Iterator[Judgement]:
     }
     columns, query = _named(header) or _guessed(table), ""
     if "grade" not in columns and (others := set(_columns_with(table, _is_grade)) - set(columns.values())):
-        raise ForagerError(f"Column {min(others) + 1} of {table.name} may hold grades. Call it grade, or remove it.")
+        raise ForagerError(
+            f"Column {min(others) + 1} of {table.name} may hold grades. Call it grade, or remove it."
+        )
     for number, cells in table.rows.items():
         where = table.place(number)
         if table.is_delimited and _named(header) and any(cells[len(header) :]):
-            raise ForagerError(f"{where} has more cells than the header. Quote a cell that holds the separator.")
+            raise ForagerError(
+                f"{where} has more cells than the header. Quote a cell that holds the separator."
+            )
         row = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
         query, url, grade = row["query"] or query, row["url"], row.get("grade", "1")
         if not grade or (not url and "grade" not in row):  # it is yet to be judged, or heads its query's rows
@@ -73,7 +82,9 @@ def _judgements(table: Table) -> Iterator[Judgement]:
         if not as_url(url):
             raise ForagerError(f"{where} has {shown(url)!r} as its URL, which is no http or https URL.")
         if (value := _grade(grade)) is None:
-            raise ForagerError(f"{where} has {grade[:50]!r} as its grade, which is a number such as 0, 1 or 2.")
+            raise ForagerError(
+                f"{where} has {grade[:50]!r} as its grade, which is a number such as 0, 1 or 2."
+            )
         yield Judgement(query, url, value)
 
 

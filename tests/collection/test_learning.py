@@ -119,7 +119,7 @@ def test_the_log_keeps_the_latest_hits_and_passes_over_a_torn_line(tmp_path, mon
     monkeypatch.setattr(hits, "_MOST_BYTES", 500)
     for number in range(100):
         hits.log_hit(tmp_path / "a.index", hits.LoggedHit(str(number), ["http://a.test/"], 1))
-    with open(tmp_path / "a.hits.jsonl", "a") as log:
+    with (tmp_path / "a.hits.jsonl").open("a") as log:
         log.write('{"query": "to')
     kept = [int(hit.query) for hit in hits.read_hits(tmp_path / "a.index")]
     assert 5 < len(kept) < 20
@@ -127,8 +127,10 @@ def test_the_log_keeps_the_latest_hits_and_passes_over_a_torn_line(tmp_path, mon
 
 
 def test_the_command(site, project):
-    few = project.start("forager", "learn", "--store", site.store).finish()
-    assert (few.status, "Too few judgements" in few.err) == (1, True)
-    done = project.start("forager", "learn", site.sheet, "--store", site.store).succeeded()
+    few = project.start("forager", "learn", "--store", site.store)
+    few.wait()
+    assert (few.status, "Too few judgements" in few.log) == (1, True)
+    done = project.start("forager", "learn", site.sheet, "--store", site.store)
+    done.wait()
     assert "nDCG@10" in done.out
     assert "now in force" in done.out

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from scrapy_forager import store as stores
 from scrapy_forager.commands.web.server import Reply, WebServer
+from scrapy_forager.search.learning.hits import read_hits
 from support.browser import launch_options
 from support.conditions import hide_module
 from support.crawls import Project
@@ -185,6 +186,8 @@ def test_searching_and_following_a_result_by_keyboard(crawl, tab):
     tab.get_by_role("link", name="autofocus onfocus").press("Enter")
     tab.wait_for_url(lambda url: "/quote?" in url)
     assert hits(crawl) == [*before, tab.url]
+    logged = read_hits(crawl.project.store / "forager.index")[-1]
+    assert (logged.query, logged.url, len(logged.shown)) == ("walruses", tab.url, len(TITLES | UNRULY))
     assert "Referer" not in next(hit for hit in reversed(crawl.web.hits) if "/quote?" in hit.path).headers
 
 

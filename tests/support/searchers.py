@@ -1,13 +1,15 @@
 """Dated pages on some topics, and simulated users who choose among results."""
 
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 from math import log2
 from random import Random
 from statistics import mean
 
 from support.sites import prose
 
-TOPICS = [first + last for first in ("zor", "quib", "vax", "plim", "drex") for last in ("an", "ik", "ot", "um")]
+TOPICS = [
+    first + last for first in ("zor", "quib", "vax", "plim", "drex") for last in ("an", "ik", "ot", "um")
+]
 # The chance that a user opens a result that they look at, by its age in days and its mentions of the topic.
 TASTES = {
     "recent pages": lambda age, mentions: 0.7 if age < 120 else 0.1,
@@ -24,7 +26,7 @@ def pages(seed):
             age = random.randrange(120) if random.random() < 0.3 else random.randrange(400, 3000)
             name, mentions = f"{topic}-{number}", random.randint(1, 6)
             text = f"{prose(name)} " + f"It is about {topic}. " * mentions
-            yield name, text, (date.today() - timedelta(age)).isoformat(), (age, mentions)
+            yield name, text, (datetime.now(UTC).date() - timedelta(age)).isoformat(), (age, mentions)
 
 
 def chosen(appeals, random, bias=1.0):
