@@ -124,7 +124,7 @@ def simulate(taste, seed, searches, folder):
         after = searchers.ndcg(lambda topic: results(console, topic), appeal)
     freshness = done.weights["freshness"]
     print(
-        f"{taste:20} {done.hits} hits  {done.before:.3f} to {done.after:.3f}  kept: {done.kept!s:5}  freshness {freshness:.2f}",
+        f"{taste:20} {done.hits} hits  kept: {done.kept!s:5}  freshness {freshness:.2f}",
         end="  ",
     )
     print(f"their nDCG@10 {before:.3f} to {after:.3f}", flush=True)

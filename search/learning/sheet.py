@@ -23,7 +23,7 @@ _NAMES = [
     ),
     ("grade", r"(?:relevance)?score|rel|gain|stars"),
 ]
-_NUMBER = re.compile(r"[+-]?\d{1,3}(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[+-]?\d{1,3}(?:[.,]\d+)?(?:e[+-]?0?[0-2])?")
 _ANSWERS = {"yes": 1.0, "true": 1.0, "relevant": 1.0, "no": 0.0, "false": 0.0, "not relevant": 0.0}
 
 Columns = dict[str, int]

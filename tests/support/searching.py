@@ -31,7 +31,8 @@ class Collection:
         record.update_metadata({"changed": self._version, "quality": 0.5, **dict(metadata)})
         outline["anchors"] = {str(url_key(address(to))): [label] for to, label in dict(links).items()}
         fields = {"url": url, "title": title, "text": text, "published": published, "outline": outline}
-        fields |= {"fetched_at": f"{max(published or '', '2025-06-01')[:10]}T00:00:00+00:00", "change": "new"}
+        fetched = max(published or "", "2025-06-01")[:10]
+        fields |= {"fetched_at": f"{fetched}T00:00:00+00:00", "change": "new"}
         self._batch.records.append(record)
         self._batch.documents.append(Document(record.key, record.key, (), fields))
 
