@@ -30,8 +30,8 @@ def _lines(done: Learning) -> Iterator[str]:
     yield f"nDCG@10, by cross-validation over queries: {done.before:.3f} before, {done.after:.3f} after."
     yield ""
     yield f"{'Weight':12} {'before':>7} {'after':>7}"
-    for name, weight in done.weights.items():
-        yield f"{name:12} {done.weights_before.get(name, 0):7.3f} {weight:7.3f}"
+    for name in done.weights | done.weights_before:
+        yield f"{name:12} {done.weights_before.get(name, 0):7.3f} {done.weights.get(name, 0):7.3f}"
     yield ""
     if done.kept:
         yield "The learned ranking is now in force. `scrapy forager learn --reset` removes it."

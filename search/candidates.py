@@ -4,7 +4,7 @@ The pool depends on neither the weights nor the page of results, so all pages ar
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from tantivy import DocAddress, Searcher
 from tantivy import Query as Match
@@ -42,17 +42,17 @@ class Candidates:
     def is_relaxed(self) -> bool:
         return bool(self.total and self._matcher.sought) and not self._count(self._matcher.all_words())
 
-    def pool(self, *, parts: bool = False) -> list[Candidate]:
+    def pool(self, *, parts: Collection[str] = ()) -> list[Candidate]:
         by_position = self._scored(self._matcher.by_position())
-        by_part = {name: self._scored(matches) for name, matches in self._matcher.parts.items() if parts}
+        by_part = {name: self._scored(some) for name, some in self._matcher.parts.items() if name in parts}
         listings = self._searcher.fast_field_values("weight", [self._addresses[key] for key in self._scores])
         rows, pool = self._catalogue.signals(self._scores), []
         for (key, score), weight in zip(self._scores.items(), listings, strict=True):
             if key in rows:  # without a row, an update is taking it out
                 relevance = score + by_position[key] * (1 if weight else 1 - PART_WEIGHTS["listing"])
                 own = {name: scores[key] for name, scores in by_part.items()}
-                if parts:
-                    own["listing"] = 0 if weight else -sum(PART_WEIGHTS[name] * own[name] for name in own)
+                if "listing" in parts:
+                    own["listing"] = 0 if weight else -relevance / (1 - PART_WEIGHTS["listing"])
                 url, signals = rows[key]
                 pool.append(Candidate(key, relevance, signals, url, own))
         return pool

@@ -14,7 +14,7 @@ from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.folder import build_of, explained, is_behind, is_current, open_words, readable
 from scrapy_forager.search.hiding import Blocked
 from scrapy_forager.search.learning.model import Grades, model_stamp, read_model
-from scrapy_forager.search.learning.parts import LearnedParts
+from scrapy_forager.search.learning.parts import ALL_PARTS, LearnedParts
 from scrapy_forager.search.matching import Finder, Matcher, one_of
 from scrapy_forager.search.query import parse
 from scrapy_forager.search.ranking import Candidate, rank
@@ -82,25 +82,24 @@ class Index:
     def candidates(self, text: str, *, adult: bool = False, parts: bool = True) -> list[Candidate]:
         """The pool that the ranking reorders."""
         with self._lock, explained(self._folder):
-            return self._find(text, adult=adult).pool(parts=parts)
+            return self._find(text, adult=adult).pool(parts=ALL_PARTS if parts else ())
 
     def training_pools(self, queries: Iterable[str], grades: Grades) -> dict[str, list[Candidate]]:
         """Each query's pool with all the parts of relevance, as if only the other queries had been judged."""
         with self._lock, explained(self._folder):
             self._refresh()
-            parts, pools = LearnedParts(self._words.searcher(), grades), {}
-            for query in queries:
-                found = self._find(query, adult=False)
-                pools[query] = parts.added(found.pool(parts=True), query, found.page, held_out=True)
-            return pools
+            parts = LearnedParts(self._words.searcher(), grades)
+            return {
+                text: parts.pool(self._find(text, adult=False), text, ALL_PARTS, held_out=True)
+                for text in queries
+            }
 
     def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
         with self._lock, explained(self._folder):
             found, end = self._find(text, adult=adult), offset + limit
             self._refresh_model()
-            pool = found.pool(parts=self._model.weighs_parts)
-            if self._model.weighs_parts:
-                pool = self._parts.added(pool, text, found.page, held_out=False)
+            weighed = [name for name in ALL_PARTS if self._model.weights.get(name)]
+            pool = self._parts.pool(found, text, weighed, held_out=False)
             ranked = rank(pool, self._model.weights | self._named_weights, time())
             rows = [(candidate.key, score, parts) for score, candidate, parts in ranked[offset:end]]
             lowest = ranked[-1].score if ranked else 1

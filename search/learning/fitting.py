@@ -21,6 +21,7 @@ _FOLDS = 5
 _DEPTH = 10  # of nDCG
 _ODDS = 5.0  # the log odds that a lead of 1 in score stands for. It lets relevance stay the unit
 _SPREAD = 0.4  # of the normal prior about each default
+_SLIGHT = 0.1  # a part with less weight is not worth the time that it adds to each query
 _BIAS = "position bias"
 
 Weights = Mapping[str, float]
@@ -127,6 +128,9 @@ def _fitted(pairs: Sequence[NDArray[np.float64]], names: Sequence[str]) -> Fit:
     # No signal counts against a page, and a part of relevance can at most be taken out of it.
     bounds = [(-PART_WEIGHTS.get(name, 0), None) for name in names]
     best = minimize(loss, prior, jac=True, bounds=bounds).x
-    learned = {name: round(float(weight), 3) or 0.0 for name, weight in zip(names, best, strict=True)}
+    learned = {name: round(float(weight), 3) for name, weight in zip(names, best, strict=True)}
     bias = learned.pop(_BIAS)
-    return Fit(DEFAULT.weights | learned, bias)
+    kept = {
+        name: weight for name, weight in learned.items() if name in DEFAULT.weights or abs(weight) >= _SLIGHT
+    }
+    return Fit(DEFAULT.weights | kept, bias)

@@ -19,10 +19,6 @@ class Model(NamedTuple):
     weights: dict[str, float]  # of the six signals, and of any parts of relevance
     grades: Grades
 
-    @property
-    def weighs_parts(self) -> bool:
-        return any(weight for name, weight in self.weights.items() if name not in SearchWeights._fields)
-
 
 DEFAULT = Model(SearchWeights()._asdict(), {})
 

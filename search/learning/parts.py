@@ -1,21 +1,26 @@
 """Parts of relevance that have no weight until one is learned."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from math import log
 
 import numpy as np
 from tantivy import Searcher
 
 from scrapy_forager.search.analysis import by_character, normal, stemmer, stems
+from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.documents import Shown
 from scrapy_forager.search.learning.model import Grades
+from scrapy_forager.search.matching import PART_WEIGHTS
 from scrapy_forager.search.ranking import Candidate
 
+ALL_PARTS = (*PART_WEIGHTS, "feedback", "judged")
+
 _FEEDBACK_FROM = 10  # of the most relevant pages
-_FEEDBACK_TO = 50
-_OPENING = 2_000  # characters of a page that are compared
+_FEEDBACK_TO = 30
+_OPENING = 1_000  # characters of a page that are compared
 _TERMS_KEPT = 50_000
 
 
@@ -34,38 +39,33 @@ class LearnedParts:
             for url in filter(pages.get, pages):
                 self._queries[url].append((terms, pages[url] / best))
 
-    def added(
-        self, pool: list[Candidate], query: str, page_of: Callable[[int], Shown], *, held_out: bool
+    def pool(
+        self, found: Candidates, query: str, parts: Collection[str], *, held_out: bool
     ) -> list[Candidate]:
-        """A query that is `held_out` does not see its own judgements, as a new one would not."""
-        leading = sorted(pool, key=lambda one: (-one.relevance, one.key))[:_FEEDBACK_TO]
-        likeness = self._feedback([page_of(one.key) for one in leading])
-        feedback, terms = (
-            {one.key: like for one, like in zip(leading, likeness, strict=True)},
-            frozenset(stems(query)),
-        )
-        best = leading[0].relevance if leading else 0
+        """With the named parts. A query that is `held_out` does not see its own judgements, as a new one."""
+        pool, added = found.pool(parts=parts), dict[str, Mapping[int, float]]()
+        if "feedback" in parts:
+            leading = [
+                one.key for one in sorted(pool, key=lambda one: (-one.relevance, one.key))[:_FEEDBACK_TO]
+            ]
+            added["feedback"] = dict(zip(leading, self._feedback(map(found.page, leading)), strict=True))
+        if "judged" in parts:
+            terms = frozenset(stems(query))
+            added["judged"] = {one.key: self._judged(one.url, terms, held_out=held_out) for one in pool}
+        best = max((one.relevance for one in pool), default=0)
         return [
-            one._replace(
-                parts={
-                    **one.parts,
-                    "feedback": best * feedback.get(one.key, 0),
-                    "judged": best * self._judged(one.url, terms, held_out=held_out),
-                }
-            )
+            one._replace(parts={**one.parts, **{name: best * added[name].get(one.key, 0) for name in added}})
             for one in pool
         ]
 
-    def _feedback(self, pages: list[Shown]) -> list[float]:
+    def _feedback(self, pages: Iterable[Shown]) -> list[float]:
         """Pseudo-relevance feedback: how like the first pages each one is, by the cosine of their tf-idf."""
         counts = [Counter(_terms(page)) for page in pages]
-        shared = [
-            term for term, many in Counter(term for count in counts for term in count).items() if many > 1
-        ]
+        shared = [term for term, many in Counter(chain.from_iterable(counts)).items() if many > 1]
         if not shared:
-            return [0] * len(pages)
+            return [0] * len(counts)
         columns = {term: at for at, term in enumerate(shared)}
-        vectors = np.zeros((len(pages), len(shared)))
+        vectors = np.zeros((len(counts), len(shared)))
         for vector, count in zip(vectors, counts, strict=True):
             terms = [term for term in count if term in columns]
             vector[[columns[term] for term in terms]] = [count[term] for term in terms]
