@@ -1,7 +1,7 @@
 """Learns the ranking of the search, and keeps it if it is better than the one in force."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -72,14 +72,20 @@ def learn(
             + f" {not_indexed(unknown)}".rstrip()
         )
     (weights, bias), held_out = fitting.fit(examples, now)
-    after = [
-        fitting.ndcg(example, {**fit.weights, **named}, bias, now)
-        for example, fit in zip(examples, held_out, strict=True)
-    ]
     as_they_were = examples_with(earlier.grades) if earlier.grades not in ({}, grades) else examples
-    before = [fitting.ndcg(example, {**earlier.weights, **named}, bias, now) for example in as_they_were]
+
+    def compared(measure: Callable[..., float]) -> tuple[list[float], list[float]]:
+        tests = zip(examples, held_out, strict=True)
+        return (
+            [measure(example, {**fit.weights, **named}, bias, now) for example, fit in tests],
+            [measure(example, {**earlier.weights, **named}, bias, now) for example in as_they_were],
+        )
+
+    after, before = compared(fitting.ndcg)
+    # A few hits far down the page sway nDCG, so their likelihood tells better whether a gain is mere chance.
+    is_clear = fitting.is_better(*((after, before) if grades else compared(fitting.likelihood)))
     model = Model(weights, grades)
-    if kept := model != earlier and fitting.is_better(after, before):
+    if kept := model != earlier and mean(after) > mean(before) and is_clear:
         write_model(folder, model)
     return Learning(
         before=round(mean(before), 4),

@@ -80,6 +80,12 @@ def _dcg(gains: Iterable[float]) -> float:
     return sum(gain / log2(position + 1) for position, gain in enumerate(gains, 1))
 
 
+def likelihood(example: Example, weights: Weights, bias: float, now: float) -> float:
+    """The log likelihood of the preferences."""
+    rows = _pairs(example, list(weights), now)
+    return float(-rows[:, 0] @ np.logaddexp(0, -_ODDS * rows[:, 1:] @ [*weights.values(), bias]))
+
+
 def is_better(after: Sequence[float], before: Sequence[float]) -> bool:
     """By more than a standard error, since chance alone makes one of two rankings the better."""
     gains = [new - old for new, old in zip(after, before, strict=True)]

@@ -42,7 +42,7 @@ class LearnedParts:
     def pool(
         self, found: Candidates, query: str, parts: Collection[str], *, held_out: bool
     ) -> list[Candidate]:
-        """With the named parts. A query that is `held_out` does not see its own judgements, as a new one."""
+        """With the named parts. A query that is `held_out` does not see its own judgements."""
         pool, added = found.pool(parts=parts), dict[str, Mapping[int, float]]()
         if "feedback" in parts:
             leading = [
