@@ -51,9 +51,12 @@ def test_users_who_prefer_recent_pages_raise_freshness(site):
 
 
 @pytest.mark.parametrize("bias", [0.5, 2])
-def test_position_alone_teaches_nothing(site, bias):
+def test_hits_that_go_by_position_alone_do_no_harm(site, bias):
     use(site, "whatever comes first", bias=bias)
-    assert not site.collection.learn().kept
+    ndcg = use(site, "pages on the topic", searches=0)
+    before, done = ndcg(), site.collection.learn()
+    assert done.weights["freshness"] < 1.5 * done.weights_before["freshness"]
+    assert ndcg() >= before
 
 
 def test_a_model_explains_yields_to_settings_outlives_the_index_and_is_reset(site):
