@@ -5,12 +5,14 @@ The pool depends on neither the weights nor the page of results, so all pages ar
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from math import log2
 
 from tantivy import DocAddress, Searcher
 from tantivy import Query as Match
 
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.documents import Shown
+from scrapy_forager.search.folder import LISTING_WEIGHT
 from scrapy_forager.search.matching import PART_WEIGHTS, Matcher, narrowed, one_of, raised, unscored, without
 from scrapy_forager.search.ranking import Candidate
 from scrapy_forager.search.results import Hit
@@ -20,6 +22,7 @@ _MOST_RELEVANT = 100
 _RESERVED = 20  # further places for the first tier, and as many for other sites
 _CROWDED = 0.25  # of the pool, from one site
 _FULL_PAGE = 10
+_LEAST_LOSS = 0.2
 
 
 class Candidates:
@@ -28,11 +31,12 @@ class Candidates:
         self._catalogue = catalogue
         self._matcher = matcher
         self._addresses: dict[int, DocAddress] = {}
-        for loosely in (False, True):
-            self._match = matcher.any_word(loosely=loosely)
+        self._match = matcher.any_word()
+        self._scores = self._best(self._match, _MOST_RELEVANT)
+        if len(self._scores) < _FULL_PAGE:
+            matcher.loosen()
+            self._match = matcher.any_word()
             self._scores = self._best(self._match, _MOST_RELEVANT)
-            if len(self._scores) >= _FULL_PAGE:
-                break
         self.total = len(self._scores)
         if self.total == _MOST_RELEVANT:
             self.total = self._count(self._match)
@@ -45,16 +49,18 @@ class Candidates:
     def pool(self, *, parts: bool = False) -> list[Candidate]:
         by_position = self._scored(self._matcher.by_position())
         by_part = {name: self._scored(matches) for name, matches in self._matcher.parts.items() if parts}
-        listings = self._searcher.fast_field_values("weight", [self._addresses[key] for key in self._scores])
-        rows, pool = self._catalogue.signals(self._scores), []
-        for (key, score), weight in zip(self._scores.items(), listings, strict=True):
-            if key in rows:  # without a row, an update is taking it out
-                relevance = score + by_position[key] * (1 if weight else 1 - PART_WEIGHTS["listing"])
-                own = {name: scores[key] for name, scores in by_part.items()}
-                if parts:
-                    own["listing"] = 0 if weight else -sum(PART_WEIGHTS[name] * own[name] for name in own)
-                url, signals = rows[key]
-                pool.append(Candidate(key, relevance, signals, url, own))
+        addresses = [self._addresses[key] for key in self._scores]
+        weights = dict(zip(self._scores, self._searcher.fast_field_values("weight", addresses), strict=True))
+        losses = self._losses({key for key, weight in weights.items() if weight == LISTING_WEIGHT})
+        pool = []
+        # A page has no row while an update is taking it out.
+        for key, (url, signals) in self._catalogue.signals(self._scores).items():
+            score = self._scores[key] / log2(2 + (weights[key] or 0)) + by_position[key]
+            loss = score * losses.get(key, 0)
+            own = {name: scores[key] for name, scores in by_part.items()} | {"listing": -loss}
+            pool.append(
+                Candidate(key, score - PART_WEIGHTS["listing"] * loss, signals, url, own if parts else {})
+            )
         return pool
 
     def rest(self, pool: Iterable[Candidate], start: int, end: int) -> dict[int, float]:
@@ -73,6 +79,15 @@ class Candidates:
         explanation = {name: round(part, 4) for name, part in parts.items()}
         return Hit(page.url, page.title, passage, page.date, round(score, 4), stored["tier"][0], explanation)
 
+    def _losses(self, listings: set[int]) -> dict[int, float]:
+        """A listing gives way to the matches that it links to by a word of the query.
+
+        Otherwise it loses little, since it may be the best there is, or no listing at all.
+        """
+        links = self._catalogue.anchors_between(listings, self._scores.keys() - listings)
+        leading = {source for source, anchor in links if self._matcher.is_in(anchor)}
+        return {key: 1 if key in leading else _LEAST_LOSS for key in listings}
+
     def _of_other_sites(self) -> dict[int, float]:
         if self._matcher.names_site or not self._catalogue.has_several_sites():
             return {}
@@ -86,8 +101,7 @@ class Candidates:
 
     def _best(self, match: Match, limit: int) -> dict[int, float]:
         """Ties keep the order of the index."""
-        hits = self._searcher.search(match, limit, count=False, weight_by_field="weight").hits
-        return {key: score / 2 for key, score in self._keyed(hits).items()}
+        return self._keyed(self._searcher.search(match, limit, count=False, weight_by_field="weight").hits)
 
     def _keyed(self, hits: list[tuple[float, DocAddress]]) -> dict[int, float]:
         addresses = [address for _, address in hits]

@@ -152,6 +152,15 @@ class Catalogue:
                 anchors[key] += [text] * min(count, _MOST_REPEATS)
         return anchors
 
+    def anchors_between(self, sources: Collection[int], targets: Collection[int]) -> list[tuple[int, str]]:
+        """The source and the words of each link from the former to the latter, by whatever address."""
+        return self._db.execute(
+            f"SELECT DISTINCT source, label FROM anchors WHERE source IN {_GIVEN} AND +target IN"
+            " (SELECT value FROM json_each(?2) UNION SELECT moves.key FROM json_each(?2) JOIN moves"
+            " ON target = value)",
+            [json.dumps(list(sources)), json.dumps(list(targets))],
+        ).fetchall()
+
     def pending(self) -> list[tuple[int, int | None]]:
         """Keys with their tiers, which keeps a tier's pages together in the index. None is for removal."""
         sql = "SELECT key, tier FROM pending LEFT JOIN pages USING (key) ORDER BY tier, key"

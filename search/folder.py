@@ -20,7 +20,7 @@ from scrapy_forager.store.base import Store
 VERSION = 3
 
 FIRST_WORDS = "leads"
-# Tantivy multiplies a score by log2(2 + weight), so a listing gets half as much.
+# Tantivy multiplies a score by log2(2 + weight), so a listing counts half in the choice of candidates.
 CONTENT_WEIGHT, LISTING_WEIGHT = 2, 0
 AS_OF = "as-of"  # the file with the time of the latest change that the index has
 

@@ -22,19 +22,19 @@ from scrapy_forager.search.synonyms import Synonyms, with_synonyms
 
 # Relevance is the sum of its parts by these weights.
 PART_WEIGHTS = {
-    "text": 0.7,
-    "as_typed": 0.4,
-    "title": 0.6,
+    "text": 0.6,
+    "as_typed": 0.3,
+    "title": 0.4,
     "headings": 0.2,
     "keywords": 0.3,
-    "anchors": 0.3,
-    "names": 0.4,
+    "anchors": 0.4,
+    "names": 0.5,
     "first_words": 0.7,
-    "whole_name": 0.6,
+    "whole_name": 0.9,
     "all_words": 0.2,
-    "phrase": 0.6,
+    "phrase": 0.5,
     "nearness": 0.1,
-    "listing": 0.5,  # this part is minus the weighted sum of the others
+    "listing": 0.5,  # this part is negative: a share of the weighted sum of the others
 }
 _BY_POSITION = ("phrase", "nearness")  # too slow to compute for every page that matches
 _SPARE = 0.01  # the weight of what only fills the page
@@ -120,14 +120,16 @@ class Matcher:
         self.sought = [word for choice in self._choices for words in choice for word in words]
         self.parts = self._parts()
 
-    def any_word(self, *, loosely: bool) -> Match:
+    def any_word(self) -> Match:
         """The pages that match, scored by the parts that need no positions."""
         if not self._choices:
             return self._filtered(unscored(Match.all_query()) if self._required else Match.empty_query())
         text, *others = self._weighted(name for name in self.parts if name not in _BY_POSITION)
-        if loosely:
-            text = any_of([text, Match.boost_query(any_of(self._spare()), _SPARE)])
         return self._filtered(raised(text, [any_of(others)]))
+
+    def loosen(self) -> None:
+        """Let more pages match, behind the others."""
+        self.parts["text"].append(Match.boost_query(any_of(self._spare()), _SPARE))
 
     def all_words(self) -> Match:
         return self._filtered(all_of(map(self._has, self._choices)))
@@ -135,6 +137,14 @@ class Matcher:
     def by_position(self) -> list[Match]:
         """The rest of relevance."""
         return self._weighted(_BY_POSITION)
+
+    def is_in(self, text: str) -> bool:
+        """Whether a short text has any of the words."""
+        return any(
+            {*stems(word.text, language)} <= {*stems(text, language)}
+            for language in self._finder.languages
+            for word in self.sought
+        )
 
     def _weighted(self, names: Iterable[str]) -> list[Match]:
         return [Match.boost_query(any_of(self.parts[name]), PART_WEIGHTS[name]) for name in names]
