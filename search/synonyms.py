@@ -63,7 +63,7 @@ def _rules(table: Table) -> Iterator[tuple[str, str]]:
 
 
 def _terms(text: str) -> list[str]:
-    return [term.strip(' "') for term in _SEPARATOR.split(text) if stems(term)]
+    return [term.strip().strip('"').lower() for term in _SEPARATOR.split(text) if stems(term)]
 
 
 def with_synonyms(choices: Sequence[Choice], synonyms: Synonyms) -> Iterator[Choice]:

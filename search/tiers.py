@@ -1,4 +1,4 @@
-"""Sorts the pages into tiers, of which a query searches the best first."""
+"""Sorts the pages into tiers, of which the first has places of its own among the candidates."""
 
 from collections.abc import Mapping
 

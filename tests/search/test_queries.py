@@ -33,6 +33,8 @@ def index(tmp_path_factory):
         pages.put("flu", "A new flu in the city of York.")
         pages.put(NEWS, "A storm.", published="2020-03-04T23:00:00-05:00")
         pages.put(DOCS, "A storm.", published="2022-01-01")
+        pages.put("de", "Ein Haus an großen Straßen.", more={"language": "de-AT"})
+        pages.put("fr", "Les pommes mangées.", more={"language": "fr"})
         pages.put("storm", "A storm.")
         pages.update()
         with pages.open(synonyms=folder / "synonyms.txt") as opened:
@@ -40,7 +42,23 @@ def index(tmp_path_factory):
 
 
 FOUND = {
-    "all words must match": ("brown fox", {"fox"}),
+    "any word matches": ("brown fox", {"fox", "dog"}),
+    "either of two words": ("hound OR kimono OR fox", {"fox", "dog"}),
+    "either of two phrases": ('"brown fox" OR "brown dog"', {"fox", "dog"}),
+    "a phrase or a word": ('"brown fox" OR influenza', {"fox", "auto"}),
+    "OR with nothing to join": ("fox OR", {"fox"}),
+    "without a word, in any inflection": ("brown -foxes", {"dog"}),
+    "without a phrase": ('brown -"brown fox"', {"dog"}),
+    "without a site": ("storm -site:b.test", {"storm"}),
+    "without a Chinese word": ("地铁 -故障", {"fares"}),
+    "an option is a word": ("--fox", {"fox"}),
+    "so is one of a letter": ("code -c", {"c", "cpp"}),
+    "a hyphen excludes nothing": ("quick-fox", {"fox", "dog"}),
+    "exclusion alone": ("-fox", set()),
+    "German is stemmed": ("Häusern", {"de"}),
+    "French is stemmed": ("manger", {"fr"}),
+    "and found without its accents": ("mangees", {"fr"}),
+    "a page is stemmed by its own language only": ("browner", set()),
     "in any order and case": ("QUICK Brown", {"fox", "dog"}),
     "English is stemmed": ("foxes run", {"fox"}),
     "words may stand in different fields": ("animal fox", {"fox"}),
@@ -51,7 +69,7 @@ FOUND = {
     "curly quotes": ("“quick brown”", {"fox"}),
     "a phrase is never relaxed": ('"brown quick"', set()),
     "an open quote is punctuation": ('"brown quick', {"fox", "dog"}),
-    "Chinese is segmented": ("地铁故障", {"metro"}),
+    "Chinese is segmented": ("地铁故障", {"metro", "fares"}),
     "a Chinese word within a longer one": ("软件", {"fares"}),
     "not across Chinese words": ("和服", {"kimono"}),
     "one character": ("铁", {"metro", "fares"}),
@@ -90,7 +108,8 @@ def test_what_a_query_finds(index, query, expected):
 
 
 RELAXED = {
-    "as few words go as must": ("brown fox unicorn", {"fox"}),
+    "one word is nowhere": ("brown fox unicorn", {"fox", "dog"}),
+    "stop words fill a page": ("was unicorn", {"fox"}),
     "down to one": ("unicorn gryphon dragon kraken fox", {"fox"}),
     "a phrase stays": ('"brown dog" fox', {"dog"}),
     "an identifier falls apart": ("pool_max", {"cpp", "c"}),
@@ -104,6 +123,19 @@ def test_a_query_relaxes_when_nothing_matches(index, query, expected):
     assert (set(names(results)), results.relaxed) == (expected, True)
 
 
+FIRST = {
+    "all words": ("brown fox", "fox"),
+    "a question": ("what is the kennel", "dog"),
+    "a Chinese question": ("什么是信号故障", "metro"),
+    "OR binds its neighbours": ("influenza city OR york", "auto"),
+}
+
+
+@pytest.mark.parametrize(("query", "expected"), FIRST.values(), ids=FIRST)
+def test_what_comes_first(index, query, expected):
+    assert names(index.search(query))[0] == expected
+
+
 def test_the_word_as_written_comes_first(index):
     assert [names(index.search(query))[0] for query in ("c++", "c")] == ["cpp", "c"]
 
@@ -111,6 +143,9 @@ def test_the_word_as_written_comes_first(index):
 PIECES = [
     '"',
     "site:",
+    "-",
+    " OR ",
+    "what ",
     "after:",
     "2020",
     "0000",
@@ -142,6 +177,7 @@ MARKED = {
     "synonyms": ("car nyc", "An [automobile] in [New York City], with influenza."),
     "identifiers": ("max_pool_size", "Set [max_pool_size] in C++ code."),
     "accents": ("cafe abc", "Un [Café] crème. [ＡＢＣ] \ufffd"),
+    "another language": ("Häuser Straße", "Ein [Haus] an großen [Straßen]."),
     "a match elsewhere shows the opening": ("hound", "A brown dog is not quick."),
 }
 
@@ -157,7 +193,7 @@ def test_snippets_mark_the_matches(index, query, expected):
 
 def test_a_snippet_is_where_the_words_stand_together():
     filler = "A catalogue of bobcats. " * 100
-    passage = shown(snippet(f"A cat. {filler}Two cats met a dog. {filler}", [("cat",), ("dog",)]))
+    passage = shown(snippet(f"A cat. {filler}Two cats met a dog. {filler}", ["cat", "dog"]))
     assert passage.startswith("… Two [cats] met a [dog]. A catalogue of bobcats.")
     assert passage.endswith(" …")
     assert len(passage) < 220
@@ -178,7 +214,7 @@ SAVED = {
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_synonym_files_as_people_save_them(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
-    assert read_synonyms(tmp_path / "file") == {("car",): [("auto",)], ("auto",): [("car",)]}
+    assert read_synonyms(tmp_path / "file") == {("car",): ["auto"], ("auto",): ["car"]}
 
 
 def test_synonyms_in_a_workbook(tmp_path):
@@ -187,7 +223,7 @@ def test_synonyms_in_a_workbook(tmp_path):
         book.active.append(row)
     book.create_sheet("About").append(["Kept by Ann, Bob"])
     book.save(tmp_path / "file.xlsx")
-    assert read_synonyms(tmp_path / "file.xlsx") == {("miss",): [("404",)], ("404",): [("miss",)]}
+    assert read_synonyms(tmp_path / "file.xlsx") == {("miss",): ["404"], ("404",): ["missing"]}
 
 
 def test_synonyms_that_could_name_columns_are_no_header(tmp_path):

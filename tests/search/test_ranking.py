@@ -6,6 +6,7 @@ import pytest
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options, SearchWeights
 from scrapy_forager.search.catalogue import Catalogue, PageRow
+from scrapy_forager.search.matching import PART_WEIGHTS
 from scrapy_forager.search.tiers import tiers
 from support.searching import names
 from support.sites import prose
@@ -47,9 +48,9 @@ def test_bad_weights_are_refused(weights, message):
         Options.from_settings({"FORAGER_SEARCH_WEIGHTS": weights})
 
 
-def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_sites(collection):
+def test_a_crowd_of_matches_hides_no_exact_match_important_page_or_other_site(collection):
     for number in range(1100):
-        collection.put(str(number), f"The moon, number {number}, is blue.", rank=2000 - number)
+        collection.put(str(number), f"The moon, number {number}, is blue.", rank=1 - number / 2000)
     collection.put("title", "Something else.", title="Moon", rank=0.1)
     collection.put("phrase", "Once in a blue moon.", rank=0.1)
     collection.put("form", "Many moons.", rank=0.1)
@@ -60,15 +61,38 @@ def test_tiers_are_searched_as_needed_and_hide_neither_exact_matches_nor_other_s
     with collection.open(weights={"importance": 0}) as index:
         for query, exact in (("moon", "title"), ("blue moon", "phrase"), ("moons", "form")):
             results = index.search(query)
-            assert (names(results)[0], results.hits[0].tier, results.deepest_tier) == (exact, 3, 1)
+            assert (names(results)[0], results.hits[0].tier) == (exact, 3)
             assert "http://small.test/" in names(results)
-            assert [hit.score for hit in results.hits] == sorted(
-                (h.score for h in results.hits), reverse=True
-            )
-        rare = index.search("moon 1099")
-        assert (names(rare), rare.deepest_tier, rare.more) == (["1099"], 3, False)
-        assert names(index.search("moon", 5, 5)) == names(index.search("moon"))[5:]
-        assert len(index.search("moon", 10**9).hits) == 1104
+        assert names(index.search("moon 1099"))[0] == "1099"
+
+
+def test_pages_of_results_neither_repeat_nor_skip(collection):
+    for number in range(260):
+        text = "A moon. " * (number % 3 + 1) + "Blue." * (number % 2)
+        collection.put(f"http://s{number % 7 % 4}.test/{number}", text, rank=number % 11 + 1)
+    collection.update()
+    with collection.open() as index:
+        whole = index.search("blue moon", 10**9)
+        assert (len(set(names(whole))), whole.total, whole.more) == (260, 260, False)
+        scores = [hit.score for hit in whole.hits]
+        assert scores == sorted(scores, reverse=True)
+        for limit in (10, 37):
+            pages = [index.search("blue moon", limit, offset) for offset in range(0, 300, limit)]
+            assert [name for page in pages for name in names(page)] == names(whole)
+
+
+def test_a_listing_is_below_what_it_lists(collection):
+    listing = {"page_type": "listing"}
+    collection.put(
+        "list", "Comets\nA comet returns", title="Comets", links={"story": "A comet returns"}, more=listing
+    )
+    collection.put("story", f"A comet returns. {prose('a')}", title="A comet returns")
+    collection.update()
+    assert names(collection.search("comets")) == ["story", "list"]
+    with collection.open() as index:
+        for page in index.candidates("comet returns"):
+            weighted = sum(PART_WEIGHTS[name] * part for name, part in page.parts.items())
+            assert weighted == pytest.approx(page.relevance, abs=1e-4)
 
 
 def test_a_page_near_a_border_keeps_its_tier():

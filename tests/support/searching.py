@@ -25,13 +25,15 @@ class Collection:
         self.folder = search.folder_for(str(directory), "forager", Options())
         self._batch, self._version = Batch(crawl_state={"spec": {}}), 0
 
-    def put(self, name, text, *, title="Page", rank=1.0, published=None, links=(), metadata=(), **outline):
+    def put(
+        self, name, text, *, title="Page", rank=1.0, published=None, links=(), metadata=(), more=(), **outline
+    ):
         url, self._version = address(name), self._version + 1
         record = UrlRecord(url, host_of(url), rank=rank, key=url_key(url), state=State.STORED)
         record.update_metadata({"changed": self._version, "quality": 0.5, **dict(metadata)})
         outline["anchors"] = {str(url_key(address(to))): [label] for to, label in dict(links).items()}
         fields = {"url": url, "title": title, "text": text, "published": published, "outline": outline}
-        fields |= {"fetched_at": "2025-06-01T00:00:00+00:00", "change": "new"}
+        fields |= {"fetched_at": "2025-06-01T00:00:00+00:00", "change": "new", **dict(more)}
         self._batch.records.append(record)
         self._batch.documents.append(Document(record.key, record.key, (), fields))
 

@@ -1,0 +1,29 @@
+from support.searching import names
+
+
+def test_adult_pages_need_asking_for(collection):
+    collection.put("plain", "A comet.")
+    collection.put("adult", "A comet.", more={"adult": True})
+    collection.update()
+    with collection.open() as index:
+        results = index.search("comet")
+        assert (names(results), results.total) == (["plain"], 1)
+        assert index.search("comet", adult=True).total == 2
+
+
+def test_an_open_index_follows_the_blocklist_and_new_pages(collection, tmp_path):
+    collection.put("plain", "A comet is no cure, and no miracle.")
+    collection.put("english", "A comet: miracle cures.")
+    collection.put("german", "Comet: alte Häuser.", more={"language": "de"})
+    collection.put("http://www.spam.test/", "A comet.")
+    collection.update()
+    file = tmp_path / "blocked.txt"
+    unused = "".join(f"s{number}.test\nphrase {number}\n" for number in range(2000))
+    file.write_text(f"{unused}spam.test\nmiracle cure\naltes Haus\n")
+    with collection.open(block=file) as index:
+        assert names(index.search("comet")) == ["plain"]
+        collection.put("later", "A comet's miracle cure.")
+        collection.update()
+        assert index.search("comet", adult=True).total == 1
+        file.write_text("spam.test\n")
+        assert index.search("comet").total == 4
