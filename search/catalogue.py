@@ -80,13 +80,14 @@ class Catalogue:
     def commit(self) -> None:
         self._db.commit()
 
-    def signals(self, keys: Collection[int]) -> dict[int, Signals]:
+    def signals(self, keys: Collection[int]) -> dict[int, tuple[str, Signals]]:
+        """Each page's URL and signals."""
         rows = self._db.execute(
-            f"SELECT key, {', '.join(Signals._fields)} FROM pages JOIN sites USING (site)"
+            f"SELECT key, url, {', '.join(Signals._fields)} FROM pages JOIN sites USING (site)"
             f" WHERE key IN {_GIVEN}",
             [json.dumps(list(keys))],
         )
-        return {row[0]: Signals._make(row[1:]) for row in rows}
+        return {row[0]: (row[1], Signals._make(row[2:])) for row in rows}
 
     def has(self, url: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM pages WHERE url = ?", [url]).fetchall())
@@ -150,6 +151,15 @@ class Catalogue:
             if len(anchors[key]) < _MOST_ANCHORS:
                 anchors[key] += [text] * min(count, _MOST_REPEATS)
         return anchors
+
+    def anchors_between(self, sources: Collection[int], targets: Collection[int]) -> list[tuple[int, str]]:
+        """The source and the words of each link from the former to the latter, by whatever address."""
+        return self._db.execute(
+            f"SELECT DISTINCT source, label FROM anchors WHERE source IN {_GIVEN} AND +target IN"
+            " (SELECT value FROM json_each(?2) UNION SELECT moves.key FROM json_each(?2) JOIN moves"
+            " ON target = value)",
+            [json.dumps(list(sources)), json.dumps(list(targets))],
+        ).fetchall()
 
     def pending(self) -> list[tuple[int, int | None]]:
         """Keys with their tiers, which keeps a tier's pages together in the index. None is for removal."""
