@@ -22,7 +22,8 @@ _MOST_RELEVANT = 100
 _RESERVED = 20  # further places for the first tier, and as many for other sites
 _CROWDED = 0.25  # of the pool, from one site
 _FULL_PAGE = 10
-_LEAST_LOSS = 0.2
+_AS_LISTING = 0.9  # the most that a listing keeps of its relevance
+_BELOW_LISTED = 0.75  # and the most that it has of the best page that it lists
 
 
 class Candidates:
@@ -51,12 +52,12 @@ class Candidates:
         by_part = {name: self._scored(matches) for name, matches in self._matcher.parts.items() if parts}
         addresses = [self._addresses[key] for key in self._scores]
         weights = dict(zip(self._scores, self._searcher.fast_field_values("weight", addresses), strict=True))
-        losses = self._losses({key for key, weight in weights.items() if weight == LISTING_WEIGHT})
+        whole = {key: self._scores[key] / log2(2 + (weights[key] or 0)) + by_position[key] for key in weights}
+        losses = self._losses({key for key, weight in weights.items() if weight == LISTING_WEIGHT}, whole)
         pool = []
         # A page has no row while an update is taking it out.
         for key, (url, signals) in self._catalogue.signals(self._scores).items():
-            score = self._scores[key] / log2(2 + (weights[key] or 0)) + by_position[key]
-            loss = score * losses.get(key, 0)
+            score, loss = whole[key], losses.get(key, 0)
             own = {name: scores[key] for name, scores in by_part.items()} | {"listing": -loss}
             pool.append(
                 Candidate(key, score - PART_WEIGHTS["listing"] * loss, signals, url, own if parts else {})
@@ -79,14 +80,20 @@ class Candidates:
         explanation = {name: round(part, 4) for name, part in parts.items()}
         return Hit(page.url, page.title, passage, page.date, round(score, 4), stored["tier"][0], explanation)
 
-    def _losses(self, listings: set[int]) -> dict[int, float]:
+    def _losses(self, listings: set[int], scores: Mapping[int, float]) -> dict[int, float]:
         """A listing gives way to the matches that it links to by a word of the query.
 
         Otherwise it loses little, since it may be the best there is, or no listing at all.
         """
-        links = self._catalogue.anchors_between(listings, self._scores.keys() - listings)
-        leading = {source for source, anchor in links if self._matcher.is_in(anchor)}
-        return {key: 1 if key in leading else _LEAST_LOSS for key in listings}
+        listed: dict[int, float] = {}
+        for source, target, anchor in self._catalogue.links(listings, scores.keys() - listings):
+            if scores[target] > listed.get(source, 0) and self._matcher.is_in(anchor):
+                listed[source] = scores[target]
+        left = {key: min(scores[key] / 2, best * _BELOW_LISTED) for key, best in listed.items()}
+        return {
+            key: (scores[key] - left.get(key, scores[key] * _AS_LISTING)) / PART_WEIGHTS["listing"]
+            for key in listings
+        }
 
     def _of_other_sites(self) -> dict[int, float]:
         if self._matcher.names_site or not self._catalogue.has_several_sites():

@@ -152,12 +152,11 @@ class Catalogue:
                 anchors[key] += [text] * min(count, _MOST_REPEATS)
         return anchors
 
-    def anchors_between(self, sources: Collection[int], targets: Collection[int]) -> list[tuple[int, str]]:
-        """The source and the words of each link from the former to the latter, by whatever address."""
+    def links(self, sources: Collection[int], targets: Collection[int]) -> list[tuple[int, int, str]]:
+        """The source, target and words of each link from the former to the latter, by whatever address."""
         return self._db.execute(
-            f"SELECT DISTINCT source, label FROM anchors WHERE source IN {_GIVEN} AND +target IN"
-            " (SELECT value FROM json_each(?2) UNION SELECT moves.key FROM json_each(?2) JOIN moves"
-            " ON target = value)",
+            "SELECT source, coalesce(moves.target, anchors.target) AS page, label FROM anchors"
+            f" LEFT JOIN moves ON key = anchors.target WHERE source IN {_GIVEN} AND page IN {_GIVEN}",
             [json.dumps(list(sources)), json.dumps(list(targets))],
         ).fetchall()
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.search.analysis import stems
 from scrapy_forager.search.snippets import snippet
 from scrapy_forager.search.synonyms import read_synonyms
 from support.searching import Collection, names
@@ -214,7 +215,8 @@ SAVED = {
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_synonym_files_as_people_save_them(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
-    assert read_synonyms(tmp_path / "file") == {("car",): ["auto"], ("auto",): ["car"]}
+    read = {term: [*map(stems, others)] for term, others in read_synonyms(tmp_path / "file").items()}
+    assert read == {("car",): [("auto",)], ("auto",): [("car",)]}
 
 
 def test_synonyms_in_a_workbook(tmp_path):
