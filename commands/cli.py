@@ -113,7 +113,7 @@ def _add_commands(commands: Any) -> None:
     of["forget"].add_argument("--undo", action="store_true", help="let them in again")
     of["index"].add_argument("--rebuild", action="store_true", help="start from nothing")
     of["search"].takes_any_words = True
-    of["search"].add_argument("words", metavar="WORDS", nargs="*", help='and "phrases", site:, after:')
+    of["search"].add_argument("words", metavar="WORDS", nargs="*", help='"phrases", OR, -word, site:, after:')
     of["search"].add_argument("--limit", type=int, default=10, metavar="N", help="hits (default: 10)")
     of["search"].add_argument("--page", type=int, default=1, metavar="N", help="which page of results")
     of["search"].add_argument("--adult", action="store_true", help="with pages that label themselves adult")
