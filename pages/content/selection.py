@@ -145,6 +145,8 @@ def is_listing(features: Features, kept: Mask, model: Model) -> bool:
         titles[at] = _is_title(layout.elements[layout.owners[at]], layout.lines[at])
     is_titled = layout.totals(titles) == 1
     entries = (features.repeats > 1) & is_titled
+    if features.headline is not None and not titles[features.headline]:
+        entries &= ~features.has_headline  # that box is the page, whose linked title is in its frame
     entries &= np.bincount(layout.parents, entries, len(entries))[layout.parents] * 2 > features.repeats
     if features.headline is not None:  # an archive's last page may have one entry
         entries |= is_titled & layout.are(Kind.ARTICLE) & (layout.firsts > features.headline)

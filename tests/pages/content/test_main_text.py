@@ -369,3 +369,10 @@ def test_a_heading_that_links_to_its_own_section_is_kept():
     heading = '<h2 id=steps><a href="#/guide?id=steps"><span>Recommended steps</span></a></h2>'
     body = f"<aside><ul>{LINKS}</ul></aside><article>{ARTICLE}{heading}<p>{NOTICE}</p></article>"
     assert f"Recommended steps\n{NOTICE}" in text_of(body)
+
+
+def test_a_page_under_a_linked_site_name_is_no_listing():
+    head, foot = "<div><h1><a href=/>Coast Post</a></h1></div>", "<div><h2><a href=/a>About us</a></h2></div>"
+    story = f"<div>{ARTICLE}<p>The crew's <a href=/log>log</a> has the rest of it, hour by hour.</div>"
+    page = Page(f"<title>{HEADLINE}</title><body><div>{head}{story}</div>{foot}", "http://a.test/")
+    assert page.page_type == "content"
