@@ -13,7 +13,16 @@ from tantivy import Query as Match
 from scrapy_forager.search.catalogue import Catalogue
 from scrapy_forager.search.documents import Shown
 from scrapy_forager.search.folder import LISTING_WEIGHT
-from scrapy_forager.search.matching import PART_WEIGHTS, Matcher, narrowed, one_of, raised, unscored, without
+from scrapy_forager.search.matching import (
+    PART_WEIGHTS,
+    Matcher,
+    few_of,
+    narrowed,
+    one_of,
+    raised,
+    unscored,
+    without,
+)
 from scrapy_forager.search.ranking import Candidate
 from scrapy_forager.search.results import Hit
 from scrapy_forager.search.snippets import snippet
@@ -106,7 +115,7 @@ class Candidates:
         return self._best(without(self._match, [one_of("site", crowded)]), _RESERVED) if crowded else {}
 
     def _scored(self, matches: Iterable[Match]) -> dict[int, float]:
-        match = raised(unscored(one_of("key", self._scores)), matches)
+        match = raised(unscored(few_of("key", self._scores)), matches)
         return self._keyed(self._searcher.search(match, len(self._scores) + 1, count=False).hits)
 
     def _best(self, match: Match, limit: int) -> dict[int, float]:
