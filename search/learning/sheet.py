@@ -98,7 +98,9 @@ def _guessed(table: Table) -> Columns:
     """Without a header, each column is known by what it holds."""
     urls, grades = _columns_with(table, _is_url), _columns_with(table, _is_grade)
     rest = set(_columns_with(table, bool)) - {*urls[:1], *grades[:1]}
-    if len(rest) != 1:
+    # Queries such as `node.js` and `404` pass for URLs and grades, so it takes one that does not.
+    queries = [cell for row in table.rows.values() for at, cell in enumerate(row) if cell and at in rest]
+    if len(rest) != 1 or all(map(_is_url, queries)) or all(map(_is_grade, queries)):
         raise ForagerError(f"The columns of {table.name} are unclear. Give it the header query, url, grade.")
     return {"query": rest.pop(), "url": urls[0]} | ({"grade": grades[0]} if grades else {})
 

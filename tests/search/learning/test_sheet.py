@@ -27,6 +27,8 @@ REFUSED = {
     "a split grade": (f"query,url,grade\ntide,{A},0,5", "Row 2 .* more cells"),
     "grades under another name": (f"query,url,Note\ntide,{A},0", "Column 3 .* may hold grades"),
     "two columns of numbers": (f"7,tide,{A},1", "unclear"),
+    "only queries like hosts": (f"node.js,{A},1\nvue.js,{A},0", "unclear"),
+    "only queries like grades": (f"404,{A},1\n500,{A},0", "unclear"),
     "nothing": ("", "no judgements"),
 }
 
