@@ -79,11 +79,6 @@ class Index:
     def close(self) -> None:
         self._opened.close()
 
-    def candidates(self, text: str, *, adult: bool = False, parts: bool = True) -> list[Candidate]:
-        """The pool that the ranking reorders."""
-        with self._lock, explained(self._folder):
-            return self._find(text, adult=adult).pool(parts=ALL_PARTS if parts else ())
-
     def training_pools(self, queries: Iterable[str], grades: Grades) -> dict[str, list[Candidate]]:
         """Each query's pool with all the parts of relevance, as if only the other queries had been judged."""
         with self._lock, explained(self._folder):

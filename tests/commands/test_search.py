@@ -54,7 +54,9 @@ def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
     assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["地铁", "故障"]
     assert {"score", "tier", "explanation"} < hit.keys()
     assert paths(project.ask("search", "-site", "--underground")) == ["/metro"]
-    shown = project.start("forager", "search", "comet", "--explain").wait().succeeded().out
+    current = project.start("forager", "search", "comet", "--explain").wait().succeeded()
+    assert "behind" not in current.log
+    shown = current.out
     assert all(part in shown for part in ("[bold red]Comet[/]", "*comet*", "relevance"))
     assert not {"\x9b", "\u202e"} & set(shown)
 
@@ -65,9 +67,23 @@ def test_a_crawl_is_indexed_searched_and_brought_up_to_date(serve, project):
     site["/private"] = about("/private", head=NOINDEX)
     site["/edited"] = about("Rewritten", "meteor")
     project.crawl(settings=always_due)
+    behind = project.start("forager", "search", "comet").wait().succeeded()
+    assert "behind the store. Update it with: scrapy forager index --store " in behind.log
     [changes] = project.ask("index")
     assert (changes["changed"], changes["removed"]) == (1, 5)
     assert [paths(project.ask("search", word)) for word in ("comet", "meteor")] == [["/hostile"], ["/edited"]]
+
+
+def test_a_page_is_hidden_once_it_labels_itself_adult(serve, project):
+    rta = '<meta name="RATING" content="RTA-5042-1996-1400-1577-RTA">'
+    site = {"/": page("Home", "/a", "/b"), "/a": about("a", head=rta), "/b": about("b")}
+    project.crawl(seeds=serve(site).url("site.test"))
+    project.ask("index")
+    assert paths(project.ask("search", "comet")) == ["/b"]
+    site["/b"] = about("b", head='<meta name="rating" content="adult">')
+    project.crawl(refresh=1)
+    project.ask("index")
+    assert [len(project.ask("search", "comet", *flags)) for flags in ([], ["--adult"])] == [0, 2]
 
 
 @pytest.mark.parametrize("back_end", ["directory", "redis"])

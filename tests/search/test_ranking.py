@@ -90,8 +90,8 @@ def test_a_listing_is_below_what_it_lists(collection):
     collection.update()
     assert names(collection.search("comets")) == ["story", "list"]
     with collection.open() as index:
-        for page in index.candidates("comet returns"):
-            weighted = sum(PART_WEIGHTS[name] * part for name, part in page.parts.items())
+        for page in index.training_pools(["comet returns"], {})["comet returns"]:
+            weighted = sum(weight * page.parts[name] for name, weight in PART_WEIGHTS.items())
             assert weighted == pytest.approx(page.relevance, abs=1e-4)
 
 
