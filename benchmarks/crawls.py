@@ -67,11 +67,12 @@ def concurrency(requests):
 def crawl(spider, seeds, settings=None, *, source=None, **arguments):
     """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them.
 
-    `source` is a folder with another version of the package.
+    `source` is a folder with another version of the package. A setting that is None is left out.
     """
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         folder = Path(name)
-        lines = [f"{setting} = {value!r}\n" for setting, value in (COMMON | (settings or {})).items()]
+        given = (COMMON | (settings or {})).items()
+        lines = [f"{setting} = {value!r}\n" for setting, value in given if value is not None]
         project = READY_PROJECT if spider == "forager" else STOCK_PROJECT
         (folder / "project.py").write_text(project + "".join(lines))
         if source:  # the project's folder comes first on the path

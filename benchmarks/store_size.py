@@ -19,9 +19,10 @@ MOST_GROWTH = 1.5
 
 def measure(site, source):
     """Bytes and milliseconds a page. `source` is a folder that holds the package."""
+    settings = concurrency(8) | ({"FORAGER_RENDER": None} if source else {})  # which 0.1 does not know
     with (
         manuals.serve(site) as server,
-        crawl("forager", server.url(manuals.HOST, "/index.html"), concurrency(8), source=source) as run,
+        crawl("forager", server.url(manuals.HOST, "/index.html"), settings, source=source) as run,
     ):
         pages = len(run.items)
         size = sum(file.stat().st_size for file in Path(run.store).rglob("*") if file.is_file())

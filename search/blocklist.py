@@ -9,10 +9,11 @@ from scrapy_forager.errors import ForagerError
 from scrapy_forager.options.sheets import COMMENT, Table, columns_named, read_tables
 
 _SITE = re.compile(
-    r"site:\s*\S+|(?:https?://\S+)|(?:\*?\.)?(?:[\w-]+\.)+(?:[^\W\d_][\w-]+|\d+\.\d+\.\d+)\.?(?::\d+)?(?:/\S*)?",
+    r"(?:site:\s*|https?://|(?:0\.0\.0\.0|127\.0\.0\.1)\s+)\S+|localhost(?:[:/]\S*)?|"
+    r"(?:\*?\.)?(?:[\w-]+\.)+(?:[^\W\d_][\w-]+|\d+\.\d+\.\d+)\.?(?::\d+)?(?:/\S*)?",
     re.IGNORECASE,
 )
-_PREFIX = re.compile(r"^site:\s*", re.IGNORECASE)
+_PREFIX = re.compile(r"^site:\s*|^[\d.]+\s+", re.IGNORECASE)  # the second as in a hosts file
 _SEPARATOR = re.compile(r"\s*[,;\t|、]\s*")
 _QUOTES = "\"'“”„«»「」"
 _NAMES = [

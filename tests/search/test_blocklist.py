@@ -6,6 +6,7 @@ from scrapy_forager.search.blocklist import read_blocklist
 
 EXPECTED = (("spam.test", "https://a.test/ads"), ("cheap pills", "赌场"))
 FILES = {
+    "as a hosts file": ("b.txt", "0.0.0.0 spam.test\ncheap pills\nhttps://a.test/ads\n赌场", "utf-8"),
     "lines": (
         "b.txt",
         "# Not for us\nspam.test\ncheap pills  # since May\n\nhttps://a.test/ads\n赌场\n",
