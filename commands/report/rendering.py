@@ -1,32 +1,46 @@
 """Fills the templates. Whatever comes from a crawl is escaped, and only http(s) addresses become links."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from scrapy_forager.commands.common import printable, span
 from scrapy_forager.commands.report import outcomes
+from scrapy_forager.commands.report.addresses import readable, without_logins
 from scrapy_forager.pages.urls import resolve
 from scrapy_forager.policies.forms.summary import lines_about
 
 
 def render(template: str, *, served: bool = False, **values: Any) -> str:
-    return _environment().get_template(template).render(served=served, **values)
+    policy = content_policy(served=served)
+    return _environment().get_template(template).render(served=served, policy=policy, **values)
 
 
 @cache
-def content_policy() -> str:
-    """Nothing may run or load. The one style sheet is known by its hash."""
-    digest = b64encode(sha256(_source("style.css").encode()).digest()).decode()
-    return (
-        f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; form-action 'self'; base-uri 'none'"
+def content_policy(*, served: bool = False) -> str:
+    """Nothing may run or load but the one style sheet and the console's one script, known by their hashes."""
+    policy = (
+        f"default-src 'none'; style-src {_hash(_style())}; img-src data:; form-action 'self'; base-uri 'none'"
     )
+    return f"{policy}; script-src {_hash(_source('refresh.js'))}; connect-src 'self'" if served else policy
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _style() -> str:
+    """The common rules first, then those of single screens."""
+    names = {file.name for file in (files(__package__) / "templates").iterdir() if file.name.endswith(".css")}
+    return "".join(map(_source, ["style.css", *sorted(names - {"style.css"})]))
 
 
 def _source(name: str) -> str:
@@ -50,11 +64,13 @@ def _environment() -> Environment:
         when=_when,
         clip=_clip,
         web_address=resolve,
+        readable=readable,
         in_words=outcomes.in_words,
     )
     environment.globals.update(
-        style=Markup(_source("style.css")),
-        policy=content_policy(),
+        style=Markup(_style()),
+        script=Markup(_source("refresh.js")),
+        href=_href,
         meanings=outcomes.MEANINGS,
         states=outcomes.STATES,
         lines_about=lines_about,
@@ -63,7 +79,15 @@ def _environment() -> Environment:
 
 
 def _harmless(value: Any) -> Any:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(without_logins(value)) if is_text else value
+
+
+def _href(screen: str, asked: Mapping[str, Any] | None = None, /, **changed: Any) -> str:
+    """A relative link, with the parameters that were `asked` and those `changed`. Empty ones are left out."""
+    given = {**(asked or {}), **changed}
+    query = urlencode({name: without_logins(str(value)) for name, value in given.items() if value})
+    return f"{screen}?{query}" if query else screen
 
 
 def _counted(count: int, one: str, many: str = "") -> str:

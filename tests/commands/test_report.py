@@ -22,7 +22,8 @@ from scrapy_forager.commands.report.chains import (
 )
 from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
-from scrapy_forager.commands.report.webapp import LatestReport, is_own_host
+from scrapy_forager.commands.report.screens.overview import LatestReport
+from scrapy_forager.commands.report.webapp import is_own_host
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import Batch, Document, HostNote, State, UrlRecord

@@ -1,23 +1,21 @@
 """The report and the search, as Chromium shows them after a real crawl of pages with hostile titles."""
 
 import html
-import json
 import socket
 from contextlib import closing
 from functools import partial
-from http.client import HTTPConnection
 from signal import SIGINT
 from types import SimpleNamespace
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from scrapy_forager import store as stores
 from scrapy_forager.commands.web.server import Reply, WebServer
 from scrapy_forager.search.learning.hits import read_hits
-from support.browser import launch_options
 from support.conditions import hide_module
+from support.console import assert_sound, get, start_serving
 from support.crawls import Project
 from support.sites import answering, moved, page, prose
 
@@ -31,7 +29,6 @@ TITLES = {
 UNRULY = {"/long": "W" * 3000, "/reversed": "\u202egpj.exe מפה", "/accents": "Z" + "\u0301\u0316" * 60}
 PLAIN = [f"/tide/{name}" for name in "abcdefghijkl"]
 LOGIN = '<form action="/enter"><input name="user"><input type="password" name="word"></form>'
-SCREENS = {"desktop": (1280, "light"), "phone": (320, "dark")}
 
 
 def article(title, path, words="walrus <b>bold</b> <script>alert(1)</script>"):
@@ -65,21 +62,6 @@ def site():
     )
 
 
-def start_serving(project, *arguments, **options):
-    run = project.start("forager", "serve", "--port", 0, "--json", *arguments, **options)
-    run.until(lambda: run.prefix.with_suffix(".out").exists() and run.out.endswith("\n"))
-    return run, json.loads(run.out)["url"]
-
-
-def get(base, path, method="GET", **headers):
-    with closing(HTTPConnection(urlsplit(base).netloc, timeout=30)) as connection:
-        connection.request(method, path, headers=headers)
-        response = connection.getresponse()
-        return SimpleNamespace(
-            status=response.status, headers=response.headers, text=response.read().decode()
-        )
-
-
 @pytest.fixture(scope="module")
 def crawl(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("served"))
@@ -91,41 +73,6 @@ def crawl(tmp_path_factory):
         run, url = start_serving(project)
         yield SimpleNamespace(project=project, web=web, url=url, file=f"file://{written['report']}")
         run.kill(SIGINT).succeeded()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options("MAP * 127.0.0.1"))
-
-
-@pytest.fixture
-def tab(browser):
-    """The test fails if a page opens a dialog, breaks its own policy, or loads anything."""
-    tab, trouble = browser.new_page(), []
-    tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    tab.on("console", lambda message: trouble.append(message.text))
-    tab.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-    yield tab
-    tab.close()
-    assert [found for found in trouble if "favicon" not in found and "status of 404" not in found] == []
-
-
-def assert_sound(tab):
-    """With all unfolded, crawled text has made no element, and the page fits each screen."""
-    tab.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
-    assert tab.locator("script, img, body style, [onload], [onfocus], [onerror]").count() == 0
-    schemes = tab.evaluate("[...document.links].map(link => link.protocol)")
-    assert set(schemes) <= {"http:", urlsplit(tab.url).scheme + ":"}
-    assert "\u202e" not in tab.content()
-    backgrounds = set()
-    for width, scheme in SCREENS.values():
-        tab.set_viewport_size({"width": width, "height": 700})
-        tab.emulate_media(color_scheme=scheme)
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width
-        backgrounds.add(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert len(backgrounds) == 2
 
 
 def counts_in(table):
@@ -227,7 +174,7 @@ def test_asking_why(crawl, tab):
         assert tab.locator("img").count() == 0
     assert_sound(tab)
 
-    tab.get_by_role("link", name="Why? http").click()
+    tab.locator("a.address").click()
     expect(tab.get_by_role("heading", level=2)).to_have_text("It leads on to another address.")
 
 
