@@ -12,11 +12,12 @@ from scrapy_forager import search, store
 from scrapy_forager.collection.export import Export, export_pages
 from scrapy_forager.collection.history import History, PageChange
 from scrapy_forager.collection.learning import Learning, learn
-from scrapy_forager.collection.links import Link, known_links
+from scrapy_forager.collection.links import Link, first_links_of, known_links
 from scrapy_forager.collection.page import Page
 from scrapy_forager.collection.pages import current_pages
+from scrapy_forager.collection.seeds import Seeds, submit
 from scrapy_forager.collection.status import summarise
-from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget
+from scrapy_forager.collection.takedown import Takedown, Whereabouts, forget, out_of_reach
 from scrapy_forager.collection.times import Time
 from scrapy_forager.collection.urls import Url, known_urls, record_at
 from scrapy_forager.collection.why import Why, explain
@@ -68,6 +69,19 @@ class Collection:
         """How the latest run stands, and the counts by state, for the crawl and for each site."""
         return {"spider": self.spider, **summarise(self._store)}
 
+    def is_running(self) -> bool:
+        return self._store.in_use()
+
+    # Seeds
+
+    def seeds(self) -> Seeds:
+        """The seeds as they are now, to list or to change. Ask anew for each change."""
+        return Seeds(self._store, self.spider)
+
+    def submit(self, *urls: str, dead: bool = False) -> list[str]:
+        """Tell the crawl to fetch these soon, or that they are `dead`. Gives them in its spelling."""
+        return submit(self._store, urls, dead=dead)
+
     # Pages
 
     def pages(self, at: Time | None = None) -> Iterator[Page]:
@@ -89,9 +103,11 @@ class Collection:
         """What was new, changed or gone after a time, in its order. Pass the last `at` to miss nothing."""
         return History(self._store).since(since)
 
-    def latest_changes(self, limit: int = 50, before: Time | None = None) -> list[PageChange]:
-        """The newest first. Pass the last `at` as `before` for the next ones."""
-        return History(self._store).latest(limit, before)
+    def latest_changes(
+        self, limit: int = 50, before: Time | None = None, change: str | None = None
+    ) -> list[PageChange]:
+        """The newest first. Pass the last `at` as `before` for the next ones. `change` picks one kind."""
+        return History(self._store).latest(limit, before, change)
 
     def versions(self, url: str) -> list[Page]:
         """All that is kept of a page, the newest first, even if it is gone."""
@@ -118,6 +134,10 @@ class Collection:
         """The links between pages. A broken one leads, perhaps by redirects, to a dead or failed URL."""
         return known_links(self._store, to, broken=broken)
 
+    def first_links(self, url: str, limit: int) -> tuple[list[Link], int]:
+        """The first links of one page, and how many it has."""
+        return first_links_of(self._store, record_at(self._store, url), limit)
+
     # Export
 
     def export(
@@ -137,12 +157,19 @@ class Collection:
 
         It waits up to `timeout` seconds for a running crawl to do it. With none, it writes the store itself.
         """
-        at = Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
         try:
-            return forget(self._store, at, urls, sites, undo=undo, timeout=timeout)
+            return forget(self._store, self._whereabouts, urls, sites, undo=undo, timeout=timeout)
         finally:
             if self._store.is_outdated:  # it would go on reading the earlier format
                 self._store = self._open()
+
+    def out_of_reach(self) -> list[str]:
+        """Where a page may still be after `forget`."""
+        return out_of_reach(self._store, self._whereabouts)
+
+    @property
+    def _whereabouts(self) -> Whereabouts:
+        return Whereabouts(self._location, self.spider, self._settings, self._options, self.index_folder)
 
     # Search
 

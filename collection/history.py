@@ -49,9 +49,10 @@ class History:
         self._store.await_commit()  # or a caller that goes by its own clock could miss one that is under way
         return self._with_diffs(self._log(beyond))
 
-    def latest(self, limit: int, before: Time | None) -> list[PageChange]:
-        beyond = None if before is None else microseconds(before)
-        return list(self._with_diffs(islice(self._log(beyond, backwards=True), max(limit, 0))))
+    def latest(self, limit: int, before: Time | None, change: str | None) -> list[PageChange]:
+        log = self._log(None if before is None else microseconds(before), backwards=True)
+        entries = (entry for entry in log if change in (None, entry.change))
+        return list(self._with_diffs(islice(entries, max(limit, 0))))
 
     def _with_diffs(self, entries: Iterable[LogEntry]) -> Iterator[PageChange]:
         for portion in batched(entries, _AT_ONCE):

@@ -92,6 +92,18 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
                     yield Link(sources[page], target.url, text, *target[1:], spelling, in_content)
 
 
+def first_links_of(store: Store, record: UrlRecord, limit: int) -> tuple[list[Link], int]:
+    """The first links of one page, and the number of all. Only their targets are looked up."""
+    found = {} if record.state in _WITHOUT_PAGE else links_of(store, [record.key])
+    rows = [row for links in found.values() for row in zip(*links, strict=True) if row[0] != record.key]
+    targets = dict(_targets(store, {row[0] for row in rows[:limit]}))
+    return [
+        Link(record.url, target.url, text, *target[1:], spelling, in_content)
+        for key, spelling, text, in_content in rows[:limit]
+        if (target := targets.get(key))
+    ], len(rows)
+
+
 def _targets(store: Store, keys: set[int]) -> Iterator[tuple[int, _Target]]:
     for portion in batched(keys, PORTION):
         records = store.records(portion)

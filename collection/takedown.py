@@ -111,7 +111,7 @@ def forget(
         search.purge_index(at.index, store)
         forget_hits(at.index, found.bans.cause)
         forget_grades(at.index, found.bans.cause)
-    unreached = [] if undo else _unreached(store, at)
+    unreached = [] if undo else out_of_reach(store, at)
     return Takedown(
         states.total(), states[State.STORED], sorted(copies), unknown, missed, migrated, unreached
     )
@@ -187,7 +187,7 @@ def _carry_out(reader: Store, at: Whereabouts) -> bool:
     return True
 
 
-def _unreached(store: Store, at: Whereabouts) -> list[str]:
+def out_of_reach(store: Store, at: Whereabouts) -> list[str]:
     outputs = {about for about, _ in store.all_site_state(OUTPUTS)} | set(outputs_in(at.settings))
     return [
         *sorted(outputs),

@@ -13,17 +13,21 @@ from scrapy_forager.errors import ForagerError
 def run(options: Namespace, settings: BaseSettings) -> None:
     with opened(options, settings) as collection:
         done = collection.forget(*options.urls, sites=options.site, undo=options.undo)
-    print_result(options, done, "\n".join(map(printable, _lines(done, undo=options.undo))))
+    print_result(options, done, "\n".join(map(printable, lines_of(done, undo=options.undo))))
     if done.missed:
-        miss = (
-            "{} is still kept out, as a part of {}. Undo that to let it in."
-            if options.undo
-            else "{} is a redirect or a copy, and its text is still stored. To erase that, forget {}"
-        )
-        raise ForagerError(printable(" ".join(miss.format(*pair) for pair in done.missed.items())))
+        raise ForagerError(printable(misses_in(done, undo=options.undo)))
 
 
-def _lines(done: Takedown, *, undo: bool) -> Iterator[str]:
+def misses_in(done: Takedown, *, undo: bool) -> str:
+    miss = (
+        "{} is still kept out, as a part of {}. Undo that to let it in."
+        if undo
+        else "{} is a redirect or a copy, and its text is still stored. To erase that, forget {}"
+    )
+    return " ".join(miss.format(*pair) for pair in done.missed.items())
+
+
+def lines_of(done: Takedown, *, undo: bool) -> Iterator[str]:
     if done.migrated:
         yield "The store was migrated to the present format, which earlier releases cannot open."
     if undo:

@@ -1,26 +1,28 @@
-"""`scrapy forager seeds import|export|list|remove`. Changes go by the inbox, so a crawl may be running."""
+"""`scrapy forager seeds import|export|list|remove`."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
 from scrapy_forager import store as stores
+from scrapy_forager.collection.collection import Collection
+from scrapy_forager.collection.seeds import SeedCounts
 from scrapy_forager.commands.common import print_json, print_result, printable, store_location, when_taken_up
-from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Batch
-from scrapy_forager.pages.urls import normalise, origin_of, without_credentials
+from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.policies.scope.rules import Scope
-from scrapy_forager.policies.scope.seeds import Seed, seed_url
-from scrapy_forager.policies.scope.spec import CrawlSpec, SeedRecord, messages_for, pending_edits
+from scrapy_forager.policies.scope.seeds import Seed
+from scrapy_forager.policies.scope.spec import CrawlSpec
 from scrapy_forager.spiders.logins import lack_in, shown_variable
 from scrapy_forager.spiders.seed_export import Row, write_table
 from scrapy_forager.spiders.seed_lists import read_seed_file
-from scrapy_forager.store.base import Store
-from scrapy_forager.store.format import SPEC, SPEC_KEYS
+from scrapy_forager.store.format import SPEC
+
+AFTER_REMOVAL = "Stored pages stay; what no other seed covers is fetched no more."
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
@@ -28,60 +30,58 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     actions[options.action](options, settings)
 
 
-def _import(options: Namespace, settings: BaseSettings) -> None:
-    seeds = read_seed_file(Path(options.file).expanduser(), to_store=True)
-    with _opened(options, settings, create=True) as (store, spec):
-        edits = [edit for seed in seeds if (edit := spec.edit_for(seed))]
-        store.send(messages_for(edits))
-        running = store.in_use()
+def summary_of(counts: SeedCounts, *, running: bool) -> str:
+    summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+    return f"Seeds: {summary}. {when_taken_up(running=running) if counts.added or counts.changed else ''}".rstrip()
+
+
+def login_notes(seeds: Iterable[Seed]) -> Iterator[str]:
     for variable, origin in {(seed.login, origin_of(seed.url)): None for seed in seeds if seed.login}:
         caveat = f" Here {lack}; a crawl needs it." if (lack := lack_in(variable)) else ""
-        print(f"The login in ${variable} will be sent to {origin}.{caveat}", file=sys.stderr)
-    added = sum(edit.url not in spec.seeds for edit in edits)
-    counts = {"added": added, "changed": len(edits) - added, "unchanged": len(seeds) - len(edits)}
-    summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
-    text = f"Seeds: {summary}. {when_taken_up(running=running) if edits else ''}"
-    print_result(options, counts | {"running": running}, text.rstrip())
+        yield f"The login in ${variable} will be sent to {origin}.{caveat}"
+
+
+def shown_seed(seed: Seed, mark: str = "") -> Seed:
+    """Without a login that could be a password. `mark` goes before the name of its variable."""
+    return seed._replace(login=mark + shown_variable(seed.login)) if seed.login else seed
+
+
+def write_seeds(collection: Collection, path: Path) -> int:
+    seeds = [shown_seed(seed, "$") for seed in collection.seeds().listed()]
+    write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
+    return len(seeds)
+
+
+def _import(options: Namespace, settings: BaseSettings) -> None:
+    seeds = read_seed_file(Path(options.file).expanduser(), to_store=True)
+    with _opened(options, settings, create=True) as collection:
+        counts, running = collection.seeds().add(seeds), collection.is_running()
+    for note in login_notes(seeds):
+        print(note, file=sys.stderr)
+    print_result(options, {**counts, "running": running}, summary_of(counts, running=running))
 
 
 def _export(options: Namespace, settings: BaseSettings) -> None:
     path = Path(options.file).expanduser()
-    with _opened(options, settings) as (_, spec):
-        seeds = [seed._replace(login=seed.login and f"${seed.login}") for seed in _listed(spec)]
-    write_table(path, Seed._fields, list(map(_words, seeds)) if path.suffix.lower() == ".txt" else seeds)
-    text = f"Exported to {printable(path)}: {len(seeds):,}."
-    print_result(options, {"file": str(path), "seeds": len(seeds)}, text)
+    with _opened(options, settings) as collection:
+        count = write_seeds(collection, path)
+    print_result(options, {"file": str(path), "seeds": count}, f"Exported to {printable(path)}: {count:,}.")
 
 
 def _list(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as (_, spec):
-        for seed in _listed(spec):
+    with _opened(options, settings) as collection:
+        for seed in map(shown_seed, collection.seeds().listed()):
             print_result(options, seed._asdict(), "\t".join(printable(cell or "-") for cell in seed))
 
 
 def _remove(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as (store, spec):
-        spellings = [(url, normalise(url)) for url in spec.seeds]
-        urls: dict[str, None] = {}
-        for text in options.urls:
-            given = without_credentials(seed_url(text.strip()))
-            meant = {normalise(given), normalise(given if "://" in text else f"https{given[4:]}")}
-            if not (found := [url for url, spelling in spellings if spelling in meant]):
-                raise ForagerError(f"{given} is not a seed, so nothing was removed. See `seeds list`.")
-            urls.update(dict.fromkeys(found))
-        store.send(messages_for([SeedRecord(url, spec.record(url).version + 1) for url in urls]))
+    with _opened(options, settings) as collection:
+        urls = collection.seeds().remove(options.urls)
     if options.json:
         for url in urls:
             print_json({"url": url, "removed": True})
     else:
-        print(f"Removed: {len(urls):,}. Stored pages stay; what no other seed covers is fetched no more.")
-
-
-def _listed(spec: CrawlSpec) -> list[Seed]:
-    return [
-        Seed(url, spec.priorities.get(url), scope, (login := spec.logins.get(url)) and shown_variable(login))
-        for url, scope in spec.seeds.items()
-    ]
+        print(f"Removed: {len(urls):,}. {AFTER_REMOVAL}")
 
 
 def _words(seed: Seed) -> Row:
@@ -89,21 +89,10 @@ def _words(seed: Seed) -> Row:
     return seed._replace(scope=None if seed.scope == Scope.SITE else seed.scope)
 
 
-@contextmanager
-def _opened(
-    options: Namespace, settings: BaseSettings, *, create: bool = False
-) -> Iterator[tuple[Store, CrawlSpec]]:
-    """The store, and its spec as it will be once the inbox has been read."""
+def _opened(options: Namespace, settings: BaseSettings, *, create: bool = False) -> Collection:
     location, spider = store_location(options, settings), options.spider or "forager"
     if create and spider not in stores.names_in(location, settings):
         with closing(stores.open_for_crawl(location, spider, settings)) as store:
             if not store.crawl_state():
                 store.commit(Batch(crawl_state={SPEC: CrawlSpec().saved()}), max)
-    with closing(stores.open_for_reading(location, spider, settings)) as store:
-        # The inbox comes first, so that what a crawl takes from it meanwhile is found in the spec.
-        edits, crawl_state = pending_edits(store), store.crawl_state()
-        if spider != "forager" and SPEC not in crawl_state:
-            raise ForagerError("Only a crawl by the forager spider has seeds.")
-        spec = SPEC_KEYS.load(CrawlSpec, crawl_state.get(SPEC, {}))
-        spec.take(edits)
-        yield store, spec
+    return Collection(location, spider, settings=settings)

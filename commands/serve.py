@@ -23,17 +23,18 @@ def run(options: Namespace, settings: BaseSettings) -> None:
         shown = "localhost" if ip_address(address).is_unspecified else options.host
         url = f"http://[{shown}]:{port}/" if ":" in shown else f"http://{shown}:{port}/"
         names = {"localhost", options.host.lower()}
-        if not ip_address(address).is_loopback:
+        if not (is_local := ip_address(address).is_loopback):
             names.add(socket.gethostname().lower())
             print("There is no login: whoever can reach this address can read the crawl.", file=sys.stderr)
+            print("So the console offers no actions here.", file=sys.stderr)
 
         def announce(_: str) -> None:
-            text = f"The report and the search are at {url}\nPress Ctrl-C to stop."
+            text = f"The console is at {url}\nPress Ctrl-C to stop."
             print_result(options, {"url": url}, text)
             sys.stdout.flush()
 
         web.run_app(
-            application(store, names),
+            application(store, names, with_actions=is_local),
             sock=listener,
             print=announce,
             access_log=None,

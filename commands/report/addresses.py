@@ -6,7 +6,11 @@ from urllib.parse import quote, unquote
 
 from ada_url import idna
 
-_LOGIN = re.compile(r"(?<=://)[^\s/?#\"]*@")
+from scrapy_forager.policies.scope.seeds import as_url, shown
+
+# In `?from=http://a.org&mail=b@c.org` there is none.
+_LOGIN = re.compile(r"(?<=://)(?![^\s/:@&]*&\w+=)[^\s/?#\"]*@")
+_REDIS_PASSWORD = re.compile(r"\b((?:rediss?|unix)://[^\s?]{0,500}\?\S{0,500}?password=)[^\s&']*")
 _PARTS = re.compile(r"(https?://)?([^/?#:]*)(.*)", re.DOTALL)
 _ESCAPED = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)  # an ASCII escape may change the meaning
 # Letters and marks by their category, which are drawn as nothing.
@@ -18,7 +22,13 @@ _ALPHABETS_ALIKE = {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE"}
 
 def without_logins(text: str) -> str:
     """Any text, less the user names and passwords in its URLs."""
-    return _LOGIN.sub("", text) if "@" in text else text
+    text = _LOGIN.sub("", text) if "@" in text else text
+    return _REDIS_PASSWORD.sub(r"\1...", text) if "password=" in text else text
+
+
+def as_typed(text: str) -> str:
+    """A line of addresses for its field again. Where a word is no URL, more of it may be a password."""
+    return re.sub(r"\S+", lambda word: word[0] if as_url(word[0]) else shown(word[0]), without_logins(text))
 
 
 def readable(url: str) -> str:

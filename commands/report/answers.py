@@ -1,20 +1,33 @@
 """What every screen needs in order to answer a request."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from io import StringIO
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
 
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.collection.csv_file import write_csv
 from scrapy_forager.commands.report.addresses import without_logins
 from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.rendering import render
 
+_T = TypeVar("_T")
+
 STORE = web.AppKey("store", LiveStore)
 TOKEN = web.AppKey("token", str)  # that a form must send; empty where nothing may be changed
+
+
+async def ask(request: web.Request, question: Callable[[Collection], _T]) -> _T:
+    """In another thread, so that the server goes on answering."""
+
+    def answer() -> _T:
+        with request.app[STORE].collection() as collection:
+            return question(collection)
+
+    return await asyncio.to_thread(answer)
 
 
 def page(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:

@@ -6,7 +6,7 @@ from threading import Lock
 
 from scrapy.settings import BaseSettings
 
-from scrapy_forager.collection.why import Why
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.commands.common import opened, opened_store
 from scrapy_forager.commands.report.contents import Report, gather
 from scrapy_forager.search import Results
@@ -26,9 +26,9 @@ class LiveStore:
         with opened_store(*self._arguments) as store:
             return gather(store, time.time())
 
-    def why(self, url: str) -> Why:
-        with opened(*self._arguments) as collection:
-            return collection.why(url, most_referrers=0)
+    def collection(self) -> Collection:
+        """For one thread, which closes it."""
+        return opened(*self._arguments)
 
     def search(self, query: str, limit: int, offset: int, adult: bool) -> Results:
         with self._lock:

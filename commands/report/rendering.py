@@ -73,6 +73,7 @@ def _environment() -> Environment:
         href=_href,
         meanings=outcomes.MEANINGS,
         states=outcomes.STATES,
+        state_names=outcomes.STATE_NAMES,
         lines_about=lines_about,
     )
     return environment

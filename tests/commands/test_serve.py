@@ -147,7 +147,7 @@ def test_pages_of_results_and_odd_queries(crawl, tab):
     assert sorted(titles) == [f"Tide table {path[-1]}" for path in PLAIN]
 
     for query, notice in {
-        TITLES["/image"] + " zzz": "These come closest",
+        f'"{TITLES["/style"]} zzz"': "No page matches",
         "雪" * 1000: "No page matches",
     }.items():
         tab.get_by_role("searchbox").fill(query)
@@ -174,8 +174,8 @@ def test_asking_why(crawl, tab):
         assert tab.locator("img").count() == 0
     assert_sound(tab)
 
-    tab.locator("a.address").click()
-    expect(tab.get_by_role("heading", level=2)).to_have_text("It leads on to another address.")
+    tab.locator("#facts a.address").click()
+    expect(tab.locator("#answer")).to_have_text("It leads on to an address where there is no page.")
 
 
 def test_the_server_refuses_what_is_not_its_own(crawl):
