@@ -17,7 +17,7 @@ from scrapy_forager.store.base import PORTION, Store, batched
 _AT_ONCE = 100  # pages
 _TARGETS_REMEMBERED = 250_000
 # Such a URL may still have the keys that its error page, or an earlier page, has led to.
-_WITHOUT_PAGE = (State.DEAD, State.REDIRECT, State.UNKNOWN)
+WITHOUT_PAGE = (State.DEAD, State.REDIRECT, State.UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
     targets: dict[int, _Target] = {}
     for portion in batched(pages, _AT_ONCE):
         sources = {
-            key: one.url for key, one in store.records(portion).items() if one.state not in _WITHOUT_PAGE
+            key: one.url for key, one in store.records(portion).items() if one.state not in WITHOUT_PAGE
         }
         found = links_of(store, sources)
         keys = {key for links in found.values() for key in links.keys}

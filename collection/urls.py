@@ -56,14 +56,14 @@ def known_urls(
     store: Store, state: str | None, reason: str | None, site: str | None, after: int | None
 ) -> Iterator[Url]:
     """Bad input is refused at once, and not at the first row."""
-    states = _STATES if state is None else [_state_named(state)]
-    code = None if reason is None else _code_named(reason)
+    states = _STATES if state is None else [state_named(state)]
+    code = None if reason is None else code_named(reason)
     is_on = None if site is None else on_site(site)
 
     def rows() -> Iterator[Url]:
         for records in store.portions(*states, after=after):
             chosen = [one for one in records if code in (None, one.reason.code) and (not is_on or is_on(one))]
-            yield from _rows(store, chosen)
+            yield from url_rows(store, chosen)
 
     return rows()
 
@@ -87,13 +87,13 @@ def _port_of(url: str) -> int:
     return int(named[1]) if named else 443 if url.startswith("https") else 80
 
 
-def _state_named(text: str) -> State:
+def state_named(text: str) -> State:
     if (name := text.strip().lower()) not in _STATES:
         raise ForagerError(f"{text!r} is no state. The states are {', '.join(_STATES)}.")
     return State(name)
 
 
-def _code_named(text: str) -> Code:
+def code_named(text: str) -> Code:
     name = text.partition(":")[0].strip().lower()
     if status := _STATUS.fullmatch(name):
         return Code.http(int(status[1]))
@@ -104,7 +104,7 @@ def _code_named(text: str) -> Code:
     return Code(name)
 
 
-def _rows(store: Store, records: list[UrlRecord]) -> Iterator[Url]:
+def url_rows(store: Store, records: list[UrlRecord]) -> Iterator[Url]:
     related = store.records({key for one in records for key in (one.target, one.via) if key is not None})
     addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
     for one in records:
