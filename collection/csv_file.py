@@ -9,9 +9,12 @@ from typing import Any, TextIO
 _FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")
 
 
-def write_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], file: TextIO) -> int:
+def write_csv(
+    rows: Iterable[Mapping[str, Any]], columns: Sequence[str], file: TextIO, *, heading: bool = True
+) -> int:
     """Give the number of rows. Open `file` with `newline=""`, and as `utf-8-sig` for Excel's sake."""
-    csv.writer(file).writerow(map(as_cell, columns))
+    if heading:
+        csv.writer(file).writerow(map(as_cell, columns))
     # Quoted, a text stays one cell whichever separator a spreadsheet expects, and no part is a formula.
     writer, count = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC), 0
     for row in rows:

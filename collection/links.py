@@ -65,13 +65,18 @@ def known_links(store: Store, to: str | None, *, broken: bool) -> Iterator[Link]
 
 
 def links_to(store: Store, record: UrlRecord) -> Iterator[Link]:
-    """With those that reach it by the redirects on which the crawl has found it."""
+    keys = keys_leading_to(store, record)
+    return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
+
+
+def keys_leading_to(store: Store, record: UrlRecord) -> set[int]:
+    """Its own, and those of the redirects on which the crawl has found it."""
     keys = {record.key}
     while record.via and record.via not in keys and (finder := store.records([record.via]).get(record.via)):
         if finder.state is not State.REDIRECT or finder.target != record.key:
             break
         keys.add((record := finder).key)
-    return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
+    return keys
 
 
 def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> Iterator[Link]:

@@ -1,5 +1,6 @@
 """The lists of a snapshot. It says which rows a list has, and the store what they say now."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,18 +15,47 @@ from scrapy_forager.collection.redirects import chains_from
 from scrapy_forager.collection.snapshot import GUESSES, Rows, Snapshot, code_of, common
 from scrapy_forager.collection.urls import code_named, record_at, state_named, url_rows
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import State
-from scrapy_forager.pages.urls import host_of
+from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.pages.urls import host_of, resolve
 from scrapy_forager.store.base import PORTION, Store, batched
 
 Filters = Mapping[str, str]
 Entry = Mapping[str, Any]
 
-FACETS = ("state", "reason", "site", "outcome", "waiting", "kept", "guess", "pattern", "hop", "checked", "due")
+URL_FACETS = (
+    "state",
+    "reason",
+    "site",
+    "outcome",
+    "pattern",
+    "waiting",
+    "fetched",
+    "guess",
+    "hop",
+    "checked",
+    "due",
+)
 CHAIN_FACETS = ("flag", "length", "abnormal")
 
 
-class Listing:
+class FilterError(ForagerError):
+    """The fault is the question's, and not the store's."""
+
+
+def _given(read: Callable[[str], str], text: str) -> str:
+    try:
+        return read(text)
+    except ForagerError as error:
+        raise FilterError(str(error)) from error
+
+
+def _record(store: Store, text: str) -> UrlRecord:
+    if not resolve(text if "://" in text else f"https://{text}"):
+        raise FilterError("That is not an http or https address.")
+    return record_at(store, text)
+
+
+class Listing(ABC):
     """`ids` are in order. A mark names one of them in a way that holds in later snapshots too."""
 
     columns: Sequence[str]
@@ -34,12 +64,12 @@ class Listing:
         self.snapshot = snapshot
         self.ids = self._select(store, filters)
 
-    def _select(self, store: Store, filters: Filters) -> Rows:
-        raise NotImplementedError
+    @abstractmethod
+    def _select(self, store: Store, filters: Filters) -> Rows: ...
 
+    @abstractmethod
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
         """`most` bounds the referrers or the copies that each entry names."""
-        raise NotImplementedError
 
     def mark(self, id: int) -> str:
         return "_".join(str(self.snapshot.keys[row]) for row in divmod(id, len(self.snapshot.urls)))
@@ -51,7 +81,7 @@ class Listing:
         except (ValueError, OverflowError):
             first = second = -1
         if min(first, second) < 0:
-            raise ForagerError("That is no place in this list.")
+            raise FilterError("That is no place in this list.")
         return int(np.searchsorted(self.ids, self._id(first, second)))
 
     def _id(self, first: int, second: int) -> int:
@@ -68,17 +98,20 @@ class Listing:
     def _value(self, name: str, text: str) -> str:
         if text in self.snapshot.facet(name):
             return text
-        choices: Sequence[str] = {"guess": GUESSES, "flag": list(FLAGS)}.get(name, ())
+        choices: Sequence[str] = {"guess": GUESSES, "flag": FLAGS}.get(name, ())
         if choices and text not in choices:
-            raise ForagerError(f"{text!r} is no {name}. Choose one of {', '.join(choices)}.")
+            raise FilterError(f"{text!r} is no {name}. Choose one of {', '.join(choices)}.")
         readers: dict[str, Callable[[str], str]] = {"state": state_named, "reason": code_named, "site": _host}
-        return readers.get(name, str)(text)
+        return _given(readers.get(name, str), text)
 
     def _urls(self, store: Store, rows: Rows) -> list[dict[str, Any]]:
         keys, entries = self.snapshot.keys[rows].tolist(), []
         for portion in batched(keys, PORTION):
             found = store.records(portion)
-            records, ways = [found[key] for key in portion if key in found], chains_from(store, found.values())
+            records, ways = (
+                [found[key] for key in portion if key in found],
+                chains_from(store, found.values()),
+            )
             for record, row in zip(records, url_rows(store, records), strict=True):
                 hops, end = ways[record.key]
                 more = {"code": code_of(record, end), "similarity": record.similarity}
@@ -104,8 +137,7 @@ class Urls(Listing):
     columns = ("url", "state", "reason", "target", "end", "end_reason", "found_on", "depth", "last_visit")
 
     def _select(self, store: Store, filters: Filters) -> Rows:
-        fixed = {"original": record_at(store, filters["original"]).key} if "original" in filters else {}
-        return self._matching(filters, FACETS, **fixed)
+        return self._matching(filters, (*URL_FACETS, "original"))
 
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
         return self._urls(store, ids)
@@ -115,7 +147,11 @@ class Broken(Listing):
     columns = ("url", "state", "reason", "end", "end_reason", "count", "referrers")
 
     def _select(self, store: Store, filters: Filters) -> Rows:
-        return self.snapshot.linked(self._matching(filters, broken="1"))
+        rows = self._matching(filters, broken="1")
+        return rows[self.snapshot.referrer_counts(rows) > 0]
+
+    def largest(self, limit: int) -> Rows:
+        return self.ids[np.argsort(-self.snapshot.referrer_counts(self.ids), kind="stable")[:limit]]
 
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
         sources = {row: self.snapshot.referrers(row) for row in ids.tolist()}
@@ -135,9 +171,9 @@ class Duplicates(Listing):
     def _select(self, store: Store, filters: Filters) -> Rows:
         groups, wanted = self.snapshot.facet("original"), np.zeros(len(self.snapshot.urls) + 1, bool)
         wanted[self._matching(filters)] = True
-        originals = self.snapshot.rows_of([key or 0 for key in groups])
+        originals = self.snapshot.rows_of(list(map(int, groups)))
         self._groups = {
-            int(copies[0]): (key, copies)
+            int(copies[0]): (int(key), copies)
             for (key, copies), original in zip(groups.items(), originals, strict=True)
             if wanted[original] or wanted[copies].any()
         }
@@ -148,12 +184,20 @@ class Duplicates(Listing):
 
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
         groups = [self._groups[id] for id in ids.tolist()]
-        pages = titled(store, [key for key, _ in groups if key is not None])
+        pages = titled(store, [key for key, _ in groups])
         entries = []
         for key, rows in groups:
             records = sorted(store.each_of(self.snapshot.keys[rows[:most]].tolist()), key=lambda one: one.url)
             copies = [{"url": one.url, "similarity": one.similarity} for one in records]
-            entries.append({"url": None, **pages.get(key, {}), "count": len(rows), "copies": copies})
+            entries.append(
+                {
+                    "url": None,
+                    **pages.get(key, {}),
+                    "original": str(key),
+                    "count": len(rows),
+                    "copies": copies,
+                }
+            )
         return entries
 
 
@@ -176,17 +220,17 @@ class Links(Listing):
     def _select(self, store: Store, filters: Filters) -> Rows:
         snapshot, matching = self.snapshot, self._matching(filters)
         if "from" in filters:
-            key = record_at(store, filters["from"]).key
+            key = _record(store, filters["from"]).key
             [source], links = snapshot.rows_of([key]), links_of(store, [key]).get(key)
             rows = common(np.unique(snapshot.rows_of(links.keys if links else [])), matching)
             return self._ids([row for row in rows if source in snapshot.referrers(row)], np.array([source]))
         if "to" in filters:
-            record = record_at(store, filters["to"])
+            record = _record(store, filters["to"])
             keys = {record.key} if "broken" in filters else keys_leading_to(store, record)
             return self._ids([row for row in np.sort(snapshot.rows_of(list(keys))) if row >= 0], matching)
         if "broken" in filters:
-            return self._ids(snapshot.linked(snapshot.rows(broken="1")), matching)
-        raise ForagerError("Links are listed to one address or from one. Open an address to see its links.")
+            return self._ids(snapshot.rows(broken="1"), matching)
+        raise FilterError("Links are listed to one address or from one. Open an address to see its links.")
 
     def _ids(self, targets: Iterable[int], sources: Rows) -> Rows:
         found = [self._id(row, 0) + common(self.snapshot.referrers(row), sources) for row in targets]
@@ -208,11 +252,13 @@ class _Totals(Listing):
         return [self._entries[id] for id in ids]
 
     def mark(self, id: int) -> str:
-        return " ".join(self._entries[id][name] for name in self.columns if name in ("host", "guess", "pattern"))
+        return " ".join(
+            self._entries[id][name] for name in self.columns if name in ("host", "guess", "pattern")
+        )
 
     def place(self, mark: str) -> int:
         if (found := next((id for id in range(len(self.ids)) if self.mark(id) == mark), None)) is None:
-            raise ForagerError("That is no place in this list.")
+            raise FilterError("That is no place in this list.")
         return found
 
 
@@ -231,16 +277,20 @@ class Withheld(_Totals):
 
     def _select(self, store: Store, filters: Filters) -> Rows:
         guesses = [self._value("guess", filters["guess"])] if "guess" in filters else list(GUESSES)
-        snapshot, part = self.snapshot, filters.get("q", "").lower()
+        part = filters.get("q", "").lower()
         self._entries = [
-            {"guess": str(guess), "pattern": pattern, "count": len(rows), "example": snapshot.urls[rows[0]]}
+            {"guess": str(guess), "pattern": pattern, "count": count}
             for guess in guesses
-            if guess in snapshot.facet("guess")
-            for pattern in snapshot.facet("pattern")
-            if part in pattern.lower() and len(rows := snapshot.rows(guess=guess, pattern=pattern))
+            for pattern, count in self.snapshot.patterns.get(guess, {}).items()
+            if part in pattern.lower()
         ]
         self._entries.sort(key=lambda entry: (-entry["count"], entry["pattern"]))
         return np.arange(len(self._entries))
+
+    def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
+        snapshot, entries = self.snapshot, [self._entries[id] for id in ids]
+        firsts = (snapshot.rows(guess=one["guess"], pattern=one["pattern"])[0] for one in entries)
+        return [one | {"example": snapshot.urls[row]} for one, row in zip(entries, firsts, strict=True)]
 
 
 def is_troubled(site: Entry) -> bool:
@@ -256,5 +306,5 @@ def titled(store: Store, keys: Sequence[int]) -> dict[int, dict[str, str]]:
 
 def _host(text: str) -> str:
     if not (host := host_of(text if "://" in text else f"http://{text}")):
-        raise ForagerError("A site is a host, such as example.com.")
+        raise FilterError("A site is a host, such as example.com.")
     return host

@@ -13,7 +13,9 @@ def near(snapshot: Snapshot, url: str) -> list[str]:
     """Its other spellings, or else the closest paths on its host, or on the host that is most like it."""
     hosts = snapshot.facet("site")
     names = {host.removeprefix("www.") for host in hosts}
-    closest = process.extractOne(host_of(url).removeprefix("www."), names, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+    closest = process.extractOne(
+        host_of(url).removeprefix("www."), names, scorer=fuzz.ratio, score_cutoff=_ALIKE
+    )
     if not closest:
         return []
     rows = [row for host in (closest[0], f"www.{closest[0]}") for row in snapshot.rows(site=host).tolist()]

@@ -4,7 +4,7 @@ A URL's row is its place in the order of the addresses. A facet, such as `state`
 """
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, MutableSequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -33,6 +33,8 @@ SPANS = {"hour": 3600, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 UNFETCHED = "unfetched"  # as an outcome
 TO_NO_PAGE = "redirects-to-no-page"  # as a reason
 
+_LEADING = 10
+_WITHHELD = (State.SKIPPED, State.DUPLICATE, State.DEAD)
 _NO_ROWS: Rows = np.empty(0, np.int64)
 
 
@@ -43,17 +45,19 @@ class Snapshot:
     urls: list[str]
     keys: Rows
     by_key: Rows  # the rows in the order of their keys
-    facets: dict[str, dict[Any, Rows]]
+    facets: dict[str, dict[str, Rows]]
     links: csr_array  # for the row of a target, those of the pages that link to it
     chains: dict[int, chains.Chain]  # by the row of their start
     leading: list[int]  # the keys of the stored pages with the highest rank
     first_visits: dict[str, MutableSequence[float]]  # by outcome
     visits: dict[str, MutableSequence[float]]  # by host
+    last_visit: float
+    patterns: dict[str, Counter[str]]  # how many URLs each guess withholds of each
 
-    def facet(self, name: str) -> dict[Any, Rows]:
+    def facet(self, name: str) -> dict[str, Rows]:
         return self.facets.get(name, {})
 
-    def rows(self, **values: Any) -> Rows:
+    def rows(self, **values: str) -> Rows:
         """Those that have all these values, in order."""
         found = sorted((self.facet(name).get(value, _NO_ROWS) for name, value in values.items()), key=len)
         return reduce(common, found) if found else np.arange(len(self.urls))
@@ -65,9 +69,8 @@ class Snapshot:
     def referrers(self, row: int) -> Rows:
         return np.asarray(self.links.indices[self.links.indptr[row] : self.links.indptr[row + 1]], np.int64)
 
-    def linked(self, rows: Rows) -> Rows:
-        """Those of the rows that a page links to."""
-        return rows[np.flatnonzero(np.diff(self.links.indptr)[rows])]
+    def referrer_counts(self, rows: Rows) -> Rows:
+        return np.asarray(np.diff(self.links.indptr)[rows], np.int64)
 
 
 def common(few: Rows, many: Rows) -> Rows:
@@ -82,7 +85,7 @@ def code_of(record: UrlRecord, end: End) -> str:
     return Code.REDIRECT_LOOP.value if end.reason.code is Code.REDIRECT_LOOP else TO_NO_PAGE
 
 
-def take_snapshot(store: Store, now: float, leading: int = 10) -> Snapshot:
+def take_snapshot(store: Store, now: float) -> Snapshot:
     status, found = summarise(store), _Pass(now)
     for records in store.portions(*(set(State) - {State.UNKNOWN})):
         ways = chains_from(store, records)
@@ -103,7 +106,9 @@ def take_snapshot(store: Store, now: float, leading: int = 10) -> Snapshot:
     for state in WITHOUT_PAGE:
         is_page[facets.get("state", {}).get(state, _NO_ROWS)] = False
     stored = np.asarray(found.facets["state"][State.STORED], np.int64)
-    best = stored[np.lexsort((np.asarray(found.numbers)[stored], -np.asarray(found.ranks)[stored]))[:leading]]
+    best = stored[
+        np.lexsort((np.asarray(found.numbers)[stored], -np.asarray(found.ranks)[stored]))[:_LEADING]
+    ]
     snapshot = Snapshot(
         at=now,
         status=status,
@@ -116,6 +121,8 @@ def take_snapshot(store: Store, now: float, leading: int = 10) -> Snapshot:
         leading=keys[best].tolist(),
         first_visits=found.first_visits,
         visits=found.visits,
+        last_visit=max(map(max, found.visits.values()), default=0.0),
+        patterns=found.patterns,
     )
     # A running crawl has gone on since it was asked, and a count must be the length of its list.
     status["counts"] = {state: len(snapshot.rows(state=state)) for state in status["counts"]}
@@ -133,12 +140,13 @@ class _Pass:
         self._given_up: dict[int, chains.End] = {}
         self.urls: list[str] = []
         self.keys, self.numbers, self.ranks = array("q"), array("q"), array("d")
-        self.facets: dict[str, dict[Any, MutableSequence[int]]] = defaultdict(
+        self.facets: dict[str, dict[str, MutableSequence[int]]] = defaultdict(
             lambda: defaultdict(partial(array, "q"))
         )
-        self.counts: dict[tuple[str, State], int] = defaultdict(int)
+        self.counts: Counter[tuple[str, State]] = Counter()
+        self.patterns: dict[str, Counter[str]] = defaultdict(Counter)
         self.first_visits: dict[str, MutableSequence[float]] = {outcome: array("d") for outcome in Outcome}
-        self.visits: dict[str, MutableSequence[float]] = defaultdict(partial(array, "d"))
+        self.visits: dict[str, MutableSequence[float]] = defaultdict(lambda: array("d"))
 
     def add(self, record: UrlRecord, end: End) -> None:
         self.note(len(self.urls), *self._values(record, end))
@@ -148,7 +156,7 @@ class _Pass:
         self.ranks.append(record.rank)
         self.counts[record.host, record.state] += 1
 
-    def note(self, place: int, *values: tuple[str, Any]) -> None:
+    def note(self, place: int, *values: tuple[str, str]) -> None:
         for name, value in values:
             self.facets[name][value].append(place)
 
@@ -157,11 +165,12 @@ class _Pass:
         ends = {record.key: chains.End.of(record) for record in store.each_of(keys)}
         return chains.chains_in(self._hops, ends | self._given_up)
 
-    def _values(self, record: UrlRecord, end: End) -> Iterator[tuple[str, Any]]:
+    def _values(self, record: UrlRecord, end: End) -> Iterator[tuple[str, str]]:
         outcome = outcome_of(record)
         yield from (("state", record.state), ("site", record.host), ("reason", code_of(record, end)))
         yield "outcome", outcome or UNFETCHED
         if outcome:
+            yield "fetched", "1"
             yield from self._visited(record, outcome)
         if record.waiting:
             yield "waiting", "1"
@@ -169,16 +178,17 @@ class _Pass:
             yield "broken", "1"
         if record.state is State.STORED:
             return
-        yield "kept", "0"
         if record.state is State.DUPLICATE:
-            yield "original", record.target
+            yield "original", str(record.target or 0)
         if record.state is State.REDIRECT:
             hop = self._hops[record.key] = chains.Hop.of(record)
             yield "hop", hop.kind
         elif (refused := chains.End.of(record)).refusal:
             self._given_up[record.key] = refused
-        if record.reason.code in GUESSES and not (record.state is State.QUEUED or awaits_browser(record)):
-            yield from (("guess", record.reason.code.value), ("pattern", pattern_of(record.url).name))
+        if record.reason.code in GUESSES and record.state in _WITHHELD and not awaits_browser(record):
+            guess, pattern = record.reason.code.value, pattern_of(record.url).name
+            self.patterns[guess][pattern] += 1
+            yield from (("guess", guess), ("pattern", pattern))
 
     def _visited(self, record: UrlRecord, outcome: Outcome) -> Iterator[tuple[str, str]]:
         events = history(record)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
+from scrapy_forager.collection.snapshot import take_snapshot
 from scrapy_forager.commands.common import opened_store, print_result, printable
 from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
@@ -23,7 +24,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def write_report(store: Store, file: Path) -> None:
     with light_collection():
-        page = render("report.html", report=gather(store, time.time()))
+        page = render("report.html", report=gather(store, take_snapshot(store, time.time())))
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(page, encoding="utf-8")

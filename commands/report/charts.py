@@ -20,7 +20,6 @@ _TIME_STEPS = (
     *(_HOUR * hours for hours in (1, 2, 3, 6, 12)),
     *(DAY * days for days in (1, 2, 4, 7, 14, 30, 60, 120)),
 )
-_SPANS = {"an hour": _HOUR, "a day": DAY, "a week": 7 * DAY, "a month": 30 * DAY}
 # A gap that is longer than both of these is a rest between runs, and no part of a site's pace.
 _REST = 300.0
 _REST_IN_GAPS = 10
@@ -79,12 +78,6 @@ def _time_ticks(start: float, end: float) -> list[Tick]:
         Tick(100 * (at - start) / (end - start), datetime.fromtimestamp(at, UTC).strftime(form))
         for at in range(ceil(start / step) * step, int(end) + 1, step)
     ]
-
-
-def by_span(seconds: Sequence[float], beyond: str) -> list[tuple[str, int]]:
-    """How many fall within each span, and not within the one before it."""
-    counts = np.bincount(np.searchsorted(list(_SPANS.values()), seconds), minlength=len(_SPANS) + 1)
-    return list(zip([*(f"Within {name}" for name in _SPANS), beyond], counts.tolist(), strict=True))
 
 
 def pace(times: Sequence[float]) -> float | None:

@@ -1,54 +1,54 @@
-"""Reads a store once, and keeps what the report shows. Lists are cut, and their totals kept."""
+"""What the overview shows of a snapshot. Each count is the length of a list."""
 
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Collection, MutableSequence
-from dataclasses import dataclass, field
-from heapq import heappush, heappushpop, nsmallest
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from heapq import nsmallest
 from typing import Any, NamedTuple
 
-from scrapy_forager.collection.status import summarise
-from scrapy_forager.commands.report import charts
-from scrapy_forager.commands.report.chains import End, Hop, Redirects, summarise_redirects
-from scrapy_forager.commands.report.outcomes import Outcome, outcome_of
-from scrapy_forager.model.reasons import Reason
-from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.policies.lifecycle import first_visit, history
+from scrapy_forager.collection.chains import FLAGS, Chain
+from scrapy_forager.collection.listings import Broken, Duplicates, Entry, is_troubled, titled
+from scrapy_forager.collection.outcomes import Outcome
+from scrapy_forager.collection.snapshot import UNFETCHED, Snapshot
+from scrapy_forager.commands.report import charts, list_words
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import RUN, VISITED
 
 _SITES = 50
 _ROWS = 20
-_LEADING = 10
-_COPIES = 5  # of each group
+_NAMED = 5  # of each group's copies, and of each broken address's referrers
 
 
-class Page(NamedTuple):
-    url: str
-    title: str
+class Count(NamedTuple):
+    label: str
+    number: int
+    screen: str
+    filters: dict[str, str]
 
 
-class Copy(NamedTuple):
-    url: str
-    similarity: float | None
-
-
-@dataclass(slots=True)
-class Group:
-    """The copies of one page."""
-
-    size: int = 0
-    copies: list[Copy] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Cause:
+class Cause(NamedTuple):
     """The URLs that were not stored for one reason."""
 
-    outcome: Outcome | None
+    outcome: str
     code: str
     example: str
-    count: int = 0
+    number: int
+
+
+class Some(NamedTuple):
+    """The start of a list."""
+
+    entries: Sequence[Entry]
+    total: int
+
+
+class Redirects(NamedTuple):
+    kinds: list[Count]  # of the hops
+    lengths: list[Count]  # of the chains
+    flags: list[Count]
+    abnormal: Some
+    ordinary: Some
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,125 +63,97 @@ class Report:
     not_fetched: list[Cause]
     sites: list[dict[str, Any]]
     troubled_sites: int
+    broken: Some
+    broken_links: int
     redirects: Redirects
-    groups: list[tuple[Page | None, Group]]
-    group_total: int
-    checked: list[tuple[str, int]]
-    due: list[tuple[str, int]]
-    leading: list[Page]
+    groups: Some
+    withheld: dict[str, tuple[int, int]]  # for each guess, its URLs and their patterns
+    checked: list[Count]
+    due: list[Count]
+    leading: list[Entry]
 
 
-def gather(store: Store, now: float) -> Report:
-    status, tally = summarise(store), _Tally(now)
-    # The queue may be far larger than the rest, and only its size is shown.
-    for record in store.each(*(set(State) - {State.QUEUED, State.UNKNOWN})):
-        tally.add(record)
-    groups = nsmallest(_ROWS, tally.groups.items(), key=lambda pair: -pair[1].size)
-    leading = [key for _, _, key in sorted(tally.leading, reverse=True)]
-    pages = _pages(store, [*leading, *(key for key, _ in groups if key is not None)])
-    causes = sorted(tally.causes.values(), key=lambda cause: (-cause.count, cause.code))
-    crawl_state = store.crawl_state()
-    run = crawl_state.get(RUN, {})
+def gather(store: Store, snapshot: Snapshot) -> Report:
+    status, crawl_state = snapshot.status, store.crawl_state()
+    run, leading = crawl_state.get(RUN, {}), titled(store, snapshot.leading)
+    broken, groups = Broken(snapshot, store, {}), Duplicates(snapshot, store, {})
     return Report(
-        at=now,
+        at=snapshot.at,
         status=status,
         took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
         visits=crawl_state.get(VISITED, 0),
-        outcomes={outcome: sum(site[outcome] for site in tally.sites.values()) for outcome in Outcome},
-        growth=charts.growth(tally.first_visits, now if status["workers"] else tally.last_visit),
-        not_kept=[cause for cause in causes if cause.outcome],
-        not_fetched=[cause for cause in causes if not cause.outcome],
-        sites=[
-            site | tally.about(site["host"]) | {"troubled": _is_troubled(site)}
-            for site in _worth_showing(status["sites"])
-        ],
-        troubled_sites=sum(map(_is_troubled, status["sites"])),
-        redirects=summarise_redirects(tally.hops, _ends(store, tally.hops) | tally.given_up, _ROWS),
-        groups=[(None if key is None else pages.get(key), group) for key, group in groups],
-        group_total=len(tally.groups),
-        checked=charts.by_span(tally.ages, "Longer ago"),
-        due=[("Due now", tally.overdue), *charts.by_span(tally.waits, "Later")],
-        leading=[pages[key] for key in leading if key in pages],
+        outcomes=_outcomes(snapshot),
+        growth=charts.growth(
+            snapshot.first_visits, snapshot.at if status["workers"] else snapshot.last_visit
+        ),
+        not_kept=_causes(snapshot, [outcome for outcome in Outcome if outcome is not Outcome.STORED]),
+        not_fetched=_causes(snapshot, [UNFETCHED]),
+        sites=[site | _about(snapshot, site) for site in _worth_showing(status["sites"])],
+        troubled_sites=sum(map(is_troubled, status["sites"])),
+        broken=Some(broken.read(store, broken.largest(_ROWS), _NAMED), len(broken.ids)),
+        broken_links=int(snapshot.referrer_counts(broken.ids).sum()),
+        redirects=_redirects(snapshot),
+        groups=Some(groups.read(store, groups.largest(_ROWS), _NAMED), len(groups.ids)),
+        withheld={
+            guess: (len(rows), len(snapshot.patterns[guess]))
+            for guess, rows in snapshot.facet("guess").items()
+        },
+        checked=_counts(snapshot, "urls", "checked", list_words.CHECKED),
+        due=_counts(snapshot, "urls", "due", list_words.DUE),
+        leading=[leading[key] for key in snapshot.leading if key in leading],
     )
 
 
-def _numbers() -> MutableSequence[float]:
-    return array("d")
+def _counts(snapshot: Snapshot, screen: str, facet: str, labels: Mapping[str, str]) -> list[Count]:
+    return [
+        Count(label, len(snapshot.rows(**{facet: value})), screen, {facet: value})
+        for value, label in labels.items()
+    ]
 
 
-class _Tally:
-    def __init__(self, now: float) -> None:
-        self._now = now
-        self._visits: defaultdict[str, MutableSequence[float]] = defaultdict(_numbers)
-        self.sites: defaultdict[str, Counter[Outcome]] = defaultdict(Counter)
-        self.first_visits: dict[str, MutableSequence[float]] = {outcome: _numbers() for outcome in Outcome}
-        self.last_visit = 0.0
-        self.causes: dict[tuple[Outcome | None, str], Cause] = {}
-        self.hops: dict[int, Hop] = {}
-        self.given_up: dict[int, End] = {}
-        self.groups: defaultdict[int | None, Group] = defaultdict(Group)
-        # Of the stored pages.
-        self.ages, self.waits, self.overdue = _numbers(), _numbers(), 0
-        self.leading: list[tuple[float, int, int]] = []
-
-    def add(self, record: UrlRecord) -> None:
-        if outcome := outcome_of(record):
-            events = history(record)
-            self.sites[record.host][outcome] += 1
-            self.first_visits[outcome].append(first_visit(record, events))
-            self._visits[record.host].extend([at for at, _, _ in events])
-            self.last_visit = max(self.last_visit, events[-1][0])
-            if outcome is Outcome.STORED:
-                self._add_page(record, events)
-        if record.state is State.REDIRECT:
-            self.hops[record.key] = Hop.of(record)
-        elif record.state is not State.STORED:
-            self._add_cause(record, outcome)
-            if (end := End.of(record)).refusal:
-                self.given_up[record.key] = end
-        if record.state is State.DUPLICATE:
-            group = self.groups[record.target]
-            group.size += 1
-            if group.size <= _COPIES:
-                group.copies.append(Copy(record.url, record.similarity))
-
-    def _add_page(self, record: UrlRecord, events: list[tuple[float, str, Reason]]) -> None:
-        # A visit that failed did not show whether the copy is current.
-        seen = next((at for at, state, _ in reversed(events) if state == State.STORED), events[0][0])
-        self.ages.append(self._now - seen)
-        if record.waiting or (record.due is not None and record.due <= self._now):
-            self.overdue += 1
-        elif record.due is not None:
-            self.waits.append(record.due - self._now)
-        keep = heappush if len(self.leading) < _LEADING else heappushpop
-        keep(self.leading, (record.rank, -record.number, record.key))
-
-    def _add_cause(self, record: UrlRecord, outcome: Outcome | None) -> None:
-        name = outcome, record.reason.code
-        if name not in self.causes:
-            self.causes[name] = Cause(*name, record.url)
-        self.causes[name].count += 1
-
-    def about(self, host: str) -> dict[str, Any]:
-        outcomes = {outcome: self.sites[host][outcome] for outcome in Outcome}
-        return {"outcomes": outcomes, "pace": charts.pace(self._visits[host])}
+def _outcomes(snapshot: Snapshot, **values: str) -> dict[Outcome, int]:
+    return {outcome: len(snapshot.rows(outcome=outcome, **values)) for outcome in Outcome}
 
 
-def _ends(store: Store, hops: dict[int, Hop]) -> dict[int, End]:
-    keys = {hop.target for hop in hops.values()} - hops.keys()
-    return {record.key: End.of(record) for record in store.each_of(keys)}
+def _causes(snapshot: Snapshot, outcomes: Sequence[str]) -> list[Cause]:
+    causes = [
+        Cause(outcome, code, snapshot.urls[rows[0]], len(rows))
+        for outcome in outcomes
+        for code in snapshot.facet("reason").keys() - {Code.WAITING}
+        if len(rows := snapshot.rows(outcome=outcome, reason=code))
+    ]
+    return sorted(causes, key=lambda cause: (-cause.number, cause.code))
 
 
-def _pages(store: Store, keys: Collection[int]) -> dict[int, Page]:
-    titles = {key: document.fields.get("title") for key, document in store.documents(keys).items()}
-    return {key: Page(record.url, str(titles.get(key) or "")) for key, record in store.records(keys).items()}
-
-
-def _is_troubled(site: dict[str, Any]) -> bool:
-    return any(site[sign] for sign in ("warning", "paused_until", "failures", "cloaking"))
+def _about(snapshot: Snapshot, site: Entry) -> dict[str, Any]:
+    pace = charts.pace(snapshot.visits.get(site["host"], ()))
+    return {"outcomes": _outcomes(snapshot, site=site["host"]), "pace": pace, "troubled": is_troubled(site)}
 
 
 def _worth_showing(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The largest sites, and as many again of the others that are in trouble."""
-    troubled = sorted(filter(_is_troubled, sites[_SITES:]), key=lambda site: not site["warning"])
+    troubled = sorted(filter(is_troubled, sites[_SITES:]), key=lambda site: not site["warning"])
     return sites[:_SITES] + troubled[:_SITES]
+
+
+def _redirects(snapshot: Snapshot) -> Redirects:
+    chains = sorted(snapshot.chains.values(), key=lambda chain: -len(chain.hops))
+    abnormal, ordinary = [one for one in chains if one.flags], [one for one in chains if not one.flags]
+    kinds = _counts(snapshot, "urls", "hop", {kind: kind for kind in snapshot.facet("hop")})
+    return Redirects(
+        sorted(kinds, key=lambda count: -count.number),
+        _counts(snapshot, "redirects", "length", list_words.LENGTHS),
+        [count for count in _counts(snapshot, "redirects", "flag", list_words.FLAGS) if count.number],
+        Some([chain.as_entry() for chain in some_of_each(abnormal, _ROWS)], len(abnormal)),
+        Some([chain.as_entry() for chain in ordinary[:_ROWS]], len(ordinary)),
+    )
+
+
+def some_of_each(chains: list[Chain], shown: int) -> list[Chain]:
+    """The flags take turns, so that a thousand chains with one do not hide a single one with another."""
+    taken: Counter[str] = Counter()
+    turns = []
+    for chain in chains:
+        taken[chain.flags[0]] += 1
+        turns.append((taken[chain.flags[0]], FLAGS.index(chain.flags[0]), chain))
+    return [chain for _, _, chain in sorted(nsmallest(shown, turns), key=lambda turn: turn[1])]

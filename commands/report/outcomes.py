@@ -1,21 +1,9 @@
 """States and reasons, as a reader who does not know the crawler would name them."""
 
-from enum import StrEnum
 from http import HTTPStatus
 
-from scrapy_forager.model.reasons import Code
-from scrapy_forager.model.records import State, UrlRecord
-
-
-class Outcome(StrEnum):
-    STORED = "stored"
-    DUPLICATE = "duplicate"
-    REDIRECT = "redirect"
-    DEAD = "dead"
-    JUNK = "junk"
-    FAILED = "failed"
-    OTHER = "other"
-
+from scrapy_forager.collection.outcomes import Outcome
+from scrapy_forager.model.records import State
 
 MEANINGS = {
     Outcome.STORED: "kept in the collection",
@@ -38,8 +26,6 @@ STATES = {
     State.UNKNOWN: "The crawl has not come across it.",
 }
 
-_OF_STATE = {state: Outcome(state.value) for state in State if state.value in set(Outcome)}
-_JUNK = {Code.THIN, Code.CHEATING, Code.TRAP}
 _CODES = {
     "alias": "Another address of a known page",
     "bad-sitemap-or-feed": "A sitemap or feed that could not be read",
@@ -99,15 +85,6 @@ _CODES = {
     "unreadable-pdf": "A PDF whose text could not be read",
     "url-too-long": "The address is too long",
 } | {f"http-{status.value}": f"{status.phrase.capitalize()} (HTTP {status.value})" for status in HTTPStatus}
-
-
-def outcome_of(record: UrlRecord) -> Outcome | None:
-    """What came of fetching a URL; None if it was spared the fetch."""
-    if record.history is None or record.state is State.BLOCKED:
-        return None
-    if record.state is State.SKIPPED:
-        return Outcome.JUNK if record.reason.code in _JUNK else Outcome.OTHER
-    return _OF_STATE.get(record.state)
 
 
 def in_words(code: str) -> str:

@@ -10,11 +10,11 @@ from aiohttp.typedefs import Handler
 from scrapy_forager.commands.report.answers import STORE, TOKEN, problem
 from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.rendering import content_policy
-from scrapy_forager.commands.report.screens import overview, search, url
+from scrapy_forager.commands.report.screens import lists, overview, search, url
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
 
-_SCREENS = (overview, search, url)
+_SCREENS = (lists, overview, search, url)
 
 
 def application(store: LiveStore, names: Container[str]) -> web.Application:
@@ -33,7 +33,6 @@ def application(store: LiveStore, names: Container[str]) -> web.Application:
 
     app = web.Application(middlewares=[guard])
     app[STORE], app[TOKEN] = store, ""
-    app[overview.LATEST] = overview.LatestReport(store.report)
     app.on_response_prepare.append(_add_headers)
     for screen in _SCREENS:
         app.add_routes(screen.routes)

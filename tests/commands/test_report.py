@@ -1,14 +1,11 @@
-import asyncio
 import re
 from contextlib import closing
 from itertools import pairwise
-from threading import Event
 
 import pytest
 
 from scrapy_forager import store as stores
-from scrapy_forager.commands.report import charts, write_report
-from scrapy_forager.commands.report.chains import (
+from scrapy_forager.collection.chains import (
     ABROAD,
     BROKEN,
     HOME,
@@ -18,11 +15,11 @@ from scrapy_forager.commands.report.chains import (
     End,
     Hop,
     chains_in,
-    summarise_redirects,
 )
-from scrapy_forager.commands.report.contents import gather
+from scrapy_forager.collection.snapshot import take_snapshot
+from scrapy_forager.commands.report import charts, write_report
+from scrapy_forager.commands.report.contents import gather, some_of_each
 from scrapy_forager.commands.report.rendering import render
-from scrapy_forager.commands.report.screens.overview import LatestReport
 from scrapy_forager.commands.report.webapp import is_own_host
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import read_reason
@@ -73,10 +70,9 @@ def test_a_common_flag_does_not_hide_a_rare_one():
     for number in range(30):
         hops |= chain(f"circle{number}", f"circle{number}")[0]
 
-    summary = summarise_redirects(hops, ends, 3)
+    shown = some_of_each(list(chains_in(hops, ends)), 3)
 
-    assert (summary.total, summary.abnormal, summary.flags) == (31, 31, [(LOOP, 30), (ABROAD, 1)])
-    assert [found.flags for found in summary.worst] == [[LOOP], [LOOP], [ABROAD]]
+    assert [found.flags for found in shown] == [[LOOP], [LOOP], [ABROAD]]
 
 
 PACES = {
@@ -156,7 +152,7 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     ]
     store.commit(Batch(records, hosts=hosts, documents=[Document(1, 1, (), {"title": "One"})]), max)
 
-    report = gather(store, NOW)
+    report = gather(store, take_snapshot(store, NOW))
 
     assert report.outcomes == {
         "stored": 2,
@@ -169,14 +165,14 @@ def test_every_url_is_counted_once_and_long_lists_keep_their_totals(store):
     }
     assert [cause.code for cause in report.not_fetched] == ["alias", "robots", "trap"]
     assert report.growth.start == hourly[0] - 3 * DAY  # which its history has long lost
-    assert report.redirects.kinds == [("JavaScript", 1)]
-    assert report.redirects.flags == [(BROKEN, 1)]
-    assert [(page.title, group.size, len(group.copies)) for page, group in report.groups] == [
+    assert [row[:2] for row in report.redirects.kinds] == [("JavaScript", 1)]
+    assert [row[:2] for row in report.redirects.flags] == [("Ends at no page", 1)]
+    assert [(group["title"], group["count"], len(group["copies"])) for group in report.groups.entries] == [
         ("One", 70, 5),
         ("", 1, 1),
     ]
-    assert [row for row in report.checked if row[1]] == [("Within an hour", 1), ("Within a week", 1)]
-    assert [row for row in report.due if row[1]] == [("Due now", 1), ("Within a week", 1)]
+    assert [row[:2] for row in report.checked if row[1]] == [("Within an hour", 1), ("Within a week", 1)]
+    assert [row[:2] for row in report.due if row[1]] == [("Due now", 1), ("Within a week", 1)]
     assert [site["host"] for site in report.sites[49:]] == ["s148.test", "s169.test"]
     page = render("report.html", report=report)
     assert all(words in page for words in ("51 of 71 sites", "and 65 more", "1 with trouble"))
@@ -230,28 +226,3 @@ HOSTS = {
 @pytest.mark.parametrize(("header", "expected"), HOSTS.items())
 def test_own_host(header, expected):
     assert is_own_host(header, {"localhost"}) is expected
-
-
-def test_a_slow_report_is_made_once_and_the_last_one_shown_meanwhile():
-    now, made, may_end = [0], [], Event()
-
-    def make():
-        assert may_end.wait(30)
-        now[0] += 10
-        made.append(f"report {len(made) + 1}")
-        return made[-1]
-
-    async def read():
-        latest = LatestReport(make, lambda: now[0])
-        may_end.set()
-        assert await asyncio.gather(latest.get(0), latest.get(0)) == [("report 1", False)] * 2
-        now[0] += 39
-        assert await latest.get(30) == ("report 1", False)
-        now[0] += 2
-        may_end.clear()
-        assert [await latest.get(0), await latest.get(0)] == [("report 1", True)] * 2
-        may_end.set()
-        assert await latest.get(30) == ("report 2", False)
-
-    asyncio.run(read())
-    assert len(made) == 2
