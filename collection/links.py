@@ -17,7 +17,7 @@ from scrapy_forager.store.base import PORTION, Store, batched
 _AT_ONCE = 100  # pages
 _TARGETS_REMEMBERED = 250_000
 # Such a URL may still have the keys that its error page, or an earlier page, has led to.
-_WITHOUT_PAGE = (State.DEAD, State.REDIRECT, State.UNKNOWN)
+WITHOUT_PAGE = (State.DEAD, State.REDIRECT, State.UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +65,18 @@ def known_links(store: Store, to: str | None, *, broken: bool) -> Iterator[Link]
 
 
 def links_to(store: Store, record: UrlRecord) -> Iterator[Link]:
-    """With those that reach it by the redirects on which the crawl has found it."""
+    keys = keys_leading_to(store, record)
+    return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
+
+
+def keys_leading_to(store: Store, record: UrlRecord) -> set[int]:
+    """Its own, and those of the redirects on which the crawl has found it."""
     keys = {record.key}
     while record.via and record.via not in keys and (finder := store.records([record.via]).get(record.via)):
         if finder.state is not State.REDIRECT or finder.target != record.key:
             break
         keys.add((record := finder).key)
-    return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
+    return keys
 
 
 def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> Iterator[Link]:
@@ -79,7 +84,7 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
     targets: dict[int, _Target] = {}
     for portion in batched(pages, _AT_ONCE):
         sources = {
-            key: one.url for key, one in store.records(portion).items() if one.state not in _WITHOUT_PAGE
+            key: one.url for key, one in store.records(portion).items() if one.state not in WITHOUT_PAGE
         }
         found = links_of(store, sources)
         keys = {key for links in found.values() for key in links.keys}
@@ -94,7 +99,7 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
 
 def first_links_of(store: Store, record: UrlRecord, limit: int) -> tuple[list[Link], int]:
     """The first links of one page, and the number of all. Only their targets are looked up."""
-    found = {} if record.state in _WITHOUT_PAGE else links_of(store, [record.key])
+    found = {} if record.state in WITHOUT_PAGE else links_of(store, [record.key])
     rows = [row for links in found.values() for row in zip(*links, strict=True) if row[0] != record.key]
     targets = dict(_targets(store, {row[0] for row in rows[:limit]}))
     return [

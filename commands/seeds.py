@@ -32,7 +32,8 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def summary_of(counts: SeedCounts, *, running: bool) -> str:
     summary = ", ".join(f"{number:,} {name}" for name, number in counts.items())
-    return f"Seeds: {summary}. {when_taken_up(running=running) if counts.added or counts.changed else ''}".rstrip()
+    when = f" {when_taken_up(running=running)}" if counts.added or counts.changed else ""
+    return f"Seeds: {summary}.{when}"
 
 
 def login_notes(seeds: Iterable[Seed]) -> Iterator[str]:

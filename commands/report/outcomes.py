@@ -1,21 +1,9 @@
 """States and reasons, as a reader who does not know the crawler would name them."""
 
-from enum import StrEnum
 from http import HTTPStatus
 
-from scrapy_forager.model.reasons import Code
-from scrapy_forager.model.records import State, UrlRecord
-
-
-class Outcome(StrEnum):
-    STORED = "stored"
-    DUPLICATE = "duplicate"
-    REDIRECT = "redirect"
-    DEAD = "dead"
-    JUNK = "junk"
-    FAILED = "failed"
-    OTHER = "other"
-
+from scrapy_forager.collection.outcomes import Outcome
+from scrapy_forager.model.records import State
 
 MEANINGS = {
     Outcome.STORED: "kept in the collection",
@@ -49,8 +37,6 @@ STATE_NAMES = {
     State.UNKNOWN: "Not seen",
 }
 
-_OF_STATE = {state: Outcome(state.value) for state in State if state.value in set(Outcome)}
-_JUNK = {Code.THIN, Code.CHEATING, Code.TRAP}
 WORDS = {
     "acts": "Following it might change something on the site",
     "alias": "Another address of a known page",
@@ -131,15 +117,6 @@ WORDS = {
     "url-too-long": "The address is too long",
     "waiting": "Waiting for its turn",
 } | {f"http-{status.value}": f"{status.phrase.capitalize()} (HTTP {status.value})" for status in HTTPStatus}
-
-
-def outcome_of(record: UrlRecord) -> Outcome | None:
-    """What came of fetching a URL; None if it was spared the fetch."""
-    if record.history is None or record.state is State.BLOCKED:
-        return None
-    if record.state is State.SKIPPED:
-        return Outcome.JUNK if record.reason.code in _JUNK else Outcome.OTHER
-    return _OF_STATE.get(record.state)
 
 
 def in_words(code: str) -> str:

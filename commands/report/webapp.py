@@ -14,11 +14,11 @@ from scrapy_forager.commands.report import actions
 from scrapy_forager.commands.report.answers import STORE, TOKEN, problem
 from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.rendering import content_policy
-from scrapy_forager.commands.report.screens import changes, overview, page_actions, search, seeds, url
+from scrapy_forager.commands.report.screens import changes, lists, overview, page_actions, search, seeds, url
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
 
-_SCREENS = (overview, search, url, changes, seeds)
+_SCREENS = (overview, lists, search, url, changes, seeds)
 _MOST_MEGABYTES = 50
 _TOO_LARGE = f"The console takes up to {_MOST_MEGABYTES} MB. For more, use `scrapy forager seeds import`."
 _NOT_OURS = (
@@ -49,7 +49,6 @@ def application(store: LiveStore, names: Container[str], *, with_actions: bool) 
     app = web.Application(middlewares=[guard], client_max_size=_MOST_MEGABYTES * 2**20)
     app[STORE], app[TOKEN] = store, secrets.token_urlsafe() if with_actions else ""
     app[actions.OUTCOMES], app[actions.TURN] = LRUCache(100), asyncio.Lock()
-    app[overview.LATEST] = overview.LatestReport(store.report)
     app.on_response_prepare.append(_add_headers)
     for screen in _SCREENS:
         app.add_routes(screen.routes)
