@@ -37,7 +37,7 @@ def diff_lines(diff: str, longest: int | None = None) -> Iterator[Line]:
 def _edited(old: list[str], new: list[str], longest: int | None) -> Iterator[Line]:
     """Lines that were replaced. Long stretches between the words that differ are cut."""
     texts = ["\0".join(map(printable, lines)) for lines in (old, new)]  # no printable line has a NUL
-    words = [_WORD.findall(text) for text in (_cut(*texts, longest) if longest else texts)]
+    words = [_WORD.findall(text) for text in (_cut(texts[0], texts[1], longest) if longest else texts)]
     opcodes = Matcher(*words).get_opcodes()
     for side, sign in enumerate("-+"):
         lines = [Line(sign, [])]

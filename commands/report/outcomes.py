@@ -25,17 +25,6 @@ STATES = {
     State.FAILED: "It could not be fetched, and will be tried again.",
     State.UNKNOWN: "The crawl has not come across it.",
 }
-STATE_NAMES = {
-    State.QUEUED: "Waiting",
-    State.STORED: "Stored",
-    State.DUPLICATE: "Duplicate",
-    State.REDIRECT: "Redirect",
-    State.DEAD: "Dead",
-    State.BLOCKED: "Blocked",
-    State.SKIPPED: "Left out",
-    State.FAILED: "Failed",
-    State.UNKNOWN: "Not seen",
-}
 
 WORDS = {
     "acts": "Following it might change something on the site",

@@ -74,7 +74,6 @@ def _environment() -> Environment:
         words=list_words,
         meanings=outcomes.MEANINGS,
         states=outcomes.STATES,
-        state_names=outcomes.STATE_NAMES,
         lines_about=lines_about,
     )
     return environment

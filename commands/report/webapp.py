@@ -27,7 +27,7 @@ _NOT_OURS = (
 )
 
 
-def application(store: LiveStore, names: Container[str], *, with_actions: bool) -> web.Application:
+def application(store: LiveStore, names: Container[str], *, with_actions: bool = False) -> web.Application:
     """`names` are the host names that it answers to, beside any IP address."""
 
     @web.middleware

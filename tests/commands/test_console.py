@@ -181,7 +181,7 @@ def test_seeds_are_added_imported_prioritised_exported_and_removed(crawl, tab):
     tab.get_by_label("Import a sheet").set_input_files(
         {"name": "my sites.csv", "mimeType": "text/csv", "buffer": sheet.encode()}
     )
-    tab.get_by_role("button", name="Import").click()
+    tab.get_by_role("button", name="Import", exact=True).click()
     for words in ("60 added", "'Notes' in my sites.csv", "$SITE_LOGIN will be sent to http://c.test"):
         expect(tab.get_by_role("status")).to_contain_text(words)
     tab.get_by_role("link", name="Next").click()

@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from scrapy_forager.collection.page import Page
 from scrapy_forager.commands.report.addresses import as_typed, readable, without_logins
-from scrapy_forager.commands.report.outcomes import STATE_NAMES, STATES, WORDS
+from scrapy_forager.commands.report.outcomes import STATES, WORDS
 from scrapy_forager.commands.report.screens.changes import excerpt
 from scrapy_forager.commands.report.stored_text import parts_in, pieces_of
 from scrapy_forager.model.reasons import Code
@@ -43,7 +43,7 @@ MARKDOWN = {
 
 def test_every_reason_and_state_has_words():
     assert {*Code, *Fault} - {Code.NONE} <= set(WORDS)
-    assert set(State) == set(STATES) == set(STATE_NAMES)
+    assert set(State) == set(STATES)
 
 
 @pytest.mark.parametrize(("url", "shown"), ADDRESSES.values(), ids=ADDRESSES)

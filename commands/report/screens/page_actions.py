@@ -19,11 +19,11 @@ _PATIENCE = 1.0  # before the reader is told that it goes on
 async def check(request: web.Request) -> web.Response:
     url = await typed(request, "url")
     try:
-        [url], running = await ask(request, lambda one: (one.submit(url), one.is_running()))
+        urls, running = await ask(request, lambda one: (one.submit(url), one.is_running()))
     except ForagerError as error:
         return problem(request, 400, "Nothing was done", str(error))
     when = "The running crawl will fetch it soon." if running else "The next run will fetch it."
-    return go_on(request, "why", Outcome([when]), url=url)
+    return go_on(request, "why", Outcome([when]), url=urls[0])
 
 
 @actions.get("/forget")
