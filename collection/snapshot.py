@@ -120,9 +120,9 @@ def take_snapshot(store: Store, now: float) -> Snapshot:
         chains={int(by_key[place]): chain for place, chain in joined.items()},
         leading=keys[best].tolist(),
         first_visits=found.first_visits,
-        visits=found.visits,
+        visits=dict(found.visits),
         last_visit=max(map(max, found.visits.values()), default=0.0),
-        patterns=found.patterns,
+        patterns=dict(found.patterns),
     )
     # A running crawl has gone on since it was asked, and a count must be the length of its list.
     status["counts"] = {state: len(snapshot.rows(state=state)) for state in status["counts"]}
