@@ -6,13 +6,13 @@ from threading import Lock
 
 from scrapy.settings import BaseSettings
 
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.collection.links import Link
 from scrapy_forager.collection.listings import Entry, Links, Listing
 from scrapy_forager.collection.near import near
 from scrapy_forager.collection.renewal import Snapshots
 from scrapy_forager.collection.snapshot import Rows
 from scrapy_forager.collection.urls import record_at
-from scrapy_forager.collection.why import Why
 from scrapy_forager.commands.common import opened, opened_store, store_location
 from scrapy_forager.commands.report.contents import Report, gather
 from scrapy_forager.search import Results
@@ -56,9 +56,9 @@ class LiveStore:
         """To be called after an action, so that a large store's counts soon follow it."""
         self._snapshots.outdate()
 
-    def why(self, url: str) -> Why:
-        with opened(*self._arguments) as collection:
-            return collection.why(url, most_referrers=0)
+    def collection(self) -> Collection:
+        """For one thread, which closes it."""
+        return opened(*self._arguments)
 
     def search(self, query: str, limit: int, offset: int, adult: bool) -> Results:
         with self._lock:
