@@ -44,6 +44,8 @@ class Seeds:
 
     def prioritise(self, url: str, priority: int) -> None:
         """0 takes its priority away."""
+        if priority not in range(11):
+            raise ForagerError("A priority runs from 1 to 10.")
         if url not in self._spec.seeds:
             raise ForagerError(f"{without_credentials(url)} is not a seed, so nothing was changed.")
         self.add([Seed(url, priority)])

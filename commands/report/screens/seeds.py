@@ -68,7 +68,7 @@ async def change(request: web.Request) -> web.Response:
             collection.seeds().remove([url])
             return [f"{readable(url)} is a seed no more. {AFTER_REMOVAL}"]
         if action != "prioritise" or priority not in _PRIORITIES:
-            raise ForagerError("A priority runs from 1 to 10.")
+            raise ForagerError("The form was not filled in as it should be, so nothing was changed.")
         collection.seeds().prioritise(url, int(priority or 0))
         return [f"The priority of {readable(url)} is now {_PRIORITIES[priority].lower()}."]
 
