@@ -50,9 +50,11 @@ class History:
         return self._with_diffs(self._log(beyond))
 
     def latest(self, limit: int, before: Time | None, change: str | None) -> list[PageChange]:
-        log = self._log(None if before is None else microseconds(before), backwards=True)
-        entries = (entry for entry in log if change in (None, entry.change))
-        return list(self._with_diffs(islice(entries, max(limit, 0))))
+        beyond, limit = None if before is None else microseconds(before), max(limit, 0)
+        if change and not self._store.is_outdated:
+            return list(self._with_diffs(self._store.latest_changes(change, beyond, limit)))
+        entries = (entry for entry in self._log(beyond, backwards=True) if change in (None, entry.change))
+        return list(self._with_diffs(islice(entries, limit)))
 
     def _with_diffs(self, entries: Iterable[LogEntry]) -> Iterator[PageChange]:
         for portion in batched(entries, _AT_ONCE):

@@ -208,6 +208,12 @@ class Store(ABC):
             beyond = entries[-1].at
             yield from entries
 
+    def latest_changes(self, change: str, before: int | None, limit: int) -> list[LogEntry]:
+        """The entries of one kind, the newest first."""
+        return list(
+            islice((one for one in self.change_log(before, backwards=True) if one.change == change), limit)
+        )
+
     @abstractmethod
     def changes_of(self, keys: Collection[int]) -> list[LogEntry]:
         """The entries of some pages. Each page's come in their order."""

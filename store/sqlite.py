@@ -362,6 +362,11 @@ class SqliteStore(Store):
             return self._changes("at < ifnull(?, 1 << 62) ORDER BY at DESC LIMIT ?", beyond, limit)
         return self._changes("at > ? ORDER BY at LIMIT ?", _cursor(beyond), limit)
 
+    def latest_changes(self, change: str, before: int | None, limit: int) -> list[LogEntry]:
+        return self._changes(
+            "change = ? AND at < ifnull(?, 1 << 62) ORDER BY at DESC LIMIT ?", change, before, limit
+        )
+
     def changes_of(self, keys: Collection[int]) -> list[LogEntry]:
         return self._changes(f"key IN {_GIVEN} ORDER BY key, at", _listed(keys))
 

@@ -144,10 +144,11 @@ def test_pages_of_results_and_odd_queries(crawl, tab):
     tab.get_by_role("link", name="Next").click()
     expect(tab.get_by_role("link", name="Previous")).to_be_visible()
     titles += tab.locator(".hits h2").all_inner_texts()
-    assert sorted(titles) == [f"Tide table {path[-1]}" for path in PLAIN]
+    # The home page has only one of the two words.
+    assert [*sorted(titles[:-1]), titles[-1]] == [*(f"Tide table {path[-1]}" for path in PLAIN), "Home"]
 
     for query, notice in {
-        f'"{TITLES["/style"]} zzz"': "No page matches",
+        TITLES["/image"] + " zzz": "These come closest",
         "雪" * 1000: "No page matches",
     }.items():
         tab.get_by_role("searchbox").fill(query)
