@@ -14,6 +14,7 @@ from lxml.html import fromstring
 from scrapy_forager.commands.web.server import WebServer
 from support.console import assert_sound, get, start_serving
 from support.crawls import Project
+from support.polite import seeds
 from support.redis_server import RedisServer
 from support.sites import answering, moved, page, prose
 
@@ -59,15 +60,15 @@ def console(request, tmp_path_factory):
     with ExitStack() as stack:
         if on_redis := request.param == "redis":
             settings["FORAGER_STORE"] = stack.enter_context(RedisServer(folder)).url
-        project = stack.enter_context(closing(Project(folder, settings)))
+        project = stack.enter_context(closing(Project(folder)))
         web = stack.enter_context(WebServer(answering(site())))
-        workers = [project.start_crawl() for _ in range(on_redis)]
+        workers = [project.start_crawl(settings=settings) for _ in range(on_redis)]
         for idle in workers:
             idle.until(lambda idle=idle: "no seeds yet" in idle.log)
-        workers.append(project.start_crawl(seeds=f"{web.url('a.test')},{web.url('b.test')}"))
+        workers.append(project.start_crawl(seeds=seeds(web, "a.test", "b.test"), settings=settings))
         for worker in workers:
             worker.wait().succeeded()
-        run, url = start_serving(project)
+        run, url = start_serving(project, settings=settings)
         yield SimpleNamespace(url=url, home=web.url("a.test"))
         run.kill(SIGINT).succeeded()
 
