@@ -24,6 +24,13 @@ def render(template: str, *, served: bool = False, **values: Any) -> str:
     return _environment().get_template(template).render(served=served, policy=policy, **values)
 
 
+def compile_templates() -> None:
+    """So that a screen's first reader does not wait for it."""
+    for file in (files(__package__) / "templates").iterdir():
+        if file.name.endswith(".html"):
+            _environment().get_template(file.name)
+
+
 @cache
 def content_policy(*, served: bool = False) -> str:
     """Nothing may run or load but the one style sheet and the console's one script, known by their hashes."""

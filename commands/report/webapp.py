@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from scrapy_forager.commands.report import actions
 from scrapy_forager.commands.report.answers import STORE, TOKEN, problem
 from scrapy_forager.commands.report.live_store import LiveStore
-from scrapy_forager.commands.report.rendering import content_policy
+from scrapy_forager.commands.report.rendering import compile_templates, content_policy
 from scrapy_forager.commands.report.screens import changes, lists, overview, page_actions, search, seeds, url
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import host_of
@@ -46,6 +46,7 @@ def application(store: LiveStore, names: Container[str], *, with_actions: bool =
         except ForagerError as error:
             return problem(request, 503, "The crawl cannot be read", str(error))
 
+    compile_templates()
     app = web.Application(middlewares=[guard], client_max_size=_MOST_MEGABYTES * 2**20)
     app[STORE], app[TOKEN] = store, secrets.token_urlsafe() if with_actions else ""
     app[actions.OUTCOMES], app[actions.TURN] = LRUCache(100), asyncio.Lock()
