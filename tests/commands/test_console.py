@@ -122,6 +122,8 @@ def test_a_changed_number_stands_out_and_the_earlier_text_can_be_read(crawl, tab
 
     rows = list(csv.DictReader(StringIO(get(crawl.url, "/changes?kind=changed&format=csv").text)))
     assert ["13.75" in row["diff"] for row in rows] == [True, True]
+    older = get(crawl.url, "/changes?" + urlencode({"kind": "changed", "before": rows[0]["\ufeffat"]})).text
+    assert older.count("<del>") == 1
     assert "is not a time" in get(crawl.url, "/changes?before=then").text
 
 

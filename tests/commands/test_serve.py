@@ -1,6 +1,7 @@
 """The report and the search, as Chromium shows them after a real crawl of pages with hostile titles."""
 
 import html
+import re
 import socket
 from contextlib import closing
 from functools import partial
@@ -203,7 +204,7 @@ def test_a_store_in_redis_is_served_and_its_index_may_come_later(crawl, project,
     settings = {"FORAGER_STORE": redis_url, "FORAGER_SEARCH_DIR": "index"}
     run, url = start_serving(project, settings=settings)
 
-    assert "8 copies of 8 pages" in get(url, "/").text
+    assert "8 copies of 8 pages" in " ".join(re.sub("<.*?>", "", get(url, "/").text).split())
     assert "<code>scrapy forager index</code>" in get(url, "/search").text
     project.start("forager", "index", settings=settings).wait().succeeded()
     assert "<mark>walrus</mark>" in get(url, "/search?q=walrus").text

@@ -17,7 +17,7 @@ from scrapy_forager.collection.collection import Collection
 from scrapy_forager.commands.common import when_taken_up
 from scrapy_forager.commands.report.actions import Outcome, go_on, outcome_for, typed
 from scrapy_forager.commands.report.addresses import as_typed, readable
-from scrapy_forager.commands.report.answers import ask, page, page_number
+from scrapy_forager.commands.report.answers import ask, page, page_number, problem
 from scrapy_forager.commands.seeds import AFTER_REMOVAL, login_notes, shown_seed, summary_of, write_seeds
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.policies.scope.rules import Scope
@@ -98,7 +98,11 @@ async def _screen(
         values = {"rows": rows, "total": len(every), "found": len(found), "number": number, "last": last}
         return values | {"pending": seeds.pending, "taken_up": when_taken_up(running=collection.is_running())}
 
-    values = await ask(request, listing) | {"priorities": _PRIORITIES, "scopes": _SCOPES, "outcome": outcome}
+    try:
+        values = await ask(request, listing)
+    except ForagerError as error:
+        return problem(request, 503, "No seeds to show", str(error))
+    values |= {"priorities": _PRIORITIES, "scopes": _SCOPES, "outcome": outcome}
     return page(request, "seeds.html", status, typed=list(map(as_typed, text.splitlines())), **values)
 
 
