@@ -264,7 +264,9 @@ def test_beyond_loopback_there_are_neither_routes_nor_buttons(crawl):
     async def answers(store):
         async with TestClient(TestServer(application(store, (), with_actions=False))) as client:
             posts = [(await client.post(path)).status for path in ("/seeds", "/check", "/forget")]
-            return posts, [await (await client.get(path)).text() for path in ("/seeds", crawl.screen("/"))]
+            return posts, [
+                await (await client.get(path)).text() for path in ("/seeds?q=a.test", crawl.screen("/"))
+            ]
 
     # Playwright has this thread's event loop.
     with closing(LiveStore(options, Settings())) as store, ThreadPoolExecutor() as pool:

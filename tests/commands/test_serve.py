@@ -205,7 +205,7 @@ def test_a_store_in_redis_is_served_and_its_index_may_come_later(crawl, project,
     run, url = start_serving(project, settings=settings)
 
     assert "8 copies of 8 pages" in " ".join(re.sub("<.*?>", "", get(url, "/").text).split())
-    assert "<code>scrapy forager index</code>" in get(url, "/search").text
+    assert f"<code>scrapy forager index --store {redis_url}" in get(url, "/search").text
     project.start("forager", "index", settings=settings).wait().succeeded()
     assert "<mark>walrus</mark>" in get(url, "/search?q=walrus").text
     run.kill(SIGINT).succeeded()
