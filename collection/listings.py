@@ -221,20 +221,23 @@ class Links(Listing):
         snapshot, matching = self.snapshot, self._matching(filters)
         if "from" in filters:
             key = _record(store, filters["from"]).key
-            [source], links = snapshot.rows_of([key]), links_of(store, [key]).get(key)
+            links = links_of(store, [key]).get(key)
             rows = common(np.unique(snapshot.rows_of(links.keys if links else [])), matching)
-            return self._ids([row for row in rows if source in snapshot.referrers(row)], np.array([source]))
+            return self._ids(rows, snapshot.rows_of([key]))
         if "to" in filters:
             record = _record(store, filters["to"])
             keys = {record.key} if "broken" in filters else keys_leading_to(store, record)
-            return self._ids([row for row in np.sort(snapshot.rows_of(list(keys))) if row >= 0], matching)
+            return self._ids(np.sort(snapshot.rows_of(list(keys))), matching)
         if "broken" in filters:
             return self._ids(snapshot.rows(broken="1"), matching)
         raise FilterError("Links are listed to one address or from one. Open an address to see its links.")
 
-    def _ids(self, targets: Iterable[int], sources: Rows) -> Rows:
-        found = [self._id(row, 0) + common(self.snapshot.referrers(row), sources) for row in targets]
-        return np.concatenate([np.empty(0, np.int64), *found])
+    def _ids(self, targets: Rows, sources: Rows) -> Rows:
+        """Both are in order, and -1 is no row."""
+        targets = targets[targets >= 0]
+        links = self.snapshot.links[targets]
+        ids = targets.repeat(np.diff(links.indptr)) * len(self.snapshot.urls) + links.indices
+        return np.asarray(ids[np.isin(links.indices, sources, kind="table")])
 
     def _id(self, first: int, second: int) -> int:
         return int(first) * len(self.snapshot.urls) + second

@@ -81,3 +81,10 @@ def test_a_small_store_is_current_and_a_large_one_is_renewed_meanwhile(store, tm
         while len(snapshots.latest(store).urls) == 1 and time.monotonic() < deadline:
             time.sleep(0.05)
         assert len(snapshots.latest(store).urls) == renewal.SMALL + 1
+
+
+def test_an_empty_store_has_no_links_and_nothing_near(store):
+    snapshot = take_snapshot(store, 0)
+    for filters in ({"to": A}, {"from": A}, {"broken": "1"}):
+        assert len(Links(snapshot, store, filters).ids) == 0
+    assert near(snapshot, A) == []
