@@ -1,6 +1,7 @@
 """The report and the search, as Chromium shows them after a real crawl of pages with hostile titles."""
 
 import html
+import re
 import socket
 from contextlib import closing
 from functools import partial
@@ -144,10 +145,11 @@ def test_pages_of_results_and_odd_queries(crawl, tab):
     tab.get_by_role("link", name="Next").click()
     expect(tab.get_by_role("link", name="Previous")).to_be_visible()
     titles += tab.locator(".hits h2").all_inner_texts()
-    assert sorted(titles) == [f"Tide table {path[-1]}" for path in PLAIN]
+    # The home page has only one of the two words.
+    assert [*sorted(titles[:-1]), titles[-1]] == [*(f"Tide table {path[-1]}" for path in PLAIN), "Home"]
 
     for query, notice in {
-        f'"{TITLES["/style"]} zzz"': "No page matches",
+        TITLES["/image"] + " zzz": "These come closest",
         "雪" * 1000: "No page matches",
     }.items():
         tab.get_by_role("searchbox").fill(query)
@@ -202,7 +204,7 @@ def test_a_store_in_redis_is_served_and_its_index_may_come_later(crawl, project,
     settings = {"FORAGER_STORE": redis_url, "FORAGER_SEARCH_DIR": "index"}
     run, url = start_serving(project, settings=settings)
 
-    assert "8 copies of 8 pages" in get(url, "/").text
+    assert "8 copies of 8 pages" in " ".join(re.sub("<.*?>", "", get(url, "/").text).split())
     assert "<code>scrapy forager index</code>" in get(url, "/search").text
     project.start("forager", "index", settings=settings).wait().succeeded()
     assert "<mark>walrus</mark>" in get(url, "/search?q=walrus").text
