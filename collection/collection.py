@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_forager import search, store
 from scrapy_forager.collection.export import Export, export_pages
+from scrapy_forager.collection.health import Health, health_of
 from scrapy_forager.collection.history import History, PageChange
 from scrapy_forager.collection.learning import Learning, learn
 from scrapy_forager.collection.links import Link, first_links_of, known_links
@@ -81,6 +83,10 @@ class Collection:
     def submit(self, *urls: str, dead: bool = False) -> list[str]:
         """Tell the crawl to fetch these soon, or that they are `dead`. Gives them in its spelling."""
         return submit(self._store, urls, dead=dead)
+
+    def health(self) -> Health:
+        """How the crawl is doing, in one sentence and a few figures. It is cheap enough to ask often."""
+        return health_of(self._store, time.time())
 
     # Pages
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from typing import Any
 
+from scrapy_forager.collection.health import health_of
 from scrapy_forager.collection.rows import moment
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import all_forms
@@ -33,6 +34,7 @@ def summarise(store: Store) -> dict[str, Any]:
     workers = store.cluster.workers() if store.cluster else []
     return {
         "run": "running" if running else run.get("reason") or ("interrupted" if run else "not started"),
+        "health": dict(health_of(store, time.time(), running)),
         "started": moment(run.get("started")),
         "ended": moment(run.get("ended")),
         "workers": len(workers) or int(running),

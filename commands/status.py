@@ -10,12 +10,14 @@ from scrapy.settings import BaseSettings
 
 from scrapy_forager import store
 from scrapy_forager.collection.collection import Collection
+from scrapy_forager.collection.health import Health
 from scrapy_forager.commands.common import print_json, printable, span, store_location
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import lines_about
 
 _STATES = [state for state in State if state is not State.UNKNOWN]
 _SITES_SHOWN = 30
+_COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
@@ -31,11 +33,11 @@ def run(options: Namespace, settings: BaseSettings) -> None:
 
 def show(status: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    console.print(
-        f"{printable(status['spider'])}: {status['run']}"
-        + (f", started {status['started']}" if status["started"] else ""),
-        style="bold",
-    )
+    health = Health(**status["health"])
+    started = f", started {status['started']}" if status["started"] else ""
+    console.print(f"{printable(status['spider'])}: {health.state}{started}", style="bold")
+    console.print(printable(health.sentence), style=_COLOURS[health.level], soft_wrap=True)
+    console.print(health.figures, soft_wrap=True)
     for worker in status["redis_workers"]:
         region = f" in {worker['region']}" if worker["region"] else ""
         console.print(printable(f"worker {worker['name']}{region}: {worker['hosts']:,} hosts"))

@@ -11,6 +11,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.middlewares.asker import asker_of
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
@@ -67,11 +68,17 @@ class HostHealth:
             self._run.count("politeness/back-off")
         if is_subrequest and status < 400:  # a CDN has no pages by which to recover
             health.recover(started=download.started)
+        vitals = self._run.vitals
         if not download.is_page:
+            vitals.dropped(request)
             return
         if status >= 500 or status in (403, 429):
+            name, is_retry = host_of(request.url), bool(request.meta.get("retry_times"))
+            vitals.failed(request, name, Code.http(status), now, is_retry=is_retry, pause=seconds or 0)
             self.learn_from_failure(request, Fault.SERVER if status >= 500 else Fault.BAN, now)
-        elif not seconds:
+            return
+        vitals.answered(request, now)
+        if not seconds:
             health.recover(started=download.started)
             health.time_answer(request.meta.get("download_latency", now - download.started))
             if status < 300:

@@ -37,6 +37,7 @@ class ThrottleMiddleware(Component):
         context = CrawlContext.of(crawler)
         self._compat, self._pacer, self._tracker = context.compat, context.pacer, context.tracker
         self._url_spider = context.url_spider
+        self._vitals = context.run.vitals
         pacer = context.pacer
         self._host_health = HostHealth(crawler)
         self._busy_urls = BusyUrls(crawler, self._host_health)
@@ -62,6 +63,8 @@ class ThrottleMiddleware(Component):
         is_page = NOT_A_PAGE not in request.meta
         download = self._pacer.start(name, time.time(), is_page=is_page, slot=named_slot)
         self._downloads[request] = download
+        if not asker_of(request):
+            self._vitals.asked(request, name, download.host.planned_delay(download.started), download.started)
         self._tracker.arrive(request)
         slot.stretch = max(1 + random.uniform(-jitter, jitter), 0)
         self._compat.clear_slot(request, slot.widen())
@@ -185,6 +188,9 @@ class ThrottleMiddleware(Component):
             return self._send_back(request, now)
         if NOT_A_PAGE not in request.meta and (fault := blame(exception)):
             self._host_health.learn_from_failure(request, fault, now)
+            is_retry = bool(request.meta.get("retry_times"))
+            self._vitals.failed(request, host_of(request.url), fault, now, is_retry=is_retry)
+        self._vitals.dropped(request)
         if download := self._downloads.pop(request, None):
             self._pacer.finish(download, now)
         return None

@@ -216,7 +216,7 @@ class Frontier:
         wanted_hosts = 2 * batch + 16
         released = self._spare_hosts(now, wanted_hosts)
         notes = [
-            self._note(name, released.get(name) or self._pacer.closed_until(name, now))
+            self._note(name, released.get(name) or self._pacer.closed_until(name, now), now)
             for name in self._hosts
             if name in released or not self._pacer.host(name).noted
         ]
@@ -269,10 +269,11 @@ class Frontier:
             spare.update({place.name: 0.0 for place in worst if not self._hosts[place.name].busy})
         return spare
 
-    def _note(self, name: str, resume_at: float) -> HostNote:
+    def _note(self, name: str, resume_at: float, now: float) -> HostNote:
         limiter = self._pacer.host(name)
         limiter.noted = True
-        return HostNote(name, resume_at, limiter.metadata())
+        for_readers = {"closed": self._pacer.closure(name, now), "delay": limiter.planned_delay(now)}
+        return HostNote(name, resume_at, limiter.metadata() | for_readers)
 
     def refill(self, refill: Refill, committed: Iterable[UrlRecord]) -> None:
         for record in committed:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import inf
 
@@ -12,13 +11,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from scrapy_forager.browser.finding import INSTALL
+from scrapy_forager.collection.remedies import SeedOutcome, remedy_for, seeds_without_pages
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.reasons import Code, Reason
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.records import State
 from scrapy_forager.options import Render
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.pages.quality import SHELL
-from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.policies.rendering.shells import awaits_browser
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.spiders.seeding import Seeding
@@ -28,59 +26,12 @@ logger = logging.getLogger(__name__)
 
 _LARGE_SHARE = 0.2
 _SEEDS_NAMED = 3
-_LONGEST_CHAIN = 20
 _UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
 _GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
 _PATTERNS_COUNTED = 10_000
 
-_LATER = "They are tried again in a later run."
-_LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
 _NOT_RENDERED = "FORAGER_RENDER or the site's `render` is `never`, or the browser did not start."
 _UNCHECKED = "render/unchecked"  # stored pages that a browser had built
-_OWN_SITE = "If it is yours, set FORAGER_OBEY_ROBOTS_META=False."
-# By the code of a reason, or by its start. Links that are plainly not wanted, as out of scope, have none.
-_REMEDIES = {
-    "robots-unavailable": "Run again when robots.txt answers, or set ROBOTSTXT_OBEY=False for your own site.",
-    "robots": "If the site is yours, allow the crawler in robots.txt or set ROBOTSTXT_OBEY=False.",
-    "nofollow": f"The site asks crawlers not to follow these links. {_OWN_SITE}",
-    "noindex": f"The site asks crawlers not to keep these pages. {_OWN_SITE}",
-    "denied-address": "Check FORAGER_ALLOW_IPS and FORAGER_DENY_IPS.",
-    "private-address": "List the address in FORAGER_ALLOW_IPS.",
-    "no-login": "Set the environment variable of the seed's login.",
-    "near-duplicate": "To keep such pages, raise FORAGER_DEDUPE_THRESHOLD or empty FORAGER_DEDUPE_FIELDS.",
-    "render-failed": f"`scrapy forager why URL` has the cause. {_LATER}",
-    "thin": "To keep such pages as they are, leave 'thin' out of FORAGER_GUESSES.",
-    "cheating": "To keep such pages, leave 'cheating' out of FORAGER_GUESSES.",
-    "soft-404": "To keep such pages, leave 'soft-404' out of FORAGER_GUESSES.",
-    "trap": "To fetch such URLs, leave 'trap' out of FORAGER_GUESSES.",
-    "alias": "To fetch such URLs, leave 'alias' out of FORAGER_GUESSES.",
-    "too-deep": "Raise DEPTH_LIMIT to fetch them.",
-    "too-large": "Raise DOWNLOAD_MAXSIZE to fetch them.",
-    "timeout": "Raise DOWNLOAD_TIMEOUT if the site is slow.",
-    "tls": "Check the site's certificate, or set DOWNLOAD_VERIFY_CERTIFICATES=False if you trust it.",
-    "dns": "Check the host's name.",
-    "connection": "Check the address, and that the site is up.",
-    "http-401": _LOGIN,
-    "http-403": _LOGIN,
-    "http-404": "Check the address.",
-    "http-410": "Check the address.",
-    "http-429": "Raise DOWNLOAD_DELAY.",
-    "http-": _LATER,
-    "site-": _LATER,
-    "spider-error": "The errors are in the log above.",
-    "pipeline": "An item pipeline of the project has dropped them, or failed on them.",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class SeedOutcome:
-    url: str
-    state: State  # of the latest visit to it, or to the end of its redirects
-    reason: Reason
-
-    def __str__(self) -> str:
-        remedy = None if SHELL in self.reason else remedy_for(self.reason.code)  # shells have their own line
-        return f"{self.url} ({self.reason}). {remedy or ''}".rstrip()
 
 
 class Summary:
@@ -111,33 +62,6 @@ class Summary:
     def _log(self) -> None:
         for level, line in self._lines:
             logger.log(level, "%s", line)
-
-
-def remedy_for(code: str) -> str | None:
-    return next((remedy for start, remedy in _REMEDIES.items() if code.startswith(start)), None)
-
-
-def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
-    """`seeds` has their URLs by key. Those that still wait are left out."""
-    outcomes = []
-    for seed in store.each_of(seeds):
-        record = _end_of_redirects(store, seed)
-        state, reason = _latest(record)
-        if not record.waiting and state is not State.STORED:
-            outcomes.append(SeedOutcome(seeds[seed.key], state, reason))
-    return outcomes
-
-
-def _end_of_redirects(store: Store, record: UrlRecord) -> UrlRecord:
-    for _ in range(_LONGEST_CHAIN):
-        if record.target and _latest(record)[0] is State.REDIRECT:
-            record = store.records([record.target]).get(record.target, record)
-    return record
-
-
-def _latest(record: UrlRecord) -> tuple[State, Reason]:
-    _, state, reason = history(record)[-1] if record.history else (0, record.state, record.reason)
-    return State(state), reason
 
 
 def no_seed_fetched(outcomes: Sequence[SeedOutcome], seeds: int) -> str | None:

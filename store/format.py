@@ -89,6 +89,9 @@ OPEN_QUERY_KEYS = Layout(query="query", awaited="awaited", read="read", marks="m
 TEMPLATE_KEYS = Layout(inputs="inputs", status="status", queries="queries", filled="filled",
     distinct="distinct", records="records", stale="stale", empty="empty")
 VOCABULARY_KEYS = Layout(counts="counts", gains="gains", drawn="drawn")
+PULSE_KEYS = Layout(at="at", rate="rate", last_fetch="last_fetch", failed="failed", retry_at="retry_at",
+    troubles="troubles", curve="curve")
+TROUBLE_ROW = Layout(host="host", since="since", cause="cause", failures="failures", patience="patience")
 # fmt: on
 
 # The keys of a record's metadata.
@@ -134,6 +137,7 @@ GUESSES = "guesses"  # those that the last run acted on
 IN_MEMORY = "requests_in_memory"  # whether the store lacks requests that were waiting
 MIGRATING = "migrating"  # true until the steps of the migration have all run
 ORDER = "order"  # the crawl order by which the waiting URLs are scored
+PULSE = "pulse "  # followed by a worker's number: its progress in its latest run, as PULSE_KEYS
 PUSHED_AT = "pushed_at"  # when a worker last read something from a scrapy-redis spider's key
 QUOTA_USED = "quota "  # followed by a site: how much of its daily quota it has used
 RANKED, RANKED_WHOLE = "ranked", "ranked_whole"  # the count of visits at the last ranking, and last whole one

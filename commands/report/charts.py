@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scrapy_forager.policies.lifecycle import DAY
 
@@ -48,9 +49,23 @@ def growth(events: Mapping[str, Sequence[float]], until: float) -> Growth | None
     end = max(until, start + 1, *(times[-1] for times in series.values()))
     moments = np.linspace(start, end, _POINTS)
     levels = np.cumsum([np.searchsorted(times, moments, "right") for times in series.values()], axis=0)
+    return _stacked(list(series), levels, start, end)
+
+
+def run_curve(curve: Sequence[Sequence[float]]) -> Growth | None:
+    """From times, each with the number of fetches until then."""
+    if not (curve and curve[-1][1]):
+        return None
+    times, totals = np.array(curve).T
+    start, end = times[0], max(times[-1], times[0] + 1)
+    level = np.interp(np.linspace(start, end, _POINTS), times, totals)
+    return _stacked(["plain"], np.array([level]), start, end)
+
+
+def _stacked(names: list[str], levels: NDArray[Any], start: float, end: float) -> Growth:
     step = _round_step(levels[-1][-1] / _MOST_LINES)
     top = ceil(levels[-1][-1] / step) * step
-    areas = [(name, _outline(level / top)) for name, level in zip(series, levels, strict=True)]
+    areas = [(name, _outline(level / top)) for name, level in zip(names, levels, strict=True)]
     amounts = [Tick(100 - 100 * amount / top, _short(amount)) for amount in range(0, top + 1, step)]
     return Growth(start, end, areas[::-1], _time_ticks(start, end), amounts)
 

@@ -7,6 +7,7 @@ from threading import Lock
 from scrapy.settings import BaseSettings
 
 from scrapy_forager.collection.collection import Collection
+from scrapy_forager.collection.health import Health
 from scrapy_forager.collection.links import Link
 from scrapy_forager.collection.listings import Entry, Links, Listing
 from scrapy_forager.collection.near import near
@@ -29,6 +30,10 @@ class LiveStore:
     def close(self) -> None:
         self._snapshots.close()
         self._searched.close()
+
+    def health(self) -> Health:
+        with opened(*self._arguments) as collection:
+            return collection.health()
 
     def report(self) -> Report:
         with opened_store(*self._arguments) as store:

@@ -12,9 +12,11 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
+from scrapy_forager.collection.health import Health
 from scrapy_forager.commands.common import printable, span
 from scrapy_forager.commands.report import list_words, outcomes
 from scrapy_forager.commands.report.addresses import readable, without_logins
+from scrapy_forager.commands.report.charts import run_curve
 from scrapy_forager.pages.urls import resolve
 from scrapy_forager.policies.forms.summary import lines_about
 
@@ -71,6 +73,8 @@ def _environment() -> Environment:
         style=Markup(_style()),
         script=Markup(_source("refresh.js")),
         href=_href,
+        Health=Health,
+        run_curve=run_curve,
         words=list_words,
         meanings=outcomes.MEANINGS,
         states=outcomes.STATES,

@@ -226,6 +226,11 @@ class HostLimiter(SlotLimiter):
         alone = self.awaits_robots or (self.delay and not self.contacted)
         self.concurrency = 1 if alone else rule.concurrency or self.base_concurrency
 
+    def planned_delay(self, now: float) -> float:
+        """The delay when all is well."""
+        ruled = self.rule.at(now).delay
+        return max(self.base_delay, self.crawl_delay) if ruled is None else ruled
+
     def back_off(self, *, started: float, now: float) -> None:
         self.health.back_off(self.delay, started=started, now=now)
         self.last_start = max(self.last_start, self.health.backed_off_at)

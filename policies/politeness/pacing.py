@@ -6,6 +6,7 @@ wire. Only starting is binding: robots.txt and media files start without having 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from math import inf
 from typing import Any, TypeVar
 
@@ -26,6 +27,15 @@ _L = TypeVar("_L", bound=Limiter)
 PATIENCE = 300.0
 
 _LIMITERS_IN_MEMORY = 10_000
+
+
+class Closure(StrEnum):
+    """Why a host is left alone."""
+
+    ASKED = "asked"
+    DOWN = "down"
+    QUOTA = "quota"
+    HOURS = "hours"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +130,17 @@ class Pacer:
     def closed_until(self, name: str, now: float) -> float:
         host = self.host(name)
         return max(host.closed_until(now), host.site.closed_until(now) if host.site else 0.0)
+
+    def closure(self, name: str, now: float) -> tuple[Closure, float] | None:
+        """Why a host is closed, and until when."""
+        if (until := self.closed_until(name, now)) <= now or (host := self.host(name)).lost:
+            return None
+        whys = {
+            host.health.resting_until: Closure.DOWN,
+            host.health.paused_until: Closure.ASKED,
+            host.rule.opens_at(now): Closure.HOURS,
+        }
+        return whys.get(until, Closure.QUOTA), until
 
     def obstacle(self, name: str, now: float) -> tuple[Limiter, float] | None:
         """A limiter that keeps the host's next request from being handed out, and until when."""

@@ -17,12 +17,14 @@ from scrapy_forager.options import Guess, Options
 from scrapy_forager.policies.junk.filter import JunkFilter
 from scrapy_forager.policies.ordering.orders import Order
 from scrapy_forager.policies.politeness.pacing import Pacer
+from scrapy_forager.policies.pulse import Vitals
 from scrapy_forager.policies.revisits.schedule import Schedule
 from scrapy_forager.scheduler_ext.cluster.client import ClusterClient
 from scrapy_forager.scheduler_ext.compat import Compat
 from scrapy_forager.scheduler_ext.guesses import Guesses
 from scrapy_forager.scheduler_ext.reporting import report, reported
 from scrapy_forager.scheduler_ext.runs import feeds, resuming
+from scrapy_forager.scheduler_ext.runs.progress import Progress
 from scrapy_forager.scheduler_ext.runs.quotas import keep_quotas
 from scrapy_forager.scheduler_ext.tracker import VisitTracker
 from scrapy_forager.scheduler_ext.waiting import Condition
@@ -51,6 +53,7 @@ class Run:
         self._error: ForagerError | None = None
         self._begun = self._feeds_are_open = False
         self._feeds_closed = Condition()
+        self.vitals = Vitals()
         self.resumed = False
         self.last_reason: str | None = None
         self.temporary: TemporaryDirectory[str] | None = None
@@ -95,12 +98,17 @@ class Run:
         if self._begun:
             return
         self._begun, writer = True, self.writer
-        self._tracker.follow(writer.add_visit)
+        self._progress = Progress(self._crawler, writer, self.vitals)
+        self._tracker.follow(self._add_visit)
         keep_quotas(writer, self._pacer)
         writer.after_commit.append(self._count_outcomes)
         if cluster := writer.store.cluster:
             self.cluster_client = ClusterClient(writer, cluster, self._compat, self._pacer, self._options)
         await self._join(self.cluster_client)
+
+    def _add_visit(self, visit: Visit) -> None:
+        self._progress.count(visit)
+        self.writer.add_visit(visit)
 
     def _count_outcomes(self, visits: list[Visit], result: CommitResult) -> None:
         for name, number in result.stats.items():
@@ -133,6 +141,7 @@ class Run:
                     await self._open_run()
             else:
                 joined = True
+            await self._progress.begin()
             for step in self.on_join:
                 await step()
             if cluster_client and not joined:
@@ -164,10 +173,14 @@ class Run:
     async def _end(self, reason: str) -> None:
         if self._feeds_are_open:  # the last commit says how long each is
             await self._feeds_closed.wait()
+        self._progress.before_last_commit()
         await self.writer.flush()
         for report_on in self.before_close if not self.writer.broken else ():
             await report_on()
-        await self.writer.close(resuming.closing_state(self.writer, reason))
+        last_state = resuming.closing_state(self.writer, reason)
+        if not (self.writer.broken or self.temporary):
+            await self._progress.conclude(last_state[RUN])
+        await self.writer.close(last_state)
         if self.temporary:
             self.temporary.cleanup()
 

@@ -7,10 +7,10 @@ from aiohttp import web
 
 from scrapy_forager.collection import listings
 from scrapy_forager.collection.csv_file import write_csv
+from scrapy_forager.collection.remedies import remedy_for
 from scrapy_forager.commands.report.addresses import without_logins
 from scrapy_forager.commands.report.answers import STORE, page, problem, wants_csv
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.spiders.summary import remedy_for
 
 routes = web.RouteTableDef()
 

@@ -12,3 +12,9 @@ routes = web.RouteTableDef()
 @routes.get("/")
 async def overview(request: web.Request) -> web.Response:
     return page(request, "report.html", report=await asyncio.to_thread(request.app[STORE].report))
+
+
+@routes.get("/health")
+async def health(request: web.Request) -> web.Response:
+    """The parts of the overview that keep themselves up to date."""
+    return page(request, "live.html", health=await asyncio.to_thread(request.app[STORE].health))
