@@ -171,16 +171,14 @@ def _ended(
             why = _stall(stalled, now) if stalled and first.closure is Closure.DOWN else _closure(first)
         level = Level.BAD if reason in ("login_failed", "store_error") else Level.WARN
         return "stopped", level, f"Stopped early, and {_must_run(again, now)}: {why}.", again
-    if failed and facts.returns:
-        again = max(min(pulse.retry_at or now for pulse in facts.pulses if pulse.failed), now)
-        why = _stall(stalled, now) if stalled else failures
+    if facts.returns and (retries := [pulse.retry_at for pulse in facts.pulses if pulse.retry_at]):
+        again, why = max(min(retries), now), _stall(stalled, now) if stalled else failures
         return "stopped", Level.WARN, f"Ended with work put off, and {_must_run(again, now)}: {why}.", again
-    if failed:
-        return "finished", Level.WARN, f"Finished, but {failures}.", None
+    level, outcome = (Level.WARN, f"Finished, but {failures}") if failed else (Level.GOOD, "Finished")
     if facts.returns and (due := now if waiting else facts.next_due) is not None:
         when = f"from {_at(due, now)}" if due > now else "now"
-        return "finished", Level.GOOD, f"Finished; the next visits are due {when}.", max(due, now)
-    return "finished", Level.GOOD, "Finished.", None
+        return "finished", level, f"{outcome}; the next visits are due {when}.", max(due, now)
+    return "finished", level, f"{outcome}.", None
 
 
 def cause_in_words(code: str) -> str | None:
@@ -200,7 +198,7 @@ def _closure(site: Site) -> str:
 
 
 def _must_run(at: float, now: float) -> str:
-    return f"must be run again from {_at(at, now)}" if at > now else "must be run again, which it can be now"
+    return f"must be run again from {_at(at, now)}" if at > now else "must be run again now"
 
 
 def _at(moment: float, now: float) -> str:

@@ -8,10 +8,14 @@ from typing import Any, NamedTuple, Self
 
 from cachetools import LRUCache
 
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import Verdict
+from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.store.format import PULSE, PULSE_KEYS, TROUBLE_ROW
 
 HANGING = "hanging"  # as a cause, beside the faults and `http-NNN`
 
+_OUTAGES = (*Fault, "http-5", "http-429", "robots-unavailable", "site-")  # the starts of their codes
 _LEAST_PATIENCE = 5.0
 _LEAST_HANG = 10.0
 _HOSTS_IN_MEMORY = 4096
@@ -36,7 +40,7 @@ class Pulse:
     rate: float = 0.0
     last_fetch: float = 0.0
     failed: int = 0  # visits
-    retry_at: float | None = None  # when the first of those is due again
+    retry_at: float | None = None  # when the first of those that met an outage is due again
     troubles: Sequence[Trouble] = ()
     curve: Sequence[Sequence[float]] = ()  # times, each with the number of visits until then
 
@@ -98,11 +102,12 @@ class Vitals:
         if len(self._troubles) > _HOSTS_IN_MEMORY:
             del self._troubles[next(iter(self._troubles))]
 
-    def visited(self, *, failed: bool, due: float | None) -> None:
+    def visited(self, verdict: Verdict) -> None:
         self._visits += 1
-        if failed:
+        if verdict.state is State.FAILED:
             self._failed += 1
-            self._retry_at = min(filter(None, (due, self._retry_at)), default=None)
+            if verdict.due and verdict.reason.code.startswith(_OUTAGES):
+                self._retry_at = min(verdict.due, self._retry_at or verdict.due)
 
     def pulse(self, now: float) -> Pulse:
         troubles = self._hanging(now) + list(islice(reversed(self._troubles.values()), _TROUBLES_TOLD))

@@ -1,5 +1,6 @@
 """What the overview shows of a snapshot. Each count is the length of a list."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from heapq import nsmallest
 from typing import Any, NamedTuple
 
 from scrapy_forager.collection.chains import FLAGS, Chain
+from scrapy_forager.collection.health import health_of
 from scrapy_forager.collection.listings import Broken, Duplicates, Entry, is_troubled, titled
 from scrapy_forager.collection.outcomes import Outcome
 from scrapy_forager.collection.snapshot import UNFETCHED, Snapshot
@@ -79,7 +81,7 @@ def gather(store: Store, snapshot: Snapshot) -> Report:
     broken, groups = Broken(snapshot, store, {}), Duplicates(snapshot, store, {})
     return Report(
         at=snapshot.at,
-        status=status,
+        status=status | {"health": dict(health_of(store, time.time()))},  # the snapshot's may be old
         took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
         visits=crawl_state.get(VISITED, 0),
         outcomes=_outcomes(snapshot),

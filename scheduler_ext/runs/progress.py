@@ -12,7 +12,6 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.collection.health import health_of
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Visit
 from scrapy_forager.policies.pulse import Vitals, pulses_in
 from scrapy_forager.scheduler_ext.writer import StoreWriter
@@ -46,7 +45,7 @@ class Progress:
 
     def count(self, visit: Visit) -> None:
         if verdict := visit.verdict:
-            self._vitals.visited(failed=verdict.state is State.FAILED, due=verdict.due)
+            self._vitals.visited(verdict)
 
     def _note(self) -> None:
         if (now := time.time()) - self._noted_at < _BETWEEN_PULSES:

@@ -95,7 +95,7 @@ def test_a_first_crawl_estimates_no_changes(project, serve, tab):
     server = serve({"/": page("home", "/a"), "/a": moved("/b"), "/b": moved("/a")})
     project.crawl(seeds=server.url("a.test"))
     _, sentence = open_console(project, tab)
-    expect(sentence).to_contain_text("Finished; the next visits are due from")
+    expect(sentence).to_contain_text("1 address could not be fetched; the next visits are due from")
     assert "changes a day" not in tab.content().lower()
     assert "changes a day" not in project.start("forager", "status").wait().succeeded().out
 

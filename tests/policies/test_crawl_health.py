@@ -1,5 +1,8 @@
 import pytest
 
+from scrapy_forager.model.reasons import Code, Reason
+from scrapy_forager.model.records import State
+from scrapy_forager.model.visits import Verdict
 from scrapy_forager.policies.health import Facts, Site, judge_health
 from scrapy_forager.policies.politeness.pacing import Closure
 from scrapy_forager.policies.pulse import HANGING, Pulse, Trouble, Vitals
@@ -52,7 +55,7 @@ CASES = {
         "run again from 10:10:00 UTC: a.test has given no page",
     ),
     "Retry-After": (ended("paused", closed(Closure.ASKED)), "stopped warn", "asked to be left alone"),
-    "a limit": (ended("closespider_pagecount", A), "stopped warn", "can be now: it reached a limit"),
+    "a limit": (ended("closespider_pagecount", A), "stopped warn", "again now: it reached a limit"),
     "Ctrl-C": (ended("shutdown", A), "stopped warn", "told to stop"),
     "a kill": (ended(None, A), "stopped warn", "killed"),
     "a dead login": (ended("login_failed", A), "stopped bad", "login"),
@@ -61,6 +64,7 @@ CASES = {
         "stopped warn",
         "from 10:01:00 UTC: 2 addresses",
     ),
+    "a redirect loop": (ended("finished", pulse=Pulse(failed=1)), "finished warn", "1 address could"),
     "another spider's": (ended("finished", pulse=Pulse(failed=1), returns=False), "finished warn", "1 addr"),
     "a dead seed": (ended("seeds_failed", has_pages=False, failed_seed="x"), "failed bad", "was stored: x"),
     "a seed that has died": (ended("seeds_failed", failed_seed="x"), "failed bad", "No seed could"),
@@ -97,7 +101,7 @@ def test_the_pulse_of_a_long_run_stays_small_and_has_the_present_rate():
     vitals = Vitals()
     for second in range(5000):
         for _ in range(1 if second < 4900 else 3):
-            vitals.visited(failed=False, due=None)
+            vitals.visited(Verdict(State.STORED, Reason(Code.FETCHED)))
         pulse = vitals.pulse(second)
     assert pulse.rate == 3
     assert len(pulse.curve) <= 65
