@@ -104,6 +104,7 @@ def test_the_written_report(crawl, tab):
         "Loops": "2",
         "Ends at no page": "1",
     }
+    tab.get_by_text("All runs").click()
     expect(tab.get_by_role("img", name="39 addresses fetched, of which 23 stored")).to_be_visible()
     expect(tab.locator("#sites tbody tr").first).to_contain_text("Server error: 1 time")
     expect(tab.locator("#forms")).to_contain_text("/enterNever sent")
@@ -117,7 +118,8 @@ def test_the_written_report(crawl, tab):
 def test_searching_and_following_a_result_by_keyboard(crawl, tab):
     tab.goto(crawl.url)
     assert_sound(tab)
-    for key in ("Tab", "Enter", "Tab"):  # the link that skips to the content
+    # The link that skips to the content, and then those of the crawl's health.
+    for key in ("Tab", "Enter", "Tab", *["Tab"] * tab.locator("#health :is(a, summary)").count()):
         tab.keyboard.press(key)
     expect(tab.get_by_label("Search the collection")).to_be_focused()
     tab.keyboard.type("walruses\n")
@@ -205,7 +207,7 @@ def test_a_store_in_redis_is_served_and_its_index_may_come_later(crawl, project,
     run, url = start_serving(project, settings=settings)
 
     assert "8 copies of 8 pages" in " ".join(re.sub("<.*?>", "", get(url, "/").text).split())
-    assert f"<code>scrapy forager index --store {redis_url}" in get(url, "/search").text
+    assert f"Build it with: scrapy forager index --store {redis_url}" in get(url, "/search").text
     project.start("forager", "index", settings=settings).wait().succeeded()
     assert "<mark>walrus</mark>" in get(url, "/search?q=walrus").text
     run.kill(SIGINT).succeeded()
