@@ -49,9 +49,12 @@ class History:
         self._store.await_commit()  # or a caller that goes by its own clock could miss one that is under way
         return self._with_diffs(self._log(beyond))
 
-    def latest(self, limit: int, before: Time | None) -> list[PageChange]:
-        beyond = None if before is None else microseconds(before)
-        return list(self._with_diffs(islice(self._log(beyond, backwards=True), max(limit, 0))))
+    def latest(self, limit: int, before: Time | None, change: str | None) -> list[PageChange]:
+        beyond, limit = None if before is None else microseconds(before), max(limit, 0)
+        if change and not self._store.is_outdated:
+            return list(self._with_diffs(self._store.latest_changes(change, beyond, limit)))
+        entries = (entry for entry in self._log(beyond, backwards=True) if change in (None, entry.change))
+        return list(self._with_diffs(islice(entries, limit)))
 
     def _with_diffs(self, entries: Iterable[LogEntry]) -> Iterator[PageChange]:
         for portion in batched(entries, _AT_ONCE):

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scrapy_forager.policies.lifecycle import DAY
 
@@ -20,7 +21,6 @@ _TIME_STEPS = (
     *(_HOUR * hours for hours in (1, 2, 3, 6, 12)),
     *(DAY * days for days in (1, 2, 4, 7, 14, 30, 60, 120)),
 )
-_SPANS = {"an hour": _HOUR, "a day": DAY, "a week": 7 * DAY, "a month": 30 * DAY}
 # A gap that is longer than both of these is a rest between runs, and no part of a site's pace.
 _REST = 300.0
 _REST_IN_GAPS = 10
@@ -49,9 +49,23 @@ def growth(events: Mapping[str, Sequence[float]], until: float) -> Growth | None
     end = max(until, start + 1, *(times[-1] for times in series.values()))
     moments = np.linspace(start, end, _POINTS)
     levels = np.cumsum([np.searchsorted(times, moments, "right") for times in series.values()], axis=0)
+    return _stacked(list(series), levels, start, end)
+
+
+def run_curve(curve: Sequence[Sequence[float]]) -> Growth | None:
+    """From times, each with the number of fetches until then."""
+    if not (curve and curve[-1][1]):
+        return None
+    times, totals = np.array(curve).T
+    start, end = times[0], max(times[-1], times[0] + 1)
+    level = np.interp(np.linspace(start, end, _POINTS), times, totals)
+    return _stacked(["plain"], np.array([level]), start, end)
+
+
+def _stacked(names: list[str], levels: NDArray[Any], start: float, end: float) -> Growth:
     step = _round_step(levels[-1][-1] / _MOST_LINES)
     top = ceil(levels[-1][-1] / step) * step
-    areas = [(name, _outline(level / top)) for name, level in zip(series, levels, strict=True)]
+    areas = [(name, _outline(level / top)) for name, level in zip(names, levels, strict=True)]
     amounts = [Tick(100 - 100 * amount / top, _short(amount)) for amount in range(0, top + 1, step)]
     return Growth(start, end, areas[::-1], _time_ticks(start, end), amounts)
 
@@ -79,12 +93,6 @@ def _time_ticks(start: float, end: float) -> list[Tick]:
         Tick(100 * (at - start) / (end - start), datetime.fromtimestamp(at, UTC).strftime(form))
         for at in range(ceil(start / step) * step, int(end) + 1, step)
     ]
-
-
-def by_span(seconds: Sequence[float], beyond: str) -> list[tuple[str, int]]:
-    """How many fall within each span, and not within the one before it."""
-    counts = np.bincount(np.searchsorted(list(_SPANS.values()), seconds), minlength=len(_SPANS) + 1)
-    return list(zip([*(f"Within {name}" for name in _SPANS), beyond], counts.tolist(), strict=True))
 
 
 def pace(times: Sequence[float]) -> float | None:
