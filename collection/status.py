@@ -60,7 +60,8 @@ def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict
 
 
 def _freshness(profile: profiles.Profile) -> dict[str, Any]:
-    outlook = profile.outlook(time.time())
+    # Until a change has been seen, the rate is only the prior by which returns are planned.
+    outlook = profile.outlook(time.time()) if profile.stalls.changes else None
     return {
         "changes_per_day": outlook and round(outlook.rate * DAY, 3),
         "freshness": outlook and round(outlook.freshness, 3),

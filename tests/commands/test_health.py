@@ -64,6 +64,7 @@ def test_a_second_run_counts_down_and_stalls(workers, project, serve, tab, reque
     site.turns.release(1000)
     expect(sentence).to_contain_text("Finished; the next visits are due")
     assert health_in(store).fetches == 50
+    assert "changes a day" not in project.start("forager", "status", "--store", store).wait().succeeded().out
     console.kill()
     expect(tab.get_by_role("alert")).to_contain_text("out of date")
 

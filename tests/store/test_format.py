@@ -21,6 +21,7 @@ from scrapy_forager.policies.junk.soft404 import notices
 from scrapy_forager.policies.junk.soft404.sites import Place
 from scrapy_forager.policies.junk.traps import _Tally
 from scrapy_forager.policies.logins import Witness
+from scrapy_forager.policies.pulse import Pulse, Trouble
 from scrapy_forager.policies.rendering.sampling import Renderings
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.histogram import Histogram
@@ -50,6 +51,8 @@ CLASSES = {
     stored.RENDERINGS_ROW: Renderings,
     stored.FORM_ANSWER_ROW: Answer,
     stored.WITNESS_ROW: Witness,
+    stored.PULSE_KEYS: Pulse,
+    stored.TROUBLE_ROW: Trouble,
     stored.BANS_KEYS: Bans,
     stored.EDIT_KEYS: Edit,
     stored.SPEC_KEYS: CrawlSpec,
