@@ -206,7 +206,10 @@ def test_only_web_addresses_become_links(store, tmp_path):
     write_report(store, tmp_path / "report.html")
 
     page = (tmp_path / "report.html").read_text()
-    assert set(re.findall(r'<a href="([^#"]*)"', page)) == {"http://a.test/", "https://a.test/%22%3E%3Cb%3E?"}
+    assert set(re.findall(r'<a [^>]*href="([^#"]*)"', page)) == {
+        "http://a.test/",
+        "https://a.test/%22%3E%3Cb%3E?",
+    }
     assert "javascript:alert(1)" in page
     assert not re.search("<b>|\x00", page)
 
