@@ -18,7 +18,7 @@ _REFUSED = {Code.REDIRECT_LOOP: LOOP, Code.TOO_MANY_REDIRECTS: LONG}
 
 _USUAL_HOPS = 3
 _FOLLOWED = 30  # hops. Redirects that were found in separate visits can join up to any length.
-_KINDS = {
+HOP_NAMES = {
     "refresh": "Refresh header",
     "meta": "Meta refresh",
     "js": "JavaScript",
@@ -35,7 +35,7 @@ class Hop(NamedTuple):
     @classmethod
     def of(cls, record: UrlRecord) -> Self:
         how = record.lookup(HOP) or ""
-        kind = how if how.startswith("HTTP") else _KINDS.get(how, "Other")
+        kind = how if how.startswith("HTTP") else HOP_NAMES.get(how, "Other")
         return cls(record.url, kind, record.target or 0)
 
 

@@ -15,7 +15,7 @@ from scrapy_forager.model.records import HostQueue, State
 from scrapy_forager.policies.health import Facts, Site, cause_in_words, judge_health
 from scrapy_forager.policies.politeness.pacing import Closure
 from scrapy_forager.policies.pulse import Pulse, pulses_in
-from scrapy_forager.store.base import Store
+from scrapy_forager.store.base import PORTION, Store
 from scrapy_forager.store.format import RUN, SPEC, WATCHING
 
 _SEEDS_TRIED = 3
@@ -82,7 +82,7 @@ def health_of(
         returns=SPEC in crawl_state,
         sites=list(map(_site, store.hosts())),
         pulses=pulses,
-        next_due=next((record.due for record in store.due(inf, 1)), None) if finished else None,
+        next_due=next_due(store) if finished else None,
         has_pages=has_pages,
         failed_seed=_failed_seed(store, crawl_state.get(SPEC, {}).get("seeds", ())) if has_failed else None,
     )
@@ -129,3 +129,8 @@ def _curve(pulses: Sequence[Pulse]) -> list[tuple[float, int]]:
     times = np.linspace(min(at[0] for at, _ in curves), max(at[-1] for at, _ in curves), _CURVE_POINTS)
     totals = np.sum([np.interp(times, at, visits, left=0) for at, visits in curves], axis=0)
     return list(zip(times.tolist(), totals.round().astype(int).tolist(), strict=True))
+
+
+def next_due(store: Store) -> float | None:
+    """What is blocked is always due, since checking it costs no fetch."""
+    return next((one.due for one in store.due(inf, PORTION) if one.state is not State.BLOCKED), None)

@@ -5,12 +5,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from math import inf
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
 from scrapy_forager.browser.finding import INSTALL
+from scrapy_forager.collection.health import next_due
 from scrapy_forager.collection.remedies import SeedOutcome, remedy_for, seeds_without_pages
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code
@@ -91,8 +91,8 @@ def closing_lines(
 def _next_run(store: Store) -> str:
     if waiting := sum(host.waiting for host in store.hosts()):
         return f"URLs that wait for the next run: {waiting:,}."
-    for record in store.due(inf, 1):
-        at = datetime.fromtimestamp(max(record.due or 0, time.time()), UTC)
+    if due := next_due(store):
+        at = datetime.fromtimestamp(max(due, time.time()), UTC)
         return f"The next visit is due at {at.isoformat(timespec='seconds')}."
     return ""
 

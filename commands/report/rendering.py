@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
+from scrapy_forager.collection.chains import HOP_NAMES
 from scrapy_forager.collection.health import Health
 from scrapy_forager.commands.common import printable, span
 from scrapy_forager.commands.report import list_words, outcomes
@@ -75,6 +76,7 @@ def _environment() -> Environment:
         web_address=resolve,
         readable=readable,
         in_words=outcomes.in_words,
+        hop_in_words=lambda kind: HOP_NAMES.get(kind, kind),
     )
     environment.globals.update(
         style=Markup(_style()),
