@@ -116,9 +116,11 @@ def _failed_seed(store: Store, seeds: Sequence[str]) -> str | None:
     """Another spider than ours has no seeds in the store, so any address that gave no page stands in."""
     records = [record_at(store, url) for url in islice(seeds, _SEEDS_TRIED)]
     records = records or store.scan([State.FAILED, State.BLOCKED, State.DEAD], None, 1)
+    redirects = {record.url for record in records if record.state is State.REDIRECT}
     for seed in seeds_without_pages(store, {record.key: record.url for record in records}):
+        what = f"{seed.url} redirects to an address that" if seed.url in redirects else seed.url
         why = cause_in_words(seed.reason.code) or seed.reason.particulars or seed.reason
-        return f"{seed.url} gave no page, because {why}. {remedy_for(seed.reason.code) or ''}".rstrip()
+        return f"{what} gave no page, because {why}. {remedy_for(seed.reason.code) or ''}".rstrip()
     return None
 
 

@@ -41,7 +41,6 @@ _ENDINGS = {
     "login_failed": "a login no longer works, and must be renewed first",
     "store_error": "the store or a feed could not be written",
     "paused": "its sites must be left alone for now",
-    "": "it met an error, which is in its log",
 }
 
 
@@ -164,7 +163,8 @@ def _ended(
     if not facts.finished:
         first = min(waiting, key=lambda site: site.closed_until, default=Site(""))
         reason, again = facts.reason, max(first.closed_until, now)
-        why = next(words for start, words in _ENDINGS.items() if (reason or "").startswith(start))
+        endings = (words for start, words in _ENDINGS.items() if (reason or "").startswith(start))
+        why = next(endings, f"it was closed with the reason {reason!r}")  # a spider can give any
         if reason is None:
             why = "its process was killed, or crashed"
         elif reason == "paused" and first.closure:

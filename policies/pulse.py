@@ -103,7 +103,7 @@ class Vitals:
             del self._troubles[next(iter(self._troubles))]
 
     def visited(self, verdict: Verdict) -> None:
-        self._visits += 1
+        self._visits += verdict.state is not State.BLOCKED  # which was never requested
         if verdict.state is State.FAILED:
             self._failed += 1
             if verdict.due and verdict.reason.code.startswith(_OUTAGES):

@@ -7,7 +7,7 @@ from scrapy_forager.commands.report.outcomes import in_words
 
 STATES = {
     "stored": "Stored",
-    "queued": "Waiting",
+    "queued": "Unvisited",
     "duplicate": "Duplicate",
     "redirect": "Redirect",
     "dead": "Dead",

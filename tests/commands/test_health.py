@@ -80,6 +80,7 @@ def test_an_exit_after_503s_must_be_run_again(project, serve, tab):
 
 SEEDS = {
     "dead": ({}, "404 Not Found"),
+    "moved to no page": ({"/": moved("/no", 301)}, "redirects to an address that gave no page.*404"),
     "forbidden": (PAGES | {"/robots.txt": Reply("User-agent: *\nDisallow: /")}, "robots.txt forbids it"),
 }
 
@@ -99,6 +100,12 @@ def test_a_first_crawl_estimates_no_changes(project, serve, tab):
     expect(sentence).to_contain_text("1 address could not be fetched; the next visits are due from")
     assert "changes a day" not in tab.content().lower()
     assert "changes a day" not in project.start("forager", "status").wait().succeeded().out
+
+
+def test_a_blocked_address_is_no_fetch(project, serve):
+    server = serve(PAGES | {"/robots.txt": Reply("User-agent: *\nAllow: /$\nDisallow: /")})
+    project.crawl(seeds=server.url("a.test"))
+    assert health_in(project.store).fetches == 1
 
 
 def test_a_watch_whose_site_fails_stalls_and_a_kill_is_told(project, serve):

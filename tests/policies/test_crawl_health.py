@@ -56,6 +56,7 @@ CASES = {
     ),
     "Retry-After": (ended("paused", closed(Closure.ASKED)), "stopped warn", "asked to be left alone"),
     "a limit": (ended("closespider_pagecount", A), "stopped warn", "again now: it reached a limit"),
+    "a spider's own reason": (ended("enough", A), "stopped warn", "closed with the reason 'enough'"),
     "Ctrl-C": (ended("shutdown", A), "stopped warn", "told to stop"),
     "a kill": (ended(None, A), "stopped warn", "killed"),
     "a dead login": (ended("login_failed", A), "stopped bad", "login"),
