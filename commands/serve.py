@@ -18,6 +18,8 @@ _LONGEST_LINE = 32_768  # a query of 1,000 characters, each escaped
 
 
 def run(options: Namespace, settings: BaseSettings) -> None:
+    if sys.stderr.isatty():
+        print("Reading the store, which takes a while if it is large.", file=sys.stderr)
     with closing(LiveStore(options, settings)) as store, _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()[:2]
         shown = "localhost" if ip_address(address).is_unspecified else options.host

@@ -11,7 +11,7 @@ MEANINGS = {
     Outcome.REDIRECT: "leads on to another address",
     Outcome.DEAD: "removed, or never there",
     Outcome.JUNK: "empty, cheating or part of a trap",
-    Outcome.FAILED: "no answer yet; will be tried again",
+    Outcome.FAILED: "no page yet; will be tried again",
     Outcome.OTHER: "read but not kept, such as a sitemap",
 }
 STATES = {

@@ -269,7 +269,8 @@ def test_each_page_has_the_same_change_before_and_after(old):
     with Collection(old.location) as collection, Collection(old.location, "orders") as orders:
         fetched = {page.url: page.fetched_at[:19] for page in collection.pages()}
         assert sorted((one.url, one.at[:19]) for one in changes) == sorted(fetched.items())
-        assert not list(orders.changes())
+        with pytest.raises(ForagerError, match="Only a crawl by the forager spider"):
+            orders.changes()
 
 
 def migrate_until_killed(old, calls):
