@@ -106,7 +106,8 @@ def test_failures_are_named_without_a_reactor(new_project, self_signed_port, clo
 def test_a_site_that_is_down_keeps_its_queue(project, serve):
     down = True
     server = serve(Stars(80, lambda hit, number: Reply("", 500) if down and number else None))
-    settings = {"RETRY_TIMES": 0}
+    # With many at once, chance decides how many more are sent before the site is found to be down.
+    settings = {"RETRY_TIMES": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 2}
 
     first = project.crawl(seeds=server.url("a.test"), settings=settings)
     tried, down = len(pages(server, "a.test")), False
