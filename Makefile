@@ -8,7 +8,8 @@ export TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS :=
 demo: .venv/.base
 	$(BIN)/scrapy forager demo
 
-test: lint programs
+test:
+	@$(MAKE) --no-print-directory -j 2 lint programs
 	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/.dev .build/scrapy_forager
