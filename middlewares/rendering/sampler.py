@@ -1,8 +1,8 @@
 """Renders the pages that have text of their own, as far as their site's samples speak for it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
-from cachetools import LRUCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -21,10 +21,10 @@ from scrapy_forager.policies.rendering.sampling import Choice, SiteRenderings, o
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.parsing import RenderedResponse
-from scrapy_forager.scheduler_ext.waiting import Condition, SingleFlight, run_on
+from scrapy_forager.scheduler_ext.site_states import SiteStates
+from scrapy_forager.scheduler_ext.waiting import Condition, run_on
 from scrapy_forager.store.format import RENDERINGS
 
-_SITES_IN_MEMORY = 1_000
 _PAGES_UNSAVED = 25
 
 
@@ -33,24 +33,25 @@ class Sampler:
         context = CrawlContext.of(crawler)
         self._run, self._sites_rules, self._spider = context.run, context.options.sites, context.url_spider
         self._renderer = renderer
-        self._sites: LRUCache[str, SiteRenderings] = LRUCache(_SITES_IN_MEMORY)
-        self._loads: SingleFlight[str, SiteRenderings] = SingleFlight()
         self._learned = Condition()
         self._thread = ThreadPoolExecutor(1, "forager-additions")
+
+    @cached_property
+    def _sites(self) -> SiteStates[SiteRenderings]:
+        """Not before the first page, since a command that only tries the spider opens no store."""
+        return SiteStates(self._run.writer, RENDERINGS, SiteRenderings)
 
     async def render(self, request: Request, response: Response, page: ParsedPage) -> Response | None:
         """None if the answer is to be taken as it is, which is also better than a failed rendering."""
         pattern = pattern_of(page.url)
-        site = self._sites.get(pattern.site) or await self._loads.run(
-            pattern.site, lambda: self._load(pattern)
-        )
+        site = await self._sites.of(pattern.site)
         renderings = site.pattern(pattern.name)
         had_passed = renderings.has_passed
         while (choice := site.choose(renderings, page.traits)) is Choice.WAIT:
             await self._learned.wait()
         if choice is Choice.PASS:
             if not (had_passed and site.pages % _PAGES_UNSAVED):
-                self._save(pattern, site)
+                self._sites.save(pattern.site, site)
             return None
         rendered: Response | None = None
         added: list[int] = []
@@ -63,7 +64,7 @@ class Sampler:
         self._run.count("render/paid", has_paid)
         if owes_passed_pages(renderings):
             await self._fetch_again(pattern)
-        self._save(pattern, site)
+        self._sites.save(pattern.site, site)
         return rendered if has_paid or (added and choice is Choice.RENDER) else None
 
     async def _try(
@@ -96,11 +97,3 @@ class Sampler:
         writer = self._run.writer
         await writer.flush()
         await writer.call(writer.committer.fetch_again, is_owed)
-
-    async def _load(self, pattern: Pattern) -> SiteRenderings:
-        saved = await self._run.writer.site_state(f"{RENDERINGS} {pattern.site}")
-        site = self._sites[pattern.site] = SiteRenderings(saved)
-        return site
-
-    def _save(self, pattern: Pattern, site: SiteRenderings) -> None:
-        self._run.writer.set_site_state(f"{RENDERINGS} {pattern.site}", site.saved())
