@@ -13,24 +13,19 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import UrlRecord
-from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.policies.politeness.health import LONGEST_PAUSE, Health
 from scrapy_forager.policies.politeness.pacing import PATIENCE, Download
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.parsing import header_values
+from scrapy_forager.scheduler_ext.parsing import retry_wait
 
 logger = logging.getLogger(__name__)
 
 
 def asked_pause(response: Response, now: float) -> float | None:
     """The seconds for which a refusal asks to be left alone."""
-    if response.status < 400:
-        return None
-    date = next(iter(header_values(response, "Date")), None)
-    waits = [retry_after(value, now=now, date=date) for value in header_values(response, "Retry-After")]
-    return max(filter(None, waits), default=None)
+    return retry_wait(response, now) if response.status >= 400 else None
 
 
 class HostHealth:

@@ -11,14 +11,13 @@ from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.visits import Verdict
 from scrapy_forager.options import Options
-from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.lifecycle import Intervals
 from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal, fault_of
 from scrapy_forager.scheduler_ext.hops import hops_of
-from scrapy_forager.scheduler_ext.parsing import header_values
+from scrapy_forager.scheduler_ext.parsing import retry_wait
 
 _NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 _NOT_MODIFIED = Reason(Code.UNCHANGED, "HTTP 304")
@@ -71,9 +70,7 @@ class Judge:
     def _put_off(self, verdict: Verdict, response: Response | None, now: float) -> Verdict:
         if not (self._by_url and response and verdict.state in (State.FAILED, State.DEAD)):
             return verdict
-        date = next(iter(header_values(response, "Date")), None)
-        waits = (retry_after(value, now=now, date=date) for value in header_values(response, "Retry-After"))
-        seconds = max(filter(None, waits), default=None)
+        seconds = retry_wait(response, now)
         return lifecycle.put_off(verdict, seconds, now) if seconds else verdict
 
 

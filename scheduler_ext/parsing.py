@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings
 from scrapy_forager.crawling.parse import parse
 from scrapy_forager.crawling.pool import ProcessPool
 from scrapy_forager.model.reasons import Reason
+from scrapy_forager.pages.headers import retry_after
 from scrapy_forager.pages.javascript.triage import may_navigate
 from scrapy_forager.pages.media import HTML, PDF, ContentType, content_type, page_type
 from scrapy_forager.pages.parsed import ParsedPage, ParseJob
@@ -100,6 +101,13 @@ def page_of(response: Response) -> ParsedPage | None:
 def header_values(response: Response, name: str) -> list[str]:
     headers = response.headers
     return [value.decode(errors="replace") for value in headers.getlist(name)] if name in headers else []
+
+
+def retry_wait(response: Response, now: float) -> float | None:
+    """The longest wait, in seconds, that its Retry-After headers ask for."""
+    date = next(iter(header_values(response, "Date")), None)
+    waits = (retry_after(value, now=now, date=date) for value in header_values(response, "Retry-After"))
+    return max(filter(None, waits), default=None)
 
 
 def content_type_of(headers: Headers) -> ContentType:
