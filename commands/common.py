@@ -33,10 +33,17 @@ def opened_store(options: Namespace, settings: BaseSettings) -> AbstractContextM
     return closing(store.open_for_reading(store_location(options, settings), options.spider, settings))
 
 
+def chosen_spiders(options: Namespace, settings: BaseSettings) -> list[str]:
+    """The one that is named, or else all that have a store there."""
+    return (
+        [options.spider] if options.spider else store.spiders_in(store_location(options, settings), settings)
+    )
+
+
 def each_store(options: Namespace, settings: BaseSettings) -> Iterator[tuple[str, Store]]:
-    """The chosen spider's, or else every spider's, with its name."""
+    """That of each chosen spider, with its name."""
     location = store_location(options, settings)
-    for spider in [options.spider] if options.spider else store.spiders_in(location, settings):
+    for spider in chosen_spiders(options, settings):
         with closing(store.open_for_reading(location, spider, settings)) as one:
             yield spider, one
 

@@ -8,10 +8,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from scrapy.settings import BaseSettings
 
-from scrapy_forager import store
 from scrapy_forager.collection.collection import Collection
 from scrapy_forager.collection.health import Health
-from scrapy_forager.commands.common import print_json, printable, span, store_location
+from scrapy_forager.commands.common import chosen_spiders, print_json, printable, span, store_location
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import lines_about
 
@@ -22,7 +21,7 @@ _COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 def run(options: Namespace, settings: BaseSettings) -> None:
     location = store_location(options, settings)
-    for spider in [options.spider] if options.spider else store.spiders_in(location, settings):
+    for spider in chosen_spiders(options, settings):
         with Collection(location, spider, settings=settings) as collection:
             status = collection.status()
         if options.json:
