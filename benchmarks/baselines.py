@@ -8,13 +8,18 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 
+def _urls(seeds):
+    """One URL, or a file of them."""
+    return [seeds] if "://" in seeds else Path(seeds).read_text().split()
+
+
 class Floor(Spider):
     """What Scrapy costs by itself: the URLs are known, and nothing is done with a page."""
 
     name = "floor"
 
     def __init__(self, seeds):
-        super().__init__(start_urls=Path(seeds).read_text().split())
+        super().__init__(start_urls=_urls(seeds))
 
     def parse(self, response):
         pass
@@ -25,7 +30,8 @@ class Stock(CrawlSpider):
     rules = (Rule(LinkExtractor(), callback="parse_start_url", follow=True),)
 
     def __init__(self, seeds):
-        super().__init__(start_urls=[seeds], allowed_domains=[urlsplit(seeds).hostname])
+        urls = _urls(seeds)
+        super().__init__(start_urls=urls, allowed_domains=list({urlsplit(url).hostname for url in urls}))
 
     def parse_start_url(self, response):
         if b"html" in response.headers.get("Content-Type", b""):
