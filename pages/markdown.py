@@ -44,6 +44,9 @@ def to_markdown(root: Element, resolver: Resolver) -> str:
             element.tag = known
     if blocks := [block for tag in CODE for block in found[tag]]:
         _tidy_code(root, blocks)
+    # Editors style plain paragraphs so, and turbohtml would take them for code.
+    for element in (root, *root.select("[style*=white-space i]")):
+        element.attrs.pop("style", None)
     for button in found["button"]:
         if button.parent is not None:
             button.insert_before(Text(" "))

@@ -24,6 +24,10 @@ def table(*rows):
 
 CASES = {
     "headings and lists": ("<h2>A</h2><ol><li>b<ul><li>c</ul></ol>", "## A\n\n1. b\n   - c"),
+    "prose that keeps its white space": (
+        "<p style='WHITE-SPACE:pre-wrap'>a <a href=/c><span style='white-space: pre'>b c</span></a></p>",
+        "a [b c](http://site.test/c)",
+    ),
     "an empty cell": ("<table><tr><th>A<th>B<tr><td><td>2</table>", table("AB", ["", "2"])),
     "no header row": ("<table><tr><td>a<td>b</table>", table(["", ""], "ab")),
     "a short row": ("<table><tr><th>A<th>B<tr><td>c</table>", table("AB", ["c", ""])),
