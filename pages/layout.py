@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection
-from enum import IntFlag, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import starmap
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,12 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[Any]
 
 
-class Kind(IntFlag):
-    """What HTML and ARIA say that a box is."""
+class Kind(IntEnum):
+    """What HTML and ARIA say that a box is, as bits. Joining IntFlags would cost a Python call each time."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
+        return 1 << count
 
     MAIN = auto()
     ARTICLE = auto()
@@ -99,17 +103,18 @@ class Layout:
         self.firsts, self.stops = firsts[filled], stops[filled]  # each box's range of lines
         self.parents = numbers[np.fromiter(rendering.parents, np.int64)[filled]]
         self.owners = numbers[np.fromiter(rendering.owners, np.int64)]  # the innermost box of each line
-        self.elements = list(map(rendering.elements.__getitem__, self._filled.tolist()))
+        self.elements = list(compress(rendering.elements, filled.tobytes()))
+        self.tags = list(compress(rendering.tags, filled.tobytes()))
 
     @lazy
-    def names(self) -> list[tuple[str, str]]:
-        """The tag and the class names of each box."""
-        return [(element.tag, (element.attr("class") or "")[:_LONGEST_NAMES]) for element in self.elements]
+    def classes(self) -> list[str]:
+        """The class names of each box."""
+        return [(element.attr("class") or "")[:_LONGEST_NAMES] for element in self.elements]
 
     @lazy
     def kinds(self) -> Numbers:
         """Of each box."""
-        kinds = [kind for kind, _ in self._described]
+        kinds = list(self._described[0])
         boxes = dict(zip(self.elements, range(len(kinds)), strict=True))
         for element in self.elements[0].select("[role], [hidden], [style]"):
             if (box := boxes.get(element)) is None:
@@ -137,15 +142,15 @@ class Layout:
     @lazy
     def places(self) -> Numbers:
         """For each box, a digest of the tags and class names that lead to it."""
-        steps = np.array([0, *(digest for _, digest in self._described[1:])], np.int64)
+        steps = np.array([0, *self._described[1][1:]], np.int64)
         return self.inherited(steps * (2 * self.depths + 1), np.add)
 
-    def within(self, kinds: Kind) -> Mask:
+    def within(self, kinds: int) -> Mask:
         """Which lines stand in a box of any of these kinds."""
         inside: Mask = (self.line_kinds & int(kinds)).astype(np.bool_)
         return inside
 
-    def are(self, kinds: Kind) -> Mask:
+    def are(self, kinds: int) -> Mask:
         """Which boxes are of any of these kinds."""
         found: Mask = (self.kinds & int(kinds)).astype(np.bool_)
         return found
@@ -185,8 +190,9 @@ class Layout:
         return lines
 
     @lazy
-    def _described(self) -> list[tuple[int, int]]:
-        return list(starmap(_kind_and_digest, self.names))
+    def _described(self) -> list[tuple[int, ...]]:
+        """The kinds of the boxes, and their digests."""
+        return list(zip(*map(_kind_and_digest, self.tags, self.classes), strict=True))
 
     @lazy
     def _ancestors(self) -> list[Numbers]:

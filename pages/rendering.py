@@ -61,7 +61,10 @@ _BREAK_CODE = ("br", "div", "p", "li", "tr", "button", "script", "style", "svg")
 
 def fold(text: str) -> str:
     """One line with single spaces, and nothing that could not be stored."""
-    line = " ".join(text.split())
+    line = text.strip()
+    if "  " not in line and line.isprintable():  # no space but the plain one is printable
+        return line
+    line = " ".join(line.split())
     return line if line.isprintable() else " ".join(printable(line).split())
 
 
@@ -82,13 +85,14 @@ class Rendering:
         self.nodes: list[Node] = []  # all that gave text
         self.node_ends: list[int] = []  # how many of those had been read at the end of each line
         self.elements = [root]  # of each box
+        self.tags = [root.tag]
         self.parents = [0]
         self.firsts, self.stops = [0], [0]  # its range of lines
         self.box_stops = [0]  # the first box after those within it
         self.images: list[tuple[Element, int, int]] = []  # each with its box and the line at or after it
         self.fields: list[int] = []  # the box of each field and button
         self.rows: list[Element] = []  # of data tables
-        self.has_formulas = False
+        self.notations: list[tuple[Element, str]] = []  # exponents and formulas, each with its text
         self.skipped = skipped
         self._pieces: list[str] = []
         self._unlinked: list[str] = []
@@ -101,6 +105,7 @@ class Rendering:
         lines, pieces, unlinked, nodes = self.lines, self._pieces, self._unlinked, self.nodes
         elements, parents, firsts, stops = self.elements, self.parents, self.firsts, self.stops
         box_stops, skipped, end_line, part_of = self.box_stops, self.skipped, self._end_line, _PARTS.get
+        tags = self.tags
         stack: list[tuple[Iterator[Node], _Part | None]] = []
         children, box, links = iter(root), 0, 0
         while True:
@@ -119,7 +124,7 @@ class Rendering:
                     if part_of(node.tag) is _BLOCK:
                         end_line(box)
                     continue
-                if (part := part_of(node.tag)) is None:
+                if (part := part_of(tag := node.tag)) is None:
                     pass
                 elif part <= _ROW:
                     if pieces:
@@ -127,6 +132,7 @@ class Rendering:
                     parents.append(box)
                     box = len(elements)
                     elements.append(node)
+                    tags.append(tag)
                     firsts.append(len(lines))
                     stops.append(0)
                     box_stops.append(0)
@@ -138,7 +144,7 @@ class Rendering:
                 elif part is _LINK:
                     if node.attr("href") is not None:
                         links += 1
-                    elif node.tag == "button":
+                    elif tag == "button":
                         links += 1
                         self.fields.append(box)
                         if pieces:
@@ -170,10 +176,7 @@ class Rendering:
 
     def _end_line(self, box: int) -> None:
         pieces, unlinked = self._pieces, self._unlinked
-        line = "".join(pieces).strip()
-        if "  " in line or not line.isprintable():  # no space but the plain one is printable
-            line = fold(line)
-        if line:
+        if line := fold("".join(pieces)):
             prose = line if len(unlinked) == len(pieces) else fold("".join(unlinked)) if unlinked else ""
             self._add_line(line, prose, box)
         pieces.clear()
@@ -196,12 +199,12 @@ class Rendering:
             self.fields.append(box)
         elif part is _FORMULA:
             text = formula(element)
-            self.has_formulas |= bool(text)
         elif part is _EXPONENT and not (text := exponent(element, "".join(self._pieces[-1:]))):
             return False
         if text:
             self._pieces.append(text)
             self.nodes.append(element)
+            self.notations.append((element, text))
             if not links:
                 self._unlinked.append(text)
         return True
@@ -237,7 +240,7 @@ class Rendering:
         """Make one line of a row, unless its cells lay out a page."""
         elements, lines, first = self.elements, self.lines, self.firsts[row]
         inner = range(row + 1, len(elements))
-        tags = {element.tag for element in elements[row + 1 :]}
+        tags = set(self.tags[row + 1 :])
         if not _NOT_IN_DATA.isdisjoint(tags):
             return
         cells = [box for box in inner if self.parents[box] == row]

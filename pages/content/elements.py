@@ -1,9 +1,10 @@
 """The main content as a tree."""
 
+from itertools import compress
+
 import numpy as np
 
 from scrapy_forager.pages.layout import Layout, Mask
-from scrapy_forager.pages.notation import exponent, formula
 from scrapy_forager.pages.parsing import Element, Node, Text
 from scrapy_forager.pages.rendering import BLOCKS, FIELDS, UNREAD
 
@@ -24,8 +25,9 @@ def cut_to(layout: Layout, kept: Mask) -> Element:
             node.tag = node.tag if node.tag in ("td", "th") else "div"
         else:
             node.extract()
-    for node in [node for node in rendering.nodes if type(node) is Element and node.parent is not None]:
-        node.replace_with(Text((exponent(node, ")") or "") if node.tag == "sup" else f"${formula(node)}$"))
+    for node, text in rendering.notations:
+        if node.parent is not None:
+            node.replace_with(Text(text if node.tag == "sup" else f"${text}$"))
     for element in list(root.iter_elements(_NO_CONTENT)):
         element.extract()
     return root
@@ -64,5 +66,5 @@ def _images_outside(layout: Layout, kept: Mask) -> list[Node]:
 
 
 def _nodes_of(layout: Layout, lines: Mask) -> list[Node]:
-    ends = [0, *layout.rendering.node_ends]
-    return [node for at in np.flatnonzero(lines) for node in layout.rendering.nodes[ends[at] : ends[at + 1]]]
+    counts = np.diff(np.array([0, *layout.rendering.node_ends]))
+    return list(compress(layout.rendering.nodes, lines.repeat(counts).tobytes()))

@@ -54,8 +54,8 @@ class Features:
     @lazy
     def names(self) -> list[str]:
         """The class names and the id of each box."""
-        boxes = zip(self.layout.names, self.layout.elements, strict=True)
-        return [f"{classes} {(element.attr('id') or '')[:_LONGEST_ID]}" for (_, classes), element in boxes]
+        boxes = zip(self.layout.classes, self.layout.elements, strict=True)
+        return [f"{names} {own[:_LONGEST_ID]}" if (own := box.attr("id")) else names for names, box in boxes]
 
     @lazy
     def of_structure(self) -> Numbers:
@@ -122,7 +122,7 @@ class Features:
         worst, best = layout.inherited(np.array([-apart, inner]), np.maximum).take(layout.owners, 1)
         total = layout.inherited(apart, np.add)[layout.owners]
         rows = [worst, best, total, scores[layout.owners], scores[layout.parents[layout.owners]]]
-        rows += [worst - np.average(worst, weights=self.prose), total - np.average(total, weights=self.prose)]
+        rows += [row - row @ self.prose / self.prose.sum() for row in (worst, total)]
         return _stacked([np.array([*rows, best - best.max()]), scores[self._boxes[:3]]])
 
     def of_page(self, kept: Mask) -> Numbers:
@@ -159,7 +159,7 @@ class Features:
     @lazy
     def _groups(self) -> Numbers:
         """The place of each box, as a small number."""
-        return np.unique(self.layout.places, return_inverse=True)[1]
+        return np.sort(self.layout.places).searchsorted(self.layout.places)
 
     @lazy
     def _places(self) -> Numbers:

@@ -108,7 +108,8 @@ def _lay_out(body: Element, remove: str) -> Layout:
     if body.has_class("mediawiki"):  # it writes "[edit]" into each heading
         removed += body.select(".mw-editsection")
     layout = lay_out(body, set(removed))
-    drawn = body.select(DRAWN_FORMULAS) if layout.rendering.has_formulas else []
+    has_formulas = any(element.tag != "sup" for element, _ in layout.rendering.notations)
+    drawn = body.select(DRAWN_FORMULAS) if has_formulas else []
     return lay_out(body, {*removed, *drawn}) if drawn else layout
 
 
