@@ -32,6 +32,7 @@ MANUAL = "\n".join(path.read_text() for path in PAGES)
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 SETTINGS = {PREFIX + option.name.upper(): option for option in fields(Options)}
 SITE = {"/": page("An example", "/story"), "/story": page("Story", "/copy"), "/copy": page("Story")}
+LOOKS = ["status", "why https://example.com/", "report -o report.html", "index", "search example"]
 USERS_SPIDER = """
 import scrapy
 
@@ -85,28 +86,38 @@ def parser():
 def test_the_commands_of_the_readme(project, serve):
     url = serve(SITE).url("127.0.0.1")
     shutil.copy(ROOT / "scrapy.cfg", project.directory)
-    setup = ConfigParser()
-    setup.read(ROOT / "setup.cfg")
     said = {}
 
     # What sets up an environment takes minutes, so it is only checked.
-    for command in commands(README.replace("https://example.com/", url)):
+    for command in commands(README.replace("http://127.0.0.1:8000/", url)):
         match command:
             case ["make", target]:
                 assert f"scrapy forager {target}" in run("make", "--dry-run", target, cwd=ROOT)
             case [".", script]:
                 assert script == ".venv/bin/activate"
-            case ["pip", "install", "-e", wanted]:
-                assert wanted.strip(".[]") in setup["options.extras_require"]
+            case ["pip", "install", _] | ["python", "-m", "http.server", *_]:
+                pass  # test_packaging.py installs, and `serve` stands in for the server
             case _:
                 assert command[0] == "scrapy"
-                said[command[2]] = as_a_user(project, *command[1:])
+                as_a_user(project, *command[1:])
+    for command in LOOKS:
+        words = shlex.split(command.replace("https://example.com/", url))
+        said[words[0]] = as_a_user(project, "forager", *words, "--store", "crawl")
 
     assert paths(json_lines(project.directory / "pages.jl")) == ["/", "/story"]
     assert "finished" in said["status"]
     assert re.search(r"state +stored", said["why"])
     assert f"{url}copy" in (project.directory / "report.html").read_text()
     assert "An example" in said["search"]
+
+
+def test_the_manual_installs_the_extras_that_exist():
+    setup = ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    extras = {*setup["options.extras_require"]} - {"dev", "benchmarks", "fuzz"}
+
+    assert set(re.findall(r"^\| `(\w+)` \|", README, re.MULTILINE)) == extras
+    assert set(",".join(re.findall(r"pip install '\.\[(.*?)\]'", MANUAL)).split(",")) <= extras
 
 
 def test_the_readmes_settings_in_a_new_project(project, serve):

@@ -1,4 +1,4 @@
-"""The recipes of docs/collection.md, run as they are written."""
+"""The recipes of docs/collection.md and docs/text.md, run as they are written."""
 
 import csv
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 from scrapy_forager.commands.web.server import Reply
 from support.sites import fetched, moved, page, prose
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "collection.md").read_text()
+DOCS = Path(__file__).parents[1] / "docs"
+GUIDE = (DOCS / "collection.md").read_text()
 
 
 def recipe(heading, language):
@@ -26,6 +27,15 @@ def follow(project, server, heading, *more):
         _, *arguments = shlex.split(line)
         run = project.start(*arguments, *(more if arguments[0] == "crawl" else ())).wait().succeeded()
     return run.out
+
+
+def test_reading_one_page(capsys):
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (DOCS / "text.md").read_text(), re.MULTILINE | re.DOTALL)
+    program, output, *_ = blocks
+
+    exec(program, {})
+
+    assert capsys.readouterr().out.strip() == output.strip()
 
 
 def test_a_corpus_that_is_kept_in_step(project, serve):
