@@ -6,7 +6,7 @@ from itertools import islice
 
 from scrapy_forager.pages.limits import MAX_BODY
 from scrapy_forager.pages.parsing import Element, Markdown, Node, Text
-from scrapy_forager.pages.rendering import CODE, HEADINGS, fold, printable
+from scrapy_forager.pages.rendering import CODE, HEADINGS, PERMALINK_SIGNS, fold, printable
 from scrapy_forager.pages.urls import Resolver, absolute
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
@@ -28,7 +28,6 @@ _LANGUAGE = re.compile(
     r"(?!(?:default|none|rouge|plaintext|sourceCode)\b)([\w+#]{1,30})"
 )
 _LANGUAGE_NAME = re.compile(r"[\w+#.-]{1,30}")
-_PERMALINK_SIGNS = frozenset("¶#§🔗")
 _CONTACT = re.compile(r"(?:mailto|tel):[\w.+@%=?&,()-]+", re.ASCII | re.IGNORECASE)
 _PLAIN_SECTION = re.compile(r"[\w.:-]+", re.ASCII)
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")  # a lazy one's `src` is a stand-in
@@ -112,7 +111,7 @@ def _tidy_image(image: Element, addresses: _Addresses) -> None:
 
 def _tidy_link(link: Element, addresses: _Addresses) -> None:
     url, words = addresses.of(link, "href"), link.text.strip()
-    if url and words in _PERMALINK_SIGNS and "#" in url:
+    if url and words in PERMALINK_SIGNS and "#" in url:
         link.extract()
     elif not (url and (words or link.select_one("img"))):
         link.tag = "span"

@@ -21,6 +21,7 @@ BLOCKS = (
     "table", "caption", "thead", "tbody", "tfoot", "td", "th", "p", "header", "nav", "footer", "dialog",
     "aside", "main", "search", "body", *HEADINGS,
 )  # fmt: skip
+PERMALINK_SIGNS = frozenset("¶#§🔗")
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufeff]")
 _NOT_IN_DATA = frozenset({"table", "form", "nav", *CODE, *HEADINGS})
 _LONGEST_CELL = 400  # characters, in a table without header cells
@@ -142,7 +143,9 @@ class Rendering:
                         children = iter(())
                         break
                 elif part is _LINK:
-                    if node.attr("href") is not None:
+                    if (href := node.attr("href")) is not None:
+                        if "#" in href and node.text.strip() in PERMALINK_SIGNS:
+                            continue
                         links += 1
                     elif tag == "button":
                         links += 1

@@ -196,7 +196,7 @@ def _headline(layout: Layout, title: str) -> int | None:
     in_frame = layout.within(Kind.NAV | Kind.FOOTER | Kind.ASIDE | Kind.DIALOG | Kind.HIDDEN)
 
     def words(at: int) -> str:
-        return lines[at].casefold().rstrip("¶# ")
+        return lines[at].casefold()
 
     def is_site_name(at: int) -> bool:
         line = words(at)

@@ -158,7 +158,7 @@ OWN_TEXT = {
     "a manual's sections, and only those": (
         f"<section id=a><h1>Ferry<a href=#a>¶</a></h1><ul>{LINKS}</ul></section><section>{NOTICE}</section>"
         f"<div>{ABOUT}</div>",
-        ["Ferry¶", *TEASERS, NOTICE],
+        ["Ferry", *TEASERS, NOTICE],
     ),
     "short lines at the end": (f"{ARTICLE}<p>Oslo<p>12", [HEADLINE, *PARAGRAPHS, "Oslo", "12"]),
 }
