@@ -18,8 +18,8 @@ lint: .venv/.dev .build/scrapy_forager
 	$(BIN)/mypy
 	PYTHONPATH=.build $(BIN)/lint-imports
 
-benchmark: .venv/.benchmarks
-	$(BIN)/python benchmarks/cpu.py
+benchmark: .venv/.benchmarks .venv/.crawl4ai
+	$(BIN)/python benchmarks/cpu.py $(if $(PAGES),--pages "$(PAGES)")
 
 programs:
 	@bash .ci/install-programs
@@ -38,6 +38,12 @@ $(BIN)/python:
 .venv/.benchmarks: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -qq --editable '.[benchmarks]'
 	touch $@ .venv/.base
+
+# Apart from ours, so that its many dependencies choose no version for us.
+.venv/.crawl4ai: | $(BIN)/python
+	$(PYTHON) -m venv .venv/crawl4ai
+	.venv/crawl4ai/bin/pip install -qq 'crawl4ai>=0.9.5,<0.10'
+	touch $@
 
 .build/scrapy_forager:
 	mkdir -p .build

@@ -1,4 +1,4 @@
-"""Crawlee's adaptive crawler on scripted_site.py: python benchmarks/crawlee_adaptive.py http://127.0.0.1:PORT/
+"""Crawlee's adaptive crawler on scripted_site.py, from the URL in ./seeds.txt.
 
 It is set up as crawlee_baseline.py is, and uses the system's Chromium with no fingerprints. It is told what
 forager has to find out: how this site marks a place that a script has yet to fill. So it waits for nothing
@@ -56,5 +56,5 @@ async def crawl(seed):
 
 
 if __name__ == "__main__":
-    asyncio.run(crawl(sys.argv[1]))
+    asyncio.run(crawl(Path("seeds.txt").read_text()))
     METER.save()

@@ -1,4 +1,4 @@
-"""The stock spider's job done by Crawlee: python benchmarks/crawlee_baseline.py http://127.0.0.1:PORT/
+"""The stock spider's job done by Crawlee, from the URLs in ./seeds.txt.
 
 It runs as cheaply as it can be set to: storage in memory, items written straight to ./items.jl, no sessions
 and no checks for blocking. The meter of metered.py runs from the first request until the crawler returns.
@@ -6,18 +6,18 @@ and no checks for blocking. The meter of metered.py runs from the first request 
 
 import asyncio
 import json
-import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from crawlee import ConcurrencySettings
 from crawlee.crawlers import ParselCrawler
 from crawlee.storage_clients import MemoryStorageClient
+from loopback import require_loopback
 from metered import METER
 
-LOOPBACK = "http://127.0.0.1:"
 
-
-async def crawl(seed, feed):
+async def crawl(seeds, feed):
+    unmetered = True
     crawler = ParselCrawler(
         storage_client=MemoryStorageClient(),
         concurrency_settings=ConcurrencySettings(min_concurrency=8, desired_concurrency=8, max_concurrency=8),
@@ -28,10 +28,10 @@ async def crawl(seed, feed):
 
     @crawler.pre_navigation_hook
     async def before(context):
-        # Crawlee has a resolver of its own, so it is held to an address instead of a name.
-        if not context.request.url.startswith(LOOPBACK):
-            raise ValueError(f"{context.request.url} is not on loopback")
-        if context.request.url == seed:
+        nonlocal unmetered
+        require_loopback(urlsplit(context.request.url).hostname)  # its client does not use Python's sockets
+        if unmetered:
+            unmetered = False
             METER.start()
 
     @crawler.router.default_handler
@@ -46,10 +46,10 @@ async def crawl(seed, feed):
             print(json.dumps(item, ensure_ascii=False), file=feed)
             await context.enqueue_links(strategy="same-origin")
 
-    await crawler.run([seed])
+    await crawler.run(seeds)
 
 
 if __name__ == "__main__":
     with Path("items.jl").open("w", encoding="utf-8") as items:
-        asyncio.run(crawl(sys.argv[1], items))
+        asyncio.run(crawl(Path("seeds.txt").read_text().split(), items))
     METER.save()

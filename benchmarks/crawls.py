@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 
 from usage import sampling
 
@@ -32,6 +33,7 @@ class Crawl:
     folder: Path
     samples: list  # of `usage.sampling`
     log: str
+    elapsed: float  # seconds, with start-up
 
     @property
     def peak(self):
@@ -90,9 +92,11 @@ def crawl_again(earlier, **arguments):
 
 
 @contextmanager
-def crawl_with_crawlee(seed, script="crawlee_baseline.py"):
+def crawl_with(script, seeds, python=sys.executable):
+    """Run another crawler's script, which finds its seeds in ./seeds.txt."""
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
-        yield _run("Crawlee", [sys.executable, HERE / script, seed], Path(name))
+        Path(name, "seeds.txt").write_text("\n".join(seeds))
+        yield _run(script, [python, HERE / script], Path(name))
 
 
 def _command(spider, **arguments):
@@ -104,6 +108,7 @@ def _command(spider, **arguments):
 
 def _run(crawler, command, folder):
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    started = monotonic()
     with (
         subprocess.Popen(command, cwd=folder, env=_environment(folder), **streams) as run,
         sampling(run.pid) as samples,
@@ -112,7 +117,7 @@ def _run(crawler, command, folder):
     if run.returncode or "Traceback" in log:
         around = max(log.find("Traceback") - 500, 0)
         raise SystemExit(f"The crawl with {crawler} failed:\n{log[around:][:8000]}")
-    return Crawl(folder, samples, log)
+    return Crawl(folder, samples, log, monotonic() - started)
 
 
 def _environment(folder):

@@ -11,9 +11,6 @@ from importlib import _bootstrap
 from pathlib import Path
 from time import process_time, thread_time
 
-from scrapy import signals
-from scrapy.cmdline import execute
-
 
 def _cpu():
     """A child counts once it has ended and been waited for."""
@@ -28,6 +25,8 @@ class Meter:
         self._importing = set()
 
     def from_crawler(self, crawler):
+        from scrapy import signals  # other crawlers use the meter where there is no Scrapy
+
         crawler.signals.connect(self.start, signals.spider_opened)
         return self
 
@@ -61,6 +60,8 @@ class Extension:
 
 
 if __name__ == "__main__":
+    from scrapy.cmdline import execute
+
     try:
         execute()
     except SystemExit as ending:

@@ -1,35 +1,44 @@
 """Saved pages of many sites, each site on a loopback address of its own: WCXB's, or those in any folder.
 
-A <base> gives each page an outside address. So a crawler deals with all its links as it would on the web, and
-then finds that they lead out of the crawl.
+All are served as UTF-8. A <base> gives each page an outside address. So a crawler deals with all its links
+as it would on the web, and then finds that they lead out of the crawl.
 """
 
 import re
+import resource
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from fit_content import WCXB, wcxb
+from fit_content import wcxb
+from scrapy.http import HtmlResponse
 
 from scrapy_forager.commands.web.server import Reply, WebServer
 
 FIRST_ADDRESS = ip_address("127.1.0.1")
 
-_HEAD = re.compile(rb"<head\b[^<>]*>", re.IGNORECASE)
+_SUFFIXES = (".html", ".htm", ".xhtml")
+_START = re.compile(rb"\W*<(?:!doctype\s+)?html\b", re.IGNORECASE)
+_HEAD = re.compile(r"<head(?:\s[^<>]*)?>", re.IGNORECASE)
 
 
 class RealPages:
     """In a folder, each subfolder is a site, and so is each file at the top."""
 
     def __init__(self, folder=None):
-        addresses, self._pages = {}, {}
-        for site, body in _in_folder(folder) if folder else _of_wcxb():
-            address = addresses.setdefault(site, str(FIRST_ADDRESS + len(addresses)))
-            path = f"/page{len(self._pages)}"
-            self._pages[address, path] = _with_base(body, f"https://site{len(addresses)}.invalid{path}")
+        numbers, self._pages = {}, {}
+        for site, html in _in_folder(folder) if folder else _of_wcxb():
+            number, path = numbers.setdefault(site, len(numbers)), f"/page{len(self._pages)}"
+            body = _with_base(html, f"https://site{number}.invalid{path}").encode(errors="replace")
+            self._pages[str(FIRST_ADDRESS + number), path] = body
         if not self._pages:
-            raise SystemExit(f"There is no .html file in {folder}.")
+            raise SystemExit(f"There is no HTML file in {folder}.")
 
     def serve(self):
+        # Each address takes a socket, and so does each connection that a crawler keeps open.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         return WebServer(self._answer, [address for address, _ in self._pages])
 
     def urls(self, server):
@@ -46,16 +55,22 @@ class RealPages:
 
 
 def _of_wcxb():
-    if not WCXB.is_file():
-        raise SystemExit(f"The WCXB pages are not at {WCXB}. Name a folder of pages with --pages.")
-    return [(urlsplit(label["url"]).hostname or label["id"], html.encode()) for html, label in wcxb()]
+    return [(urlsplit(label["url"]).hostname or label["id"], html) for html, label in wcxb()]
 
 
 def _in_folder(folder):
-    files = sorted(file for file in folder.rglob("*") if file.suffix.lower() in (".html", ".htm"))
-    return [(file.relative_to(folder).parts[0], file.read_bytes()) for file in files if file.is_file()]
+    for file in sorted(folder.rglob("*")):
+        site, *_ = steps = file.relative_to(folder).parts
+        # A browser saves the frames of a page in a folder beside it.
+        if file.is_file() and not any(step.endswith("_files") for step in steps[:-1]) and _is_page(file):
+            yield site, HtmlResponse(file.resolve().as_uri(), body=file.read_bytes()).text
 
 
-def _with_base(body, url):
-    at = head.end() if (head := _HEAD.search(body)) else 0
-    return body[:at] + f'<base href="{url}">'.encode() + body[at:]
+def _is_page(file):
+    with file.open("rb") as stream:
+        return file.suffix.lower() in _SUFFIXES or _START.match(stream.read(1024))
+
+
+def _with_base(html, url):
+    at = head.end() if (head := _HEAD.search(html)) else 0
+    return f'{html[:at]}<base href="{url}">{html[at:]}'

@@ -27,7 +27,7 @@ from urllib.parse import urlsplit
 
 import manuals
 import psutil
-from crawls import concurrency, crawl, crawl_with_crawlee
+from crawls import concurrency, crawl, crawl_with
 from scrapy.logformatter import LogFormatter
 from scripted_site import ScriptedSite
 from usage import INTERVAL
@@ -112,7 +112,7 @@ def measure(site, contender):
     with WebServer(site.answer) as server, counting_cpu() as counts:
         seed = server.url("127.0.0.1")
         if contender == "crawlee":
-            crawling, stat = crawl_with_crawlee(seed, "crawlee_adaptive.py"), "renders"
+            crawling, stat = crawl_with("crawlee_adaptive.py", [seed]), "renders"
         else:
             crawling = crawl("forager", seed, concurrency(8) | {"FORAGER_RENDER": contender})
             stat = "forager/render/pages"
