@@ -23,6 +23,12 @@ def may_be_page(url):
     return mimetypes.guess_type(url.path)[0] in (None, "text/html")
 
 
+def drop_xml_declaration(response):
+    """Crawl4AI gives an error in place of a page that has one, as those of the PostgreSQL manual do."""
+    if response.html.startswith("<?xml"):
+        response.html = response.html.partition("?>")[2]
+
+
 async def crawl(seeds, feed):
     from crawl4ai import (  # which reads the environment as it loads
         AsyncLogger,
@@ -35,6 +41,7 @@ async def crawl(seeds, feed):
     from crawl4ai.async_crawler_strategy import AsyncHTTPCrawlerStrategy
 
     strategy = AsyncHTTPCrawlerStrategy(HTTPCrawlerConfig(downloads_path="downloads"), None, CONCURRENCY)
+    strategy.set_hook("after_request", drop_xml_declaration)
     config = CrawlerRunConfig(
         cache_mode=CacheMode.DISABLED,
         verbose=False,
