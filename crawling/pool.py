@@ -2,6 +2,7 @@
 
 Jobs start in the order of their coming. Each worker process belongs to one thread, which does its pickling
 and its I/O. That thread must outlive the worker, since Linux kills the worker when the thread ends.
+That thread is often kept waiting for the GIL, so a worker is sent its next job before it needs it.
 """
 
 import logging
@@ -28,6 +29,7 @@ R = TypeVar("R")
 _TICK = 0.25  # seconds
 _START_TIMEOUT = 60
 _START_ATTEMPTS = 3
+_PIPE_SIZE = 2**20  # the most that Linux grants by default
 _CLOSED = "the pool of processes was closed"
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
@@ -42,17 +44,28 @@ class _Task(NamedTuple):
     future: Future[Any]
 
 
+def _widen(pipe: IO[bytes]) -> int:
+    """Enlarge a pipe where that can be done, and return the bytes that it surely holds."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            return fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_SIZE) * 3 // 4
+    return 0
+
+
 class _Worker:
     """A process, started on demand, and a watchdog that kills it when it is late or the pool closes."""
 
     def __init__(self, closed: Event) -> None:
         self.process: subprocess.Popen[bytes] | None = None
+        self.ahead: _Task | None = None  # sent, and not yet accepted
         self._closed = closed
         self._clock, self._deadline = 0.0, math.inf
 
     def accepts(self, message: bytes) -> bool:
-        """Hand over a job. If this fails the job has not begun, so it is not to blame."""
-        self._deadline = self._clock + _START_TIMEOUT
+        """Hand over a job, or nothing if it was sent ahead. If this fails, the job is not to blame."""
+        self.ahead, self._deadline = None, self._clock + _START_TIMEOUT
         with suppress(OSError, RuntimeError):  # a broken pipe, or no room for a process or a thread
             if not self.process:
                 self._start()
@@ -63,6 +76,13 @@ class _Worker:
                 return True
         self.stop()
         return False
+
+    def send_ahead(self, task: _Task, message: bytes) -> None:
+        """Only what fits in the pipe, or both ends could be left writing."""
+        if len(message) < self._room:
+            self._jobs.write(message)
+            self._jobs.flush()
+            self.ahead = task
 
     def outcome(self, timeout: float) -> bytes:
         self._deadline = self._clock + timeout
@@ -79,7 +99,7 @@ class _Worker:
             self._deadline = math.inf
 
     def stop(self) -> int | None:
-        process, self.process = self.process, None
+        process, self.process, self.ahead = self.process, None, None
         if not process:
             return None
         with suppress(OSError), process:  # closes the pipes and waits
@@ -100,6 +120,7 @@ class _Worker:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._jobs, self._answers = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+        self._room = min(_widen(self._jobs), _widen(self._answers))
         Thread(target=self._watch, args=[self.process], name="forager-watchdog", daemon=True).start()
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
@@ -124,7 +145,7 @@ class ProcessPool(Generic[J, R]):
         self._lock = Lock()
         self._warned = False
         self._waiting: deque[_Task] = deque()
-        self._running: list[int] = []  # the sizes
+        self._bytes = 0  # of the jobs that threads have taken
         self._threads: dict[SimpleQueue[_Task | None], Thread] = {}
         self._idle: deque[SimpleQueue[_Task | None]] = deque()
 
@@ -152,9 +173,17 @@ class ProcessPool(Generic[J, R]):
             if self._processes and thread is not current_thread():
                 thread.join()
 
+    def _next_fits(self) -> bool:
+        return bool(self._waiting) and self._bytes + self._waiting[0].size <= self._max_bytes
+
+    def _take(self) -> _Task:
+        self._bytes += self._waiting[0].size
+        return self._waiting.popleft()
+
     def _dispatch(self) -> None:
-        while self._waiting and len(self._running) < max(self._processes, 1):
-            if self._running and sum(self._running) + self._waiting[0].size > self._max_bytes:
+        while self._waiting:
+            busy = len(self._threads) - len(self._idle)
+            if busy and (busy >= self._processes or not self._next_fits()):
                 return
             if not self._idle:
                 inbox: SimpleQueue[_Task | None] = SimpleQueue()
@@ -162,13 +191,12 @@ class ProcessPool(Generic[J, R]):
                 try:
                     thread.start()
                 except RuntimeError:
-                    if self._running:  # the system has no more threads, so the job waits for one of these
+                    if busy:  # the system has no more threads, so the job waits for one of these
                         return
                     raise
                 self._threads[inbox] = thread
                 self._idle.append(inbox)
-            self._running.append(self._waiting[0].size)
-            self._idle.pop().put(self._waiting.popleft())
+            self._idle.pop().put(self._take())
 
     def _serve(self, inbox: SimpleQueue[_Task | None]) -> None:
         worker = _Worker(self._closed)
@@ -176,17 +204,17 @@ class ProcessPool(Generic[J, R]):
             result = error = None
             if wanted := task.future.set_running_or_notify_cancel():
                 try:
-                    result = self._run(task.job, worker)
+                    result = self._run(task, worker, inbox)
                 except BaseException as raised:
                     error = raised
-            if task.size > self._max_bytes or not self._processes:
-                worker.stop()  # only its end gives all its memory back
+            # Only its end gives all its memory back, or withdraws a job that was cancelled.
+            if task.size > self._max_bytes or worker.ahead is task or not self._processes:
+                worker.stop()
             with self._lock:
-                self._running.remove(task.size)
-                if self._processes and not worker.process:
-                    self._idle.appendleft(inbox)  # those that have a process are used first
-                else:
-                    self._idle.append(inbox)
+                self._bytes -= task.size
+                if inbox.empty():  # those that have a process are used first
+                    is_last = self._processes and not worker.process
+                    self._idle.insert(0 if is_last else len(self._idle), inbox)
                 self._dispatch()
             if error is not None:
                 task.future.set_exception(error)
@@ -195,12 +223,23 @@ class ProcessPool(Generic[J, R]):
             del task, result, error  # an idle thread holds no page
         worker.stop()
 
-    def _run(self, job: J, worker: _Worker) -> R:
+    def _message(self, task: _Task) -> bytes:
+        return pickle.dumps((self._function, self._timeout, pickle.dumps(task.job)))
+
+    def _work_ahead(self, worker: _Worker, inbox: SimpleQueue[_Task | None]) -> None:
+        with self._lock:
+            if not self._next_fits() or self._waiting[0].future.cancelled():
+                return
+            inbox.put(task := self._take())
+        with suppress(Exception):  # it will come up again in the job's turn
+            worker.send_ahead(task, self._message(task))
+
+    def _run(self, task: _Task, worker: _Worker, inbox: SimpleQueue[_Task | None]) -> R:
         if not self._processes:
-            return self._function(job)
-        message = pickle.dumps((self._function, self._timeout, pickle.dumps(job)))
+            return self._function(task.job)
         for _ in range(_START_ATTEMPTS):
-            if worker.accepts(message):
+            if worker.accepts(b"" if worker.ahead is task else self._message(task)):
+                self._work_ahead(worker, inbox)
                 result, error = pickle.loads(worker.outcome(self._timeout))
                 if error is not None:
                     raise error
@@ -215,4 +254,4 @@ class ProcessPool(Generic[J, R]):
                 "A process for parsing pages could not be started. The crawl goes on with those that can, "
                 "or parses in its own. FORAGER_PARSE_PROCESSES = 0 does so from the start."
             )
-        return self._function(job)
+        return self._function(task.job)

@@ -7,6 +7,7 @@ value cannot be loaded.
 
 import ctypes
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -19,6 +20,7 @@ from typing import Any
 ACCEPTED = b"\0accepted\n"
 
 _PR_SET_PDEATHSIG = 1
+_ALLOCATIONS_A_COLLECTION = 20_000  # so that most of a job's objects die before one is due
 
 
 def _outcome(function: Callable[[Any], Any], argument: bytes) -> bytes:
@@ -39,6 +41,7 @@ def _serve() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     with os.fdopen(os.dup(0), "rb") as jobs, os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # for whatever the function prints
         while True:

@@ -1,7 +1,7 @@
 """From a response to its one parse, which the middlewares and the spider share."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,6 +20,8 @@ from scrapy_forager.pages.robots import directives, product_token
 from scrapy_forager.scheduler_ext.waiting import TimeSlicer, result_of
 
 _MOST_BYTES_INLINE, _MOST_TAGS_INLINE, _MOST_SCRIPT_INLINE = 96 * 1024, 5_000, 16 * 1024
+# Starting a process costs about as much as parsing this weight. A crawl with less does without one.
+_WEIGHT_ON_THREAD, _MOST_BYTES_ON_THREAD = 3 * 2**19, 2**19
 _PDF_READERS = 2
 
 _pages: WeakKeyDictionary[Response, ParsedPage] = WeakKeyDictionary()
@@ -41,6 +43,8 @@ class Parser:
     def __init__(self, processes: int, time_slicer: TimeSlicer) -> None:
         self._pool = ProcessPool(parse, processes)
         self._pdf_threads = ThreadPoolExecutor(_PDF_READERS, "forager-pdf")  # each waits for a process
+        self._thread = ThreadPoolExecutor(1, "forager-parse")
+        self._spare_weight = _WEIGHT_ON_THREAD
         self._time_slicer = time_slicer
 
     async def parse(self, response: Response, job: ParseJob) -> ParsedPage:
@@ -48,7 +52,7 @@ class Parser:
         if job.media_type == PDF:
             page = await result_of(self._pdf_threads.submit(parse, job))
         elif job.listing_limit or (job.media_type and not _is_quick(job.body)):
-            page = await result_of(self._pool.submit(job, len(job.body)))
+            page = await result_of(self._hand_over(job))
         else:
             await self._time_slicer.enter()
             page = parse(job)
@@ -57,6 +61,21 @@ class Parser:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _hand_over(self, job: ParseJob) -> Future[ParsedPage]:
+        if job.listing_limit:  # it may be packed
+            return self._pool.submit(job, len(job.body))
+        weight = _weight(job.body)
+        self._spare_weight -= weight
+        if self._spare_weight >= 0 and len(job.body) <= _MOST_BYTES_ON_THREAD:
+            return self._thread.submit(parse, job)
+        self._spare_weight = 0
+        return self._pool.submit(job, weight)
+
+
+def _weight(body: bytes) -> int:
+    """The bytes of dense markup that would take as much memory. Text and scripts take little."""
+    return len(body) // 4 + 10 * body.count(b"<")
 
 
 def _is_quick(body: bytes) -> bool:

@@ -214,7 +214,7 @@ def test_this_repository_as_an_egg(serve, tmp_path):
         assert sorted(fetched(site.server)) == sorted(site.pages)
 
         site.pages["/"] = page("Home, rewritten", STORIES[0], "/latest", "/app")
-        site.pages["/latest"] = page("Latest", text="<p>Long enough for a process of its own." * 6000)
+        site.pages["/latest"] = page("Latest", text="<p>Long enough for a process of its own." * 14_000)
         site.pages["/app"] = shell(f"<script>app.innerHTML = '<p>{prose('app')}'</script>")
         site.pages[STORIES[3]] = Reply("Gone", 410)
         settings["FORAGER_PARSE_PROCESSES"] = 1

@@ -98,7 +98,10 @@ def test_pickling_is_off_the_callers_thread(new_pool):
 
 
 def test_values_larger_than_a_pipe_pass(new_pool):
-    assert run(new_pool(), (bytes.upper, b"a\r\n" * 10**6)) == b"A\r\n" * 10**6
+    pool, lengths = new_pool(), (10**6, 10**6, 200_000, 10**6, 1)
+    futures = [pool.submit((bytes.upper, b"a\r\n" * length), 1) for length in lengths]
+
+    assert [future.result(PATIENCE) for future in futures] == [b"A\r\n" * length for length in lengths]
 
 
 ERRORS = {
@@ -197,6 +200,21 @@ def test_a_cancelled_job_is_skipped(new_pool, tmp_path):
 
     assert run(pool, PID) == worker
     assert not (tmp_path / "second").exists()
+
+
+@linux_only
+def test_a_worker_goes_on_while_its_thread_is_held_up(new_pool, tmp_path):
+    pool, went_on = new_pool(), threading.Event()
+    first = pool.submit((pooled.hold, tmp_path / "first"), 1)
+    first.add_done_callback(lambda _: went_on.wait(PATIENCE))
+    second = pool.submit((pooled.announce, tmp_path / "second"), 1)
+    worker = pid_in(tmp_path / "first")
+    (tmp_path / "first").unlink()
+
+    assert pid_in(tmp_path / "second") == worker
+    assert second.cancel()
+    went_on.set()
+    assert run(pool, (abs, -1)) == 1
 
 
 def test_no_processes_means_one_thread(new_pool, caplog):

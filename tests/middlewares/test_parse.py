@@ -19,7 +19,7 @@ def is_parsing(run):
 
 
 def test_processes_give_the_items_of_an_inline_parse(new_project, serve):
-    server = serve({"/": page("Home", "/long"), "/long": page("Long", "/end", text=prose("Long", 30_000))})
+    server = serve({"/": page("Home", "/long"), "/long": page("Long", "/end", text=prose("Long", 110_000))})
     runs = [
         new_project().crawl(seeds=server.url("site.test"), settings={"FORAGER_PARSE_PROCESSES": processes})
         for processes in (0, 2)
