@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from scrapy import Request, Spider
+from scrapy import Spider
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
@@ -13,17 +13,7 @@ def _urls(seeds):
     return [seeds] if "://" in seeds else Path(seeds).read_text().split()
 
 
-class _Seeded(Spider):
-    async def start(self):
-        # A saved page may redirect off loopback. That fails, and is no fault of the crawl.
-        for url in self.start_urls:
-            yield Request(url, dont_filter=True, errback=self._ignore)
-
-    def _ignore(self, failure):
-        pass
-
-
-class Floor(_Seeded):
+class Floor(Spider):
     """What Scrapy costs by itself: the URLs are known, and nothing is done with a page."""
 
     name = "floor"
@@ -35,7 +25,7 @@ class Floor(_Seeded):
         pass
 
 
-class Stock(_Seeded, CrawlSpider):
+class Stock(CrawlSpider):
     name = "stock"
     rules = (Rule(LinkExtractor(), callback="parse_start_url", follow=True),)
 

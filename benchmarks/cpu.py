@@ -77,6 +77,8 @@ def measure(site, contender, options):
     with site.serve() as server, _crawl(site, contender, server, options) as run:
         if not (pages := len(site.served(server))):
             raise SystemExit(f"The crawl with {contender} fetched no page:\n{run.log[-8000:]}")
+        if errors := run.log.count("Traceback"):  # a real page may be too much for another crawler
+            print(f"Tracebacks in the log of {contender}: {errors}", file=sys.stderr)
         items = 0 if contender == "floor" else len(run.items)
         return Figures(pages, items, 1000 * run.cpu / pages, run.start_up, run.elapsed)
 
@@ -84,11 +86,11 @@ def measure(site, contender, options):
 def _crawl(site, contender, server, options):
     seeds = site.urls(server) if contender == "floor" else site.seeds(server)
     if contender == "crawlee":
-        return crawl_with("crawlee_baseline.py", seeds)
+        return crawl_with("crawlee_baseline.py", seeds, strict=False)
     if contender == "crawl4ai":
-        return crawl_with("crawl4ai_baseline.py", seeds, options.crawl4ai.absolute())
+        return crawl_with("crawl4ai_baseline.py", seeds, options.crawl4ai.absolute(), strict=False)
     spider = "forager" if contender in VARIANTS else contender
-    return crawl(spider, seeds, concurrency(8) | VARIANTS.get(contender, {}))
+    return crawl(spider, seeds, concurrency(8) | VARIANTS.get(contender, {}), strict=spider == "forager")
 
 
 def compare(name, site, options):

@@ -66,10 +66,11 @@ def concurrency(requests):
 
 
 @contextmanager
-def crawl(spider, seeds, settings=None, *, source=None, **arguments):
+def crawl(spider, seeds, settings=None, *, source=None, strict=True, **arguments):
     """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them.
 
     `source` is a folder with another version of the package. A setting that is None is left out.
+    Unless `strict`, a traceback in the log is no failure.
     """
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         folder = Path(name)
@@ -82,7 +83,7 @@ def crawl(spider, seeds, settings=None, *, source=None, **arguments):
         if not isinstance(seeds, str):
             (folder / "seeds.txt").write_text("\n".join(seeds))
             seeds = "seeds.txt"
-        yield _run(spider, _command(spider, seeds=seeds, **arguments), folder)
+        yield _run(spider, _command(spider, seeds=seeds, **arguments), folder, strict)
 
 
 def crawl_again(earlier, **arguments):
@@ -92,11 +93,11 @@ def crawl_again(earlier, **arguments):
 
 
 @contextmanager
-def crawl_with(script, seeds, python=sys.executable):
+def crawl_with(script, seeds, python=sys.executable, *, strict=True):
     """Run another crawler's script, which finds its seeds in ./seeds.txt."""
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         Path(name, "seeds.txt").write_text("\n".join(seeds))
-        yield _run(script, [python, HERE / script], Path(name))
+        yield _run(script, [python, HERE / script], Path(name), strict)
 
 
 def _command(spider, **arguments):
@@ -106,7 +107,7 @@ def _command(spider, **arguments):
     return command
 
 
-def _run(crawler, command, folder):
+def _run(crawler, command, folder, strict=True):
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     started = monotonic()
     with (
@@ -114,7 +115,7 @@ def _run(crawler, command, folder):
         sampling(run.pid) as samples,
     ):
         _, log = run.communicate()
-    if run.returncode or "Traceback" in log:
+    if run.returncode or (strict and "Traceback" in log):
         around = max(log.find("Traceback") - 500, 0)
         raise SystemExit(f"The crawl with {crawler} failed:\n{log[around:][:8000]}")
     return Crawl(folder, samples, log, monotonic() - started)
