@@ -21,7 +21,7 @@ from scrapy_forager.scheduler_ext.waiting import TimeSlicer, result_of
 
 _MOST_BYTES_INLINE, _MOST_TAGS_INLINE, _MOST_SCRIPT_INLINE = 96 * 1024, 5_000, 16 * 1024
 # Starting a process costs about as much as parsing this weight. A crawl with less does without one.
-_WEIGHT_ON_THREAD, _MOST_BYTES_ON_THREAD = 3 * 2**19, 2**19
+_WEIGHT_ON_THREAD, _MOST_BYTES_ON_THREAD = 2 * 2**20, 512 * 1024
 _PDF_READERS = 2
 
 _pages: WeakKeyDictionary[Response, ParsedPage] = WeakKeyDictionary()

@@ -12,8 +12,8 @@ SMALL, LARGE, HUGE = b"<p>a", b"<p>a" * 40_000, b"a" * 600_000
 # Pages in their order, and how many of the last of them go to a process.
 PAGES = {
     "small pages need none": ([SMALL] * 10, 0),
-    "nor do a few large ones": ([LARGE] * 3, 0),
-    "more of them do": ([LARGE] * 5, 2),
+    "nor do a few large ones": ([LARGE] * 4, 0),
+    "more of them do": ([LARGE] * 6, 2),
     "a huge one does at once, and its process is then used": ([HUGE, LARGE], 2),
 }
 
