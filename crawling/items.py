@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from scrapy_forager.model.items import Change, PageItem
+from scrapy_forager.model.items import Change, PageItem, PageLink
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.visits import Fetch, Verdict
 from scrapy_forager.pages.parsed import ParsedPage
@@ -51,11 +51,8 @@ def described(page: ParsedPage) -> dict[str, Any]:
 
 
 def bulky_fields(page: ParsedPage, names: Iterable[str]) -> dict[str, Any]:
-    values = {
-        "markdown": page.markdown,
-        "diff": page.diff,
-        "links": list(page.page_links),
-        "data": page.data,
-        "html": page.html,
-    }
-    return {name: values[name] for name in names}
+    return {name: _listed_links(page) if name == "links" else getattr(page, name) for name in names}
+
+
+def _listed_links(page: ParsedPage) -> list[PageLink]:
+    return [{"url": url, "text": text, "in_content": inside} for (url, text), inside in page.page_links.items()]

@@ -38,9 +38,9 @@ _OBJECTS = re.compile(
     r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket|coupon)\b"
 )
 _FIRST_WORDS = frozenset(
-    spelling for verb in _DEEDS.split() for spelling in (verb.partition("_")[0], verb.replace("_", ""))
+    spelling.encode() for verb in _DEEDS.split() for spelling in (verb.partition("_")[0], verb.replace("_", ""))
 )
-_WORD = re.compile("[a-z]+")
+_LOWER_LETTERS = bytes(code if bytes([code]).islower() else ord(" ") for code in bytes(range(256)).lower())
 _REFERENCE = """
     doc docs documentation manual* handbook guide* tutorial* reference help faq* kb support learn how_to
     glossary tag tags category categories hilfe aide ayuda
@@ -61,7 +61,7 @@ _ENDING = re.compile(r"\.(?:(php|aspx?|jsp|cfm|cgi|pl|do|action)|\w{2,5})$")
 _ASIDE = re.compile(r"[(\[].*")  # as the name in "Log out (ann)"
 _METHODS = ("data-method", "data-turbo-method", "data-ajax-method")
 _CONFIRMATIONS = ("data-confirm", "data-turbo-confirm", "data-ajax-confirm", "hx-confirm")
-_TELLING = frozenset({*_METHODS, *_CONFIRMATIONS, "onclick", "rel"})
+_TELLING = frozenset({*_METHODS, *_CONFIRMATIONS, "onclick"})
 _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 
 
@@ -81,19 +81,28 @@ def act_in_address(url: str) -> Act | None:
 
 
 def act_in_markup(link: Element) -> Act | None:
-    if _TELLING.isdisjoint(link.attrs):
-        return None
-    if any((link.attr(name) or "get").lower() != "get" for name in _METHODS):
-        return Act("its link is sent by another method than GET", by_get=False)
-    if any(map(link.attr, _CONFIRMATIONS)) or _CONFIRMS.search(link.attr("onclick") or ""):
-        return Act("its link asks for confirmation")
+    if not _TELLING.isdisjoint(link.attrs):
+        if any((link.attr(name) or "get").lower() != "get" for name in _METHODS):
+            return Act("its link is sent by another method than GET", by_get=False)
+        if any(map(link.attr, _CONFIRMATIONS)) or _CONFIRMS.search(link.attr("onclick") or ""):
+            return Act("its link asks for confirmation")
+    return _act_in_relations(rel) if (rel := link.attr("rel")) else None
+
+
+@lru_cache(maxsize=64)
+def _act_in_relations(rel: str) -> Act | None:
     # `follow` is a common slip for the opposite of `nofollow`.
-    relations = [one for one in (link.attr("rel") or "").lower().split()[:10] if not one.endswith("follow")]
+    relations = [one for one in rel.lower().split()[:10] if not one.endswith("follow")]
     return _saying("its link's rel", next(filter(None, map(_command, relations)), None))
 
 
 def act_in_label(label: str, url: str) -> Act | None:
-    if len(label) > _LONGEST_COMMAND or not _may_command(label) or not (verb := _command(label)):
+    if len(label) > _LONGEST_COMMAND:
+        return None
+    # A quick look first, since every link of every page comes here.
+    if label.isascii() and _FIRST_WORDS.isdisjoint(label.encode().translate(_LOWER_LETTERS).split()):
+        return None
+    if not (verb := _command(label)):
         return None
     parts = urlsplit(route_as_path(url))
     steps = unquote(parts.path).strip("/").split("/")
@@ -120,11 +129,6 @@ def _ends_in_title(steps: list[str]) -> bool:
 
 def _saying(subject: str, verb: str | None) -> Act | None:
     return Act(f"{subject} says '{verb}'", bool(find(wording.LOGS_OUT, [verb]))) if verb else None
-
-
-def _may_command(label: str) -> bool:
-    """A quick look, since every link of every page comes here."""
-    return not label.isascii() or not _FIRST_WORDS.isdisjoint(_WORD.findall(label.lower()))
 
 
 @lru_cache(maxsize=8192)

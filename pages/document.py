@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import compress, islice
 from typing import Any, Literal
 
-from scrapy_forager.model.items import PageLink
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.pages.acts import Act
 from scrapy_forager.pages.content.elements import cut_to, links_in, nodes_in
@@ -17,7 +16,7 @@ from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.lazy import lazy
 from scrapy_forager.pages.limits import excess_in
 from scrapy_forager.pages.lines import Line
-from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, relations
+from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH, Links, Wordings, relations
 from scrapy_forager.pages.markdown import to_markdown
 from scrapy_forager.pages.metadata import Metadata, read_metadata
 from scrapy_forager.pages.parsing import Element, Namespace, Text, Tree
@@ -168,7 +167,7 @@ class Page:
         return self._links.labels()
 
     @lazy
-    def page_links(self) -> list[PageLink]:
+    def page_links(self) -> Wordings:
         """Its links to other pages, followed or not: one for each wording of each address."""
         return self._links.listed(nodes_in(self.body.layout, self.body.kept))
 

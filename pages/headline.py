@@ -14,6 +14,7 @@ _SAME = 0.9
 _SEPARATOR = re.compile(r"(\s(?:[-–—·•»«/~>]|--|::)\s|\s?[|\uff5c]\s?|(?<=[\u3040-\u9fff])[_-])")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 _PERMALINK_MARKS = "¶\u200b\uf0c1 "
+_UNSEEN = "script, style, svg, button, noscript"
 _FRAME = "nav, aside, footer, dialog, [role=dialog]"
 
 
@@ -33,11 +34,11 @@ def find_headline(root: Node, titles: Sequence[str], site_names: Iterable[str]) 
         words = _words(heading.text)
         return max((2 * len(words & other) / (len(words) + len(other)) for other in wordings), default=0)
 
-    first = _headings(root, ("h1",), names)
+    first = _headings(root.select("h1"), names)
     best = max(first, key=agreement, default=None)
     if best and agreement(best) >= _AGREES:
         return best
-    lesser = max(_headings(root, ("h2", "h3"), names), key=agreement, default=None)
+    lesser = max(_headings(root.iter_elements(("h2", "h3")), names), key=agreement, default=None)
     if lesser and agreement(lesser) >= _SAME:
         return lesser
     unframed = (heading for heading in first if heading.element and not heading.element.closest(_FRAME))
@@ -56,10 +57,8 @@ def _showing(root: Node, text: str) -> Element | None:
     return found if isinstance(found, Element) else None
 
 
-def _headings(root: Node, tags: tuple[str, ...], names: set[str]) -> list[Headline]:
-    headings = (
-        Headline(_text(element), element) for element in islice(root.iter_elements(tags), _MOST_HEADINGS)
-    )
+def _headings(elements: Iterable[Element], names: set[str]) -> list[Headline]:
+    headings = (Headline(_text(element), element) for element in islice(elements, _MOST_HEADINGS))
     return [
         heading
         for heading in headings
@@ -69,9 +68,9 @@ def _headings(root: Node, tags: tuple[str, ...], names: set[str]) -> list[Headli
 
 def _text(heading: Element) -> str:
     """What a reader sees of it. A copy is pruned, since the tree must stay as it is."""
-    if heading.select_one("*") and len(markup := heading.inner_html) <= _LONGEST_MARKUP:
+    if heading.select_one(f"br, div, {_UNSEEN}") and len(markup := heading.inner_html) <= _LONGEST_MARKUP:
         heading = parse_part(markup.replace("<br", " <br").replace("<div", " <div"))
-        heading.remove("script, style, svg, button, noscript")
+        heading.remove(_UNSEEN)
     return " ".join(heading.text[:_LONGEST_MARKUP].split()).rstrip(_PERMALINK_MARKS)
 
 

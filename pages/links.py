@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from copy import copy
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
-from scrapy_forager.model.items import PageLink
 from scrapy_forager.pages.acts import Act, act_in_label, act_in_markup
 from scrapy_forager.pages.layout import fold
 from scrapy_forager.pages.lazy import lazy
@@ -29,6 +28,7 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_WORDS = ("script", "style", "noscript")
 _SEQUENCE = frozenset({"next", "prev", "previous"})
 
+Wordings = Mapping[tuple[str, str], bool]  # by address and words: whether such a link is in the main content
 _Reference = tuple[Element, str, bool]  # a link, its target less a plain `#section`, and whether to follow it
 
 
@@ -40,13 +40,15 @@ class Links:
         self.followable: dict[str, bool] = {}  # by address
         addresses, followable, resolve = self._addresses, self.followable, resolver.resolve
         for _, href, follow in self._references:
-            if href not in addresses:
+            if href in addresses:
+                address = addresses[href]
+            else:
                 address = resolve(href)
                 # Where a server reads the query, a heading that links to its own id may be a teaser.
                 if (rendered or "#" in href) and address and "?" in address:
                     address = sections.page_of(address)
                 addresses[href] = address
-            if (address := addresses[href]) and (follow or address not in followable):
+            if address and (follow or address not in followable):
                 followable[address] = follow
 
     def anchors(self) -> dict[str, str]:
@@ -67,58 +69,54 @@ class Links:
         }
 
     def labels(self) -> dict[str, dict[str, None]]:
-        labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        for _, address, follow, text in self._worded:
-            if follow and text:
-                labels[address][text] = None
+        labels: dict[str, dict[str, None]] = {}
+        for _, address, follow, words, _ in self._worded:
+            if follow and words:
+                labels.setdefault(address, {})[words] = None
         return labels
 
-    def listed(self, content: Set[Node]) -> list[PageLink]:
+    def listed(self, content: Set[Node]) -> Wordings:
         """`content` has the text nodes and images of the main content."""
         found: dict[tuple[str, str], bool] = {}
-        for link, address, _, text in self._worded:
-            wording = address, " ".join(text.split()) or fold(_label_of_icon(link)[:MAX_ANCHOR_LENGTH])
+        for link, address, _, words, _ in self._worded:
+            wording = address, " ".join(words.split()) or fold(_label_of_icon(link)[:MAX_ANCHOR_LENGTH])
             if not found.get(wording):
                 found[wording] = not content.isdisjoint(link.descendants)
-        return [{"url": url, "text": text, "in_content": inside} for (url, text), inside in found.items()]
-
-    @lazy
-    def _worded(self) -> list[tuple[Element, str, bool, str]]:
-        """Each link to another page: its address, whether to follow it, and its words."""
-        worded, characters, addresses = [], 0, self._addresses
-        for link, href, follow in self._references:
-            if href and (address := addresses[href]):
-                text = ""
-                if characters <= _MAX_LABEL_CHARACTERS:
-                    characters += (size := len(text := link.text))
-                    # Most links hold a few plain words, and need no second look.
-                    if not (0 < size <= MAX_ANCHOR_LENGTH and text.isprintable() and "{" not in text):
-                        text = _label(link)[:MAX_ANCHOR_LENGTH]
-                worded.append((link, address, follow, text))
-        return worded
+        return found
 
     def acts(self) -> dict[str, Act]:
         acts: dict[str, Act] = {}
-        sure, others, characters = set(), [], 0
-        for link, href, _ in self._references:
-            if not (href and (address := self._addresses[href])):
-                continue
-            label = ""
-            if characters <= _MAX_LABEL_CHARACTERS:
-                characters += len(text := link.text)
-                label = text.strip() or _label_of_icon(link)
-            marked, said = act_in_markup(link), act_in_label(label, address)
+        sure, acting = set(), set()
+        for link, address, _, _, shown in self._worded:
+            marked, said = act_in_markup(link), act_in_label(shown, address)
             if said and "#" in (link.attr("href") or "") and "#" not in address:  # it names a section
                 said = None
-            if not (act := marked or said):
-                others.append((address, label))
-                continue
-            acts[address] = act._replace(logs_out=act.logs_out or bool(said and said.logs_out))
-            if marked and marked.by_get:
-                sure.add(address)
-        named = {address for address, label in others if address in acts and any(map(str.isalpha, label))}
+            if act := marked or said:
+                acts[address] = act._replace(logs_out=act.logs_out or bool(said and said.logs_out))
+                acting.add(link)
+                if marked and marked.by_get:
+                    sure.add(address)
         # Where a page is linked to by its name too, the act is a script's.
-        return {address: act for address, act in acts.items() if address in sure or address not in named}
+        for link, address, _, _, shown in self._worded if acts else ():
+            if address in acts and address not in sure and link not in acting and any(map(str.isalpha, shown)):
+                del acts[address]
+        return acts
+
+    @lazy
+    def _worded(self) -> list[tuple[Element, str, bool, str, str]]:
+        """Each link to another page: its address, whether to follow it, its words, and what it shows."""
+        worded, characters, addresses = [], 0, self._addresses
+        for link, href, follow in self._references:
+            if href and (address := addresses[href]):
+                words = shown = ""
+                if characters <= _MAX_LABEL_CHARACTERS:
+                    characters += (size := len(words := link.text))
+                    shown = words.strip() or _label_of_icon(link)
+                    # Most links hold a few plain words, and need no second look.
+                    if not (0 < size <= MAX_ANCHOR_LENGTH and words.isprintable() and "{" not in words):
+                        words = _label(link)[:MAX_ANCHOR_LENGTH]
+                worded.append((link, address, follow, words, shown))
+        return worded
 
 
 class _Sections:
@@ -205,7 +203,7 @@ def _label_of_icon(link: Element) -> str:
 
 
 def _label(link: Element) -> str:
-    if not link.children:
+    if not len(link):
         return fold(link.attr("alt") or link.attr("title") or "")
     if next(link.iter_elements(_NOT_WORDS), None):
         link = copy(link).remove(", ".join(_NOT_WORDS))

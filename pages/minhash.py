@@ -28,7 +28,7 @@ _BAND_ROWS = [8] * 8 + [2] * 12
 
 # Work goes in pieces, which stay in the processor's cache and bound the memory that a huge text takes.
 _CHARACTERS_AT_ONCE = 1 << 15
-_SHINGLES_AT_ONCE = 1024
+_SHINGLES_AT_ONCE = 512
 
 # Normalising sorts a run of combining marks in quadratic time. No word has this many in a row.
 _MANY_MARKS = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){32}")
@@ -89,7 +89,7 @@ def bands_of(shingles: Hashes) -> tuple[int, ...]:
     for start in range(0, len(values), _SHINGLES_AT_ONCE):
         # datasketch flattens what its hash function returns: one array saves a call for each shingle.
         sketch.update_batch([values[start : start + _SHINGLES_AT_ONCE]])
-    terms = sketch.hashvalues[: len(_ROW_WEIGHTS)] * _ROW_WEIGHTS
+    terms = sketch.hashvalues * _ROW_WEIGHTS
     return tuple(np.add.reduceat(terms, _BAND_STARTS).tolist())
 
 
@@ -104,7 +104,10 @@ def _sketch_of(thread: int) -> Any:
     _put_off_import("datasketch")  # a plain import loads half of scipy: 35 MB and 0.5 s in each process
     from datasketch.minhash import MinHash
 
-    return MinHash(num_perm=_PERMUTATIONS, seed=1, scheme="affine32", hashfunc=np.asarray)
+    # The bands take only the first rows, whose permutations depend on how many are drawn.
+    drawn = MinHash(num_perm=_PERMUTATIONS, seed=1, scheme="affine32").permutations
+    rows = len(_ROW_WEIGHTS)
+    return MinHash(rows, permutations=drawn[:, :rows].copy(), scheme="affine32", hashfunc=np.asarray)
 
 
 def _put_off_import(name: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scrapy_forager.model.edits import Edit
-from scrapy_forager.model.items import PageLink, PageType
+from scrapy_forager.model.items import PageType
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.template import Cut, Template
 from scrapy_forager.model.visits import Reading
@@ -14,6 +14,7 @@ from scrapy_forager.pages.content.main_text import NO_SELECTORS, Selectors
 from scrapy_forager.pages.forms.model import Form
 from scrapy_forager.pages.forms.paging import Turns
 from scrapy_forager.pages.forms.results import Results
+from scrapy_forager.pages.links import Wordings
 from scrapy_forager.pages.metadata import Metadata
 from scrapy_forager.pages.redirects import Redirect
 from scrapy_forager.pages.sitemaps import Listing
@@ -99,7 +100,7 @@ class ParsedPage:
     headings: Sequence[str] = ()
     keywords: str = ""
     markdown: str = ""
-    page_links: Sequence[PageLink] = ()
+    page_links: Wordings = field(default_factory=dict)
     diff: str | None = None
     data: Mapping[str, Any] | None = None
     html: str | None = None

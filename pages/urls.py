@@ -18,15 +18,17 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _WEB_SCHEMES = ("http://", "https://")
+_NO_PAGES = ("javascript:", "mailto:", "tel:")
 _AUTHORITY = re.compile(r"([^:/?#]+://)(?:[^/?#]*@)?((\[[^\]]*\]|[^:/?#]*)[^/?#]*)")
-# What the parser would leave as it is: no IDN or number for a host, no dot segment, nothing to escape.
+# What the parser would leave as it is: no IDN or odd number for a host, no dot segment, nothing to escape.
 # Such addresses are put together here, since a call of the parser costs more and gives up the GIL.
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _ORIGIN = (
-    r"https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+"
+    rf"https?://(?:(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+|(?:{_OCTET}\.){{3}}{_OCTET})"
     r"(?::(?:[1-9]\d{3}|[1-5]\d{4}|6[0-4]\d{3}))?"
 )
-_SEGMENT = r"(?!\.|%2[Ee])[\w.,+~%=()!-]*+"
-_PATH = rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.,+~%=()!&/:;-]*+)?"
+_SEGMENT = r"(?!\.|%2[Ee])[\w.,+~%=()!@-]*+"
+_PATH = rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.,+~%=()!&/:;@\[\]-]*+)?"
 _PLAIN = re.compile(f"{_ORIGIN}/{_PATH}", re.ASCII)
 _PLAIN_REFERENCE = re.compile(
     rf"(?:(?P<steps>(?:\.\./)++)|(?P<origin>{_ORIGIN}/)|(?P<root>/)|(?=[^?]))(?!/){_PATH}", re.ASCII
@@ -116,6 +118,8 @@ class Resolver:
             return self._origin + href if start == "root" else href
         if not href:
             return self._address
+        if href.startswith(_NO_PAGES):
+            return None
         # The pages of one directory share most of their links, and so their entries in the cache.
         if len(href) + len(directory) <= _MAX_CACHED_LENGTH and _HAS_PATH.match(href):
             return _resolve_cached(href, directory, self._encoding)

@@ -21,7 +21,8 @@ _CLAUSE = re.compile(r"[^\n\d.,;:!?。，、；：！？،؛؟।]{10,}")
 _CURRENCY = r"(?:[$¢-¥\u20a0-\u20cf￥元円원]|\b[A-Z]{3}\b)"
 _PRICE = re.compile(rf"{_CURRENCY} ?\d|\d ?{_CURRENCY}|(?<![\d.])\d+[.,](?:\d\d|-)(?![\d.])")
 _LABELLED = re.compile(r"\w ?(?:: |：)\S")
-_NO_WORD = re.compile(r"[\W_]+")
+_NO_WORD = re.compile(r"\W+")
+_ASCII_MARKS = bytes(code for code in range(0x80) if not chr(code).isalnum())
 
 
 def sample_of(page: Page) -> Sample:
@@ -66,12 +67,13 @@ def _length(clauses: Collection[int]) -> int:
 
 def _data_in(page: Page) -> str:
     """The letters and digits of a page's code, tables and definitions."""
-    texts = []
-    for element in page.select("pre, dl, tr:has(> * + *)"):
-        if element.tag != "tr" or (not element.select_one("table") and len(element.text) <= _LONGEST_ROW):
-            texts.append(element.text)
-    return _letters("".join(texts))
+    # The parser has an index for selectors of one tag.
+    rows = (row.text for row in page.select("tr:has(> * + *)") if not row.select_one("table"))
+    texts = [box.text for tag in ("pre", "dl") for box in page.select(tag)]
+    return _letters("".join(texts + [row for row in rows if len(row) <= _LONGEST_ROW]))
 
 
 def _letters(text: str) -> str:
-    return _NO_WORD.sub("", text)
+    """Dropping the ASCII first leaves little for the pattern, which is far slower."""
+    rest = text.encode(errors="surrogatepass").translate(None, _ASCII_MARKS).decode(errors="surrogatepass")
+    return rest if rest.isascii() else _NO_WORD.sub("", rest)
