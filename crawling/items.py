@@ -55,4 +55,6 @@ def bulky_fields(page: ParsedPage, names: Iterable[str]) -> dict[str, Any]:
 
 
 def _listed_links(page: ParsedPage) -> list[PageLink]:
-    return [{"url": url, "text": text, "in_content": inside} for (url, text), inside in page.page_links.items()]
+    return [
+        {"url": url, "text": text, "in_content": inside} for (url, text), inside in page.page_links.items()
+    ]

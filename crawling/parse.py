@@ -37,7 +37,8 @@ from scrapy_forager.store.format import ADULT
 
 _LITTLE_TEXT = 1_000
 _ADULT = re.compile(r"(?:^|,)\s*(?:adult|mature|restricted|RTA-5042-1996-1400-1577-RTA)\s*(?:,|$)", re.I)
-_TASK = re.compile(rb"<(?:script|form|iframe)\b|http-equiv=.?refresh", re.IGNORECASE)
+# A pattern that begins with a mark is sought many times faster than one that may begin with a letter.
+_TASKS = (re.compile(rb"<(?:script|form|iframe)\b", re.I), re.compile(rb"-(?<=http-)equiv=.?refresh", re.I))
 
 _Fields = dict[str, Any]  # of ParsedPage
 
@@ -89,7 +90,7 @@ def parse(job: ParseJob) -> ParsedPage:
         robots=page.robots,
         redirect=redirect,
         is_stub=is_stub,
-        sets_task=job.refresh_header is not None or bool(_TASK.search(job.body)),
+        sets_task=job.refresh_header is not None or any(task.search(job.body) for task in _TASKS),
         has_scripts=page.has_scripts,
         is_shell=is_shell,
         reading=reading,

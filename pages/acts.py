@@ -38,7 +38,9 @@ _OBJECTS = re.compile(
     r"|customer|member|session|post|comment|item|entry|message|thread|topic|page|file|cart|basket|coupon)\b"
 )
 _FIRST_WORDS = frozenset(
-    spelling.encode() for verb in _DEEDS.split() for spelling in (verb.partition("_")[0], verb.replace("_", ""))
+    spelling.encode()
+    for verb in _DEEDS.split()
+    for spelling in (verb.partition("_")[0], verb.replace("_", ""))
 )
 _LOWER_LETTERS = bytes(code if bytes([code]).islower() else ord(" ") for code in bytes(range(256)).lower())
 _REFERENCE = """

@@ -12,7 +12,7 @@ from scrapy_forager.pages.document import Page
 from scrapy_forager.pages.keywords import SAMPLE, Repetition, has_refrain, is_enumeration, refrain, repetition
 from scrapy_forager.pages.layout import Kind, fold
 from scrapy_forager.pages.links import MAX_ANCHOR_LENGTH
-from scrapy_forager.pages.urls import domain_of, host_of, origin_of
+from scrapy_forager.pages.urls import domain_of, host_of
 
 # In characters. A line runs on if it is no label and has hardly a full stop.
 _RUN_ON_LENGTH = 120
@@ -112,12 +112,12 @@ def _camouflage(page: Page) -> str | None:
 
 
 def _link_farm(page: Page) -> str | None:
-    origin = origin_of(page.url)
-    if sum(not link.startswith(origin) for link in page.links) < _HIDDEN_FARM_HOSTS:
+    origins = {link[: link.find("/", len("https://"))] for link in page.links}
+    if len(origins) < _HIDDEN_FARM_HOSTS:
         return None
     own = domain_of(host_of(page.url))
     foreign = [link for link in page.links if own not in link]
-    if len(foreign) < _HIDDEN_FARM_HOSTS or (hosts := _count_hosts(foreign)) < _HIDDEN_FARM_HOSTS:
+    if (hosts := _count_hosts(foreign)) < _HIDDEN_FARM_HOSTS:
         return None
     layout = page.body.layout
     if hosts >= _FARM_HOSTS and layout.unlinked.sum() <= _FARM_UNLINKED * layout.sizes.sum():

@@ -28,14 +28,14 @@ def camouflaged(page: Page) -> list[Element]:
     """Elements whose text has the colour of their own background. No script or control reveals those."""
     if "background" not in page.html:
         return []
-    styled = page.select(f"{_BOXES}[style*=background]")[:_MOST_STYLES]
+    styled = page.select(f"[style*=background]{_BOXES}")[:_MOST_STYLES]
     return [box for box in styled if _is_camouflage(_style_of(box))][:_MOST_ELEMENTS]
 
 
 def concealed(page: Page) -> list[Element]:
     """Elements that are out of sight in any way, which tabs, menus and text for screen readers are too."""
-    found = [box for box in page.select(f"{_BOXES}[style]")[:_MOST_STYLES] if _conceals(_style_of(box))]
-    found += page.select(", ".join([f"{_BOXES}[hidden]", _WHITE_FONT, *_concealing_selectors(page)]))
+    found = [box for box in page.select(f"[style]{_BOXES}")[:_MOST_STYLES] if _conceals(_style_of(box))]
+    found += page.select(", ".join([f"[hidden]{_BOXES}", _WHITE_FONT, *_concealing_selectors(page)]))
     # The last ones, because menus come first and what is smuggled in is appended.
     return [box for box in found[-_MOST_ELEMENTS:] if not box.closest("nav, [role=tabpanel]")]
 

@@ -18,6 +18,7 @@ _YEAR = r"(?P<year>[12]\d{3})(?!\d)"
 _DAY = r"(?P<day>\d\d?)(?!\d)[^\W\d]{0,2}"  # with an ending such as "st" or "er"
 _MONTH = r"(?P<month>[^\s\d.,/()|:-]{3,12})"
 _GAP = r"[\s.,/-]{1,3}(?:[^\W\d]{2}\s)?"  # with a particle such as "de" or "of"
+_ENGLISH = "january february march april may june july august september october november december"
 _HAS_YEAR = re.compile(r"[12]\d{3}")
 _FORMS = [
     re.compile(form)
@@ -73,13 +74,15 @@ def _plausible(when: date) -> str | None:
 @lru_cache(maxsize=64)
 def _months(language: str) -> dict[str, int]:
     """Themes often write English months on a page in another language."""
-    return {
-        name.casefold().rstrip("."): number
-        for locale in (_locale("en-GB"), _locale("en"), _locale(language))
-        for widths in locale.months.values()
-        for width in ("abbreviated", "wide")
-        for number, name in widths[width].items()
+    months = {
+        spelling: number for number, name in enumerate(_ENGLISH.split(), 1) for spelling in (name, name[:3])
     }
+    months["sept"] = 9
+    if language.lower().partition("-")[0] not in ("", "en"):
+        for widths in _locale(language).months.values():
+            for width in ("abbreviated", "wide"):
+                months |= {name.casefold().rstrip("."): number for number, name in widths[width].items()}
+    return months
 
 
 def _month_is_first(language: str) -> bool:
@@ -88,7 +91,7 @@ def _month_is_first(language: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _locale(language: str) -> "Locale":
-    from babel import Locale, UnknownLocaleError  # a crawl whose pages state their dates never pays for it
+    from babel import Locale, UnknownLocaleError  # slow to import, and English months do without it
 
     for tag in (language, language.partition("-")[0]):
         with suppress(ValueError, UnknownLocaleError):

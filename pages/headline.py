@@ -34,11 +34,11 @@ def find_headline(root: Node, titles: Sequence[str], site_names: Iterable[str]) 
         words = _words(heading.text)
         return max((2 * len(words & other) / (len(words) + len(other)) for other in wordings), default=0)
 
-    first = _headings(root.select("h1"), names)
+    first = _headings(root, ("h1",), names)
     best = max(first, key=agreement, default=None)
     if best and agreement(best) >= _AGREES:
         return best
-    lesser = max(_headings(root.iter_elements(("h2", "h3")), names), key=agreement, default=None)
+    lesser = max(_headings(root, ("h2", "h3"), names), key=agreement, default=None)
     if lesser and agreement(lesser) >= _SAME:
         return lesser
     unframed = (heading for heading in first if heading.element and not heading.element.closest(_FRAME))
@@ -57,8 +57,10 @@ def _showing(root: Node, text: str) -> Element | None:
     return found if isinstance(found, Element) else None
 
 
-def _headings(elements: Iterable[Element], names: set[str]) -> list[Headline]:
-    headings = (Headline(_text(element), element) for element in islice(elements, _MOST_HEADINGS))
+def _headings(root: Node, tags: tuple[str, ...], names: set[str]) -> list[Headline]:
+    headings = (
+        Headline(_text(element), element) for element in islice(root.iter_elements(tags), _MOST_HEADINGS)
+    )
     return [
         heading
         for heading in headings

@@ -98,7 +98,12 @@ class Links:
                     sure.add(address)
         # Where a page is linked to by its name too, the act is a script's.
         for link, address, _, _, shown in self._worded if acts else ():
-            if address in acts and address not in sure and link not in acting and any(map(str.isalpha, shown)):
+            if (
+                address in acts
+                and address not in sure
+                and link not in acting
+                and any(map(str.isalpha, shown))
+            ):
                 del acts[address]
         return acts
 

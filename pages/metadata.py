@@ -34,6 +34,7 @@ _PAGE = re.compile(r"Page\b", re.IGNORECASE)
 _JSON_FIELD = re.compile(r'"(@type|headline|date[A-Z]\w{1,9})"\s*:\s*"([^"]*)"')
 _DAY_IN_PATH = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)(?!\d)")
 _LAST_EDITED = "[id$=lastmod]"  # as in the footer of a MediaWiki, in any skin and language
+_PROPERTIES = "[itemprop]:is([itemprop*=date], [itemprop~=author], [itemprop=description])"
 _LONGEST = 1_000  # characters
 _MOST_THINGS = 100
 _MOST_TITLES = 3
@@ -167,9 +168,7 @@ class _Reader:
 
     @lazy
     def _properties(self) -> list[Element]:
-        return self._tree.root.select("[itemprop*=date], [itemprop~=author], [itemprop=description]")[
-            :_MOST_THINGS
-        ]
+        return self._tree.root.select(_PROPERTIES)[:_MOST_THINGS]
 
     @lazy
     def _datelines(self) -> list[Dateline]:

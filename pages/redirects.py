@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from w3lib.html import get_meta_refresh
-
 from scrapy_forager.pages.javascript import navigation_at_load
 from scrapy_forager.pages.javascript.triage import may_navigate
 from scrapy_forager.pages.urls import absolute, as_sent, resolve, url_key, without_credentials, without_route
@@ -83,6 +81,8 @@ def is_followed(redirect: Redirect, url: str, text: str | None, *, new_cookie: b
 
 def parse_refresh(value: str, url: str, base_url: str, kind: Kind) -> Redirect | None:
     """What a refresh value on the page at `url` asks for, be it a reload. None if it is malformed."""
+    from w3lib.html import get_meta_refresh  # slow to import, and few pages need it
+
     # w3lib reads refresh values only as part of a document.
     markup = f'<base href="{html.escape(base_url)}"><meta http-equiv=refresh content="{html.escape(value)}">'
     delay, target = get_meta_refresh(_LONE_SURROGATE.sub("\ufffd", markup), url)

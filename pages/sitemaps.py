@@ -12,8 +12,6 @@ from io import BytesIO
 from itertools import islice
 from typing import NamedTuple
 
-from lxml.etree import iterparse
-
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.pages import loose_xml
 from scrapy_forager.pages.media import GZIP, ROOT, UnreadableError, is_url_list, root_of
@@ -115,6 +113,8 @@ def _listing(kind: Kind, rows: Iterable[_Row], base: str) -> Listing:
 
 
 def _sitemap_entries(body: bytes) -> Iterator[_Row]:
+    from lxml.etree import iterparse  # slow to import, and a parsing process seldom needs it
+
     options = {"recover": True, "remove_comments": True, "remove_pis": True, "resolve_entities": False}
     for _, entry in iterparse(BytesIO(body), **options):
         if entry.tag.rpartition("}")[2] not in ("url", "sitemap"):

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from functools import lru_cache
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -26,13 +25,12 @@ class Guesses:
     def __init__(self, crawler: Crawler, options: Options, *, is_trial: bool) -> None:
         self._crawler, self._options, self._is_trial = crawler, options, is_trial
         self._advice: Counter[str] = Counter()
-        self.page_key = lru_cache(maxsize=16384)(self._page_key)
         crawler.signals.connect(self._log_advice, signals.engine_stopped)
 
     def acts_on(self, guess: Guess, host: str) -> bool:
         return guess in self._options.guesses_for(host) and not self._is_trial
 
-    def _page_key(self, url: str) -> int:
+    def page_key(self, url: str) -> int:
         """The key under which the `forager` spider knows a page."""
         plain = without_tracking(url)
         return url_key(plain if plain != url and self.acts_on(Guess.ALIAS, host_of(url)) else url)

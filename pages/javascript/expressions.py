@@ -22,7 +22,6 @@ from scrapy_forager.pages.javascript.values import (
     join,
 )
 
-_SHORT_CIRCUITS = ("&&", "||", "??")
 # Methods whose callback waits for the user, who does nothing.
 _LISTENS = ("addEventListener", "attachEvent", "on", "one", "bind", "click", "change", "submit", "hover")
 
@@ -61,7 +60,7 @@ def _binary(run: Interpreter, node: Node, scope: Scope) -> Value:
     if node.type == "augmented_assignment_expression":
         symbol = symbol.removesuffix("=")
     left = run.read(field(node, "left"), scope)
-    if symbol not in _SHORT_CIRCUITS:
+    if symbol not in syntax.SHORT_CIRCUITS:
         return library.operate(symbol, left, run.read(field(node, "right"), scope))
     with run.certainty.conditional():
         right = run.read(field(node, "right"), scope)

@@ -14,8 +14,16 @@ _CHUNK = 1024  # bytes
 _PASSES = 10
 
 FUNCTION_DECLARATIONS = ("function_declaration", "generator_function_declaration")
+SHORT_CIRCUITS = ("&&", "||", "??")
+# A call whose callback waits for the user or for a server.
+_WAITING = re.compile(
+    r"""(?:click|change|submit|hover|then)\(
+        | (?:addEventListener|on)\(\s*(["'])(?!load|DOM|ready|pageshow)[\w:. -]+\1\s*,""",
+    re.VERBOSE,
+)
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
 _BRANCHES = ("if_statement", "ternary_expression", "switch_statement", "catch_clause")
+_CALLBACKS = ("function_expression", "arrow_function")
 _HOLDS_STATEMENTS = ("_statement", "_clause", "statement_block", "switch_body", "_case", "_default")
 
 _ESCAPE = re.compile(
@@ -63,14 +71,22 @@ def field(node: Node, name: str) -> Node:
 
 
 def is_conditional(program: Node, offset: int) -> bool:
-    """Whether the byte at `offset` lies in a branching construct, where nothing surely runs."""
-    cursor = program.walk()
+    """Whether the byte at `offset` lies in a branch or a waiting callback, where nothing surely runs."""
+    cursor, outer = program.walk(), program
     for _ in range(MAX_DEPTH):
-        if cursor.goto_first_child_for_byte(offset) is None:
+        if cursor.goto_first_child_for_byte(offset) is None or not (node := cursor.node):
             break
-        if cursor.node and cursor.node.type in _BRANCHES:
+        is_short_circuited = cursor.field_name == "right" and outer.children[1].type in SHORT_CIRCUITS
+        if node.type in _BRANCHES or is_short_circuited or (node.type in _CALLBACKS and _waits(outer)):
             return True
+        outer = node
     return False
+
+
+def _waits(arguments: Node) -> bool:
+    callee = arguments.prev_sibling if arguments.type == "arguments" else None
+    method = callee and callee.child_by_field_name("property")
+    return bool(method and _WAITING.match(text(method) + text(arguments)))
 
 
 def statements_in(body: Node) -> Iterator[Node]:

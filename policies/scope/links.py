@@ -28,7 +28,7 @@ class LinkFilter:
         page_key: Callable[[str], int],
         has_login: Callable[[str], bool] = lambda url: False,
     ) -> None:
-        self.page_key, self._has_login = page_key, has_login
+        self._page_key, self._has_login = page_key, has_login
         # For URLs that had left the store before a link showed that they act.
         self._signs: FIFOCache[int, str] = FIFOCache(_SIGNS_REMEMBERED)
         self._lock = Lock()
@@ -45,6 +45,9 @@ class LinkFilter:
     def has_topic(self) -> bool:
         return self._focus is not None
 
+    def page_key(self, url: str) -> int:
+        return self._classify(url)[0]
+
     def refusal(self, url: str) -> Reason | None:
         return self._classify(url)[2]
 
@@ -52,7 +55,7 @@ class LinkFilter:
         """`sign` is what a link to the URL has shown. A seed is the user's own wish."""
         if not self._has_login(url) or url in self._spec.seeds:
             return None
-        sign = act.sign if (act := act_in_address(url)) else sign or self._signs.get(self.page_key(url))
+        sign = act.sign if (act := act_in_address(url)) else sign or self._signs.get(self._page_key(url))
         return Reason(Code.ACTS, sign) if sign else None
 
     def widen(self, url: str, scope: Scope) -> None:
@@ -88,14 +91,16 @@ class LinkFilter:
     def keyed(self, page: ParsedPage) -> PageLinks:
         """A page's links as the store keeps them."""
         urls, texts = [url for url, _ in page.page_links], [text for _, text in page.page_links]
-        return PageLinks(list(map(self.page_key, urls)), urls, texts, list(page.page_links.values()))
+        return PageLinks(
+            [self._classify(url)[0] for url in urls], urls, texts, list(page.page_links.values())
+        )
 
     def listed(
         self, url: str, source: UrlRecord, *, linked: bool = True, named_for: str | None = None
     ) -> Outlink:
         """The outlink for a URL that a sitemap, a feed or robots.txt names."""
         refusal = self.rules.refusal(url, linked=linked, named_for=named_for)
-        outlink = Outlink(self.page_key(url), url, host_of(url), source.depth + 1, source.key, refusal)
+        outlink = Outlink(self._page_key(url), url, host_of(url), source.depth + 1, source.key, refusal)
         return self._focus.weigh_listed(outlink, source) if self._focus else outlink
 
     def now_allows(self, last: CrawlSpec, record: UrlRecord) -> bool:
@@ -117,4 +122,4 @@ class LinkFilter:
         record.promise = self._focus.promise_of_url(record.url) if self._focus else 0.0
 
     def _classify_anew(self, url: str) -> tuple[int, str, Reason | None]:
-        return self.page_key(url), host_of(url), self.rules.refusal(url)
+        return self._page_key(url), host_of(url), self.rules.refusal(url)

@@ -7,6 +7,7 @@ and the larger the site, the fewer of its pages need be looked at.
 from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from scrapy_forager.model.template import Cut, Sample, Template
@@ -87,7 +88,7 @@ class SiteTemplate:
 def _furniture(samples: Sequence[Sample]) -> frozenset[int]:
     if len(samples) < FEWEST_PAGES:
         return frozenset()
-    counts = Counter(mark for sample in samples for mark in sample.marks)
+    counts = Counter(chain.from_iterable(sample.marks for sample in samples))
     least = max(len(samples) // 2 + 1, FEWEST_PAGES)
     common = {mark for mark, count in counts.items() if count >= least and text_in(mark)}
     # Where pages say things of their own, a short line is a value and a long one needs more evidence.

@@ -17,7 +17,7 @@ _LEAST_OWN, _LEAST_OWN_SHARE = 100, 0.25
 _LONGEST_ROW = 1_000  # a longer one lays out the page
 
 # Figures end a clause too: they differ among the variants of one product.
-_CLAUSE = re.compile(r"[^\n\d.,;:!?。，、；：！？،؛؟।]{10,}")
+_CLAUSE = re.compile(r"[^\n\d.,;:!?。，、；：！？،؛؟।]{10,}+")
 _CURRENCY = r"(?:[$¢-¥\u20a0-\u20cf￥元円원]|\b[A-Z]{3}\b)"
 _PRICE = re.compile(rf"{_CURRENCY} ?\d|\d ?{_CURRENCY}|(?<![\d.])\d+[.,](?:\d\d|-)(?![\d.])")
 _LABELLED = re.compile(r"\w ?(?:: |：)\S")
@@ -67,10 +67,11 @@ def _length(clauses: Collection[int]) -> int:
 
 def _data_in(page: Page) -> str:
     """The letters and digits of a page's code, tables and definitions."""
-    # The parser has an index for selectors of one tag.
-    rows = (row.text for row in page.select("tr:has(> * + *)") if not row.select_one("table"))
-    texts = [box.text for tag in ("pre", "dl") for box in page.select(tag)]
-    return _letters("".join(texts + [row for row in rows if len(row) <= _LONGEST_ROW]))
+    texts = []
+    for element in page.select("pre, dl, tr:has(> * + *)"):
+        if element.tag != "tr" or (not element.select_one("table") and len(element.text) <= _LONGEST_ROW):
+            texts.append(element.text)
+    return _letters("".join(texts))
 
 
 def _letters(text: str) -> str:
