@@ -66,34 +66,29 @@ class LinkFilter:
         self, record: UrlRecord, page: ParsedPage, *, nofollow: bool
     ) -> tuple[list[Outlink], list[int], bool]:
         """A page's outlinks, the keys that it passes rank to, and whether it is on the topic."""
-        outlinks, keys = [], dict[int, None]()
-        classify, acts, depth, own_key = self._classify, page.acts, record.depth + 1, record.key
+        outlinks = []
         for url, followable in page.links.items():
-            key, host, refusal = classify(url)
+            key, host, refusal = self._classify(url)
             sign = None
-            if not refusal and url in acts and key != own_key:
-                act = acts[url]
+            if not refusal and (act := page.acts.get(url)) and key != record.key:
                 refusal, sign = self.act_refusal(url, act.sign), act.sign if act.by_get else None
                 if refusal and sign:
                     with self._lock:  # a page with many links is decided on another thread
                         self._signs[key] = sign
             if not refusal and (nofollow or not followable):
                 refusal = _NOFOLLOW
-            if not refusal and key != own_key:
-                keys[key] = None
-            outlink = Outlink(key, url, host, depth, own_key, refusal)
-            outlinks.append(outlink._replace(acts=sign) if sign else outlink)
+            outlinks.append(Outlink(key, url, host, record.depth + 1, record.key, refusal, acts=sign))
+        keys = list({link.key: None for link in outlinks if not link.refusal and link.key != record.key})
         if (focus := self._focus) is None:
-            return outlinks, list(keys), True
+            return outlinks, keys, True
         relevance = focus.relevance(page)
-        return focus.weigh(outlinks, record, page, relevance), list(keys), focus.keeps(relevance)
+        return focus.weigh(outlinks, record, page, relevance), keys, focus.keeps(relevance)
 
     def keyed(self, page: ParsedPage) -> PageLinks:
         """A page's links as the store keeps them."""
-        urls, texts = [url for url, _ in page.page_links], [text for _, text in page.page_links]
-        return PageLinks(
-            [self._classify(url)[0] for url in urls], urls, texts, list(page.page_links.values())
-        )
+        links, classify = page.page_links, self._classify
+        urls, texts = [url for url, _ in links], [text for _, text in links]
+        return PageLinks([classify(url)[0] for url in urls], urls, texts, list(links.values()))
 
     def listed(
         self, url: str, source: UrlRecord, *, linked: bool = True, named_for: str | None = None

@@ -152,8 +152,11 @@ PIECES += [
     "%",
     "(!;",
     ":65536",
+    "[]",
+    "tel:",
 ]
 STARTS = ["http://", "https://a.test", "http://a.test/", "http://a.test:8000/b/c/d?e/f", "", "/", "../"]
+STARTS += ["http://10.0.255.", "http://10.0.25.25", "http://10.0.0"]
 
 
 def test_the_short_cut_for_plain_addresses_agrees_with_the_parser():
