@@ -28,7 +28,7 @@ _BAND_ROWS = [8] * 8 + [2] * 12
 
 # Work goes in pieces, which stay in the processor's cache and bound the memory that a huge text takes.
 _CHARACTERS_AT_ONCE = 1 << 15
-_SHINGLES_AT_ONCE = 512
+_SHINGLES_AT_ONCE = 1024
 
 # Normalising sorts a run of combining marks in quadratic time. No word has this many in a row.
 _MANY_MARKS = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){32}")
