@@ -1,4 +1,4 @@
-"""What has changed, and what the pages were."""
+"""The pages as they are and as they were, and what has changed."""
 
 import logging
 from collections import defaultdict
@@ -8,17 +8,16 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from scrapy_forager.collection.links import links_of
 from scrapy_forager.collection.page import Page
-from scrapy_forager.collection.pages import current_pages
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.times import Time, exact_moment, microseconds
-from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.items import Change
 from scrapy_forager.model.reasons import Code
-from scrapy_forager.model.records import Document, LogEntry
+from scrapy_forager.model.records import NO_LINKS, Document, LogEntry
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.store.base import Store, batched
-from scrapy_forager.store.format import DIFF, FIRST_VISIT, SPEC, VERSION_ID
+from scrapy_forager.store.format import DIFF, FIRST_VISIT, VERSION_ID
 from scrapy_forager.store.migration import as_log, entries_for
 
 logger = logging.getLogger(__name__)
@@ -35,12 +34,17 @@ class PageChange(Row):
     reason: str | None  # why a page is gone
 
 
+def current_pages(store: Store, documents: Iterable[Document]) -> Iterator[Page]:
+    for portion in batched(documents, _AT_ONCE):
+        found = links_of(store, [document.key for document in portion])
+        for document in portion:
+            yield Page.of(document.fields, links=found.get(document.key, NO_LINKS).listed())
+
+
 class History:
     """It serves one question, since a crawl may migrate the store between two."""
 
     def __init__(self, store: Store) -> None:
-        if SPEC not in store.crawl_state():
-            raise ForagerError("Only a crawl by the forager spider keeps changes and versions.")
         self._store = store
         self._left_out, self._example = 0, ""
 

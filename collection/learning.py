@@ -9,11 +9,10 @@ from statistics import mean
 from time import time
 from typing import TYPE_CHECKING
 
-from scrapy_forager.collection.redirects import chains_from
+from scrapy_forager.collection.redirects import original_of
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.urls import record_at
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import State
 from scrapy_forager.policies.scope.seeds import shown
 from scrapy_forager.search.learning.hits import LoggedHit, read_hits
 from scrapy_forager.search.learning.model import Grades, Model, read_model, write_model
@@ -110,10 +109,7 @@ def _grades_in(sheet: Path, store: Store, index: "Index") -> tuple[Grades, list[
 
     @cache
     def page_at(url: str) -> str | None:
-        record = record_at(store, url)
-        record = record_at(store, chains_from(store, [record])[record.key].end.url)
-        if record.state is State.DUPLICATE and record.target is not None:
-            record = store.records([record.target]).get(record.target, record)
+        record = original_of(store, record_at(store, url))
         return record.url if index.has(record.url) else None
 
     judgements = read_sheet(sheet)

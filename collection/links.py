@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scrapy_forager.collection.redirects import chains_from
+from scrapy_forager.collection.redirects import Ending, chain_from, chains_from
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.urls import record_at
 from scrapy_forager.model.reasons import Reason
-from scrapy_forager.model.records import PageLinks, State, UrlRecord
+from scrapy_forager.model.records import NO_LINKS, PageLinks, State, UrlRecord
 from scrapy_forager.store.base import PORTION, Store, batched
 
 _AT_ONCE = 100  # pages
@@ -34,15 +34,6 @@ class Link(Row):
     in_content: bool
 
 
-class _Target(NamedTuple):
-    url: str
-    state: State
-    reason: Reason
-    end: str | None = None
-    end_state: State | None = None
-    end_reason: Reason | None = None
-
-
 def links_of(store: Store, pages: Collection[int]) -> dict[int, PageLinks]:
     """A page of format 1 or of another spider has only the keys that it has led to, and so no texts."""
     found = store.page_links(pages)
@@ -59,12 +50,8 @@ def known_links(store: Store, to: str | None, *, broken: bool) -> Iterator[Link]
         wanted = _broken_keys(store) if broken else None
         return links_from(store, _pages_linking(store, wanted), wanted)
     record = record_at(store, to)
-    if broken and not chains_from(store, [record])[record.key].end.is_broken:
+    if broken and not chain_from(store, record).is_broken:
         return iter(())
-    return links_to(store, record)
-
-
-def links_to(store: Store, record: UrlRecord) -> Iterator[Link]:
     keys = keys_leading_to(store, record)
     return links_from(store, sorted({page for key in keys for page in store.referrers(key)}), keys)
 
@@ -81,7 +68,7 @@ def keys_leading_to(store: Store, record: UrlRecord) -> set[int]:
 
 def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> Iterator[Link]:
     """The links of these pages to other pages: to the wanted ones, or to all."""
-    targets: dict[int, _Target] = {}
+    targets: dict[int, tuple[str, State, Reason, Ending]] = {}
     for portion in batched(pages, _AT_ONCE):
         sources = {
             key: one.url for key, one in store.records(portion).items() if one.state not in WITHOUT_PAGE
@@ -90,37 +77,37 @@ def links_from(store: Store, pages: Iterable[int], wanted: set[int] | None) -> I
         keys = {key for links in found.values() for key in links.keys}
         if len(targets) > _TARGETS_REMEMBERED:
             targets.clear()
-        targets.update(_targets(store, (keys if wanted is None else keys & wanted).difference(targets)))
+        unread = (keys if wanted is None else keys & wanted).difference(targets)
+        for chain in chains_from(store, store.each_of(unread)):
+            targets[chain.start.key] = chain.start.url, chain.start.state, chain.start.reason, chain.ending()
         for page in sorted(found):
             for key, spelling, text, in_content in zip(*found[page], strict=True):
-                if key != page and (target := targets.get(key)):
-                    yield Link(sources[page], target.url, text, *target[1:], spelling, in_content)
+                if key != page and key in targets:
+                    url, state, reason, ending = targets[key]
+                    yield Link(
+                        sources[page],
+                        url,
+                        text,
+                        state,
+                        reason,
+                        **ending,
+                        linked_as=spelling,
+                        in_content=in_content,
+                    )
 
 
 def first_links_of(store: Store, record: UrlRecord, limit: int) -> tuple[list[Link], int]:
     """The first links of one page, and the number of all. Only their targets are looked up."""
     found = {} if record.state in WITHOUT_PAGE else links_of(store, [record.key])
-    rows = [row for links in found.values() for row in zip(*links, strict=True) if row[0] != record.key]
-    targets = dict(_targets(store, {row[0] for row in rows[:limit]}))
-    return [
-        Link(record.url, target.url, text, *target[1:], spelling, in_content)
-        for key, spelling, text, in_content in rows[:limit]
-        if (target := targets.get(key))
-    ], len(rows)
-
-
-def _targets(store: Store, keys: set[int]) -> Iterator[tuple[int, _Target]]:
-    for portion in batched(keys, PORTION):
-        records = store.records(portion)
-        for key, (hops, end) in chains_from(store, records.values()).items():
-            own = records[key].url, records[key].state, records[key].reason
-            yield key, _Target(*own, *end) if hops else _Target(*own)
+    keys = [key for key in found.get(record.key, NO_LINKS).keys if key != record.key]
+    return list(islice(links_from(store, found, set(keys[:limit])), limit)), len(keys)
 
 
 def _broken_keys(store: Store) -> set[int]:
     portions = store.portions(State.DEAD, State.FAILED, State.REDIRECT, State.DUPLICATE)
-    chains = (chain for records in portions for chain in chains_from(store, records).items())
-    return {key for key, chain in chains if chain.end.is_broken}
+    return {
+        chain.start.key for records in portions for chain in chains_from(store, records) if chain.is_broken
+    }
 
 
 def _pages_linking(store: Store, wanted: set[int] | None) -> Iterator[int]:

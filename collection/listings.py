@@ -13,40 +13,21 @@ from scrapy_forager.collection.chains import FLAGS
 from scrapy_forager.collection.links import Link, keys_leading_to, links_from, links_of
 from scrapy_forager.collection.redirects import chains_from
 from scrapy_forager.collection.snapshot import GUESSES, Rows, Snapshot, code_of, common
-from scrapy_forager.collection.urls import code_named, record_at, state_named, url_rows
+from scrapy_forager.collection.urls import STATES, code_named, record_at, state_named, url_rows
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.urls import host_of, resolve
 from scrapy_forager.store.base import PORTION, Store, batched
 
 Filters = Mapping[str, str]
 Entry = Mapping[str, Any]
 
-URL_FACETS = (
-    "state",
-    "reason",
-    "site",
-    "outcome",
-    "pattern",
-    "waiting",
-    "fetched",
-    "guess",
-    "hop",
-    "checked",
-    "due",
-)
-CHAIN_FACETS = ("flag", "length", "abnormal")
+
+_URL_FACETS = "state reason outcome pattern waiting fetched guess hop checked due original".split()  # noqa: SIM905
 
 
 class FilterError(ForagerError):
     """The fault is the question's, and not the store's."""
-
-
-def _given(read: Callable[[str], str], text: str) -> str:
-    try:
-        return read(text)
-    except ForagerError as error:
-        raise FilterError(str(error)) from error
 
 
 def _record(store: Store, text: str) -> UrlRecord:
@@ -87,8 +68,9 @@ class Listing(ABC):
     def _id(self, first: int, second: int) -> int:
         return second
 
-    def _matching(self, filters: Filters, names: Iterable[str] = ("site",), **fixed: Any) -> Rows:
-        values = {name: self._value(name, filters[name]) for name in names if name in filters}
+    def _matching(self, filters: Filters, *facets: str, **fixed: str) -> Rows:
+        """The rows that pass the filters `site` and `q`, and those on these facets."""
+        values = {name: self._value(name, filters[name]) for name in ("site", *facets) if name in filters}
         rows, urls = self.snapshot.rows(**values, **fixed), self.snapshot.urls
         if part := filters.get("q", "").lower():
             escaped = quote(filters["q"], errors="replace").lower()
@@ -98,25 +80,22 @@ class Listing(ABC):
     def _value(self, name: str, text: str) -> str:
         if text in self.snapshot.facet(name):
             return text
-        choices: Sequence[str] = {"guess": GUESSES, "flag": FLAGS}.get(name, ())
+        choices: Sequence[str] = {"guess": GUESSES, "flag": [*FLAGS]}.get(name, ())
         if choices and text not in choices:
             raise FilterError(f"{text!r} is no {name}. Choose one of {', '.join(choices)}.")
         readers: dict[str, Callable[[str], str]] = {"state": state_named, "reason": code_named, "site": _host}
-        return _given(readers.get(name, str), text)
+        try:
+            return readers.get(name, str)(text)
+        except ForagerError as error:
+            raise FilterError(str(error)) from error
 
     def _urls(self, store: Store, rows: Rows) -> list[dict[str, Any]]:
         keys, entries = self.snapshot.keys[rows].tolist(), []
         for portion in batched(keys, PORTION):
             found = store.records(portion)
-            records, ways = (
-                [found[key] for key in portion if key in found],
-                chains_from(store, found.values()),
-            )
-            for record, row in zip(records, url_rows(store, records), strict=True):
-                hops, end = ways[record.key]
-                more = {"code": code_of(record, end), "similarity": record.similarity}
-                ending = zip(("end", "end_state", "end_reason"), end if hops else [None] * 3, strict=True)
-                entries.append({**row, **more, **dict(ending)})
+            records = [found[key] for key in portion if key in found]
+            for chain, row in zip(chains_from(store, records), url_rows(store, records), strict=True):
+                entries.append({**row, **chain.ending(), "code": code_of(chain)})
         return entries
 
     def _links(self, store: Store, pairs: Iterable[tuple[int, int]]) -> list[Link]:
@@ -137,7 +116,7 @@ class Urls(Listing):
     columns = ("url", "state", "reason", "target", "end", "end_reason", "found_on", "depth", "last_visit")
 
     def _select(self, store: Store, filters: Filters) -> Rows:
-        return self._matching(filters, (*URL_FACETS, "original"))
+        return self._matching(filters, *_URL_FACETS)
 
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
         return self._urls(store, ids)
@@ -189,15 +168,8 @@ class Duplicates(Listing):
         for key, rows in groups:
             records = sorted(store.each_of(self.snapshot.keys[rows[:most]].tolist()), key=lambda one: one.url)
             copies = [{"url": one.url, "similarity": one.similarity} for one in records]
-            entries.append(
-                {
-                    "url": None,
-                    **pages.get(key, {}),
-                    "original": str(key),
-                    "count": len(rows),
-                    "copies": copies,
-                }
-            )
+            original = pages.get(key, {"url": None})
+            entries.append({**original, "original": str(key), "count": len(rows), "copies": copies})
         return entries
 
 
@@ -206,10 +178,10 @@ class Redirects(Listing):
 
     def _select(self, store: Store, filters: Filters) -> Rows:
         starts = np.array(sorted(self.snapshot.chains), np.int64)
-        return common(starts, self._matching(filters, ("site", *CHAIN_FACETS)))
+        return common(starts, self._matching(filters, "flag", "length", "abnormal"))
 
     def read(self, store: Store, ids: Rows, most: int | None = None) -> Sequence[Entry]:
-        return [self.snapshot.chains[row].as_entry() for row in ids.tolist()]
+        return [self.snapshot.chains[row] for row in ids.tolist()]
 
 
 class Links(Listing):
@@ -266,7 +238,7 @@ class _Totals(Listing):
 
 
 class Sites(_Totals):
-    columns = ("host", *(state.value for state in State if state is not State.UNKNOWN), "failures", "warning")
+    columns = ("host", *map(str, STATES), "failures", "warning")
 
     def _select(self, store: Store, filters: Filters) -> Rows:
         part = filters.get("q", "").lower()

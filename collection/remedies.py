@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from scrapy_forager.collection.redirects import chains_from
 from scrapy_forager.model.reasons import Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.quality import SHELL
 from scrapy_forager.policies.lifecycle import history
-from scrapy_forager.store.base import Store
-
-_LONGEST_CHAIN = 20
+from scrapy_forager.store.base import PORTION, Store, batched
 
 _LATER = "They are tried again in a later run."
 _LOGIN = "If the site needs a login, give the seed one; if it bans crawlers, ask its owner."
@@ -66,19 +65,16 @@ def remedy_for(code: str) -> str | None:
 def seeds_without_pages(store: Store, seeds: Mapping[int, str]) -> list[SeedOutcome]:
     """`seeds` has their URLs by key. Those that still wait are left out."""
     outcomes = []
-    for seed in store.each_of(seeds):
-        record = _end_of_redirects(store, seed)
-        state, reason = _latest(record)
-        if not record.waiting and state is not State.STORED:
-            outcomes.append(SeedOutcome(seeds[seed.key], state, reason))
+    for records in batched(store.each_of(seeds), PORTION):
+        for chain in chains_from(store, records, _last_redirected):
+            state, reason = _latest(chain.end)
+            if not chain.end.waiting and state is not State.STORED:
+                outcomes.append(SeedOutcome(seeds[chain.start.key], state, reason))
     return outcomes
 
 
-def _end_of_redirects(store: Store, record: UrlRecord) -> UrlRecord:
-    for _ in range(_LONGEST_CHAIN):
-        if record.target and _latest(record)[0] is State.REDIRECT:
-            record = store.records([record.target]).get(record.target, record)
-    return record
+def _last_redirected(record: UrlRecord) -> int | None:
+    return record.target if record.target and _latest(record)[0] is State.REDIRECT else None
 
 
 def _latest(record: UrlRecord) -> tuple[State, Reason]:

@@ -65,8 +65,6 @@ class Seeds:
 
 def submit(store: Store, texts: Iterable[str], *, dead: bool) -> list[str]:
     urls = list(dict.fromkeys(map(_url, texts)))
-    if SPEC not in store.crawl_state():
-        raise ForagerError("URLs can be submitted only to a crawl by the forager spider.")
     store.send([{"kind": DEAD if dead else FETCH, "url": url} for url in urls])
     return urls
 

@@ -4,21 +4,23 @@ A URL's row is its place in the order of the addresses. A facet, such as `state`
 """
 
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, MutableSequence
+from collections.abc import MutableSequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from enum import StrEnum
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from scrapy_forager.collection import chains
+from scrapy_forager.collection.chains import USUAL_HOPS, chain_row, has_redirected, hop_kind, whole_chains
 from scrapy_forager.collection.links import WITHOUT_PAGE
-from scrapy_forager.collection.outcomes import Outcome, outcome_of
-from scrapy_forager.collection.redirects import End, chains_from
+from scrapy_forager.collection.redirects import Chain, chains_from
 from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.urls import STATES
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.patterns import pattern_of
@@ -29,13 +31,29 @@ from scrapy_forager.store.base import PORTION, Store
 Rows = NDArray[np.int64]
 
 GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
-SPANS = {"hour": 3600, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
+_SPANS, _SPAN_ENDS = ("hour", "day", "week", "month", "longer"), (3600, DAY, 7 * DAY, 30 * DAY)
 UNFETCHED = "unfetched"  # as an outcome
 TO_NO_PAGE = "redirects-to-no-page"  # as a reason
 
 _LEADING = 10
 _WITHHELD = (State.SKIPPED, State.DUPLICATE, State.DEAD)
 _NO_ROWS: Rows = np.empty(0, np.int64)
+
+
+class Outcome(StrEnum):
+    """What came of a fetch: the states, except that junk is told from the rest of what was skipped."""
+
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    DEAD = "dead"
+    JUNK = "junk"
+    FAILED = "failed"
+    OTHER = "other"
+
+
+_OUTCOMES = {state: Outcome(state) for state in State if state in set(Outcome)}
+_JUNK = {Code.THIN, Code.CHEATING, Code.TRAP}
 
 
 @dataclass(frozen=True)
@@ -47,11 +65,10 @@ class Snapshot:
     by_key: Rows  # the rows in the order of their keys
     facets: dict[str, dict[str, Rows]]
     links: csr_array  # for the row of a target, those of the pages that link to it
-    chains: dict[int, chains.Chain]  # by the row of their start
+    chains: dict[int, dict[str, Any]]  # by the row of their start
     leading: list[int]  # the keys of the stored pages with the highest rank
     first_visits: dict[str, MutableSequence[float]]  # by outcome
     visits: dict[str, MutableSequence[float]]  # by host
-    last_visit: float
     patterns: dict[str, Counter[str]]  # how many URLs each guess withholds of each
 
     def facet(self, name: str) -> dict[str, Rows]:
@@ -78,134 +95,139 @@ def common(few: Rows, many: Rows) -> Rows:
     return few[_rows_of(few, many, many) >= 0]
 
 
-def code_of(record: UrlRecord, end: End) -> str:
-    """A redirect that leads nowhere has not moved anything."""
-    if record.state is not State.REDIRECT or not end.is_broken:
-        return record.reason.code.value
-    return Code.REDIRECT_LOOP.value if end.reason.code is Code.REDIRECT_LOOP else TO_NO_PAGE
+def code_of(chain: Chain) -> str:
+    """That of its start, but a redirect that leads nowhere has not moved anything."""
+    if chain.start.state is not State.REDIRECT or not chain.is_broken:
+        return str(chain.start.reason.code)
+    return str(Code.REDIRECT_LOOP) if chain.end.reason.code is Code.REDIRECT_LOOP else TO_NO_PAGE
+
+
+def outcome_of(record: UrlRecord) -> Outcome | None:
+    """None if it was spared the fetch."""
+    if record.history is None or record.state is State.BLOCKED:
+        return None
+    if record.state is State.SKIPPED:
+        return Outcome.JUNK if record.reason.code in _JUNK else Outcome.OTHER
+    return _OUTCOMES.get(record.state)
 
 
 def take_snapshot(store: Store, now: float) -> Snapshot:
-    status, found = summarise(store), _Pass(now)
-    for records in store.portions(*(set(State) - {State.UNKNOWN})):
-        ways = chains_from(store, records)
-        for record in records:
-            found.add(record, ways[record.key].end)
-
-    order = np.array(sorted(range(len(found.urls)), key=found.urls.__getitem__), np.int64)
-    by_key, keys = np.argsort(order), np.array(found.keys, np.int64)
-    joined = {int(np.searchsorted(keys, chain.start)): chain for chain in found.chains(store)}
-    for place, chain in joined.items():
-        found.note(place, ("length", chain.length), *(("flag", flag) for flag in chain.flags))
-        found.note(place, ("abnormal", "1" if chain.flags else "0"))
-    facets = {
-        name: {value: np.sort(by_key[np.asarray(places)]) for value, places in facet.items()}
-        for name, facet in found.facets.items()
-    }
+    status, scan = summarise(store), _Scan(now)
+    for records in store.portions(*STATES):
+        for chain in chains_from(store, records):
+            scan.add(chain)
+    order = np.array(sorted(range(len(scan.urls)), key=scan.urls.__getitem__), np.int64)
+    by_key, keys, chains = np.argsort(order), np.asarray(scan.keys), scan.join_chains()
+    facets = scan.facets(by_key)
     is_page = np.ones(len(keys), bool)
     for state in WITHOUT_PAGE:
-        is_page[facets.get("state", {}).get(state, _NO_ROWS)] = False
-    stored = np.asarray(found.facets["state"][State.STORED], np.int64)
-    best = stored[
-        np.lexsort((np.asarray(found.numbers)[stored], -np.asarray(found.ranks)[stored]))[:_LEADING]
-    ]
-    snapshot = Snapshot(
+        is_page[facets["state"].get(state, _NO_ROWS)] = False
+    stored = order[facets["state"].get(State.STORED, _NO_ROWS)]
+    best = stored[np.lexsort((np.asarray(scan.numbers)[stored], -np.asarray(scan.ranks)[stored]))[:_LEADING]]
+    # A running crawl has gone on since it was asked, and a count must be the length of its list.
+    status["counts"] = {state: len(facets["state"].get(state, ())) for state in STATES}
+    for site in status["sites"]:
+        site |= {str(state): len(scan.places.get((site["host"], state), ())) for state in STATES}
+    return Snapshot(
         at=now,
         status=status,
-        urls=[found.urls[place] for place in order],
+        urls=[scan.urls[place] for place in order.tolist()],
         keys=keys[order],
         by_key=by_key,
         facets=facets,
         links=_links(store, keys, by_key, is_page),
-        chains={int(by_key[place]): chain for place, chain in joined.items()},
+        chains={int(by_key[place]): row for place, row in chains.items()},
         leading=keys[best].tolist(),
-        first_visits=found.first_visits,
-        visits=dict(found.visits),
-        last_visit=max(map(max, found.visits.values()), default=0.0),
-        patterns=dict(found.patterns),
+        first_visits=scan.first_visits,
+        visits=dict(scan.visits),
+        patterns=dict(scan.patterns),
     )
-    # A running crawl has gone on since it was asked, and a count must be the length of its list.
-    status["counts"] = {state: len(snapshot.rows(state=state)) for state in status["counts"]}
-    for site in status["sites"]:
-        site |= {state.value: found.counts[site["host"], state] for state in status["counts"]}
-    return snapshot
 
 
-class _Pass:
+class _Scan:
     """A record's place is its number in the order of the keys, in which they come."""
 
     def __init__(self, now: float) -> None:
         self._now = now
-        self._hops: dict[int, chains.Hop] = {}
-        self._given_up: dict[int, chains.End] = {}
+        self._chains: list[Chain] = []
+        # The places with the very same values. There are few such sets, as long as the site is left out.
+        self._alike: dict[tuple[tuple[str, str], ...], MutableSequence[int]] = defaultdict(lambda: array("q"))
+        self.places: dict[tuple[str, State], MutableSequence[int]] = defaultdict(lambda: array("q"))
         self.urls: list[str] = []
         self.keys, self.numbers, self.ranks = array("q"), array("q"), array("d")
-        self.facets: dict[str, dict[str, MutableSequence[int]]] = defaultdict(
-            lambda: defaultdict(partial(array, "q"))
-        )
-        self.counts: Counter[tuple[str, State]] = Counter()
         self.patterns: dict[str, Counter[str]] = defaultdict(Counter)
         self.first_visits: dict[str, MutableSequence[float]] = {outcome: array("d") for outcome in Outcome}
         self.visits: dict[str, MutableSequence[float]] = defaultdict(lambda: array("d"))
 
-    def add(self, record: UrlRecord, end: End) -> None:
-        self.note(len(self.urls), *self._values(record, end))
+    def add(self, chain: Chain) -> None:
+        record, place = chain.start, len(self.urls)
+        self._alike[tuple(self._values(record, chain).items())].append(place)
+        self.places[record.host, record.state].append(place)
         self.urls.append(record.url)
         self.keys.append(record.key)
         self.numbers.append(record.number)
         self.ranks.append(record.rank)
-        self.counts[record.host, record.state] += 1
 
-    def note(self, place: int, *values: tuple[str, str]) -> None:
-        for name, value in values:
-            self.facets[name][value].append(place)
+    def join_chains(self) -> dict[int, dict[str, Any]]:
+        """Their rows, by the place of their start."""
+        rows = {bisect_left(self.keys, one.start.key): chain_row(one) for one in whole_chains(self._chains)}
+        for place, row in rows.items():
+            length = str(len(row["hops"]) or 1) if len(row["hops"]) <= USUAL_HOPS else "longer"
+            flags = [("flag", flag) for flag in row["flags"]]
+            self._alike[("length", length), ("abnormal", "1" if flags else "0"), *flags].append(place)
+        return rows
 
-    def chains(self, store: Store) -> Iterator[chains.Chain]:
-        keys = {hop.target for hop in self._hops.values()} - self._hops.keys()
-        ends = {record.key: chains.End.of(record) for record in store.each_of(keys)}
-        return chains.chains_in(self._hops, ends | self._given_up)
+    def facets(self, by_key: Rows) -> dict[str, dict[str, Rows]]:
+        places: dict[tuple[str, str], MutableSequence[int]] = defaultdict(lambda: array("q"))
+        for values, some in self._alike.items():
+            for value in values:
+                places[value] += some
+        for (host, _), some in self.places.items():
+            places["site", host] += some
+        facets: dict[str, dict[str, Rows]] = {"state": {}}
+        for (name, text), some in places.items():
+            facets.setdefault(name, {})[text] = np.sort(by_key[np.asarray(some)])
+        return facets
 
-    def _values(self, record: UrlRecord, end: End) -> Iterator[tuple[str, str]]:
-        outcome = outcome_of(record)
-        yield from (("state", record.state), ("site", record.host), ("reason", code_of(record, end)))
-        yield "outcome", outcome or UNFETCHED
-        if outcome:
-            yield "fetched", "1"
-            yield from self._visited(record, outcome)
+    def _values(self, record: UrlRecord, chain: Chain) -> dict[str, str]:
+        state, outcome = record.state, outcome_of(record)
+        values = {"state": state, "reason": code_of(chain), "outcome": outcome or UNFETCHED}
         if record.waiting:
-            yield "waiting", "1"
-        if end.is_broken:
-            yield "broken", "1"
-        if record.state is State.STORED:
-            return
-        if record.state is State.DUPLICATE:
-            yield "original", str(record.target or 0)
-        if record.state is State.REDIRECT:
-            hop = self._hops[record.key] = chains.Hop.of(record)
-            yield "hop", hop.kind
-        elif (refused := chains.End.of(record)).refusal:
-            self._given_up[record.key] = refused
-        if record.reason.code in GUESSES and record.state in _WITHHELD and not awaits_browser(record):
-            guess, pattern = record.reason.code.value, pattern_of(record.url).name
-            self.patterns[guess][pattern] += 1
-            yield from (("guess", guess), ("pattern", pattern))
+            values["waiting"] = "1"
+        if outcome:
+            values |= self._visited(record, outcome)
+        if state in (State.STORED, State.QUEUED):
+            return values
+        if chain.is_broken:
+            values["broken"] = "1"
+        if state is State.DUPLICATE:
+            values["original"] = str(record.target or 0)
+        if state is State.REDIRECT:
+            values["hop"] = hop_kind(record)
+        if has_redirected(record):
+            self._chains.append(chain)
+        if record.reason.code in GUESSES and state in _WITHHELD and not awaits_browser(record):
+            values |= {"guess": str(record.reason.code), "pattern": pattern_of(record.url).name}
+            self.patterns[values["guess"]][values["pattern"]] += 1
+        return values
 
-    def _visited(self, record: UrlRecord, outcome: Outcome) -> Iterator[tuple[str, str]]:
-        events = history(record)
+    def _visited(self, record: UrlRecord, outcome: Outcome) -> dict[str, str]:
+        events, values = history(record), {"fetched": "1"}
         self.first_visits[outcome].append(first_visit(record, events))
         self.visits[record.host].extend([at for at, _, _ in events])
         if outcome is Outcome.STORED:
             # A visit that failed did not show whether the copy is current.
             seen = next((at for at, state, _ in reversed(events) if state == State.STORED), events[0][0])
-            yield "checked", _span(self._now - seen)
+            values["checked"] = _span(self._now - seen)
             if record.waiting or (record.due is not None and record.due <= self._now):
-                yield "due", "now"
+                values["due"] = "now"
             elif record.due is not None:
-                yield "due", _span(record.due - self._now)
+                values["due"] = _span(record.due - self._now)
+        return values
 
 
 def _span(seconds: float) -> str:
-    return next((name for name, length in SPANS.items() if seconds <= length), "longer")
+    return _SPANS[bisect_left(_SPAN_ENDS, seconds)]
 
 
 def _rows_of(wanted: Rows, keys: Rows, rows: Rows) -> Rows:

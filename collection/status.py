@@ -6,14 +6,13 @@ from typing import Any
 
 from scrapy_forager.collection.health import health_of
 from scrapy_forager.collection.rows import moment
+from scrapy_forager.collection.urls import STATES
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import all_forms
 from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.revisits import profiles
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
-
-_STATES = [state for state in State if state is not State.UNKNOWN]
 
 
 def summarise(store: Store) -> dict[str, Any]:
@@ -42,7 +41,7 @@ def summarise(store: Store) -> dict[str, Any]:
             {"name": worker.name, "region": worker.status.region or None, "hosts": sum(worker.hosts.values())}
             for worker in workers
         ],
-        "counts": {state: totals[state] for state in _STATES},
+        "counts": {state: totals[state] for state in STATES},
         "sites": sites,
         "forms": all_forms(store),
     }
@@ -52,7 +51,7 @@ def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict
     paused_until = max(metadata.get("paused_until", 0), metadata.get("spent_until", 0))
     return {
         "host": host,
-        **{state.value: counts.get(state, 0) for state in _STATES},
+        **{state.value: counts.get(state, 0) for state in STATES},
         "failures": metadata.get("faults", {}),
         "crawl_delay": metadata.get("crawl_delay") or None,
         "paused_until": moment(paused_until) if paused_until > time.time() else None,

@@ -4,13 +4,14 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from scrapy_forager import search
+from scrapy_forager.collection.redirects import original_of
 from scrapy_forager.collection.rows import Row
 from scrapy_forager.collection.urls import record_at
 from scrapy_forager.crawling.commit import Committer
@@ -26,13 +27,13 @@ from scrapy_forager.policies.ordering.orders import order_from
 from scrapy_forager.search.learning.hits import forget_hits
 from scrapy_forager.search.learning.model import forget_grades
 from scrapy_forager.store import is_redis, open_for_crawl
-from scrapy_forager.store.base import PORTION, Store
+from scrapy_forager.store.base import PORTION, Store, batched
 from scrapy_forager.store.cluster import WorkerStatus
 from scrapy_forager.store.copying import refuse_unfinished
 from scrapy_forager.store.format import FORGET, OUTPUTS, SPEC
 
-_BETWEEN_LOOKS = 0.1
-_MOST_HOPS = 20
+_POLL_SECONDS = 0.1
+_PAGES_A_READ = 50  # each with all its versions
 _SITE = re.compile(r"(?:https?://)?[^\s/?#@*]+/?")
 
 
@@ -52,7 +53,7 @@ class Takedown(Row):
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class Location:
     """Where a collection lies."""
 
     location: str
@@ -64,7 +65,7 @@ class Whereabouts:
 
 def forget(
     store: Store,
-    at: Whereabouts,
+    at: Location,
     urls: Iterable[str],
     sites: str | Iterable[str],
     *,
@@ -87,25 +88,33 @@ def forget(
         )
     before, migrated = bans_in(state), store.is_outdated
     bans = amended(before, message)
-    asked = amended(Bans(), message | {"undo": False})
+    asked, addresses = amended(Bans(), message | {"undo": False}), _addresses(message)
     if undo:
-        missed = {one: cause for one in _addresses(message) if (cause := bans.cause(one))}
+        missed = {one: cause for one in addresses if (cause := bans.cause(one))}
         skipped = (one for one in store.each(State.SKIPPED) if one.reason.code is Code.FORGOTTEN)
         affected: Iterable[UrlRecord] = (one for one in skipped if not bans.cause(one.url))
     else:
         found = survey(store, asked)
-        missed = {one.url: page for one in given if (page := _stored_for(store, one, found.bans))}
+        if former := _gone_with_same_text(store, found.causes):
+            message["urls"] = [*message["urls"], *former]
+            found = survey(store, amended(Bans(), message))
+        originals = ((one.url, original_of(store, one)) for one in given)
+        missed = {
+            url: page.url
+            for url, page in originals
+            if page.state is State.STORED and page.key not in found.causes
+        }
         affected = store.each_of(found.causes)
     states, copies, met = Counter[State](), [], set()
     for record in affected:
         states[record.state] += 1
         met.add(asked.cause(record.url))
         copies += [] if asked.cause(record.url) else [record.url]
-    unknown = [one for one in _addresses(message) if asked.cause(one) not in met and one not in missed]
+    unknown = [one for one in addresses if asked.cause(one) not in met and one not in missed]
     if migrated:  # an earlier release must never find the message
         open_for_crawl(at.location, at.spider, at.settings).close()
     store.send([message])
-    _see_through(store, at, message, timeout)
+    _await_done(store, at, message, timeout)
     if not undo:
         store.empty_log()
         search.purge_index(at.index, store)
@@ -137,12 +146,21 @@ def _addresses(message: Message) -> list[str]:
     return [*message["urls"], *(f"https://{f'[{s}]' if ':' in s else s}/" for s in message["sites"])]
 
 
-def _stored_for(store: Store, record: UrlRecord, bans: Bans) -> str | None:
-    """The page that a redirect or a copy stands for, if that is to stay."""
-    for _ in range(_MOST_HOPS):
-        if record.target is not None:
-            record = store.records([record.target]).get(record.target, record)
-    return record.url if record.state is State.STORED and not bans.cause(record.url) else None
+def _gone_with_same_text(store: Store, keys: Collection[int]) -> list[str]:
+    """The addresses whose last text, before they went, is one that these pages have or had."""
+    gone = {entry.key for entry in store.change_log() if entry.change == "gone"}.difference(keys)
+    urls = {record.key: record.url for record in store.each_of(gone) if record.state is not State.STORED}
+    last_texts = {
+        key: hash(versions[0]["text"])
+        for portion in batched(urls, _PAGES_A_READ)
+        for key, versions in store.versions(portion).items()
+        if versions and versions[0]["text"]
+    }
+    texts: set[int] = set()
+    for portion in batched(keys if last_texts else (), _PAGES_A_READ):
+        texts.update(hash(page.fields["text"]) for page in store.documents(portion).values())
+        texts.update(hash(page["text"]) for pages in store.versions(portion).values() for page in pages)
+    return [urls[key] for key, text in last_texts.items() if text in texts]
 
 
 def _pending(store: Store) -> list[tuple[int, Message]]:
@@ -153,7 +171,7 @@ def _pending(store: Store) -> list[tuple[int, Message]]:
     return pending
 
 
-def _see_through(store: Store, at: Whereabouts, message: Message, timeout: float) -> None:
+def _await_done(store: Store, at: Location, message: Message, timeout: float) -> None:
     deadline = time.monotonic() + timeout
     while any(one == message for _, one in _pending(store)):
         if not store.in_use() and _carry_out(store, at):
@@ -163,10 +181,10 @@ def _see_through(store: Store, at: Whereabouts, message: Message, timeout: float
                 f"The running crawl has not done it within {timeout:g} seconds, so the pages may be as they"
                 " were. It has been told. Run the same command again to finish."
             )
-        time.sleep(_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
 
 
-def _carry_out(reader: Store, at: Whereabouts) -> bool:
+def _carry_out(reader: Store, at: Location) -> bool:
     """False if a crawl has just taken the store."""
     try:
         store = open_for_crawl(at.location, at.spider, at.settings)
@@ -182,12 +200,12 @@ def _carry_out(reader: Store, at: Whereabouts) -> bool:
         committer.take_crawl_state(store.crawl_state())
         for number, message in _pending(store):
             for pause in steps(committer, message):
-                time.sleep(_BETWEEN_LOOKS * pause)
+                time.sleep(_POLL_SECONDS * pause)
             committer.write(Batch(delivered=[number]))
     return True
 
 
-def out_of_reach(store: Store, at: Whereabouts) -> list[str]:
+def out_of_reach(store: Store, at: Location) -> list[str]:
     outputs = {about for about, _ in store.all_site_state(OUTPUTS)} | set(outputs_in(at.settings))
     return [
         *sorted(outputs),

@@ -16,7 +16,7 @@ from scrapy_forager.policies.lifecycle import Fault, requests_made
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import SPEC
 
-_STATES = [state for state in State if state is not State.UNKNOWN]
+STATES = [state for state in State if state is not State.UNKNOWN]
 _CODES = sorted({*map(str, Code), *map(str, Fault)} - {Code.NONE})
 _STATUS = re.compile(r"(?:http-)?([1-9]\d\d)", re.ASCII)
 _PORT = re.compile(r"://[^/]*:(\d+)(?:/|$)")
@@ -41,13 +41,15 @@ def record_at(store: Store, text: str) -> UrlRecord:
     urls = list(filter(None, map(resolve, spellings)))
     if not urls:
         raise ForagerError("That is not an http or https URL.")
-    # Only the `forager` spider, which alone has a spec, knows routes.
-    crawl_state = store.crawl_state()
-    keys = map(url_key if SPEC in crawl_state else document_key, [*urls, *map(without_tracking, urls)])
+    plain = [*urls, *map(without_tracking, urls)]
+    keys = list(map(document_key, plain))
+    # Only the `forager` spider, which alone has a spec, knows routes. The crawl state may be large.
+    if (routed := list(map(url_key, plain))) != keys and SPEC in store.crawl_state():
+        keys = routed
     record = next(filter(None, map(store.record_for_url, keys)), None)
     if record is None:
         record = UrlRecord(urls[0], host_of(urls[0]), key=url_key(urls[0]))
-        if bans_in(crawl_state).cause(record.url):  # it was forgotten before the crawl met it
+        if bans_in(store.crawl_state()).cause(record.url):  # it was forgotten before the crawl met it
             record.state, record.reason = State.SKIPPED, FORGOTTEN
     return record
 
@@ -56,7 +58,7 @@ def known_urls(
     store: Store, state: str | None, reason: str | None, site: str | None, after: int | None
 ) -> Iterator[Url]:
     """Bad input is refused at once, and not at the first row."""
-    states = _STATES if state is None else [state_named(state)]
+    states = STATES if state is None else [state_named(state)]
     code = None if reason is None else code_named(reason)
     is_on = None if site is None else on_site(site)
 
@@ -88,8 +90,8 @@ def _port_of(url: str) -> int:
 
 
 def state_named(text: str) -> State:
-    if (name := text.strip().lower()) not in _STATES:
-        raise ForagerError(f"{text!r} is no state. The states are {', '.join(_STATES)}.")
+    if (name := text.strip().lower()) not in STATES:
+        raise ForagerError(f"{text!r} is no state. The states are {', '.join(STATES)}.")
     return State(name)
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any
 
 from scrapy_forager.collection.links import links_from
-from scrapy_forager.collection.redirects import chains_from
+from scrapy_forager.collection.redirects import chain_from
 from scrapy_forager.collection.rows import Row, moment
-from scrapy_forager.collection.urls import record_at
+from scrapy_forager.collection.urls import record_at, url_rows
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.robots_lines import line_in
@@ -18,27 +18,6 @@ from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import FETCH, PASSED_OVER, QUALITY
 
 _MESSAGES_READ = 100_000
-
-
-class Referrer(TypedDict):
-    url: str
-    text: str
-
-
-class Redirect(TypedDict):
-    url: str  # the address that is left
-    reason: Reason
-
-
-class Copy(TypedDict):
-    url: str
-    similarity: float | None
-
-
-class Visit(TypedDict):
-    at: str | None
-    state: str
-    reason: Reason
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,31 +35,25 @@ class Why(Row):
     next_visit: str | None
     forms: list[dict[str, Any]]
     passed_over: list[dict[str, str]]
-    history: list[Visit]
-    referrers: list[Referrer]
-    redirects: list[Redirect]
+    history: list[dict[str, Any]]  # each with `at`, `state` and `reason`
+    referrers: list[dict[str, str]]  # `url` and `text`
+    redirects: list[dict[str, Any]]  # the `url` that is left, and the `reason`
     end: str | None  # of its redirects, if it has any
     end_state: State | None
     end_reason: Reason | None
-    copies: list[Copy]
+    copies: list[dict[str, Any]]  # `url` and `similarity`
     robots_rule: str | None
 
 
 def explain(store: Store, text: str, most_referrers: int | None = None) -> Why:
     record = record_at(store, text)
     known = record.state is not State.UNKNOWN
-    submitted = (
-        (m["url"].partition("://")[2] for _, m in store.inbox(0, _MESSAGES_READ) if m["kind"] == FETCH)
-        if not known
-        else ()
-    )
-    if record.url.partition("://")[2] in submitted:
+    if not known and _is_submitted(store, record.url):
         record.state, record.reason = State.QUEUED, Reason(Code.SUBMITTED, "the crawl has yet to take it up")
-    related = store.records([key for key in (record.target, record.via) if key is not None])
-    addresses: dict[int | None, str] = {key: other.url for key, other in related.items()}
+    [row] = url_rows(store, [record])
     document = store.documents([record.key]).get(record.key) if record.state is State.STORED else None
     noise = document.fields.get(PASSED_OVER, ()) if document else ()
-    hops, end = chains_from(store, [record])[record.key]
+    chain = chain_from(store, record)
     links = links_from(
         store, store.referrers(record.key) if known and most_referrers != 0 else (), {record.key}
     )
@@ -89,25 +62,29 @@ def explain(store: Store, text: str, most_referrers: int | None = None) -> Why:
         url=record.url,
         state=record.state,
         reason=record.reason or Reason(Code.NOT_SEEN, "no seed and no page that was fetched leads to it"),
-        target=addresses.get(record.target),
+        target=row.target,
         similarity=record.similarity,
-        found_on=addresses.get(record.via),
+        found_on=row.found_on,
         depth=record.depth if known else None,
         rank=round(record.rank, 3) if known else None,
         quality=record.lookup(QUALITY),
-        changes_per_day=None if end.is_broken else _changes_per_day(record),
+        changes_per_day=None if chain.is_broken else _changes_per_day(record),
         next_visit=None if record.waiting else moment(record.due),
         forms=forms_at(store, record),
         passed_over=[{name: edit[name] for name in ("before", "after", "evidence")} for edit in noise],
-        history=[Visit(at=moment(at), state=state, reason=why) for at, state, why in requests_made(record)],
-        referrers=[Referrer(url=link.source, text=link.text) for link in islice(links, most_referrers)],
-        redirects=[Redirect(url=hop.url, reason=hop.reason) for hop in hops],
-        end=end.url if hops else None,
-        end_state=end.state if hops else None,
-        end_reason=end.reason if hops else None,
-        copies=[Copy(url=copy.url, similarity=copy.similarity) for copy in copies],
+        history=[{"at": moment(at), "state": to, "reason": why} for at, to, why in requests_made(record)],
+        referrers=[{"url": link.source, "text": link.text} for link in islice(links, most_referrers)],
+        redirects=[{"url": hop.url, "reason": hop.reason} for hop in chain.hops],
+        **chain.ending(),
+        copies=[{"url": copy.url, "similarity": copy.similarity} for copy in copies],
         robots_rule=_robots_rule(record) if known else None,
     )
+
+
+def _is_submitted(store: Store, url: str) -> bool:
+    """With either scheme."""
+    urls = (message["url"] for _, message in store.inbox(0, _MESSAGES_READ) if message["kind"] == FETCH)
+    return url.partition("://")[2] in (other.partition("://")[2] for other in urls)
 
 
 def _changes_per_day(record: UrlRecord) -> float | None:

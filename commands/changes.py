@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
-from scrapy.settings import BaseSettings
 
 from scrapy_forager.collection.history import PageChange
 from scrapy_forager.commands.common import opened, print_json, printable
@@ -14,9 +13,9 @@ from scrapy_forager.commands.diffs import diff_lines
 _COLOURS = {"new": "green", "changed": "yellow", "gone": "red", "-": "red", "+": "green"}
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
+def run_changes(options: Namespace) -> None:
     console, count = Console(soft_wrap=True), 0
-    with opened(options, settings) as collection:
+    with opened(options) as collection:
         for change in collection.changes(options.since):
             count += 1
             if options.json:

@@ -31,6 +31,13 @@ _COMMANDS = {
     "copy": "copy a store, between SQLite and Redis too",
     "demo": "crawl a small generated web on this machine",
 }
+# Of the commands that have no module of their own name.
+_MODULES = {
+    **dict.fromkeys(("pages", "urls", "links"), "lists"),
+    **dict.fromkeys(("index", "learn"), "search"),
+    "copy": "export",
+    "submit": "seeds",
+}
 _SEED_ACTIONS = {
     "import": "add the seeds of a txt, csv, tsv, xls or xlsx file, and make the store if there is none",
     "export": "write the seeds to a txt, csv, tsv or xlsx file",
@@ -74,8 +81,10 @@ class Command(ScrapyCommand):
             opts.words, args = opts.words + args, []  # the words after an option
         if args or not opts.command:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}" if args else "")
+        opts.settings = self.settings
         try:
-            import_module(f"{__package__}.{opts.command}").run(opts, self.settings)
+            module = import_module(f"{__package__}.{_MODULES.get(opts.command, opts.command)}")
+            getattr(module, f"run_{opts.command}")(opts)
             sys.stdout.flush()
         except ForagerError as error:
             print(f"error: {error}", file=sys.stderr)

@@ -3,49 +3,34 @@
 import json
 import re
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-
-from scrapy.settings import BaseSettings
 
 from scrapy_forager import store
 from scrapy_forager.collection.collection import Collection
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.store.base import Store
 
 # Terminals obey control characters, and direction marks can disguise an address.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def store_location(options: Namespace, settings: BaseSettings) -> str:
-    location = store.locate(options.store or settings["FORAGER_STORE"], settings["JOBDIR"])
+def store_location(options: Namespace) -> str:
+    location = store.locate(options.store or options.settings["FORAGER_STORE"], options.settings["JOBDIR"])
     if location is None:
         raise ForagerError("Name the store with --store DIR, or set FORAGER_STORE in the project.")
     return str(location)
 
 
-def opened(options: Namespace, settings: BaseSettings) -> Collection:
-    return Collection(store_location(options, settings), options.spider, settings=settings)
+def opened(options: Namespace) -> Collection:
+    return Collection(store_location(options), options.spider, settings=options.settings)
 
 
-def opened_store(options: Namespace, settings: BaseSettings) -> AbstractContextManager[Store]:
-    return closing(store.open_for_reading(store_location(options, settings), options.spider, settings))
-
-
-def chosen_spiders(options: Namespace, settings: BaseSettings) -> list[str]:
-    """The one that is named, or else all that have a store there."""
-    return (
-        [options.spider] if options.spider else store.spiders_in(store_location(options, settings), settings)
-    )
-
-
-def each_store(options: Namespace, settings: BaseSettings) -> Iterator[tuple[str, Store]]:
-    """That of each chosen spider, with its name."""
-    location = store_location(options, settings)
-    for spider in chosen_spiders(options, settings):
-        with closing(store.open_for_reading(location, spider, settings)) as one:
-            yield spider, one
+def each_opened(options: Namespace) -> Iterator[Collection]:
+    """That of the spider that is named, or else of each that has a store there."""
+    location = store_location(options)
+    for spider in [options.spider] if options.spider else store.spiders_in(location, options.settings):
+        with Collection(location, spider, settings=options.settings) as collection:
+            yield collection
 
 
 def when_taken_up(*, running: bool) -> str:
@@ -60,11 +45,19 @@ def print_json(value: Mapping[str, Any]) -> None:
     print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(dict(value), ensure_ascii=False)))
 
 
-def print_result(options: Namespace, value: Mapping[str, Any], text: str) -> None:
+def print_result(options: Namespace, value: Mapping[str, Any], *lines: str) -> None:
+    """The value under `--json`, and else the lines."""
     if options.json:
         print_json(value)
     else:
-        print(text)
+        print(*map(printable, lines), sep="\n")
+
+
+def print_row(options: Namespace, value: Mapping[str, Any], cells: Iterable[object]) -> None:
+    if options.json:
+        print_json(value)
+    else:
+        print(*map(printable, cells), sep="\t")
 
 
 def span(seconds: float) -> str:

@@ -4,7 +4,7 @@ import shlex
 import tempfile
 import time
 from argparse import Namespace
-from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess
-from scrapy.settings import BaseSettings, Settings
+from scrapy.settings import Settings
 from scrapy.utils.conf import arglist_to_dict
 
 from scrapy_forager import store as stores
-from scrapy_forager.collection.status import summarise
+from scrapy_forager.collection.collection import Collection
 from scrapy_forager.commands import status
 from scrapy_forager.commands.common import print_json
 from scrapy_forager.commands.report import write_report
@@ -32,7 +32,7 @@ from scrapy_forager.spiders.forager import ForagerSpider
 _HOPS = {"http": "30x", "refresh": "Refresh", "meta": "meta", "js": "JavaScript", "canonical": "canonical"}
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
+def run_demo(options: Namespace) -> None:
     location = options.store or str(Path(tempfile.mkdtemp(prefix="forager-demo-"), "crawl"))
     if stores.exists(location, ForagerSpider.name):
         raise ForagerError(f"{location} already holds a crawl. The demo needs a new store.")
@@ -42,12 +42,11 @@ def run(options: Namespace, settings: BaseSettings) -> None:
     started = time.monotonic()
     with WebServer(web.answer) as server:
         stats = _crawl(web, server, location, arglist_to_dict(options.set), console)
-    with closing(stores.open_for_reading(location, ForagerSpider.name)) as store:
-        summary = {"spider": ForagerSpider.name, **summarise(store)}
-        duplicates = store.scan([State.DUPLICATE], None, 1)
+    with Collection(location, ForagerSpider.name) as collection:
+        summary, duplicates = collection.status(), list(islice(collection.urls(State.DUPLICATE), 1))
         folder = tempfile.mkdtemp(prefix="forager-demo-") if stores.is_redis(location) else location
         report = Path(folder, "report.html").expanduser().absolute()
-        write_report(store, report)
+        write_report(collection.store, report)
     if options.json:
         print_json({"store": location, "report": str(report), **summary})
         return

@@ -3,17 +3,15 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from scrapy.settings import BaseSettings
-
 from scrapy_forager.collection.takedown import Takedown
 from scrapy_forager.commands.common import opened, print_result, printable
 from scrapy_forager.errors import ForagerError
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
-    with opened(options, settings) as collection:
+def run_forget(options: Namespace) -> None:
+    with opened(options) as collection:
         done = collection.forget(*options.urls, sites=options.site, undo=options.undo)
-    print_result(options, done, "\n".join(map(printable, lines_of(done, undo=options.undo))))
+    print_result(options, done, *lines_of(done, undo=options.undo))
     if done.missed:
         raise ForagerError(printable(misses_in(done, undo=options.undo)))
 

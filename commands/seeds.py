@@ -1,4 +1,4 @@
-"""`scrapy forager seeds import|export|list|remove`."""
+"""`scrapy forager seeds` and `submit`: telling a crawl what to fetch."""
 
 import sys
 from argparse import Namespace
@@ -6,12 +6,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from scrapy.settings import BaseSettings
+from w3lib.encoding import html_to_unicode
 
 from scrapy_forager import store as stores
 from scrapy_forager.collection.collection import Collection
 from scrapy_forager.collection.seeds import SeedCounts
-from scrapy_forager.commands.common import print_json, print_result, printable, store_location, when_taken_up
+from scrapy_forager.commands.common import (
+    opened,
+    print_json,
+    print_result,
+    print_row,
+    store_location,
+    when_taken_up,
+)
 from scrapy_forager.model.records import Batch
 from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.policies.scope.rules import Scope
@@ -25,9 +32,9 @@ from scrapy_forager.store.format import SPEC
 AFTER_REMOVAL = "Stored pages stay; what no other seed covers is fetched no more."
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
+def run_seeds(options: Namespace) -> None:
     actions = {"import": _import, "export": _export, "list": _list, "remove": _remove}
-    actions[options.action](options, settings)
+    actions[options.action](options)
 
 
 def summary_of(counts: SeedCounts, *, running: bool) -> str:
@@ -53,30 +60,30 @@ def write_seeds(collection: Collection, path: Path) -> int:
     return len(seeds)
 
 
-def _import(options: Namespace, settings: BaseSettings) -> None:
+def _import(options: Namespace) -> None:
     seeds = read_seed_file(Path(options.file).expanduser(), to_store=True)
-    with _opened(options, settings, create=True) as collection:
+    with _opened(options, create=True) as collection:
         counts, running = collection.seeds().add(seeds), collection.is_running()
     for note in login_notes(seeds):
         print(note, file=sys.stderr)
     print_result(options, {**counts, "running": running}, summary_of(counts, running=running))
 
 
-def _export(options: Namespace, settings: BaseSettings) -> None:
+def _export(options: Namespace) -> None:
     path = Path(options.file).expanduser()
-    with _opened(options, settings) as collection:
+    with _opened(options) as collection:
         count = write_seeds(collection, path)
-    print_result(options, {"file": str(path), "seeds": count}, f"Exported to {printable(path)}: {count:,}.")
+    print_result(options, {"file": str(path), "seeds": count}, f"Exported to {path}: {count:,}.")
 
 
-def _list(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as collection:
+def _list(options: Namespace) -> None:
+    with _opened(options) as collection:
         for seed in map(shown_seed, collection.seeds().listed()):
-            print_result(options, seed._asdict(), "\t".join(printable(cell or "-") for cell in seed))
+            print_row(options, seed._asdict(), [cell or "-" for cell in seed])
 
 
-def _remove(options: Namespace, settings: BaseSettings) -> None:
-    with _opened(options, settings) as collection:
+def _remove(options: Namespace) -> None:
+    with _opened(options) as collection:
         urls = collection.seeds().remove(options.urls)
     if options.json:
         for url in urls:
@@ -90,10 +97,26 @@ def _words(seed: Seed) -> Row:
     return seed._replace(scope=None if seed.scope == Scope.SITE else seed.scope)
 
 
-def _opened(options: Namespace, settings: BaseSettings, *, create: bool = False) -> Collection:
-    location, spider = store_location(options, settings), options.spider or "forager"
+def _opened(options: Namespace, *, create: bool = False) -> Collection:
+    location, spider, settings = store_location(options), options.spider or "forager", options.settings
     if create and spider not in stores.names_in(location, settings):
         with closing(stores.open_for_crawl(location, spider, settings)) as store:
             if not store.crawl_state():
                 store.commit(Batch(crawl_state={SPEC: CrawlSpec().saved()}), max)
     return Collection(location, spider, settings=settings)
+
+
+def run_submit(options: Namespace) -> None:
+    texts = [text for given in options.urls for text in (_piped() if given == "-" else [given])]
+    with opened(options) as collection:
+        urls, running = collection.submit(*texts, dead=options.dead), collection.is_running()
+    if options.json:
+        for url in urls:
+            print_json({"url": url, "dead": options.dead, "running": running})
+    else:
+        print(f"Submitted: {len(urls):,}. {when_taken_up(running=running)}")
+
+
+def _piped() -> list[str]:
+    _, text = html_to_unicode(None, sys.stdin.buffer.read())
+    return text.split()

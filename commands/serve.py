@@ -7,9 +7,8 @@ from contextlib import closing
 from ipaddress import ip_address
 
 from aiohttp import web
-from scrapy.settings import BaseSettings
 
-from scrapy_forager.commands.common import print_result
+from scrapy_forager.commands.common import print_result, store_location
 from scrapy_forager.commands.report.live_store import LiveStore
 from scrapy_forager.commands.report.webapp import application
 from scrapy_forager.errors import ForagerError
@@ -17,10 +16,9 @@ from scrapy_forager.errors import ForagerError
 _LONGEST_LINE = 32_768  # a query of 1,000 characters, each escaped
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
-    if sys.stderr.isatty():
-        print("Reading the store, which takes a while if it is large.", file=sys.stderr)
-    with closing(LiveStore(options, settings)) as store, _listen(options.host, options.port) as listener:
+def run_serve(options: Namespace) -> None:
+    store = LiveStore(store_location(options), options.spider, options.settings)
+    with closing(store), _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()[:2]
         shown = "localhost" if ip_address(address).is_unspecified else options.host
         url = f"http://[{shown}]:{port}/" if ":" in shown else f"http://{shown}:{port}/"
@@ -31,8 +29,7 @@ def run(options: Namespace, settings: BaseSettings) -> None:
             print("So the console offers no actions here.", file=sys.stderr)
 
         def announce(_: str) -> None:
-            text = f"The console is at {url}\nPress Ctrl-C to stop."
-            print_result(options, {"url": url}, text)
+            print_result(options, {"url": url}, f"The console is at {url}", "Press Ctrl-C to stop.")
             sys.stdout.flush()
 
         web.run_app(

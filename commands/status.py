@@ -6,24 +6,20 @@ from typing import Any
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
-from scrapy.settings import BaseSettings
 
-from scrapy_forager.collection.collection import Collection
 from scrapy_forager.collection.health import Health
-from scrapy_forager.commands.common import chosen_spiders, print_json, printable, span, store_location
+from scrapy_forager.collection.urls import STATES
+from scrapy_forager.commands.common import each_opened, print_json, printable, span
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import lines_about
 
-_STATES = [state for state in State if state is not State.UNKNOWN]
 _SITES_SHOWN = 30
 _COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
-    location = store_location(options, settings)
-    for spider in chosen_spiders(options, settings):
-        with Collection(location, spider, settings=settings) as collection:
-            status = collection.status()
+def run_status(options: Namespace) -> None:
+    for collection in each_opened(options):
+        status = collection.status()
         if options.json:
             print_json(status)
         else:
@@ -40,7 +36,7 @@ def show(status: dict[str, Any]) -> None:
     for worker in status["redis_workers"]:
         region = f" in {worker['region']}" if worker["region"] else ""
         console.print(printable(f"worker {worker['name']}{region}: {worker['hosts']:,} hosts"))
-    used = [state for state in _STATES if status["counts"][state] or state in (State.QUEUED, State.STORED)]
+    used = [state for state in STATES if status["counts"][state] or state in (State.QUEUED, State.STORED)]
     sites = status["sites"]
     site_column = Column("site", "all", overflow="fold")
     table = Table(site_column, box=box.SIMPLE, show_footer=True, padding=0, show_edge=False)

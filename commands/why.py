@@ -4,8 +4,6 @@ import shlex
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
-from scrapy.settings import BaseSettings
-
 from scrapy_forager.collection.why import Why
 from scrapy_forager.commands.common import opened, print_json, printable, span
 from scrapy_forager.policies.forms.summary import lines_about
@@ -23,8 +21,8 @@ _LABELS = {
 _SHOWN = 10  # referrers, and copies
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
-    with opened(options, settings) as collection:
+def run_why(options: Namespace) -> None:
+    with opened(options) as collection:
         answer = collection.why(options.url, most_referrers=None if options.json else _SHOWN + 1)
     if options.json:
         print_json(answer)

@@ -4,10 +4,8 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from scrapy.settings import BaseSettings
-
 from scrapy_forager.collection.snapshot import take_snapshot
-from scrapy_forager.commands.common import opened_store, print_result, printable
+from scrapy_forager.commands.common import opened, print_result
 from scrapy_forager.commands.report.contents import gather
 from scrapy_forager.commands.report.rendering import render
 from scrapy_forager.errors import ForagerError
@@ -15,11 +13,11 @@ from scrapy_forager.spiders.tuning import light_collection
 from scrapy_forager.store.base import Store
 
 
-def run(options: Namespace, settings: BaseSettings) -> None:
+def run_report(options: Namespace) -> None:
     file = Path(options.output).expanduser()
-    with opened_store(options, settings) as store:
-        write_report(store, file)
-    print_result(options, {"report": str(file.absolute())}, f"The report is in {printable(file)}")
+    with opened(options) as collection:
+        write_report(collection.store, file)
+    print_result(options, {"report": str(file.absolute())}, f"The report is in {file}")
 
 
 def write_report(store: Store, file: Path) -> None:

@@ -12,7 +12,7 @@ from scrapy_forager.commands.report.answers import TOKEN
 
 
 @dataclass
-class Outcome:
+class Flash:
     """The screen after the redirect finds it by its key, so no link can make the console say a thing."""
 
     lines: list[str] = field(default_factory=list)
@@ -20,8 +20,8 @@ class Outcome:
     task: asyncio.Task[None] | None = None  # while the work goes on
 
 
-OUTCOMES = web.AppKey("outcomes", MutableMapping[str, Outcome])
-TURN = web.AppKey("turn", asyncio.Lock)  # one takedown at a time, since each writes the store anew
+FLASHES = web.AppKey("flashes", MutableMapping[str, Flash])
+TAKEDOWN_LOCK = web.AppKey("turn", asyncio.Lock)  # one takedown at a time, since each writes the store anew
 
 
 async def is_from_console(request: web.Request) -> bool:
@@ -33,23 +33,23 @@ async def is_from_console(request: web.Request) -> bool:
     if site is None and origin != "null" and origin.partition("://")[2] != request.host:
         return False
     try:
-        token = await typed(request, "token")
+        token = await form_value(request, "token")
     except (ValueError, LookupError):  # the body is no form
         return False
     return secrets.compare_digest(token.encode(errors="replace"), request.app[TOKEN].encode())
 
 
-async def typed(request: web.Request, name: str) -> str:
+async def form_value(request: web.Request, name: str) -> str:
     value = (await request.post()).get(name)
     return value if isinstance(value, str) else ""
 
 
-def go_on(request: web.Request, screen: str, outcome: Outcome, **asked: str) -> web.Response:
+def redirect_to(request: web.Request, screen: str, flash: Flash, **asked: str) -> web.Response:
     key = secrets.token_hex(6)
-    request.app[OUTCOMES][key] = outcome
+    request.app[FLASHES][key] = flash
     query = urlencode({name: value for name, value in asked.items() if value} | {"done": key})
     return web.Response(status=303, headers={"Location": f"{screen}?{query}"})
 
 
-def outcome_for(request: web.Request) -> Outcome | None:
-    return request.app[OUTCOMES].get(request.query.get("done", ""))
+def flash_for(request: web.Request) -> Flash | None:
+    return request.app[FLASHES].get(request.query.get("done", ""))

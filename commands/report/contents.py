@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from heapq import nsmallest
 from typing import Any, NamedTuple
 
-from scrapy_forager.collection.chains import FLAGS, Chain
+from scrapy_forager.collection.chains import FLAGS
 from scrapy_forager.collection.health import health_of
 from scrapy_forager.collection.listings import Broken, Duplicates, Entry, is_troubled, titled
-from scrapy_forager.collection.outcomes import Outcome
-from scrapy_forager.collection.snapshot import UNFETCHED, Snapshot
+from scrapy_forager.collection.snapshot import UNFETCHED, Outcome, Snapshot
 from scrapy_forager.commands.report import charts, list_words
 from scrapy_forager.model.reasons import Code
 from scrapy_forager.store.base import Store
@@ -38,7 +37,7 @@ class Cause(NamedTuple):
     number: int
 
 
-class Some(NamedTuple):
+class Excerpt(NamedTuple):
     """The start of a list."""
 
     entries: Sequence[Entry]
@@ -49,8 +48,8 @@ class Redirects(NamedTuple):
     kinds: list[Count]  # of the hops
     lengths: list[Count]  # of the chains
     flags: list[Count]
-    abnormal: Some
-    ordinary: Some
+    abnormal: Excerpt
+    ordinary: Excerpt
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +64,10 @@ class Report:
     not_fetched: list[Cause]
     sites: list[dict[str, Any]]
     troubled_sites: int
-    broken: Some
+    broken: Excerpt
     broken_links: int
     redirects: Redirects
-    groups: Some
+    groups: Excerpt
     withheld: dict[str, tuple[int, int]]  # for each guess, its URLs and their patterns
     checked: list[Count]
     due: list[Count]
@@ -79,23 +78,22 @@ def gather(store: Store, snapshot: Snapshot) -> Report:
     status, crawl_state = snapshot.status, store.crawl_state()
     run, leading = crawl_state.get(RUN, {}), titled(store, snapshot.leading)
     broken, groups = Broken(snapshot, store, {}), Duplicates(snapshot, store, {})
+    last_visit = max(map(max, snapshot.visits.values()), default=0.0)
     return Report(
         at=snapshot.at,
         status=status | {"health": dict(health_of(store, time.time()))},  # the snapshot's may be old
         took=run["ended"] - run["started"] if run.get("ended") and run["started"] else None,
         visits=crawl_state.get(VISITED, 0),
         outcomes=_outcomes(snapshot),
-        growth=charts.growth(
-            snapshot.first_visits, snapshot.at if status["workers"] else snapshot.last_visit
-        ),
+        growth=charts.growth(snapshot.first_visits, snapshot.at if status["workers"] else last_visit),
         not_kept=_causes(snapshot, [outcome for outcome in Outcome if outcome is not Outcome.STORED]),
         not_fetched=_causes(snapshot, [UNFETCHED]),
         sites=[site | _about(snapshot, site) for site in _worth_showing(status["sites"])],
         troubled_sites=sum(map(is_troubled, status["sites"])),
-        broken=Some(broken.read(store, broken.largest(_ROWS), _NAMED), len(broken.ids)),
+        broken=Excerpt(broken.read(store, broken.largest(_ROWS), _NAMED), len(broken.ids)),
         broken_links=int(snapshot.referrer_counts(broken.ids).sum()),
         redirects=_redirects(snapshot),
-        groups=Some(groups.read(store, groups.largest(_ROWS), _NAMED), len(groups.ids)),
+        groups=Excerpt(groups.read(store, groups.largest(_ROWS), _NAMED), len(groups.ids)),
         withheld={
             guess: (len(rows), len(snapshot.patterns[guess]))
             for guess, rows in snapshot.facet("guess").items()
@@ -139,23 +137,24 @@ def _worth_showing(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _redirects(snapshot: Snapshot) -> Redirects:
-    chains = sorted(snapshot.chains.values(), key=lambda chain: -len(chain.hops))
-    abnormal, ordinary = [one for one in chains if one.flags], [one for one in chains if not one.flags]
+    chains = sorted(snapshot.chains.values(), key=lambda chain: -len(chain["hops"]))
+    abnormal = [chain for chain in chains if chain["flags"]]
+    ordinary = [chain for chain in chains if not chain["flags"]]
     kinds = _counts(snapshot, "urls", "hop", {kind: kind for kind in snapshot.facet("hop")})
     return Redirects(
         sorted(kinds, key=lambda count: -count.number),
         _counts(snapshot, "redirects", "length", list_words.LENGTHS),
         [count for count in _counts(snapshot, "redirects", "flag", list_words.FLAGS) if count.number],
-        Some([chain.as_entry() for chain in some_of_each(abnormal, _ROWS)], len(abnormal)),
-        Some([chain.as_entry() for chain in ordinary[:_ROWS]], len(ordinary)),
+        Excerpt(some_of_each(abnormal, _ROWS), len(abnormal)),
+        Excerpt(ordinary[:_ROWS], len(ordinary)),
     )
 
 
-def some_of_each(chains: list[Chain], shown: int) -> list[Chain]:
+def some_of_each(chains: Sequence[Entry], shown: int) -> list[Entry]:
     """The flags take turns, so that a thousand chains with one do not hide a single one with another."""
     taken: Counter[str] = Counter()
     turns = []
     for chain in chains:
-        taken[chain.flags[0]] += 1
-        turns.append((taken[chain.flags[0]], FLAGS.index(chain.flags[0]), chain))
+        taken[worst := chain["flags"][0]] += 1
+        turns.append((taken[worst], [*FLAGS].index(worst), chain))
     return [chain for _, _, chain in sorted(nsmallest(shown, turns), key=lambda turn: turn[1])]

@@ -15,15 +15,8 @@ STATES = {
     "blocked": "Blocked",
     "skipped": "Left out",
 }
-FLAGS = {
-    chains.LOOP: "Loops",
-    chains.BROKEN: "Ends at no page",
-    chains.INSECURE: "Goes from https to http",
-    chains.LONG: "Has over 3 hops",
-    chains.HOME: "Ends at a home page",
-    chains.ABROAD: "Leaves its domain",
-}
-LENGTHS = dict(zip(chains.LENGTHS, ("1 hop", "2 hops", "3 hops", "Longer"), strict=True))
+FLAGS = chains.FLAGS
+LENGTHS = {"1": "1 hop", "2": "2 hops", "3": "3 hops", "longer": "Longer"}
 GUESSES = {
     "trap": "Traps",
     "alias": "Other addresses of known pages",

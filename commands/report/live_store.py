@@ -1,69 +1,27 @@
-"""What the served pages ask of a store and its index. Every call blocks, and any thread may make it."""
+"""What the console keeps open between requests. Every call blocks, and any thread may make it."""
 
-from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from threading import Lock
-
-from scrapy.settings import BaseSettings
+from typing import Any
 
 from scrapy_forager.collection.collection import Collection
-from scrapy_forager.collection.health import Health
-from scrapy_forager.collection.links import Link
-from scrapy_forager.collection.listings import Entry, Links, Listing
-from scrapy_forager.collection.near import near
-from scrapy_forager.collection.renewal import Snapshots
-from scrapy_forager.collection.snapshot import Rows
-from scrapy_forager.collection.urls import record_at
-from scrapy_forager.commands.common import opened, opened_store, store_location
-from scrapy_forager.commands.report.contents import Report, gather
+from scrapy_forager.collection.snapshot_cache import SnapshotCache
 from scrapy_forager.search import Results
 
 
 class LiveStore:
-    def __init__(self, options: Namespace, settings: BaseSettings) -> None:
-        self._arguments = options, settings
-        self._searched = opened(*self._arguments)  # it keeps the index open
+    def __init__(self, location: str, spider: str | None, settings: Mapping[Any, Any]) -> None:
+        self._searched = Collection(location, spider, settings=settings)  # it keeps the index open
         self._lock = Lock()
+        self.open = partial(Collection, location, self._searched.spider, settings=settings)  # for one thread
         self.index_command = self._searched.index_command
-        self._snapshots = Snapshots(store_location(options, settings), self._searched.spider, settings)
+        self.snapshots = SnapshotCache(location, self._searched.spider, settings)
+        self.snapshots.warm_up(self._searched.store)
 
     def close(self) -> None:
-        self._snapshots.close()
+        self.snapshots.close()
         self._searched.close()
-
-    def health(self) -> Health:
-        with opened(*self._arguments) as collection:
-            return collection.health()
-
-    def report(self) -> Report:
-        with opened_store(*self._arguments) as store:
-            return gather(store, self._snapshots.latest(store))
-
-    def listing(self, kind: type[Listing], filters: Mapping[str, str]) -> Listing:
-        with opened_store(*self._arguments) as store:
-            return kind(self._snapshots.latest(store), store, filters)
-
-    def entries(self, listing: Listing, ids: Rows, most: int | None = None) -> Sequence[Entry]:
-        with opened_store(*self._arguments) as store:
-            return listing.read(store, ids, most)
-
-    def referrers(self, url: str, limit: int) -> tuple[int, list[Link]]:
-        """How many rows `links?to=` has, and the first of them."""
-        with opened_store(*self._arguments) as store:
-            links = Links(self._snapshots.latest(store), store, {"to": url})
-            return len(links.ids), links.read(store, links.ids[:limit])
-
-    def near(self, url: str) -> list[str]:
-        with opened_store(*self._arguments) as store:
-            return near(self._snapshots.latest(store), record_at(store, url).url)
-
-    def changed(self) -> None:
-        """To be called after an action, so that a large store's counts soon follow it."""
-        self._snapshots.outdate()
-
-    def collection(self) -> Collection:
-        """For one thread, which closes it."""
-        return opened(*self._arguments)
 
     def search(self, query: str, limit: int, offset: int, adult: bool) -> Results:
         with self._lock:

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from scrapy_forager.collection.outcomes import Outcome
+from scrapy_forager.collection.snapshot import Outcome
 from scrapy_forager.model.records import State
 
 MEANINGS = {

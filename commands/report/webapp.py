@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from cachetools import LRUCache
 
+from scrapy_forager.collection.snapshot_cache import NotReadyError
 from scrapy_forager.commands.report import actions
 from scrapy_forager.commands.report.answers import STORE, TOKEN, problem
 from scrapy_forager.commands.report.live_store import LiveStore
@@ -21,6 +22,7 @@ from scrapy_forager.pages.urls import host_of
 _SCREENS = (overview, lists, search, url, changes, seeds)
 _MOST_MEGABYTES = 50
 _TOO_LARGE = f"The console takes up to {_MOST_MEGABYTES} MB. For more, use `scrapy forager seeds import`."
+_COUNTING = "The crawl is large, and is being read for the first time. This page opens when that is done."
 _NOT_OURS = (
     "This request did not come from a page of this console, or the console has been restarted since."
     " Go back, reload the page and try again."
@@ -43,13 +45,17 @@ def application(store: LiveStore, names: Container[str], *, with_actions: bool =
             return problem(request, 404, "Not found", "There is no such page here.")
         except web.HTTPRequestEntityTooLarge:
             return problem(request, 413, "Nothing was done", _TOO_LARGE)
+        except NotReadyError:
+            response = problem(request, 503, "Counting", _COUNTING)
+            response.headers["Refresh"] = response.headers["Retry-After"] = "2"
+            return response
         except ForagerError as error:
             return problem(request, 503, "The crawl cannot be read", str(error))
 
     compile_templates()
     app = web.Application(middlewares=[guard], client_max_size=_MOST_MEGABYTES * 2**20)
     app[STORE], app[TOKEN] = store, secrets.token_urlsafe() if with_actions else ""
-    app[actions.OUTCOMES], app[actions.TURN] = LRUCache(100), asyncio.Lock()
+    app[actions.FLASHES], app[actions.TAKEDOWN_LOCK] = LRUCache(100), asyncio.Lock()
     app.on_response_prepare.append(_add_headers)
     for screen in _SCREENS:
         app.add_routes(screen.routes)

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from scrapy_forager.collection import renewal
+from scrapy_forager.collection import snapshot_cache
 from scrapy_forager.collection.listings import Links, Urls
 from scrapy_forager.collection.near import near
 from scrapy_forager.collection.snapshot import take_snapshot
@@ -70,17 +70,17 @@ def test_a_place_in_a_list_holds_while_rows_come_before_it(store):
 
 
 def test_a_small_store_is_current_and_a_large_one_is_renewed_meanwhile(store, tmp_path):
-    with closing(renewal.Snapshots(str(tmp_path), "forager", {})) as snapshots:
+    with closing(snapshot_cache.SnapshotCache(str(tmp_path), "forager", {})) as snapshots:
         add(store, A)
         assert snapshots.latest(store).urls == [A]
 
-        add(store, *(f"{B}{number}" for number in range(renewal.SMALL)))
-        snapshots.outdate()
+        add(store, *(f"{B}{number}" for number in range(snapshot_cache.SMALL)))
+        snapshots.invalidate()
         assert snapshots.latest(store).urls == [A]
         deadline = time.monotonic() + 60
         while len(snapshots.latest(store).urls) == 1 and time.monotonic() < deadline:
             time.sleep(0.05)
-        assert len(snapshots.latest(store).urls) == renewal.SMALL + 1
+        assert len(snapshots.latest(store).urls) == snapshot_cache.SMALL + 1
 
 
 def test_an_empty_store_has_no_links_and_nothing_near(store):

@@ -218,7 +218,7 @@ def test_what_was_cut_short_is_finished_by_asking_again(serve, project, monkeypa
         silent_crawl = open_for_crawl(str(project.store), "forager")
         with closing(silent_crawl), pytest.raises(ForagerError, match="has not done it"):
             opened.forget(url, copy, timeout=0)
-        monkeypatch.setattr(type(opened._store), "purge", lambda *_: 1 / 0)
+        monkeypatch.setattr(type(opened.store), "purge", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             opened.forget(url, copy)
     assert traces(project, place)

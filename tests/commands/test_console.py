@@ -14,7 +14,6 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 from playwright.sync_api import expect
-from scrapy.settings import Settings
 
 from scrapy_forager import Collection
 from scrapy_forager import store as stores
@@ -259,8 +258,6 @@ def test_a_post_from_another_origin_changes_nothing(crawl, tab, serve):
 
 
 def test_beyond_loopback_there_are_neither_routes_nor_buttons(crawl):
-    options = SimpleNamespace(store=str(crawl.project.store), spider=None)
-
     async def answers(store):
         async with TestClient(TestServer(application(store, (), with_actions=False))) as client:
             posts = [(await client.post(path)).status for path in ("/seeds", "/check", "/forget")]
@@ -269,7 +266,7 @@ def test_beyond_loopback_there_are_neither_routes_nor_buttons(crawl):
             ]
 
     # Playwright has this thread's event loop.
-    with closing(LiveStore(options, Settings())) as store, ThreadPoolExecutor() as pool:
+    with closing(LiveStore(str(crawl.project.store), None, {})) as store, ThreadPoolExecutor() as pool:
         posts, screens = pool.submit(asyncio.run, answers(store)).result()
     assert posts == [405, 404, 404]
     assert all(crawl.at("/") in text and 'method="post"' not in text for text in screens)

@@ -5,17 +5,6 @@ from itertools import pairwise
 import pytest
 
 from scrapy_forager import store as stores
-from scrapy_forager.collection.chains import (
-    ABROAD,
-    BROKEN,
-    HOME,
-    INSECURE,
-    LONG,
-    LOOP,
-    End,
-    Hop,
-    chains_in,
-)
 from scrapy_forager.collection.snapshot import take_snapshot
 from scrapy_forager.commands.report import charts, write_report
 from scrapy_forager.commands.report.contents import gather, some_of_each
@@ -30,12 +19,24 @@ NOW = 1_800_000_000
 FINE = State.STORED, "fetched"
 
 
+LOOP, BROKEN, INSECURE, LONG, HOME, ABROAD = "loop", "broken", "insecure", "long", "home", "abroad"
+
+
 def chain(*names, ending=FINE, **fields):
-    """Hops and ends, for addresses that each redirect to the next."""
+    """The records of addresses that each redirect to the next."""
     urls = [name if "://" in name else f"https://a.test/{name}" for name in names]
-    hops = {hash(url): Hop(url, "HTTP 301", hash(target)) for url, target in pairwise(urls)}
-    end = UrlRecord(urls[-1], "", state=ending[0], reason=read_reason(ending[1]), **fields)
-    return hops, {} if hash(urls[-1]) in hops else {hash(urls[-1]): End.of(end)}
+    end = UrlRecord(
+        urls[-1], "", key=hash(urls[-1]), state=ending[0], reason=read_reason(ending[1]), **fields
+    )
+    hops = [
+        UrlRecord(url, "", key=hash(url), state=State.REDIRECT, target=hash(to)) for url, to in pairwise(urls)
+    ]
+    return hops if urls[-1] in urls[:-1] else [*hops, end]
+
+
+def chains_in(store, records):
+    store.commit(Batch(records), max)
+    return list(take_snapshot(store, NOW).chains.values())
 
 
 CHAINS = {
@@ -50,6 +51,7 @@ CHAINS = {
         [BROKEN],
     ),
     "a dead end": (chain("a", "b", ending=(State.DEAD, "http-404")), [BROKEN]),
+    "a failure of the crawl's own": (chain("a", "b", ending=(State.FAILED, "pipeline-error")), []),
     "an end that waits": (chain("a", "b", ending=(State.QUEUED, "waiting")), []),
     "up to https and www": (chain("http://a.test/", "https://www.a.test/"), []),
     "through http": (chain("a", "http://a.test/b", "c"), [INSECURE]),
@@ -60,19 +62,17 @@ CHAINS = {
 }
 
 
-@pytest.mark.parametrize(("links", "flags"), CHAINS.values(), ids=CHAINS)
-def test_what_is_abnormal_about_a_chain(links, flags):
-    assert [found.flags for found in chains_in(*links)] == [flags]
+@pytest.mark.parametrize(("records", "flags"), CHAINS.values(), ids=CHAINS)
+def test_what_is_abnormal_about_a_chain(store, records, flags):
+    assert [found["flags"] for found in chains_in(store, records)] == [flags]
 
 
-def test_a_common_flag_does_not_hide_a_rare_one():
-    hops, ends = chain("a", "https://b.test/a")
-    for number in range(30):
-        hops |= chain(f"circle{number}", f"circle{number}")[0]
+def test_a_common_flag_does_not_hide_a_rare_one(store):
+    circles = [record for number in range(30) for record in chain(f"circle{number}", f"circle{number}")]
 
-    shown = some_of_each(list(chains_in(hops, ends)), 3)
+    shown = some_of_each(chains_in(store, circles + chain("a", "https://b.test/a")), 3)
 
-    assert [found.flags for found in shown] == [[LOOP], [LOOP], [ABROAD]]
+    assert [found["flags"] for found in shown] == [[LOOP], [LOOP], [ABROAD]]
 
 
 PACES = {

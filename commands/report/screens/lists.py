@@ -1,16 +1,22 @@
 """The lists behind the counts: a page of rows, or all of them as CSV."""
 
-import asyncio
-from io import StringIO
+from collections.abc import AsyncIterator, Sequence
 
 from aiohttp import web
 
 from scrapy_forager.collection import listings
-from scrapy_forager.collection.csv_file import write_csv
+from scrapy_forager.collection.listings import Entry
 from scrapy_forager.collection.remedies import remedy_for
-from scrapy_forager.commands.report.addresses import without_logins
-from scrapy_forager.commands.report.answers import STORE, page, problem, wants_csv
-from scrapy_forager.errors import ForagerError
+from scrapy_forager.collection.snapshot import Rows
+from scrapy_forager.commands.report.answers import (
+    ROWS_A_WRITE,
+    ask,
+    ask_snapshot,
+    download,
+    page,
+    problem,
+    wants_csv,
+)
 
 routes = web.RouteTableDef()
 
@@ -25,20 +31,19 @@ _LISTS: dict[str, type[listings.Listing]] = {
 }
 _ROWS = 50
 _NAMED = 10  # of each group's copies, and of each broken address's referrers
-_ROWS_A_WRITE = 500
 
 
 @routes.get(f"/{{name:{'|'.join(_LISTS)}}}")
 async def show(request: web.Request) -> web.StreamResponse:
-    name, store = request.match_info["name"], request.app[STORE]
+    name = request.match_info["name"]
     filters = {key: value.strip() for key, value in request.query.items() if value.strip()}
     try:
-        listing = await asyncio.to_thread(store.listing, _LISTS[name], filters)
+        listing = await ask_snapshot(request, lambda store, snapshot: _LISTS[name](snapshot, store, filters))
         first = listing.place(filters.pop("start")) if "start" in filters else 0
     except listings.FilterError as error:
         return problem(request, 400, "There is no such list", str(error))
     if wants_csv(request):
-        return await _download(request, name, listing)
+        return await download(request, name, listing.columns, _portions(request, listing))
     ids = listing.ids
     first = min(first, max(len(ids) - 1, 0))  # the rest may have left the list
     end = min(first + _ROWS, len(ids))
@@ -48,7 +53,7 @@ async def show(request: web.Request) -> web.StreamResponse:
         screen=name,
         filters=filters,
         snapshot=listing.snapshot,
-        entries=await asyncio.to_thread(store.entries, listing, ids[first:end], _NAMED),
+        entries=await _read(request, listing, ids[first:end], _NAMED),
         total=len(ids),
         shown=f"{first + 1:,} to {end:,} of {len(ids):,}",
         previous=listing.mark(ids[max(first - _ROWS, 0)]) if first else None,
@@ -57,21 +62,12 @@ async def show(request: web.Request) -> web.StreamResponse:
     )
 
 
-async def _download(request: web.Request, name: str, listing: listings.Listing) -> web.StreamResponse:
-    def written(first: int) -> bytes:
-        file = StringIO(newline="")
-        entries = request.app[STORE].entries(listing, listing.ids[first : first + _ROWS_A_WRITE])
-        write_csv(entries, listing.columns, file, heading=not first)
-        return without_logins(file.getvalue()).encode("utf-8" if first else "utf-8-sig")
+async def _read(
+    request: web.Request, listing: listings.Listing, ids: Rows, most: int | None = None
+) -> Sequence[Entry]:
+    return await ask(request, lambda collection: listing.read(collection.store, ids, most))
 
-    response = web.StreamResponse(headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})
-    response.content_type, response.charset = "text/csv", "utf-8"
-    await response.prepare(request)
-    try:
-        for first in range(0, len(listing.ids) or 1, _ROWS_A_WRITE) if request.method == "GET" else ():
-            await response.write(await asyncio.to_thread(written, first))
-    except (ForagerError, ConnectionError):
-        # Cut off, so that a part of the file does not pass for all of it.
-        if request.transport:
-            request.transport.abort()
-    return response
+
+async def _portions(request: web.Request, listing: listings.Listing) -> AsyncIterator[Sequence[Entry]]:
+    for first in range(0, len(listing.ids), ROWS_A_WRITE):
+        yield await _read(request, listing, listing.ids[first : first + ROWS_A_WRITE])

@@ -1,20 +1,20 @@
 """The first screen."""
 
-import asyncio
-
 from aiohttp import web
 
-from scrapy_forager.commands.report.answers import STORE, page
+from scrapy_forager.collection.collection import Collection
+from scrapy_forager.commands.report.answers import ask, ask_snapshot, page
+from scrapy_forager.commands.report.contents import gather
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/")
 async def overview(request: web.Request) -> web.Response:
-    return page(request, "report.html", report=await asyncio.to_thread(request.app[STORE].report))
+    return page(request, "report.html", report=await ask_snapshot(request, gather))
 
 
 @routes.get("/health")
 async def health(request: web.Request) -> web.Response:
     """The parts of the overview that keep themselves up to date."""
-    return page(request, "live.html", health=await asyncio.to_thread(request.app[STORE].health))
+    return page(request, "live.html", health=await ask(request, Collection.health))

@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from scrapy_forager.commands.report.answers import STORE, page, page_number, problem
+from scrapy_forager.commands.report.answers import STORE, number_in, page, problem
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.pages.urls import resolve
 from scrapy_forager.search import Results
@@ -58,4 +58,4 @@ async def go(request: web.Request) -> web.Response:
 def _asked(request: web.Request) -> tuple[str, int, bool]:
     """The query, the page of its results, and whether adult pages are among them."""
     query = request.query
-    return query.get("q", "").strip(), page_number(request, _LAST_PAGE), query.get("adult") == "1"
+    return query.get("q", "").strip(), number_in(request, "page", 1, _LAST_PAGE), query.get("adult") == "1"

@@ -15,9 +15,9 @@ from aiohttp import web
 
 from scrapy_forager.collection.collection import Collection
 from scrapy_forager.commands.common import when_taken_up
-from scrapy_forager.commands.report.actions import Outcome, go_on, outcome_for, typed
+from scrapy_forager.commands.report.actions import Flash, flash_for, form_value, redirect_to
 from scrapy_forager.commands.report.addresses import as_typed, readable
-from scrapy_forager.commands.report.answers import ask, page, page_number, problem
+from scrapy_forager.commands.report.answers import ask, number_in, page, problem
 from scrapy_forager.commands.seeds import AFTER_REMOVAL, login_notes, shown_seed, summary_of, write_seeds
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.policies.scope.rules import Scope
@@ -39,7 +39,7 @@ _SCOPES = {
 @routes.get("/seeds")
 async def seeds(request: web.Request) -> web.Response:
     if (suffix := request.query.get("format")) not in ("csv", "xlsx"):
-        return await _screen(request, outcome_for(request))
+        return await _screen(request, flash_for(request))
 
     def exported(collection: Collection) -> bytes:
         with TemporaryDirectory() as folder:
@@ -52,8 +52,8 @@ async def seeds(request: web.Request) -> web.Response:
 
 @actions.post("/seeds")
 async def change(request: web.Request) -> web.Response:
-    action, url, priority = [await typed(request, name) for name in ("action", "url", "priority")]
-    text, file = await typed(request, "addresses"), (await request.post()).get("file")
+    action, url, priority = [await form_value(request, name) for name in ("action", "url", "priority")]
+    text, file = await form_value(request, "addresses"), (await request.post()).get("file")
 
     def work(collection: Collection) -> list[str]:
         if action == "add":
@@ -76,14 +76,14 @@ async def change(request: web.Request) -> web.Response:
         lines = await ask(request, work)
     except ForagerError as error:
         trouble = str(error).replace("the list.txt", "the list")
-        return await _screen(request, Outcome(trouble=trouble), 400, text)
-    return go_on(
-        request, "seeds", Outcome(lines), **{name: request.query.get(name, "") for name in ("q", "page")}
+        return await _screen(request, Flash(trouble=trouble), 400, text)
+    return redirect_to(
+        request, "seeds", Flash(lines), **{name: request.query.get(name, "") for name in ("q", "page")}
     )
 
 
 async def _screen(
-    request: web.Request, outcome: Outcome | None, status: int = 200, text: str = ""
+    request: web.Request, flash: Flash | None, status: int = 200, text: str = ""
 ) -> web.Response:
     sought = request.query.get("q", "").strip().casefold()
 
@@ -93,7 +93,7 @@ async def _screen(
         found = [seed for seed in every if _has(seed.url, sought)] if sought else every
         found = sorted(found, key=lambda seed: seed.url not in seeds.pending)
         last = max(-(-len(found) // _A_PAGE), 1)
-        number = page_number(request, last)
+        number = number_in(request, "page", 1, last)
         rows = [shown_seed(seed, "$") for seed in found[(number - 1) * _A_PAGE : number * _A_PAGE]]
         values = {"rows": rows, "total": len(every), "found": len(found), "number": number, "last": last}
         return values | {"pending": seeds.pending, "taken_up": when_taken_up(running=collection.is_running())}
@@ -102,7 +102,7 @@ async def _screen(
         values = await ask(request, listing)
     except ForagerError as error:
         return problem(request, 503, "No seeds to show", str(error))
-    values |= {"priorities": _PRIORITIES, "scopes": _SCOPES, "outcome": outcome}
+    values |= {"priorities": _PRIORITIES, "scopes": _SCOPES, "flash": flash}
     return page(request, "seeds.html", status, typed=list(map(as_typed, text.splitlines())), **values)
 
 

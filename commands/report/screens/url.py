@@ -1,19 +1,19 @@
 """The screen of one URL."""
 
-import asyncio
-from contextlib import suppress
 from typing import Any
 
 from aiohttp import web
 from babel import Locale
 
 from scrapy_forager.collection.collection import Collection
+from scrapy_forager.collection.listings import Links
+from scrapy_forager.collection.near import near
 from scrapy_forager.collection.page import Page
-from scrapy_forager.collection.redirects import End
+from scrapy_forager.collection.redirects import is_broken
 from scrapy_forager.collection.why import Why
-from scrapy_forager.commands.report.actions import outcome_for
+from scrapy_forager.commands.report.actions import flash_for
 from scrapy_forager.commands.report.addresses import as_typed
-from scrapy_forager.commands.report.answers import STORE, ask, page, page_number
+from scrapy_forager.commands.report.answers import STORE, ask, number_in, page
 from scrapy_forager.commands.report.outcomes import STATES
 from scrapy_forager.commands.report.screens.changes import excerpt
 from scrapy_forager.commands.report.stored_text import parts_in, pieces_of
@@ -42,17 +42,13 @@ _NO_END = {
 
 @routes.get("/why")
 async def why(request: web.Request) -> web.Response:
-    store, url = request.app[STORE], request.query.get("url", "").strip()
+    url = request.query.get("url", "").strip()
     values: dict[str, Any] = {"answer": None, "problem": None, "near": None}
     try:
         values |= await ask(request, lambda collection: _about(collection, url, request)) if url else {}
     except ForagerError as error:
         values["problem"] = str(error)
-    if (answer := values["answer"]) and answer.state is State.UNKNOWN:
-        values["near"] = await asyncio.to_thread(store.near, answer.url)
-    elif answer:
-        values["referrers"], values["links_in"] = await asyncio.to_thread(store.referrers, answer.url, _MOST)
-    return page(request, "why.html", url=as_typed(url), most=_MOST, outcome=outcome_for(request), **values)
+    return page(request, "why.html", url=as_typed(url), most=_MOST, flash=flash_for(request), **values)
 
 
 def _about(collection: Collection, url: str, request: web.Request) -> dict[str, Any]:
@@ -63,28 +59,43 @@ def _about(collection: Collection, url: str, request: web.Request) -> dict[str, 
         versions, is_forager = list(filter(None, [collection.page(answer.url)])), False
     links_out, links_in_all = collection.first_links(answer.url, _MOST)
     opened = request.query.get("diff")
-    return _content(versions, request) | {
-        "answer": answer,
-        "verdict": _verdict(answer),
-        "is_broken": (end := _end(answer)) and end.is_broken,
-        "is_forager": is_forager,
-        "links_out": links_out,
-        "links_in_all": links_in_all,
-        "versions": [
-            (one.fetched_at, *(excerpt(one.diff, _WHOLE_DIFF) if opened == str(at) else excerpt(one.diff)))
-            for at, one in enumerate(versions, 1)
-        ],
-    }
+    return (
+        _content(versions, request)
+        | _from_snapshot(collection, answer, request)
+        | {
+            "answer": answer,
+            "verdict": _verdict(answer),
+            "is_broken": answer.end_state
+            and answer.end_reason
+            and is_broken(answer.end_state, answer.end_reason),
+            "is_forager": is_forager,
+            "links_out": links_out,
+            "links_in_all": links_in_all,
+            "versions": [
+                (
+                    one.fetched_at,
+                    *(excerpt(one.diff, _WHOLE_DIFF) if opened == str(at) else excerpt(one.diff)),
+                )
+                for at, one in enumerate(versions, 1)
+            ],
+        }
+    )
+
+
+def _from_snapshot(collection: Collection, answer: Why, request: web.Request) -> dict[str, Any]:
+    snapshot = request.app[STORE].snapshots.latest(collection.store)
+    if answer.state is State.UNKNOWN:
+        return {"near": near(snapshot, answer.url)}
+    links = Links(snapshot, collection.store, {"to": answer.url})
+    return {"referrers": len(links.ids), "links_in": links.read(collection.store, links.ids[:_MOST])}
 
 
 def _content(versions: list[Page], request: web.Request) -> dict[str, Any]:
     if not versions:
         return {"shown": None, "title": ""}
-    version = 0
-    with suppress(ValueError):
-        version = min(max(int(request.query.get("version", "")), 0), len(versions) - 1)
+    version = number_in(request, "version", 0, len(versions) - 1)
     shown = versions[version]
-    part = page_number(request, parts_in(shown))
+    part = number_in(request, "page", 1, parts_in(shown))
     return {
         "shown": shown,
         "title": shown.title,
@@ -96,16 +107,9 @@ def _content(versions: list[Page], request: web.Request) -> dict[str, Any]:
     }
 
 
-def _end(answer: Why) -> End | None:
-    if answer.end is None or answer.end_state is None or answer.end_reason is None:
-        return None
-    return End(answer.end, answer.end_state, answer.end_reason)
-
-
 def _verdict(answer: Why) -> str:
-    end = _end(answer)
-    if endless := _NO_END.get((end or answer).reason.code):
+    if endless := _NO_END.get((answer.end_reason or answer.reason).code):
         return endless
-    if end and answer.state is State.REDIRECT:
-        return _ENDS.get(end.state, STATES[answer.state])
+    if answer.end_state and answer.state is State.REDIRECT:
+        return _ENDS.get(answer.end_state, STATES[answer.state])
     return "It has been forgotten." if answer.reason.code is Code.FORGOTTEN else STATES[answer.state]

@@ -1,12 +1,13 @@
 """Keeps the snapshot of a store recent. It is only ever in memory."""
 
+import gc
 import os
 import pickle
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from threading import Lock, Thread
 from typing import Any
 
@@ -20,7 +21,11 @@ _FRESH_FOR = 3.0
 _REST = 2  # times as long as a snapshot took, before another is begun
 
 
-class Snapshots:
+class NotReadyError(Exception):
+    """The first snapshot of a large store is still being taken."""
+
+
+class SnapshotCache:
     """A small store's is taken for each reader. A large one's is renewed by another process, since a thread
     would slow every request, and only while it is asked for. Any thread may call.
     """
@@ -30,25 +35,27 @@ class Snapshots:
         self._place = location, spider, own
         self._lock = Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._good_until = self._outdated_at = 0.0
-        with closing(open_for_reading(*self._place)) as store:
-            self._latest: Snapshot | ForagerError = take_snapshot(store, time.time())
+        self._good_until = self._invalid_at = 0.0
+        self._latest: Snapshot | ForagerError | None = None
+
+    def warm_up(self, store: Store) -> None:
+        with suppress(NotReadyError):
+            self.latest(store)
 
     def latest(self, store: Store) -> Snapshot:
         if len(store.nodes(None, SMALL + 1).keys) <= SMALL:
             self._latest = snapshot = take_snapshot(store, time.time())
             return snapshot
-        latest = self._latest
-        if isinstance(latest, ForagerError):
+        if not isinstance(latest := self._latest, Snapshot):
             self._begin()
-            raise latest
-        if time.time() > max(self._good_until, latest.at + _FRESH_FOR) or latest.at < self._outdated_at:
+            raise latest or NotReadyError()
+        if time.time() > max(self._good_until, latest.at + _FRESH_FOR) or latest.at < self._invalid_at:
             self._begin()
         return latest
 
-    def outdate(self) -> None:
+    def invalidate(self) -> None:
         """The store was changed, so the next reader has a new snapshot begun, however soon."""
-        self._outdated_at = time.time()
+        self._invalid_at = time.time()
 
     def close(self) -> None:
         if process := self._process:
@@ -73,6 +80,10 @@ class Snapshots:
             answer, _ = process.communicate(pickle.dumps(self._place))
             if process.returncode == 0:  # else the last one stays, and says how old it is
                 self._latest = pickle.loads(answer)
+            elif self._latest is None:
+                self._latest = ForagerError(
+                    f"The process that counts it ended with status {process.returncode}."
+                )
         finally:
             self._good_until = time.time() + _REST * (time.time() - began)
             self._process = None
@@ -87,4 +98,5 @@ def _answer() -> Snapshot | ForagerError:
 
 
 if __name__ == "__main__":
+    gc.disable()  # nearly all that it makes is kept to its end
     pickle.dump(_answer(), sys.stdout.buffer)
