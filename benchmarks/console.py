@@ -18,6 +18,7 @@ from itertools import count
 from multiprocessing import Event, Process
 from pathlib import Path
 from statistics import median
+from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
@@ -55,6 +56,14 @@ def write(location, done):
         while not done.wait(0.25):
             records = [record_of(next(numbers), float("inf")) for _ in range(PAGES_A_SECOND // 4)]
             store.commit(Batch(records), max)
+
+
+def await_counts(base):
+    while True:
+        try:
+            return build_opener(ProxyHandler({})).open(base).close()
+        except HTTPError as answer:
+            time.sleep(float(answer.headers["Retry-After"]))
 
 
 def open_screens(base, pages, seconds):
@@ -103,6 +112,8 @@ def main():
         try:
             base = json.loads(server.stdout.readline())["url"]
             print(f"The server is ready after {time.monotonic() - began:.1f} s.")
+            await_counts(base)
+            print(f"Its first counts are ready after {time.monotonic() - began:.1f} s.")
             times, renewals = open_screens(base, options.pages, options.seconds)
             peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
         finally:

@@ -52,7 +52,7 @@ class Outcome(StrEnum):
     OTHER = "other"
 
 
-_OUTCOMES = {state: Outcome(state) for state in State if state in set(Outcome)}
+_OUTCOMES = {state: Outcome(state) for state in State if state.name in Outcome.__members__}
 _JUNK = {Code.THIN, Code.CHEATING, Code.TRAP}
 
 
@@ -112,7 +112,7 @@ def outcome_of(record: UrlRecord) -> Outcome | None:
 
 
 def take_snapshot(store: Store, now: float) -> Snapshot:
-    status, scan = summarise(store), _Scan(now)
+    scan = _Scan(now)
     for records in store.portions(*STATES):
         for chain in chains_from(store, records):
             scan.add(chain)
@@ -124,13 +124,11 @@ def take_snapshot(store: Store, now: float) -> Snapshot:
         is_page[facets["state"].get(state, _NO_ROWS)] = False
     stored = order[facets["state"].get(State.STORED, _NO_ROWS)]
     best = stored[np.lexsort((np.asarray(scan.numbers)[stored], -np.asarray(scan.ranks)[stored]))[:_LEADING]]
-    # A running crawl has gone on since it was asked, and a count must be the length of its list.
-    status["counts"] = {state: len(facets["state"].get(state, ())) for state in STATES}
-    for site in status["sites"]:
-        site |= {str(state): len(scan.places.get((site["host"], state), ())) for state in STATES}
+    # A running crawl goes on meanwhile, and a count must be the length of its list.
+    counts = {host: {state: len(some) for state, some in site.items()} for host, site in scan.sites.items()}
     return Snapshot(
         at=now,
-        status=status,
+        status=summarise(store, counts),
         urls=[scan.urls[place] for place in order.tolist()],
         keys=keys[order],
         by_key=by_key,
@@ -151,8 +149,8 @@ class _Scan:
         self._now = now
         self._chains: list[Chain] = []
         # The places with the very same values. There are few such sets, as long as the site is left out.
-        self._alike: dict[tuple[tuple[str, str], ...], MutableSequence[int]] = defaultdict(lambda: array("q"))
-        self.places: dict[tuple[str, State], MutableSequence[int]] = defaultdict(lambda: array("q"))
+        self._alike: dict[tuple[tuple[str, str], ...], MutableSequence[int]] = _places()
+        self.sites: dict[str, dict[State, MutableSequence[int]]] = defaultdict(_places)
         self.urls: list[str] = []
         self.keys, self.numbers, self.ranks = array("q"), array("q"), array("d")
         self.patterns: dict[str, Counter[str]] = defaultdict(Counter)
@@ -162,7 +160,7 @@ class _Scan:
     def add(self, chain: Chain) -> None:
         record, place = chain.start, len(self.urls)
         self._alike[tuple(self._values(record, chain).items())].append(place)
-        self.places[record.host, record.state].append(place)
+        self.sites[record.host][record.state].append(place)
         self.urls.append(record.url)
         self.keys.append(record.key)
         self.numbers.append(record.number)
@@ -178,12 +176,13 @@ class _Scan:
         return rows
 
     def facets(self, by_key: Rows) -> dict[str, dict[str, Rows]]:
-        places: dict[tuple[str, str], MutableSequence[int]] = defaultdict(lambda: array("q"))
+        places: dict[tuple[str, str], MutableSequence[int]] = _places()
         for values, some in self._alike.items():
             for value in values:
                 places[value] += some
-        for (host, _), some in self.places.items():
-            places["site", host] += some
+        for host, site in self.sites.items():
+            for some in site.values():
+                places["site", host] += some
         facets: dict[str, dict[str, Rows]] = {"state": {}}
         for (name, text), some in places.items():
             facets.setdefault(name, {})[text] = np.sort(by_key[np.asarray(some)])
@@ -224,6 +223,10 @@ class _Scan:
             elif record.due is not None:
                 values["due"] = _span(record.due - self._now)
         return values
+
+
+def _places() -> dict[Any, MutableSequence[int]]:
+    return defaultdict(lambda: array("q"))
 
 
 def _span(seconds: float) -> str:

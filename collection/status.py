@@ -15,13 +15,14 @@ from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
 
 
-def summarise(store: Store) -> dict[str, Any]:
+def summarise(store: Store, counted: dict[str, dict[State, int]] | None = None) -> dict[str, Any]:
+    """`counted` has the URLs by host and state, if the caller has read them all anyway."""
     metadata_by_host = {host.name: host.metadata for host in store.hosts()}
     cloaked = dict(store.all_site_state(CLOAKING))
     learned = dict(store.all_site_state(REVISITS))
     totals: Counter[State] = Counter()
     sites = []
-    for host, counts in store.counts().items():
+    for host, counts in (store.counts() if counted is None else counted).items():
         totals.update(counts)
         # Hosts that were only linked to would bury those that were crawled.
         if host in metadata_by_host and counts.keys() - {State.UNKNOWN}:

@@ -14,6 +14,7 @@ from scrapy_forager.policies.junk.soft404.addresses import returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
 
 _MOST_WITNESSES, _MOST_IN_A_SECTION = 12, 3
+_PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{0,500}type\s*=\s*[\"']?password", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"[^\W\d_]*")
 
 
@@ -56,6 +57,10 @@ def access_of_status(answer: Answer) -> Access | None:
         return Access.ABSENT if answer.is_permanent else Access.TURNED_AWAY
     by_status = {401: Access.ASKS_LOGIN, 403: Access.TURNED_AWAY, 404: Access.ABSENT, 410: Access.ABSENT}
     return by_status.get(answer.status)
+
+
+def has_password_field(html: bytes) -> bool:
+    return bool(_PASSWORD_FIELD.search(html))
 
 
 def access_of_page(page: ParsedPage, *, asks_password: bool) -> Access:

@@ -11,16 +11,16 @@ from tantivy import DocAddress, Searcher
 from tantivy import Query as Match
 
 from scrapy_forager.search.catalogue import Catalogue
-from scrapy_forager.search.documents import Shown
+from scrapy_forager.search.documents import StoredPage
 from scrapy_forager.search.folder import LISTING_WEIGHT
 from scrapy_forager.search.matching import (
     PART_WEIGHTS,
     Matcher,
     few_of,
-    narrowed,
+    filtered,
     one_of,
-    raised,
     unscored,
+    with_bonuses,
     without,
 )
 from scrapy_forager.search.ranking import Candidate
@@ -50,7 +50,7 @@ class Candidates:
         self.total = len(self._scores)
         if self.total == _MOST_RELEVANT:
             self.total = self._count(self._match)
-            self._scores |= self._best(narrowed(self._match, one_of("tier", [1])), _RESERVED)
+            self._scores |= self._best(filtered(self._match, one_of("tier", [1])), _RESERVED)
             self._scores |= self._of_other_sites()
 
     def is_relaxed(self) -> bool:
@@ -82,12 +82,12 @@ class Candidates:
         best = max(scores.values(), default=0) or 1
         return {key: scores[key] / best for key in list(scores)[start:]}
 
-    def page(self, key: int) -> Shown:
-        return Shown.unpacked(self._searcher.doc(self._addresses[key])["page"][0])
+    def page(self, key: int) -> StoredPage:
+        return StoredPage.unpacked(self._searcher.doc(self._addresses[key])["page"][0])
 
     def hit(self, key: int, score: float, parts: Mapping[str, float]) -> Hit:
         stored = self._searcher.doc(self._addresses[key])
-        page = Shown.unpacked(stored["page"][0])
+        page = StoredPage.unpacked(stored["page"][0])
         passage = snippet(page.text, [word.text for word in self._matcher.sought], page.language)
         explanation = {name: round(part, 4) for name, part in parts.items()}
         return Hit(page.url, page.title, passage, page.date, round(score, 4), stored["tier"][0], explanation)
@@ -115,7 +115,7 @@ class Candidates:
         return self._best(without(self._match, [one_of("site", crowded)]), _RESERVED) if crowded else {}
 
     def _scored(self, matches: Iterable[Match]) -> dict[int, float]:
-        match = raised(unscored(few_of("key", self._scores)), matches)
+        match = with_bonuses(unscored(few_of("key", self._scores)), matches)
         return self._keyed(self._searcher.search(match, len(self._scores) + 1, count=False).hits)
 
     def _best(self, match: Match, limit: int) -> dict[int, float]:

@@ -89,6 +89,10 @@ class Catalogue:
         )
         return {row[0]: (row[1], Signals._make(row[2:])) for row in rows}
 
+    def versions(self, keys: Collection[int]) -> dict[int, float]:
+        sql = f"SELECT key, version FROM pages WHERE key IN {_GIVEN}"
+        return dict(self._db.execute(sql, [json.dumps(list(keys))]))
+
     def has(self, url: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM pages WHERE url = ?", [url]).fetchall())
 

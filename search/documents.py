@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import tantivy
 
+from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.search.analysis import (
     ENGLISH,
     by_character,
@@ -19,7 +20,7 @@ from scrapy_forager.search.analysis import (
 )
 from scrapy_forager.search.folder import CONTENT_WEIGHT, FIRST_WORDS, LISTING_WEIGHT
 from scrapy_forager.search.sites import places, site_name
-from scrapy_forager.store.format import ADULT, OUTLINE
+from scrapy_forager.store.format import ADULT, CHANGED_AT, OUTLINE, REWRITTEN_AT
 
 Fields = Mapping[str, Any]
 
@@ -27,7 +28,7 @@ Fields = Mapping[str, Any]
 _FIRST_WORD = re.compile(r"^\w++(?=.{0,120}+(?<![.!?。])$)", re.MULTILINE)
 
 
-class Shown(NamedTuple):
+class StoredPage(NamedTuple):
     """What a hit shows of its page."""
 
     url: str
@@ -52,7 +53,7 @@ def document_for(key: int, tier: int, page: Fields, anchors: Sequence[str]) -> t
     document.add_integer("day", day.toordinal())
     document.add_integer("adult", bool(page.get(ADULT)))
     document.add_unsigned("weight", LISTING_WEIGHT if page.get("page_type") == "listing" else CONTENT_WEIGHT)
-    shown = Shown(page["url"], page["title"], day.isoformat(), language, page["text"])
+    shown = StoredPage(page["url"], page["title"], day.isoformat(), language, page["text"])
     document.add_bytes("page", shown.packed())
     document.add_text("language", language)
     document.add_text("site", site_name(page["url"]))
@@ -85,6 +86,11 @@ def _add_stems(document: tantivy.Document, field: str, text: str, language: str)
         document.add_text(field, by_character(text))
     else:
         document.add_pre_tokenized_text(field, stemmer(language).pre_tokenize(by_character(text)))
+
+
+def version_of(record: UrlRecord) -> float:
+    """When its page was last written."""
+    return float(max(record.lookup(CHANGED_AT) or 0, record.lookup(REWRITTEN_AT) or 0))
 
 
 def anchors_from(page: Fields) -> set[tuple[int, str]]:

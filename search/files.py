@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkstemp
 
@@ -12,6 +13,14 @@ from scrapy_forager.errors import ForagerError
 
 def writer_lock(folder: Path) -> BaseFileLock:
     return FileLock(folder / "writer.lock", mode=0o600)
+
+
+def file_stamp(file: Path) -> tuple[int, int, int] | None:
+    """What tells one state of a file from the next; None if it is missing."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = file.stat()
+        return status.st_ino, status.st_mtime_ns, status.st_size
+    return None
 
 
 def delete_files(folder: Path) -> None:

@@ -100,7 +100,7 @@ def readable(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
+def index_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

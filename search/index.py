@@ -9,11 +9,13 @@ from time import time
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.options import Options
 from scrapy_forager.search.analysis import encodable
+from scrapy_forager.search.blocking import BlockedPages
 from scrapy_forager.search.candidates import Candidates
 from scrapy_forager.search.catalogue import Catalogue
-from scrapy_forager.search.folder import build_of, explained, is_behind, is_current, open_words, readable
-from scrapy_forager.search.hiding import Blocked
-from scrapy_forager.search.learning.model import Grades, model_stamp, read_model
+from scrapy_forager.search.documents import version_of
+from scrapy_forager.search.files import file_stamp
+from scrapy_forager.search.folder import build_of, index_errors, is_behind, is_current, open_words, readable
+from scrapy_forager.search.learning.model import Grades, model_file, read_model
 from scrapy_forager.search.learning.parts import ALL_PARTS, LearnedParts
 from scrapy_forager.search.matching import Finder, Matcher, one_of
 from scrapy_forager.search.query import parse
@@ -34,9 +36,9 @@ class Index:
         file = options.search_synonyms
         self._synonyms = read_synonyms(Path(file).expanduser()) if file else {}
         file = options.search_block
-        self._blocked = Blocked(Path(file).expanduser() if file else None)
+        self._blocked = BlockedPages(Path(file).expanduser()) if file else None
         self._lock = Lock()
-        with explained(folder):
+        with index_errors(folder):
             self._open()
 
     def _open(self) -> None:
@@ -66,7 +68,7 @@ class Index:
                 self._reopen()
 
     def _refresh_model(self) -> None:
-        if (state := (model_stamp(self._folder), self._build, self._commit)) != self._model_of:
+        if (state := (file_stamp(model_file(self._folder)), self._build, self._commit)) != self._model_of:
             self._model = read_model(self._folder)
             self._parts = LearnedParts(self._words.searcher(), self._model.grades)
             self._model_of = state
@@ -81,7 +83,7 @@ class Index:
 
     def training_pools(self, queries: Iterable[str], grades: Grades) -> dict[str, list[Candidate]]:
         """Each query's pool with all the parts of relevance, as if only the other queries had been judged."""
-        with self._lock, explained(self._folder):
+        with self._lock, index_errors(self._folder):
             self._refresh()
             parts = LearnedParts(self._words.searcher(), grades)
             return {
@@ -90,7 +92,7 @@ class Index:
             }
 
     def search(self, text: str, limit: int = 10, offset: int = 0, *, adult: bool = False) -> Results:
-        with self._lock, explained(self._folder):
+        with self._lock, index_errors(self._folder):
             found, end = self._find(text, adult=adult), offset + limit
             self._refresh_model()
             weighed = [name for name in ALL_PARTS if self._model.weights.get(name)]
@@ -102,13 +104,18 @@ class Index:
                 score = lowest - abs(lowest) * (1 - share)
                 rows.append((key, score, {"relevance": score}))
             hits = [found.hit(*row) for row in rows]
-            behind = is_behind(self._folder, self._store)
+            behind = is_behind(self._folder, self._store) or self._any_rewritten([key for key, _, _ in rows])
             return Results(hits, found.is_relaxed(), found.total > end, found.total, behind)
+
+    def _any_rewritten(self, keys: list[int]) -> bool:
+        """The change log does not tell of a page whose words have stayed, though it may now be adult."""
+        indexed, records = self._catalogue.versions(keys), self._store.records(keys).values()
+        return any(version_of(record) != indexed.get(record.key) for record in records)
 
     def _find(self, text: str, *, adult: bool) -> Candidates:
         self._refresh()
         finder = Finder(self._words.searcher())
-        hidden = self._blocked.matches(finder, (self._build, self._commit))
+        hidden = self._blocked.matches(finder, (self._build, self._commit)) if self._blocked else []
         if not adult and finder.searcher.doc_freq("adult", 1):
             hidden = [*hidden, one_of("adult", [1])]
         matcher = Matcher(parse(text), self._synonyms, finder, hidden)
@@ -122,6 +129,6 @@ class Index:
         return known
 
     def has(self, url: str) -> bool:
-        with self._lock, explained(self._folder):
+        with self._lock, index_errors(self._folder):
             self._refresh()
             return self._catalogue.has(encodable(url))

@@ -83,7 +83,7 @@ class Finder:
         if len(languages) == 1:
             return match_for(*languages)
         return any_of(
-            narrowed(match_for(terms), one_of("language", names)) for terms, names in languages.items()
+            filtered(match_for(terms), one_of("language", names)) for terms, names in languages.items()
         )
 
     def _evened(self, field: str, word: Word, terms: Sequence[str]) -> Match:
@@ -125,7 +125,7 @@ class Matcher:
         if not self._choices:
             return self._filtered(unscored(Match.all_query()) if self._required else Match.empty_query())
         text, *others = self._weighted(name for name in self.parts if name not in _BY_POSITION)
-        return self._filtered(raised(text, [any_of(others)]))
+        return self._filtered(with_bonuses(text, [any_of(others)]))
 
     def loosen(self) -> None:
         """Let more pages match, behind the others."""
@@ -150,7 +150,7 @@ class Matcher:
         return [Match.boost_query(any_of(self.parts[name]), PART_WEIGHTS[name]) for name in names]
 
     def _filtered(self, match: Match) -> Match:
-        return without(narrowed(match, *self._required), self._excluded)
+        return without(filtered(match, *self._required), self._excluded)
 
     def _parts(self) -> dict[str, list[Match]]:
         finder = self._finder
@@ -253,11 +253,11 @@ def few_of(field: str, values: Iterable[int]) -> Match:
     return any_of(Match.term_query(SCHEMA, field, value, "basic") for value in values)
 
 
-def narrowed(match: Match, *filters: Match) -> Match:
+def filtered(match: Match, *filters: Match) -> Match:
     return all_of([match, *map(unscored, filters)])
 
 
-def raised(match: Match, bonuses: Iterable[Match]) -> Match:
+def with_bonuses(match: Match, bonuses: Iterable[Match]) -> Match:
     # Tantivy reads a union to its end, but skips within an optional clause that stands alone.
     for bonus in bonuses:
         match = Match.boolean_query([(Occur.Must, match), (Occur.Should, bonus)])

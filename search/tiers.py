@@ -1,11 +1,11 @@
 """Sorts the pages into tiers, of which the first has places of its own among the candidates."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 
 from scrapy_forager.search.catalogue import PageRow
 
-TIERS = (1, 2, 3)
-TIER_ENDS = (0.1, 0.4, 1.0)  # shares of all pages
+_TIER_ENDS = (0.1, 0.4)  # of the first two, as shares of all pages
 
 _SLACK = 1.25  # a page that changes tiers is indexed anew, so one near a border stays where it is
 
@@ -21,4 +21,4 @@ def tiers(pages: Mapping[int, PageRow]) -> dict[int, int]:
 
 
 def _tier(share: float) -> int:
-    return 1 + (share >= TIER_ENDS[0]) + (share >= TIER_ENDS[1])
+    return 1 + bisect_right(_TIER_ENDS, share)

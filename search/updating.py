@@ -14,12 +14,12 @@ from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.policies.lifecycle import history
 from scrapy_forager.search.catalogue import Catalogue, PageRow
-from scrapy_forager.search.documents import anchors_from, dated, document_for
+from scrapy_forager.search.documents import anchors_from, dated, document_for, version_of
 from scrapy_forager.search.files import writer_lock
 from scrapy_forager.search.folder import (
     AS_OF,
     SCHEMA,
-    explained,
+    index_errors,
     is_current,
     latest_change,
     open_words,
@@ -29,7 +29,7 @@ from scrapy_forager.search.results import Changes
 from scrapy_forager.search.sites import authorities, site_name
 from scrapy_forager.search.tiers import tiers
 from scrapy_forager.store.base import Store, batched
-from scrapy_forager.store.format import CHANGED_AT, HITS, NOT_MODIFIED, QUALITY, REWRITTEN_AT, SPEC
+from scrapy_forager.store.format import HITS, NOT_MODIFIED, QUALITY, SPEC
 
 _T = TypeVar("_T")
 
@@ -44,7 +44,7 @@ def update(
 ) -> Changes:
     if SPEC not in store.crawl_state():
         raise ForagerError("Only a crawl by the forager spider stores pages to index.")
-    with explained(folder), _sole_writer(folder, on_wait):
+    with index_errors(folder), _sole_writer(folder, on_wait):
         if rebuild or not is_current(folder):
             start_afresh(folder)
         with closing(Catalogue(folder)) as catalogue:
@@ -134,13 +134,13 @@ class _Update:
 
 
 def _row(record: UrlRecord, before: Mapping[int, PageRow]) -> PageRow:
-    metadata = record.read_metadata()
+    quality = record.lookup(QUALITY)
     return PageRow(
-        version=max(metadata.get(CHANGED_AT, 0), metadata.get(REWRITTEN_AT, 0)),
+        version=version_of(record),
         site=site_name(record.url),
         rank=record.rank,
-        quality=metadata.get(QUALITY, 0.5),
-        hits=metadata.get(HITS, 0),
+        quality=0.5 if quality is None else quality,
+        hits=record.lookup(HITS) or 0,
         tier=before[record.key].tier if record.key in before else 0,
     )
 

@@ -77,24 +77,24 @@ class Planner:
         evidence = Evidence(self._inputs, self.answers)
         while True:
             if self.templates and self.templates[-1].status == Status.RUNNING:
-                if queries := self._go_on(self.templates[-1], evidence, room):
+                if queries := self._send_next(self.templates[-1], evidence, room):
                     return queries
             elif queries := self._try_menus(evidence, room):
                 return queries
             elif not self._open_template(evidence):
                 return []
 
-    def _go_on(self, template: Template, evidence: Evidence, room: int) -> list[Query]:
+    def _send_next(self, template: Template, evidence: Evidence, room: int) -> list[Query]:
         template.count(evidence.outcomes(tuple(template.inputs)))
         by_words = template.inputs[0] in self._boxes and len(template.inputs) == 1
         size = min(max(SAMPLE, template.queries // 4), _ROUND_OF_WORDS if by_words else _LARGEST_ROUND, room)
         if by_words:
             self._todo = self._next_words(template.inputs[0], evidence, size)
         others = (query for query in self.answers if list(inputs_of(query)) != template.inputs)
-        in_the_dark = (by_words or len(template.inputs) > 1) and not any(map(evidence.finds, others))
-        in_the_dark |= not any(self._inputs[number].is_filter for number in template.inputs)
+        is_last_resort = (by_words or len(template.inputs) > 1) and not any(map(evidence.finds, others))
+        is_last_resort |= not any(self._inputs[number].is_filter for number in template.inputs)
         template.status = template.judge(
-            has_more=bool(self._todo), by_words=by_words, in_the_dark=in_the_dark
+            has_more=bool(self._todo), by_words=by_words, is_last_resort=is_last_resort
         )
         if template.status != Status.RUNNING:
             self._todo = []
@@ -123,7 +123,7 @@ class Planner:
     def _try_menus(self, evidence: Evidence, room: int) -> list[Query]:
         """Sorting alters a list that is cut off. Only on a whole one does it show that it adds nothing."""
         whole = [query for query in evidence.whole if evidence.sizes[query] and len(query) < MOST_INPUTS]
-        whole.sort(key=lambda query: (-evidence.sizes[query], _lot(query)))
+        whole.sort(key=lambda query: (-evidence.sizes[query], _shuffle_key(query)))
         for menu in self._menus:
             base = next((query for query in whole if menu not in inputs_of(query)), None)
             if base and menu not in self._trials and not self._is_selective(menu, evidence):
@@ -153,7 +153,7 @@ class Planner:
         if not (chosen := chosen or (box and (box, []))):
             return False
         self.templates.append(Template(list(chosen[0])))
-        self._todo = sorted(chosen[1], key=lambda query: (-evidence.promise(query), _lot(query)))
+        self._todo = sorted(chosen[1], key=lambda query: (-evidence.promise(query), _shuffle_key(query)))
         return True
 
     def _extension(self, usable: list[int], opened: set[Inputs], evidence: Evidence) -> Offer | None:
@@ -202,7 +202,7 @@ class Planner:
             self._inputs[number].is_filter for number in (*inputs, menu)
         )
         if is_blind and is_needed and set(inputs).isdisjoint(self._boxes):
-            return sorted(islice(self._all_queries(inputs), _MOST_EXAMINED), key=_lot)
+            return sorted(islice(self._all_queries(inputs), _MOST_EXAMINED), key=_shuffle_key)
         return []
 
     def _all_queries(self, menus: Inputs) -> Iterator[Query]:
@@ -227,6 +227,6 @@ def _spellings(pair: str) -> set[str]:
     return {pair, " ".join(reversed(pair.split()))}
 
 
-def _lot(query: Query) -> int:
+def _shuffle_key(query: Query) -> int:
     """An order that is as good as random, and the same in every process."""
     return crc32(ascii(query).encode()) * 2654435761 % 2**32

@@ -89,7 +89,7 @@ class FormQuerier:
             self._read(transaction, asked, progress, record, visit, findings)
         for name, (progress, record) in forms.items():
             if progress.queries:
-                self._go_on(transaction, name, progress, record)
+                self._send_next(transaction, name, progress, record)
             transaction.batch.site_state[f"{PROGRESS} {name}"] = progress.saved()
 
     def query_of(self, record: UrlRecord) -> FormQuery | None:
@@ -210,7 +210,7 @@ class FormQuerier:
         transaction.requeue(target)
         sent.awaited.append(target.key)
 
-    def _go_on(self, transaction: Transaction, name: str, progress: Progress, last: UrlRecord) -> None:
+    def _send_next(self, transaction: Transaction, name: str, progress: Progress, last: UrlRecord) -> None:
         awaited = {key for sent in progress.open_queries for key in sent.awaited}
         transaction.records.update(self._store.records(awaited - transaction.records.keys()))
         for record in map(transaction.records.__getitem__, awaited):

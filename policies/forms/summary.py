@@ -64,10 +64,8 @@ def _summary(store: Store, name: str) -> Summary:
     summary = _unsent(found.form.action, found.page, found.form.exclusion)
     if found.form.exclusion:
         return summary
-    progress, names = (
-        Progress(found, (), site_state.get(f"{PROGRESS} {name}")),
-        [f.name for f in found.form.inputs],
-    )
+    progress = Progress(found, (), site_state.get(f"{PROGRESS} {name}"))
+    names = [field.name for field in found.form.inputs]
     templates = [
         {
             "inputs": [names[number] for number in template.inputs],

@@ -10,7 +10,7 @@ SAMPLE = 4
 
 # Queries in a row without a new record, after which a template stops.
 _PATIENCE, _PATIENCE_FOR_WORDS = 10, 40
-_PATIENCE_FOR_EMPTY, _PATIENCE_IN_THE_DARK = 24, 80
+_PATIENCE_FOR_EMPTY, _PATIENCE_AS_LAST_RESORT = 24, 80
 
 
 class Status(StrEnum):
@@ -53,18 +53,18 @@ class Template:
         self.stale = sum(outcome.filled for outcome in gap)
         self.empty = len(gap) - self.stale
 
-    def judge(self, *, has_more: bool, by_words: bool, in_the_dark: bool) -> Status:
-        """`in_the_dark` says that no other template could find what this one is after."""
+    def judge(self, *, has_more: bool, by_words: bool, is_last_resort: bool) -> Status:
+        """`is_last_resort` says that no other template could find what this one is after."""
         if self.filled and not self.is_informative and (self.filled >= SAMPLE or not has_more):
             return Status.UNINFORMATIVE
         if not has_more:
             return Status.EXHAUSTED if self.filled else Status.EMPTY
         if not self.filled:
-            patience = _PATIENCE_IN_THE_DARK if in_the_dark else _PATIENCE_FOR_EMPTY
+            patience = _PATIENCE_AS_LAST_RESORT if is_last_resort else _PATIENCE_FOR_EMPTY
             return Status.EMPTY if self.empty >= patience else Status.RUNNING
         # The longer it has run, and the sparser its finds, the less a gap means.
         patience = max(_PATIENCE_FOR_WORDS if by_words and self.records else _PATIENCE, self.queries // 5)
         # An early find must not make it give up sooner than none would.
-        least = _PATIENCE_IN_THE_DARK if in_the_dark and not by_words else _PATIENCE_FOR_EMPTY
+        least = _PATIENCE_AS_LAST_RESORT if is_last_resort and not by_words else _PATIENCE_FOR_EMPTY
         sparse = max(least, patience, 8 * (self.queries - self.empty) // self.filled)
         return Status.DRY if self.stale >= patience or self.empty >= sparse else Status.RUNNING

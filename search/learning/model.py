@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,14 +24,6 @@ DEFAULT = Model(SearchWeights()._asdict(), {})
 
 def model_file(index: Path) -> Path:
     return index.with_suffix(".ranking.json")
-
-
-def model_stamp(index: Path) -> tuple[int, int] | None:
-    """What tells one model from the next."""
-    with suppress(FileNotFoundError):
-        status = model_file(index).stat()
-        return status.st_ino, status.st_mtime_ns
-    return None
 
 
 def read_model(index: Path) -> Model:

@@ -11,7 +11,7 @@ from tantivy import Searcher
 
 from scrapy_forager.search.analysis import by_character, normal, stemmer, stems
 from scrapy_forager.search.candidates import Candidates
-from scrapy_forager.search.documents import Shown
+from scrapy_forager.search.documents import StoredPage
 from scrapy_forager.search.learning.model import Grades
 from scrapy_forager.search.matching import PART_WEIGHTS
 from scrapy_forager.search.ranking import Candidate
@@ -58,7 +58,7 @@ class LearnedParts:
             for one in pool
         ]
 
-    def _feedback(self, pages: Iterable[Shown]) -> list[float]:
+    def _feedback(self, pages: Iterable[StoredPage]) -> list[float]:
         """Pseudo-relevance feedback: how like the first pages each one is, by the cosine of their tf-idf."""
         counts = [Counter(_terms(page)) for page in pages]
         shared = [term for term, many in Counter(chain.from_iterable(counts)).items() if many > 1]
@@ -91,5 +91,5 @@ class LearnedParts:
         return sum(self._rarity(term) ** 2 for term in terms)
 
 
-def _terms(page: Shown) -> list[str]:
+def _terms(page: StoredPage) -> list[str]:
     return stemmer(page.language).analyze(by_character(normal(f"{page.title}\n{page.text[:_OPENING]}")))

@@ -83,6 +83,14 @@ def test_a_small_store_is_current_and_a_large_one_is_renewed_meanwhile(store, tm
         assert len(snapshots.latest(store).urls) == snapshot_cache.SMALL + 1
 
 
+def test_a_large_store_is_not_waited_for_at_the_start(store, tmp_path):
+    add(store, *(f"{B}{number}" for number in range(snapshot_cache.SMALL + 1)))
+    with closing(snapshot_cache.SnapshotCache(str(tmp_path), "forager", {})) as snapshots:
+        snapshots.warm_up(store)
+        with pytest.raises(snapshot_cache.NotReadyError):
+            snapshots.latest(store)
+
+
 def test_an_empty_store_has_no_links_and_nothing_near(store):
     snapshot = take_snapshot(store, 0)
     for filters in ({"to": A}, {"from": A}, {"broken": "1"}):

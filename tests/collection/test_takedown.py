@@ -13,7 +13,8 @@ import pytest
 from scrapy_forager import Collection
 from scrapy_forager.commands.web.server import Reply
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.records import Batch, Document
+from scrapy_forager.model.records import Batch, Document, LogEntry, State, UrlRecord
+from scrapy_forager.pages.urls import url_key
 from scrapy_forager.store import open_for_crawl, open_for_reading, packing
 from scrapy_forager.store.redis.bodies import Bodies, plain
 from support import kept
@@ -258,3 +259,25 @@ def test_another_spiders_store_is_refused(tmp_path):
     open_for_crawl(str(tmp_path), "shop").close()
     with Collection(tmp_path) as opened, pytest.raises(ForagerError, match="shop is none"):
         opened.forget("http://a.test/")
+
+
+def test_the_same_text_at_an_address_that_has_died_is_erased_too(tmp_path):
+    texts = {"here": [MARKER], "dead": [MARKER], "other": ["another"], "reused": ["a later one", MARKER]}
+    batch = Batch(crawl_state={"spec": {}})
+    for name, versions in texts.items():
+        url = f"http://a.test/{name}"
+        key, pages = url_key(url), [{"url": url, "title": "", "text": text} for text in versions]
+        batch.records.append(
+            UrlRecord(url, "a.test", key=key, state=State.STORED if name == "here" else State.DEAD)
+        )
+        if name == "here":
+            batch.documents.append(Document(key, key, (), pages[0]))
+        else:
+            batch.versions[key] = pages
+            batch.changes.append(LogEntry(key, url, "gone"))
+    with closing(open_for_crawl(str(tmp_path), "forager")) as store:
+        store.commit(batch, max)
+
+    with Collection(tmp_path) as opened:
+        assert opened.forget("http://a.test/here").copies == ["http://a.test/dead"]
+        assert [len(opened.versions(f"http://a.test/{name}")) for name in texts] == [0, 0, 1, 2]

@@ -5,32 +5,26 @@ from pathlib import Path
 from tantivy import Query as Match
 
 from scrapy_forager.search.analysis import normal
-from scrapy_forager.search.blocklist import Blocklist, read_blocklist
+from scrapy_forager.search.blocklist import read_blocklist
+from scrapy_forager.search.files import file_stamp
 from scrapy_forager.search.matching import Finder, any_of, one_of
 from scrapy_forager.search.query import Word, place
 
 
-class Blocked:
-    def __init__(self, path: Path | None) -> None:
+class BlockedPages:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._stamp = self._file_stamp()
-        self._list = read_blocklist(path) if path else Blocklist()
+        self._stamp, self._list = file_stamp(path), read_blocklist(path)
         self._version: object = None
         self._matches: list[Match] = []
 
     def matches(self, finder: Finder, version: object) -> list[Match]:
         """`version` changes when the index does."""
-        if self._path and (stamp := self._file_stamp()) != self._stamp:
+        if (stamp := file_stamp(self._path)) != self._stamp:
             self._list, self._stamp, self._version = read_blocklist(self._path), stamp, None
         if version != self._version:
             self._matches, self._version = self._look_up(finder), version
         return self._matches
-
-    def _file_stamp(self) -> tuple[int, int] | None:
-        if not (self._path and self._path.exists()):
-            return None
-        status = self._path.stat()
-        return status.st_mtime_ns, status.st_size
 
     def _look_up(self, finder: Finder) -> list[Match]:
         searcher = finder.searcher

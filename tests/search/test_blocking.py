@@ -1,3 +1,5 @@
+from scrapy_forager.model.records import Batch, State
+from scrapy_forager.store.format import REWRITTEN_AT
 from support.searching import names
 
 
@@ -27,3 +29,17 @@ def test_an_open_index_follows_the_blocklist_and_new_pages(collection, tmp_path)
         assert index.search("comet", adult=True).total == 1
         file.write_text("spam.test\n")
         assert index.search("comet").total == 4
+
+
+def test_the_index_is_behind_when_a_hit_was_rewritten_with_no_change(collection):
+    collection.put("comet", "A comet.")
+    collection.update()
+    assert not collection.search("comet").is_behind
+
+    [record] = collection.store.each(State.STORED)
+    record.update_metadata({REWRITTEN_AT: 100})  # as when it gains the label alone
+    collection.store.commit(Batch([record]), max)
+
+    assert collection.search("comet").is_behind
+    collection.update()
+    assert not collection.search("comet").is_behind
