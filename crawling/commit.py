@@ -8,6 +8,7 @@ from typing import Any
 
 from scrapy_forager.crawling.history import drop_erased, log_changes
 from scrapy_forager.crawling.transaction import Transaction, enqueue
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import NO_REASON, Batch, HostNote, State, Trust, UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
@@ -107,7 +108,7 @@ class Committer:
         with self.store.cluster.holding(held) if self.store.cluster else nullcontext():
             is_cleared = self._post(transaction, outlinks, visits)
         if is_cleared:
-            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE))
+            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE), codes=(Code.TRAP, Code.ALIAS))
         return self._close_result(transaction.result)
 
     def _post(
@@ -196,9 +197,10 @@ class Committer:
         allows: Callable[[UrlRecord], bool],
         states: Iterable[State] = (State.SKIPPED,),
         sure: bool = False,
+        codes: Collection[Code] = (),
     ) -> None:
         """Queue the URLs that changed rules now let in. If they are `sure`, no guess withholds them again."""
-        for records in self.store.portions(*states):
+        for records in self.store.portions(*states, codes=codes):
             allowed = [one for one in records if allows(one) and not 0 < self._depth_limit < one.depth]
             for record in allowed:
                 record.restore_priority()

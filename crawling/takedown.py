@@ -93,8 +93,8 @@ def _announce(committer: Committer, bans: Bans) -> Iterator[bool]:
 
 
 def _let_in(committer: Committer, bans: Bans) -> Iterator[bool]:
-    for records in committer.store.portions(State.SKIPPED):
-        freed = [one for one in records if one.reason.code is Code.FORGOTTEN and not bans.cause(one.url)]
+    for records in committer.store.portions(State.SKIPPED, codes=[Code.FORGOTTEN]):
+        freed = [one for one in records if not bans.cause(one.url)]
         targets = committer.store.records({one.target for one in freed if one.target}).values()
         banned = {target.key for target in targets if bans.cause(target.url)}
         freed = [one for one in freed if one.target not in banned]

@@ -18,12 +18,14 @@ from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
 from scrapy_forager.scheduler_ext.refill import Refill, RefillRequest, read_refill
 from scrapy_forager.scheduler_ext.waiting import Condition, run_on
+from scrapy_forager.store.format import ARGUMENTS
 
 _T = TypeVar("_T")
 
 _INTERVAL = 1.0
 _MOST_OUTLINKS = 2_000
 _MOST_LINKS = 4_000
+_MOST_NAMES = 20_000
 
 
 class Reader(Protocol):
@@ -57,6 +59,10 @@ class StoreWriter:
         self.committer = committer
         self.store = committer.store
         self.crawl_state = crawl_state
+        # Whether all that the store holds has passed through here.
+        self.is_sole_writer = not (crawl_state.keys() - {ARGUMENTS} or self.store.cluster)
+        # All that have site state, while that is known. A new site then needs no trip to the store's thread.
+        self._names: set[str] | None = set() if self.is_sole_writer else None
         self.reader: Reader | None = None
         self.member: ClusterMember | None = None
         self.state_listeners: list[Callable[[dict[str, Any]], None]] = []  # told what other workers wrote
@@ -124,14 +130,21 @@ class StoreWriter:
     def set_site_state(self, name: str, value: Any) -> None:
         """Keep what was learned about a site, from the next commit on. `value` must not change after this."""
         self._batch.site_state[name] = value
+        if self._names is not None:
+            self._names.add(name)
+            if len(self._names) > _MOST_NAMES:
+                self._names = None
 
     def acknowledge(self, messages: Iterable[int]) -> None:
         """Take messages out of the inbox, in the same commit as the outlinks that they have given."""
         self._batch.delivered.extend(messages)
 
     async def site_state(self, name: str) -> Any:
+        """What `set_site_state` was given, in this run or another."""
         if name in self._batch.site_state:
             return self._batch.site_state[name]
+        if self._names is not None and name not in self._names:
+            return None
         return (await self.call(self.store.site_state, [name])).get(name)
 
     async def keep_up(self) -> None:

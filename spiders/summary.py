@@ -83,7 +83,8 @@ def closing_lines(
         *_withheld_by_guesses(store),
     ]
     warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
-    if shells := sum(map(awaits_browser, store.each(State.SKIPPED))) + stats.get(_UNCHECKED, 0):
+    thin = store.each(State.SKIPPED, codes=[Code.THIN])
+    if shells := sum(map(awaits_browser, thin)) + stats.get(_UNCHECKED, 0):
         warnings.append(f"Pages that only scripts fill, and that wait for a browser: {shells:,}. {to_render}")
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
 
@@ -101,8 +102,9 @@ def _withheld_by_guesses(store: Store) -> Iterator[str]:
     """All that is withheld now, by this run or an earlier one."""
     totals: Counter[Code] = Counter()
     patterns: dict[Code, Counter[str]] = defaultdict(Counter)
-    for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD):
-        if (guess := record.reason.code) in _GUESSES and not awaits_browser(record):
+    for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD, codes=_GUESSES):
+        if not awaits_browser(record):
+            guess = record.reason.code
             totals[guess] += 1
             if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
                 patterns[guess][pattern_of(record.url).name] += 1

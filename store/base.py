@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import (
     Batch,
     Document,
@@ -161,17 +162,21 @@ class Store(ABC):
         """The duplicates whose target is one of these."""
 
     @abstractmethod
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
-        """Records in these states, in the order of their keys."""
+    def scan(
+        self, states: Collection[State], after: int | None, limit: int, codes: Collection[Code] = ()
+    ) -> list[UrlRecord]:
+        """Records in these states, in the order of their keys. With `codes`, only those of such reasons."""
 
-    def portions(self, *states: State, after: int | None = None) -> Iterator[list[UrlRecord]]:
-        """All records in these states, so many at a time that each portion can be one commit."""
-        while records := self.scan(states, after, PORTION):
+    def portions(
+        self, *states: State, after: int | None = None, codes: Collection[Code] = ()
+    ) -> Iterator[list[UrlRecord]]:
+        """All that `scan` gives, so many at a time that each portion can be one commit."""
+        while records := self.scan(states, after, PORTION, codes):
             after = records[-1].key
             yield records
 
-    def each(self, *states: State) -> Iterator[UrlRecord]:
-        return chain.from_iterable(self.portions(*states))
+    def each(self, *states: State, codes: Collection[Code] = ()) -> Iterator[UrlRecord]:
+        return chain.from_iterable(self.portions(*states, codes=codes))
 
     @abstractmethod
     def links(self, keys: Collection[int]) -> dict[int, list[int]]: ...

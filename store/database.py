@@ -153,15 +153,15 @@ class Database:
         result: list[Any] = json.loads(rows)
         return result
 
-    def write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        """Run a statement with `rows` in the place of its `{}`."""
+    def write(self, sql: str, rows: Sequence[Sequence[Any]], *parameters: Any) -> None:
+        """Run a statement with `rows` in the place of its `{}`, which follows its other parameters."""
         placeholder = f"({','.join('?' * len(rows[0]))})" if rows else ""
         start = 0
         while left := len(rows) - start:
             # Powers of two make few different statements, which then stay compiled.
             size = min(1 << (left.bit_length() - 1), _MOST_ROWS)
             values = "VALUES " + ",".join([placeholder] * size)
-            self.run(sql.format(values), *chain.from_iterable(rows[start : start + size]))
+            self.run(sql.format(values), *parameters, *chain.from_iterable(rows[start : start + size]))
             start += size
 
     @contextmanager

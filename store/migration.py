@@ -66,8 +66,7 @@ def _rewrite_records(store: Store) -> Iterator[Batch]:
 
 def _judge_traps_anew(store: Store) -> Iterator[Batch]:
     """Format 1's tallies of traps are not read, so what they had stopped waits again."""
-    for records in store.portions(State.SKIPPED):
-        stopped = [record for record in records if record.reason.code is Code.TRAP]
+    for stopped in store.portions(State.SKIPPED, codes=[Code.TRAP]):
         for record in stopped:
             record.waiting, record.state, record.reason = True, State.QUEUED, Reason(Code.WAITING)
         yield Batch(stopped)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import (
     Batch,
     Document,
@@ -37,12 +38,21 @@ from scrapy_forager.store.format import (
     SIGNALS_ROW,
     SITE_STATE,
     STATES,
+    Layout,
     record_from_row,
 )
 from scrapy_forager.store.migration import migrate, upgrade
 from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
-_COLUMNS = ", ".join(RECORD_ROW.names)
+# Most records are of links that are not followed, which are alike but for these few columns.
+_OWN = Layout(key="key", url="url", host="host", depth="depth", number="number", via="via")
+_SHARED = Layout(
+    **{
+        part: name
+        for part, name in zip(RECORD_ROW.attributes, RECORD_ROW.names, strict=True)
+        if name not in _OWN.names
+    }
+)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
 _TEXTS = ("url", "host", "state", "reason", "request", "history", METADATA)
 _READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in RECORD_ROW.names)
@@ -51,9 +61,11 @@ _HOST = f"name, waiting, CAST({METADATA} AS TEXT)"
 _URL_AT, _STATE_AT = map(RECORD_ROW.names.index, ("url", "state"))
 # OR ROLLBACK spares SQLite a rollback journal for undoing the one statement.
 _SAVE_RECORDS = (
-    f"INSERT OR ROLLBACK INTO {RECORDS} ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
+    f"INSERT OR ROLLBACK INTO {RECORDS} ({', '.join(_SHARED.names + _OWN.names)}) {{}}"
+    " ON CONFLICT (key) DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in RECORD_ROW.names if name != 'key')}"
 )
+_SAVE_ALIKE = _SAVE_RECORDS.format(f"SELECT {'?, ' * len(_SHARED.names)}* FROM ({{}}) WHERE true")
 _SAVE_SIGNALS = (
     f"UPDATE OR ROLLBACK {RECORDS} SET "
     + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNALS_ROW.names[1:], 2))
@@ -61,12 +73,14 @@ _SAVE_SIGNALS = (
 )
 _CHANGE = ", ".join(CHANGE_ROW.names)
 _GIVEN = "(SELECT value FROM json_each(?))"
+_CODE = "substr(reason, 1, instr(reason || ':', ':') - 1)"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
 _BEST_OF_EACH = " UNION ALL ".join(
     f"SELECT * FROM (SELECT {{0}} FROM {RECORDS} WHERE host = name AND waiting AND state {kind} 'queued'"
     f" {_BEST_FIRST} LIMIT {{1}})"
     for kind in ("=", "!=")
 )
+_MANY = 64
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
 
@@ -99,11 +113,11 @@ class SqliteStore(Store):
     def commit(self, batch: Batch, rate_host: HostRater) -> None:
         db = self._db
         hosts = {record.host for record in batch.records}
-        whole = (record for record in batch.records if record.key not in batch.rescored)
+        whole = {record.key: record for record in batch.records if record.key not in batch.rescored}
         rescored = (record for record in batch.records if record.key in batch.rescored)
         replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
-            db.write(_SAVE_RECORDS, list(map(RECORD_ROW.to_row, whole)))
+            self._save_records(whole)
             db.write(_SAVE_SIGNALS, list(map(SIGNALS_ROW.to_row, rescored)))
             db.write(
                 "REPLACE INTO links {}",
@@ -137,6 +151,15 @@ class SqliteStore(Store):
             if hosts:
                 self._rate(hosts, rate_host)
             self._write_history(batch)
+
+    def _save_records(self, records: Mapping[int, UrlRecord]) -> None:
+        """Passing a value to SQLite costs more than storing it, so what many share is passed once."""
+        alike = defaultdict(list)
+        for key in sorted(records):
+            alike[_SHARED.to_row(records[key])].append(_OWN.to_row(records[key]))
+        for shared in [shared for shared, rows in alike.items() if len(rows) >= _MANY]:
+            self._db.write(_SAVE_ALIKE, alike.pop(shared), *shared)
+        self._db.write(_SAVE_RECORDS, [shared + own for shared, rows in alike.items() for own in rows])
 
     def _write_history(self, batch: Batch) -> None:
         db = self._db
@@ -283,9 +306,11 @@ class SqliteStore(Store):
     def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         return self._where(f"state = 'duplicate' AND target IN {_GIVEN}", _listed(keys)) if keys else []
 
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
-        condition = f"state IN {_GIVEN} AND key > ? ORDER BY key LIMIT ?"
-        return self._where(condition, _listed(states), _cursor(after), limit)
+    def scan(
+        self, states: Collection[State], after: int | None, limit: int, codes: Collection[Code] = ()
+    ) -> list[UrlRecord]:
+        condition = f"state IN {_GIVEN} AND (? OR {_CODE} IN {_GIVEN}) AND key > ? ORDER BY key LIMIT ?"
+        return self._where(condition, _listed(states), not codes, _listed(codes), _cursor(after), limit)
 
     def _where(self, condition: str, *parameters: Any) -> list[UrlRecord]:
         rows = self._db.select(_READ, f"(SELECT * FROM {RECORDS} WHERE {condition})", *parameters)

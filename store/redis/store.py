@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import (
     NO_REASON,
     Batch,
@@ -321,9 +322,11 @@ class RedisStore(Store):
     def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         return list(self.records(list(chain.from_iterable(self._sharing("copies", keys, -1)))).values())
 
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
+    def scan(
+        self, states: Collection[State], after: int | None, limit: int, codes: Collection[Code] = ()
+    ) -> list[UrlRecord]:
         found = (record for record in self._records_after(after) if record.state in states)
-        return list(islice(found, limit))
+        return list(islice((one for one in found if not codes or one.reason.code in codes), limit))
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:
         found = zip(keys, self._values("links", map(pack_key, keys)), strict=True)
