@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,8 @@ _BEST_OF_EACH = " UNION ALL ".join(
 _MANY = 64
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
+_MOST_NEW_BANDS = 100_000
+_BAND_STRETCH = 2**64 // 32
 
 
 class SqliteStore(Store):
@@ -91,6 +94,7 @@ class SqliteStore(Store):
         self._damage = Damage()
         # One process holds the whole file, so its leases need not outlive it.
         self._leased: set[str] = set()
+        self._band_starts = cycle(range(_BEFORE_ALL_KEYS, 2**63, _BAND_STRETCH))
         with ExitStack() as held:
             if writable:
                 held.enter_context(lock(path))
@@ -115,7 +119,6 @@ class SqliteStore(Store):
         hosts = {record.host for record in batch.records}
         whole = {record.key: record for record in batch.records if record.key not in batch.rescored}
         rescored = (record for record in batch.records if record.key in batch.rescored)
-        replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
             self._save_records(whole)
             db.write(_SAVE_SIGNALS, list(map(SIGNALS_ROW.to_row, rescored)))
@@ -124,14 +127,8 @@ class SqliteStore(Store):
                 [(key, page_links.pack_targets(links)) for key, links in batch.links.items()],
             )
             self._save_page_links(batch.page_links)
-            if replaced:
-                # The trigger that drops a document's bands would fail on damaged ones.
-                db.run(
-                    f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)",
-                    _listed(replaced),
-                )
-                db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", _listed(replaced))
-            db.write("INSERT INTO documents {}", list({d.key: _packed(d) for d in batch.documents}.values()))
+            if batch.documents or batch.dropped_documents:
+                self._save_documents(batch)
             db.write(
                 f"INSERT INTO hosts (name, resume_at, {METADATA}) {{}} ON CONFLICT (name)"
                 f" DO UPDATE SET resume_at = excluded.resume_at, {METADATA} = excluded.{METADATA}",
@@ -160,6 +157,18 @@ class SqliteStore(Store):
         for shared in [shared for shared, rows in alike.items() if len(rows) >= _MANY]:
             self._db.write(_SAVE_ALIKE, alike.pop(shared), *shared)
         self._db.write(_SAVE_RECORDS, [shared + own for shared, rows in alike.items() for own in rows])
+
+    def _save_documents(self, batch: Batch) -> None:
+        db, rows = self._db, {document.key: _packed(document) for document in batch.documents}
+        replaced = _listed([*batch.dropped_documents, *rows])
+        # The trigger that drops a document's bands would fail on damaged ones.
+        db.run(f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)", replaced)
+        db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", replaced)
+        db.write("INSERT INTO documents {}", list(rows.values()))
+        while db.run("SELECT count(*) FROM new_bands")[0][0] > _MOST_NEW_BANDS:
+            stretch = (start := next(self._band_starts)), start + _BAND_STRETCH - 1
+            db.run("INSERT OR IGNORE INTO bands SELECT * FROM new_bands WHERE band BETWEEN ? AND ?", *stretch)
+            db.run("DELETE FROM new_bands WHERE band BETWEEN ? AND ?", *stretch)
 
     def _write_history(self, batch: Batch) -> None:
         db = self._db
@@ -207,7 +216,7 @@ class SqliteStore(Store):
                 State.UNKNOWN,
             )
             self._db.run("UPDATE documents SET bands = '[]' WHERE NOT json_valid(bands)")
-            for table in ("bands", "documents", "links", "page_links"):
+            for table in ("bands", "new_bands", "documents", "links", "page_links"):
                 self._db.run(f"DELETE FROM {table}")
 
     def purge(self, keys: Collection[int]) -> None:
@@ -375,7 +384,8 @@ class SqliteStore(Store):
 
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         rows = self._db.select(
-            "json((SELECT json_group_array(key) FROM (SELECT key FROM bands WHERE band = value LIMIT ?)))",
+            "json((SELECT json_group_array(key) FROM (SELECT key FROM bands WHERE band = value"
+            " UNION ALL SELECT key FROM new_bands WHERE band = value ORDER BY key LIMIT ?)))",
             "json_each(?)",
             limit,
             _listed(bands),
