@@ -80,11 +80,11 @@ def fill(location, port, size):
         for pragma in ("cache_size = -3000000", "journal_mode = OFF"):  # only to fill it sooner
             store._db.run(f"PRAGMA {pragma}")
         for numbers in np.array_split(keys.argsort(), size // 250_000 + 1):
-            store.commit(Batch(list(map(record, numbers.tolist()))), lambda best, waiting: best)
+            store.commit(Batch(list(map(record, numbers.tolist()))))
         for numbers in np.array_split(np.arange(pages), pages // 5_000 + 1):
             links = {int(keys[n]): keys[(size * random.random(LINKS) ** 2).astype(int)] for n in numbers}
-            store.commit(Batch(links=links), max)
-        store.commit(Batch(crawl_state={"found": size, "visited": pages, "ranked": 10**9}), max)
+            store.commit(Batch(links=links))
+        store.commit(Batch(crawl_state={"found": size, "visited": pages, "ranked": 10**9}))
 
 
 class Probe:

@@ -61,7 +61,7 @@ class StoreWriter:
         self.crawl_state = crawl_state
         # Whether all that the store holds has passed through here.
         self.is_sole_writer = not (crawl_state.keys() - {ARGUMENTS} or self.store.cluster)
-        # All that have site state, while that is known. A new site then needs no trip to the store's thread.
+        # The names given to `set_site_state`, while they are few. Any other needs no trip to the store.
         self._names: set[str] | None = set() if self.is_sole_writer else None
         self.reader: Reader | None = None
         self.member: ClusterMember | None = None

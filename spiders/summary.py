@@ -77,14 +77,17 @@ def closing_lines(
     """Each with its level in the log. `stats` are those under `forager/`."""
     stored = sum(counts.get(State.STORED, 0) for counts in store.counts().values())
     new, changed, gone = (stats.get(f"pages/{change}", 0) for change in ("new", "changed", "gone"))
+    totals, patterns, shells = _withheld(store)
     lines = [
         f"This run: {new:,} new, {changed:,} changed, {gone:,} gone.",
         f"Pages in the store: {stored:,}. {_next_run(store)}".rstrip(),
-        *_withheld_by_guesses(store),
     ]
+    for guess, number in totals.most_common():
+        [(leading, _)] = patterns[guess].most_common(1)
+        line = f"URLs withheld by the guess `{guess}`: {number:,}, most often like {leading}."
+        lines.append(f"{line} {remedy_for(guess)}")
     warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
-    thin = store.each(State.SKIPPED, codes=[Code.THIN])
-    if shells := sum(map(awaits_browser, thin)) + stats.get(_UNCHECKED, 0):
+    if shells := shells + stats.get(_UNCHECKED, 0):
         warnings.append(f"Pages that only scripts fill, and that wait for a browser: {shells:,}. {to_render}")
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
 
@@ -98,20 +101,19 @@ def _next_run(store: Store) -> str:
     return ""
 
 
-def _withheld_by_guesses(store: Store) -> Iterator[str]:
-    """All that is withheld now, by this run or an earlier one."""
+def _withheld(store: Store) -> tuple[Counter[Code], dict[Code, Counter[str]], int]:
+    """What each guess withholds now, after this run or an earlier one; its patterns; and the shells."""
     totals: Counter[Code] = Counter()
     patterns: dict[Code, Counter[str]] = defaultdict(Counter)
+    shells = 0
     for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD, codes=_GUESSES):
-        if not awaits_browser(record):
-            guess = record.reason.code
-            totals[guess] += 1
-            if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
-                patterns[guess][pattern_of(record.url).name] += 1
-    for guess, number in totals.most_common():
-        [(leading, _)] = patterns[guess].most_common(1)
-        line = f"URLs withheld by the guess `{guess}`: {number:,}, most often like {leading}."
-        yield f"{line} {remedy_for(guess)}"
+        if awaits_browser(record):
+            shells += 1
+            continue
+        totals[guess := record.reason.code] += 1
+        if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
+            patterns[guess][pattern_of(record.url).name] += 1
+    return totals, patterns, shells
 
 
 def _withheld_seeds(seeds: Iterable[SeedOutcome]) -> Iterator[str]:

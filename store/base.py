@@ -36,6 +36,10 @@ PORTION = 2_000  # records in one call, which then keeps nobody else waiting for
 HostRater = Callable[[float, int], float]
 
 
+def best_alone(best: float, waiting: int) -> float:
+    return best
+
+
 def batched(values: Iterable[_T], size: int) -> Iterator[list[_T]]:
     """As `itertools.batched`, which Python 3.11 lacks."""
     rest = iter(values)
@@ -68,7 +72,7 @@ class Store(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+    def commit(self, batch: Batch, rate_host: HostRater = best_alone) -> None:
         """Apply a batch atomically, and rate anew the hosts of its records.
 
         A record that the store has must have been read from it, and is committed once for each reading.

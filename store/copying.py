@@ -32,21 +32,21 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
     origin = crawl_state.get(RUN) or True
     if present and present.get(UNFINISHED) != origin:
         raise ForagerError("The target already holds a crawl of this spider. Name an empty one.")
-    _commit(target, Batch(crawl_state={UNFINISHED: origin}))
+    target.commit(Batch(crawl_state={UNFINISHED: origin}))
     urls = 0
     for records in source.portions(*State):
-        _commit(target, Batch([replace(record, as_read=b"") for record in records]))
+        target.commit(Batch([replace(record, as_read=b"") for record in records]))
         urls += len(records)
     _copy_links(source, target)
     _copy_history(source, target)
     pages = 0
     for documents in batched(source.all_documents(), _PORTION):
-        _commit(target, Batch(documents=documents))
+        target.commit(Batch(documents=documents))
         pages += len(documents)
     for hosts in batched(source.hosts(), _PORTION):
-        _commit(target, Batch(hosts=[HostNote(host.name, 0, host.metadata) for host in hosts]))
+        target.commit(Batch(hosts=[HostNote(host.name, 0, host.metadata) for host in hosts]))
     for site_state in batched(source.site_state_from(""), _PORTION):
-        _commit(target, Batch(site_state=dict(site_state)))
+        target.commit(Batch(site_state=dict(site_state)))
     after = 0
     while messages := source.inbox(after, _PORTION):
         target.send([message for _, message in messages])
@@ -58,26 +58,22 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
     if source.is_outdated:
         crawl_state[MIGRATING] = True  # the copy's first crawl runs the steps
     # Hosts are rated by the crawl's order, so the next run is to apply that anew.
-    _commit(target, Batch(crawl_state=crawl_state | {ORDER: None, UNFINISHED: None}))
+    target.commit(Batch(crawl_state=crawl_state | {ORDER: None, UNFINISHED: None}))
     return urls, pages
 
 
 def _copy_links(source: Store, target: Store) -> None:
     for edges in source.all_edges(_PORTION):
         links = (part.tolist() for part in np.split(edges.targets, edges.counts.cumsum()[:-1]))
-        _commit(target, Batch(links=dict(zip(edges.sources.tolist(), links, strict=True))))
+        target.commit(Batch(links=dict(zip(edges.sources.tolist(), links, strict=True))))
     for edges in source.all_edges(_PORTION, of_page_links=True):
-        _commit(target, Batch(page_links=source.page_links(edges.sources.tolist())))
+        target.commit(Batch(page_links=source.page_links(edges.sources.tolist())))
 
 
 def _copy_history(source: Store, target: Store) -> None:
     for entries in batched(source.change_log(), _PORTION):
-        _commit(target, Batch(changes=entries))
+        target.commit(Batch(changes=entries))
     for records in source.portions(*State):
         for keys in batched((record.key for record in records if record.history), _FEW):
             if versions := source.versions(keys):
-                _commit(target, Batch(versions=versions))
-
-
-def _commit(target: Store, batch: Batch) -> None:
-    target.commit(batch, lambda best, waiting: best)
+                target.commit(Batch(versions=versions))

@@ -31,6 +31,9 @@ class Layout:
         """What a short row lacks takes its default."""
         return cls(**dict(zip(self.attributes[: len(row)], row, strict=True)))
 
+    def without(self, other: "Layout") -> "Layout":
+        return Layout(**{part: name for name, part in self._attribute_of.items() if name not in other.names})
+
     def save(self, value: Any) -> dict[str, Any]:
         return dict(zip(self.names, self.to_row(value), strict=True))
 

@@ -125,4 +125,4 @@ def migrate(store: Store, name: str, renew_lock: Callable[[], object] = lambda: 
     for step in STEPS:
         for batch in step(store):
             renew_lock()
-            store.commit(batch, lambda best, waiting: best)
+            store.commit(batch)

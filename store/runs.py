@@ -31,7 +31,7 @@ def open_for_run(location: str, spider: str, arguments: str, settings: Settings 
             name for name in candidates if not holders.get(name)
         )
         opened = store.open_for_crawl(location, name, settings)
-        opened.commit(Batch(crawl_state={ARGUMENTS: arguments}), lambda best, waiting: best)
+        opened.commit(Batch(crawl_state={ARGUMENTS: arguments}))
     return name, opened
 
 

@@ -25,7 +25,7 @@ from scrapy_forager.model.records import (
     Versions,
 )
 from scrapy_forager.store import page_links
-from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
+from scrapy_forager.store.base import Edges, HostRater, Nodes, Store, best_alone
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
@@ -47,13 +47,7 @@ from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
 # Most records are of links that are not followed, which are alike but for these few columns.
 _OWN = Layout(key="key", url="url", host="host", depth="depth", number="number", via="via")
-_SHARED = Layout(
-    **{
-        part: name
-        for part, name in zip(RECORD_ROW.attributes, RECORD_ROW.names, strict=True)
-        if name not in _OWN.names
-    }
-)
+_SHARED = RECORD_ROW.without(_OWN)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
 _TEXTS = ("url", "host", "state", "reason", "request", "history", METADATA)
 _READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in RECORD_ROW.names)
@@ -81,7 +75,7 @@ _BEST_OF_EACH = " UNION ALL ".join(
     f" {_BEST_FIRST} LIMIT {{1}})"
     for kind in ("=", "!=")
 )
-_MANY = 64
+_WORTH_A_STATEMENT = 64  # records
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
 _MOST_NEW_BANDS = 100_000
@@ -114,7 +108,7 @@ class SqliteStore(Store):
     def in_use(self) -> bool:
         return is_locked(self._path)
 
-    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+    def commit(self, batch: Batch, rate_host: HostRater = best_alone) -> None:
         db = self._db
         hosts = {record.host for record in batch.records}
         whole = {record.key: record for record in batch.records if record.key not in batch.rescored}
@@ -154,9 +148,13 @@ class SqliteStore(Store):
         alike = defaultdict(list)
         for key in sorted(records):
             alike[_SHARED.to_row(records[key])].append(_OWN.to_row(records[key]))
-        for shared in [shared for shared, rows in alike.items() if len(rows) >= _MANY]:
-            self._db.write(_SAVE_ALIKE, alike.pop(shared), *shared)
-        self._db.write(_SAVE_RECORDS, [shared + own for shared, rows in alike.items() for own in rows])
+        others = []
+        for shared, rows in alike.items():
+            if len(rows) >= _WORTH_A_STATEMENT:
+                self._db.write(_SAVE_ALIKE, rows, *shared)
+            else:
+                others += [shared + own for own in rows]
+        self._db.write(_SAVE_RECORDS, others)
 
     def _save_documents(self, batch: Batch) -> None:
         db, rows = self._db, {document.key: _packed(document) for document in batch.documents}
@@ -165,6 +163,7 @@ class SqliteStore(Store):
         db.run(f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)", replaced)
         db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", replaced)
         db.write("INSERT INTO documents {}", list(rows.values()))
+        # A stretch of the new bands falls on few pages of the large table.
         while db.run("SELECT count(*) FROM new_bands")[0][0] > _MOST_NEW_BANDS:
             stretch = (start := next(self._band_starts)), start + _BAND_STRETCH - 1
             db.run("INSERT OR IGNORE INTO bands SELECT * FROM new_bands WHERE band BETWEEN ? AND ?", *stretch)

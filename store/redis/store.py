@@ -32,7 +32,7 @@ from scrapy_forager.model.records import (
     Versions,
 )
 from scrapy_forager.store import page_links
-from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched
+from scrapy_forager.store.base import PORTION, Edges, HostRater, Nodes, Store, batched, best_alone
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.format import (
     CHANGE_ROW,
@@ -75,7 +75,7 @@ class RedisStore(Store):
         if connection.is_earlier_format:
             self._begin_migration(connection.name)
         if text_directory and not known:
-            self.commit(Batch(crawl_state={TEXT_DIRECTORY: str(text_directory)}), max)
+            self.commit(Batch(crawl_state={TEXT_DIRECTORY: str(text_directory)}))
         if self._is_marked():
             lock = self._server.client.lock(f"{connection.prefix}migration", _LOCK_LIFE)
             with self._server.errors(), lock:
@@ -108,7 +108,7 @@ class RedisStore(Store):
     def in_use(self) -> bool:
         return bool(self._call("workers"))
 
-    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+    def commit(self, batch: Batch, rate_host: HostRater = best_alone) -> None:
         documents = {document.key: document for document in batch.documents}
         pages = [pack_key(key) for key in (*batch.dropped_documents, *documents)]
         replaced = []
@@ -325,7 +325,9 @@ class RedisStore(Store):
     def scan(
         self, states: Collection[State], after: int | None, limit: int, codes: Collection[Code] = ()
     ) -> list[UrlRecord]:
-        found = (record for record in self._records_after(after) if record.state in states)
+        may_have = re.compile("|".join(codes).encode()).search  # far quicker than reading a row
+        read = (self._record(key, row) for key, row in self._in_order(RECORDS, after) if may_have(row))
+        found = (record for record in read if record and record.state in states)
         return list(islice((one for one in found if not codes or one.reason.code in codes), limit))
 
     def links(self, keys: Collection[int]) -> dict[int, list[int]]:

@@ -2,10 +2,12 @@
 
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from scrapy_forager import ForagerError
+from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import (
     NO_LINKS,
     Batch,
@@ -145,6 +147,20 @@ def test_the_graph_is_read_in_stretches_without_links_that_were_never_followed(s
     assert [part.tolist() for part in store.edges(None, 2)] == [[-3, 1], [2, 0], [1, 2]]
     assert [part.tolist() for part in store.edges(4, 2)] == [[], [], []]
     assert [found.key for found in store.scan([State.SKIPPED], 2, 9)] == [4]
+
+
+def test_a_scan_can_choose_by_the_code_of_the_reason(store):
+    reasons = [Reason(Code.THIN), Reason(Code.DENIED, "thin"), Reason(Code.THIN, "a: b"), Reason(Code.TRAP)]
+    commit(store, *(record(key, reason=reason) for key, reason in enumerate(reasons)))
+    assert [found.key for found in store.each(State.QUEUED, codes=[Code.THIN, Code.ALIAS])] == [0, 2]
+
+
+def test_records_that_are_alike_are_written_and_replaced_whole(store):
+    commit(store, *(record(key, depth=key, via=-key) for key in range(100)))
+    alike = {key: replace(one, waiting=False, rank=2.0) for key, one in store.records(range(90)).items()}
+    commit(store, *alike.values())
+    assert store.records(range(91)) == alike | {90: record(90, depth=90, via=-90)}
+    assert store.heads({"a": 1})["a"][0] == 10
 
 
 def test_a_request_is_found_by_its_url(store):

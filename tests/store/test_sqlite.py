@@ -80,3 +80,14 @@ def test_a_stalled_reader_does_not_keep_the_log_from_being_emptied(tmp_path, rea
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             assert (tmp_path / "spider.forager.sqlite3-wal").stat().st_size == 0
             assert len(list(stalled)) == len(keys) - 1
+
+
+def test_bands_are_found_and_dropped_whether_or_not_they_have_joined_the_large_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("scrapy_forager.store.sqlite._MOST_NEW_BANDS", 4)
+    bands = (-(2**63), 0, 2**63 - 1)
+    with closing(open_for_crawl(str(tmp_path), "spider")) as store:
+        for key in (5, 4, 3, 2, 1):
+            store.commit(Batch(documents=[Document(key, key, bands, {})]))
+        assert store.sharing(bands, 4) == [[1, 2, 3, 4]] * 3
+        store.commit(Batch(dropped_documents=[1, 5]))
+        assert store.sharing(bands, 9) == [[2, 3, 4]] * 3
