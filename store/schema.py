@@ -79,6 +79,7 @@ END;
 -- targets: the keys that the page links to, eight bytes each, little-endian
 CREATE TABLE links (key INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 -- All its links, followed or not. wording: their addresses and texts, as page_links.py packs them
+-- Rows are appended: in the order of their keys, most would split a page.
 CREATE TABLE page_links (key INTEGER NOT NULL UNIQUE, targets BLOB NOT NULL, wording BLOB NOT NULL);
 
 -- at: microseconds
@@ -96,9 +97,8 @@ CREATE INDEX changes_by_page ON changes (key);
 CREATE TABLE versions (key INTEGER PRIMARY KEY, earlier BLOB NOT NULL);
 
 -- bands: JSON; fields: MessagePack, in Zstandard since format 2
--- Large rows are appended. In the order of their keys, as format 1 has them, each would split a page.
 CREATE TABLE documents (
-    key INTEGER NOT NULL UNIQUE, source INTEGER NOT NULL, bands TEXT NOT NULL, fields BLOB NOT NULL
+    key INTEGER PRIMARY KEY, source INTEGER NOT NULL, bands TEXT NOT NULL, fields BLOB NOT NULL
 );
 CREATE TABLE bands (band INTEGER, key INTEGER, PRIMARY KEY (band, key)) WITHOUT ROWID;
 -- Bands are random, so in a large table each would rewrite a page. They wait here to join it in runs.
