@@ -108,7 +108,7 @@ def _withheld(store: Store) -> tuple[Counter[Code], dict[Code, Counter[str]], in
     shells = 0
     for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD, codes=_GUESSES):
         if awaits_browser(record):
-            shells += 1
+            shells += record.state is State.SKIPPED
             continue
         totals[guess := record.reason.code] += 1
         if totals[guess] <= _PATTERNS_COUNTED:  # they come in no order, so these stand for all
