@@ -66,8 +66,7 @@ def _rewrite_records(store: Store) -> Iterator[Batch]:
 
 def _judge_traps_anew(store: Store) -> Iterator[Batch]:
     """Format 1's tallies of traps are not read, so what they had stopped waits again."""
-    for records in store.portions(State.SKIPPED):
-        stopped = [record for record in records if record.reason.code is Code.TRAP]
+    for stopped in store.portions(State.SKIPPED, codes=[Code.TRAP]):
         for record in stopped:
             record.waiting, record.state, record.reason = True, State.QUEUED, Reason(Code.WAITING)
         yield Batch(stopped)
@@ -126,4 +125,4 @@ def migrate(store: Store, name: str, renew_lock: Callable[[], object] = lambda: 
     for step in STEPS:
         for batch in step(store):
             renew_lock()
-            store.commit(batch, lambda best, waiting: best)
+            store.commit(batch)
