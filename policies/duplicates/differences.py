@@ -83,8 +83,9 @@ def figures_differ(new: str, kept: str) -> bool:
     own_new, own_kept = set(lines_new) - set(lines_kept), set(lines_kept) - set(lines_new)
     if _places_of_own_figures(own_new, own_kept) & _places_of_own_figures(own_kept, own_new):
         return True
-    prices = _prices(lines_new)
-    return bool(prices) and (lines_new[:1] != lines_kept[:1] or not prices <= _prices(lines_kept))
+    if lines_new[:1] != lines_kept[:1]:  # under another name, any figure that stands apart may be a price
+        return any(_FIGURE.search(line) and _is_short(line) for line in lines_new)
+    return not _prices(lines_new) <= _prices(lines_kept)
 
 
 def _lines(text: str) -> list[str]:

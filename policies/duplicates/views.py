@@ -12,13 +12,12 @@ _VIEW = re.compile(
     r"print(?:able|er|view|version|page|friendly)?|druck(?:en|ansicht|version)?"
     r"|imprim(?:er|ir)|stampa|amp|mobile"
 )
-_SWITCH = re.compile(r"[^=]+(?:=(?:1|true|yes|on)?)?")
 
 
 def are_views(a: str, b: str) -> bool:
-    """Whether one address is the other with a switch such as `?tisk=1`, or with the name of a view."""
+    """Whether one address is the other with the name of a view. A mere switch may be `?sold=1`."""
     a, b = (unquote(url).casefold().partition("://")[2] for url in (a, b))
-    return _is_switched(a, b) or _is_switched(b, a) or _names_a_view(a, b) or _names_a_view(b, a)
+    return _names_a_view(a, b) or _names_a_view(b, a)
 
 
 def cites(text: str, url: str) -> bool:
@@ -26,14 +25,10 @@ def cites(text: str, url: str) -> bool:
     return bool(url) and url in (word.strip("()<>.,") for word in text.split())
 
 
-def _is_switched(view: str, page: str) -> bool:
-    (path, *parameters), (page_path, *page_parameters) = (re.split("[?&]", url) for url in (view, page))
-    if path != page_path or not set(parameters) > set(page_parameters):
-        return False
-    return all(map(_SWITCH.fullmatch, set(parameters).difference(page_parameters)))
-
-
 def _names_a_view(view: str, page: str) -> bool:
-    """It may stand in the place of a word, as in /print/7 and /story/7, but not of a number."""
+    """It may stand alone in the place of a word, as in /print/7 and /story/7, but not of a number."""
     words, page_words = set(_WORD.findall(view)), set(_WORD.findall(page))
-    return any(map(_VIEW.fullmatch, words - page_words)) and not any(map(str.isdigit, page_words - words))
+    added, lost = words - page_words, page_words - words
+    if lost and (len(added) > 1 or any(map(str.isdigit, lost))):
+        return False
+    return any(map(_VIEW.fullmatch, added))

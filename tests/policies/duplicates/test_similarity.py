@@ -178,6 +178,8 @@ TWO_SITES = {
     "a price in a sentence": (page(f"{POOL} Entry is 490 руб."), page(f"{POOL} Entry is 590 руб."), False),
     "a price where there was none": (page(top="Kettle\n$49"), page(top="Kettle"), False),
     "another product at one price": (page(top="Red kettle\n$49"), page(top="Blue kettle\n$49"), False),
+    "the same without a sign": (page(top="Red kettle\nRs 490"), page(top="Blue kettle\nRs 490"), False),
+    "another product, with a price": (page(top="Red kettle\n490 kr"), page(top="Blue kettle"), False),
     "another model": (page(top="Kettle K200"), page(top="Kettle K300"), False),
     "a mirror of a shop": (page(top="Kettle\n$49"), page(top="Kettle\n$49"), True),
     "a reprint under another headline": (page(top="Pool to close"), page(top="No swimming"), True),

@@ -3,8 +3,9 @@ import pytest
 from scrapy_forager.policies.duplicates.views import are_views
 
 ADDRESSES = {
-    "a switch in any language": ("/zpravy/7", "/zpravy/7?tisk=1", True),
-    "a switch without a value": ("/show?id=7", "/show?id=7&plain", True),
+    "a view as a switch": ("/story/7", "/story/7?print=1", True),
+    "another switch": ("/coat/7", "/coat/7?sold=1", False),
+    "another switch without a value": ("/show?id=7", "/show?id=7&cancelled", False),
     "a view as a value": ("/story", "/story?view=print", True),
     "a view as a segment": ("/story", "/story/Drucken/", True),
     "a view in a file's name": ("/story7.html", "/story7_print.html", True),
@@ -16,7 +17,7 @@ ADDRESSES = {
     "a variant": ("/coat", "/coat?colour=red", False),
     "a variant as a segment": ("/coat", "/coat/red", False),
     "a later page": ("/thread/7", "/thread/7?page=2", False),
-    "a switch on another page": ("/north", "/south?tisk=1", False),
+    "a switch on another page": ("/north", "/south?print=1", False),
     "two items of one page": ("/list", "/list", False),
 }
 
