@@ -9,10 +9,11 @@ from scrapy_forager.model.edits import Edit, Evidence
 from scrapy_forager.pages.lines import Line
 from scrapy_forager.pages.parsed import ParsedPage, Version
 from scrapy_forager.policies.changes.blocks import Blocks, blocks_of, run_on
+from scrapy_forager.policies.changes.parts import hides_edit
 from scrapy_forager.policies.changes.places import place_of
 
 _LONGEST_NOISE = 200  # characters in a block
-_MOST_NOISE = 30  # blocks
+MOST_NOISE = 30  # blocks
 
 
 class Difference(NamedTuple):
@@ -32,7 +33,7 @@ def compare(
     new, between = now.texts, _blocks(first).texts if first else None
     old = _with_stayers_undone(before.texts, between or new, passed_over)
     pairs = zip(before.counters_and_times, now.counters_and_times, strict=False)
-    plain = [Edit(a, b, evidence=Evidence.COUNTER_OR_TIME) for a, b in pairs if a != b][:_MOST_NOISE]
+    plain = [Edit(a, b, evidence=Evidence.COUNTER_OR_TIME) for a, b in pairs if a != b][:MOST_NOISE]
     if run_on(old) == run_on(new):
         back = (between and _edits(between, now)) or []  # what alternates may be at its stored text again
         return Difference(False, plain + [replace(edit, evidence=Evidence.SECOND_FETCH) for edit in back])
@@ -53,11 +54,15 @@ def _blocks(version: Version) -> Blocks:
 
 
 def _with_stayers_undone(old: list[str], new: list[str], passed_over: Sequence[Edit]) -> list[str]:
-    """What was passed over and is still there may have been an edit after all, and is judged anew."""
+    """What was passed over and is still there, even in part, may have been an edit, and is judged anew."""
     old = old.copy()
     for edit in passed_over:
         if 0 < old.count(edit.after) <= new.count(edit.after):
             old[old.index(edit.after)] = edit.before
+        elif edit.evidence is Evidence.NOISY_PLACE and edit.after in old and len(old) == len(new):
+            at = old.index(edit.after)
+            if len(new[at]) <= _LONGEST_NOISE and hides_edit(edit.before, edit.after, new[at]):
+                old[at] = edit.before
     return list(filter(None, old))
 
 
@@ -66,7 +71,7 @@ def _edits(old: list[str], now: Blocks, other: list[str] | None = None) -> list[
     new = now.texts
     gone, come = _differing(old, new)
     texts = [*(old[at] for at in gone), *(new[at] for at in come)]
-    if max(len(gone), len(come)) > _MOST_NOISE or any(len(text) > _LONGEST_NOISE for text in texts):
+    if max(len(gone), len(come)) > MOST_NOISE or any(len(text) > _LONGEST_NOISE for text in texts):
         return None
     if _without(old, gone) != _without(new, come):  # blocks have moved
         return None
@@ -89,7 +94,10 @@ def _noisy(
     if len(old) > max(len(other), len(new)) or len(new) > max(len(other), len(old)):
         return []  # a block that only the one has may hide among those that differ each time
     gone, come = {None, *_differing(old, other)[0]}, {None, *_differing(new, other)[0]}
-    return [(a, b) for a, b in pairs if a in gone and b in come]
+    moving = [(a, b) for a, b in pairs if a in gone and b in come]
+    if not len(old) == len(new) == len(other):
+        return moving
+    return [(a, b) for a, b in moving if not hides_edit(old[a], other[b], new[b])]
 
 
 def _differing(old: list[str], new: list[str]) -> tuple[list[int], list[int]]:

@@ -47,7 +47,7 @@ def is_known_noise(
     """Judge an edit to page `key` by its place's tally, and by what the page's last visit passed over."""
     if (key + returns) % _CHECK_EVERY == 0:
         return False
-    if any(edit.after == last.after for last in passed_over):  # it has stayed
+    if any(edit.after == last.after or edit.before == last.before for last in passed_over):  # it has stayed
         return False
     if returns and all(edit.place != last.place for last in passed_over):  # on this page it was steady
         return False

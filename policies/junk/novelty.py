@@ -16,8 +16,9 @@ _NUMBER = re.compile(r"(?=\d)0*(\d+(?:[.,]\d+)?)")  # without leading zeros
 # Times, how long a page took to make, and dates with a year, in figures or around the name of a month.
 _MONTH = r"\b(?:jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\w*\.?\s(?:\d\d?,?\s)?\d{1,4}"
 _MOMENT = re.compile(
-    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}\s?[年년-]\s?\d\d?(?:\s?[月월]\s?\d*)?"
-    rf"|(?:\d\d?\.?\s)?{_MONTH}|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m\b)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+    r"|\d{4}\s?[年년-]\s?\d\d?(?:\s?[月월]\s?\d*)?"
+    rf"|(?:\d\d?\.?\s)?{_MONTH}|\b(?:mon|tue|wed|thu|fri|sat|sun)(?:\w{{0,3}}day)?\b"
     r"|\b\d[.,]\d{3,}\s?(?:s|secs?|se[ck]\w+)\b|\b[\d.]{1,9}\s?ms\b"
 )
 # In any language, a year and the day that goes with it. The word between them is left, and may be news.
@@ -56,7 +57,7 @@ class Novelty:
             text, figures = line[:_LONGEST_LINE].lower(), []
             if _DIGIT.search(text):
                 times += _TIME_OF_DAY.findall(text)
-                text = _without_moments(text)
+                text = without_moments(text)
                 figures = list(filterfalse(echoes, _NUMBER.findall(text)))
             words = "".join(filterfalse(echoes, _WORD.findall(text)))
             if (words or figures) and self.is_new(site, ("figures", words, *figures)):
@@ -81,12 +82,12 @@ class Novelty:
 def figures_in(url: str, lines: Sequence[str]) -> dict[str, list[str]]:
     """The numbers in each line, by its words. Dates and echoes of the address are left out."""
     echoes = set(_NUMBER.findall(url)).__contains__
-    texts = (_without_moments(line[:_LONGEST_LINE].lower()) for line in lines if _DIGIT.search(line))
+    texts = (without_moments(line[:_LONGEST_LINE].lower()) for line in lines if _DIGIT.search(line))
     found = {"".join(_WORD.findall(text)): list(filterfalse(echoes, _NUMBER.findall(text))) for text in texts}
     return {words: figures for words, figures in found.items() if figures}
 
 
-def _without_moments(text: str) -> str:
+def without_moments(text: str) -> str:
     if _DAYS_OF_A_MONTH.fullmatch(text) and _counts_up(text):
         return ""
     text = _MOMENT.sub("", text)

@@ -91,6 +91,17 @@ THREE_VERSIONS = {
     "noise beside a counter": ("<p>a1<p>3 views", "<p>b2<p>9 views", "<p>c3<p>9 views", False),
     "an edit beside noise": ("<p>Open<p>a1", "<p>Shut<p>b2", "<p>Shut<p>c3", True),
     "an edit in a row with noise": ("$10 | a1", "$12 | b2", "$12 | c3", True),
+    "a price in a block with noise": ("$10, request a1", "$12, request b2", "$12, request c3", True),
+    "a word next to an id": ("Open a1", "Shut b2", "Shut c3", True),
+    "a word before a tip": ("Open. Tip: walk", "Shut. Tip: read", "Shut. Tip: sleep well", True),
+    "a price beside a clock": ("$10 at 09:15:07", "$12 at 11:40:01", "$12 at 11:40:02", True),
+    "a clock with its date": (
+        "Made Mon, 28 Dec 2026 9:15:07 AM",
+        "Made Sat, 2 Jan 2027 3:40:01 PM",
+        "Made Sat, 2 Jan 2027 3:40:02 PM",
+        False,
+    ),
+    "tips that share words": ("Eat, and be well", "Go out, a lot", "Go to bed, a bit", False),
     "a block lost beside noise": ("<p>Open<p>a1", "<p>b2", "<p>c3", True),
     "a block added beside noise": ("<p>a1", "<p>Shut<p>b2", "<p>Shut<p>c3", True),
     "a block added between the fetches": ("<p>a1", "<p>b2", "<p>Shut<p>c3", True),
@@ -147,6 +158,16 @@ def test_what_was_passed_over_and_has_stayed_is_judged_anew():
     notice, passed = article("Shut today"), [Edit("Drink water", "Shut today", 1, Evidence.NOISY_PLACE)]
     assert difference(notice, notice, notice, passed_over=passed).changed
     assert not difference(notice, notice, article("Sleep well"), passed_over=passed).changed
+
+
+def test_an_edit_within_a_noisy_place_is_found_at_the_next_visit():
+    stored, passed = (
+        article("$12, request b2"),
+        [Edit("$10, request a1", "$12, request b2", 1, Evidence.NOISY_PLACE)],
+    )
+    fetches = article("$12, request c3"), article("$12, request d4")
+    assert difference(stored, *fetches, passed_over=passed).changed
+    assert not difference(stored, *fetches).changed
 
 
 def test_a_table_that_was_stored_with_a_cell_on_a_line_has_not_changed():

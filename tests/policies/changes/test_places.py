@@ -58,6 +58,7 @@ KNOWN = {
     "the page's own second fetch": ([1], 1, [LAST], True),
     "it was steady on this page": ([2, 3, 4], 1, [], False),
     "it has stayed": ([2, 3, 4], 1, [EDIT], False),
+    "a part of it has stayed": ([2, 3, 4], 1, [Edit("b", "x", place=7)], False),
     "it was withdrawn": ([], 1, [LAST], False),
     "it is time to check": ([2, 3, 4], 7, [LAST], False),
 }
