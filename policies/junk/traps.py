@@ -114,8 +114,13 @@ class Tallies:
     def promise(self, pattern: Pattern) -> Grade:
         """What a new page of this pattern is likely to bring."""
         tally = self._tallies.get(pattern.name)
-        lasts = tally and tally.without_text < _PROMISE_LASTS + int(tally.fruitful * _PROMISE_A_PAGE)
-        return Grade(tally.last_grade) if tally and lasts and not pattern.is_view else Grade.NONE
+        if not tally or pattern.is_view:
+            return Grade.NONE
+        # The pages that go last are not fetched while others link to more, and so could never disappoint.
+        if tally.spent and max(self._shares_spent(pattern, tally, doubtful=False))[0] >= _DEMOTED_AT:
+            return Grade.NONE
+        lasts = tally.without_text < _PROMISE_LASTS + int(tally.fruitful * _PROMISE_A_PAGE)
+        return Grade(tally.last_grade) if lasts else Grade.NONE
 
     def note(self, pattern: Pattern, page: PageYield) -> bool:
         """Count a page. True if that brings back URLs that were withheld."""

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from scrapy_forager.policies.junk.novelty import Grade
-from scrapy_forager.policies.junk.traps import PAGE_COSTS, Action, PageYield, Tallies
+from scrapy_forager.policies.junk.traps import JUNK_COSTS, PAGE_COSTS, Action, PageYield, Tallies
 
 NOTHING = PageYield(Grade.NONE, Grade.NONE, PAGE_COSTS, doubtful=False, dropped=True)
 GOOD = PageYield(Grade.RICH, Grade.NONE, 0, doubtful=False, dropped=False)
@@ -34,6 +34,18 @@ def test_a_pattern_earns_its_fetches(pages, action):
 
     restored = Tallies(json.loads(json.dumps(tallies.saved())))
     assert restored.decide(URL, doubtful=False).action is action
+
+
+def test_days_that_go_last_earn_their_months_nothing():
+    tallies, url = Tallies(), "http://a.test/calendar/2025/06/01/"
+    days = tallies.pattern(url)
+    tallies.note(days, GOOD)
+    assert tallies.promise(days) is Grade.RICH
+
+    tallies.note(days, NOTHING._replace(cost=2 * JUNK_COSTS))
+
+    assert tallies.decide(url, doubtful=False).action is Action.DEMOTE
+    assert tallies.promise(days) is Grade.NONE
 
 
 @pytest.mark.parametrize(("one", "other", "is_same"), PATTERNS.values(), ids=PATTERNS)
