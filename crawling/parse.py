@@ -25,6 +25,7 @@ from scrapy_forager.pages.traits import traits_of
 from scrapy_forager.pages.urls import key_of, url_key, without_credentials
 from scrapy_forager.pages.xhtml import as_html
 from scrapy_forager.policies.changes.comparison import compare
+from scrapy_forager.policies.changes.details import with_edited_details
 from scrapy_forager.policies.changes.diffs import unified_diff
 from scrapy_forager.policies.changes.news import incidental_links
 from scrapy_forager.policies.duplicates.similarity import Content
@@ -96,7 +97,7 @@ def parse(job: ParseJob) -> ParsedPage:
         **fields,
     )
     if job.to_store:
-        parsed = replace(parsed, markdown=page.into_markdown())
+        parsed = with_edited_details(replace(parsed, markdown=page.into_markdown()), job)
         if parsed.is_as_stored and _is_stale(parsed, job):
             parsed = replace(parsed, is_as_stored=False)
         # A rendered page is stored again whenever its source differs, which is not known here.
@@ -165,8 +166,8 @@ def _difference(page: Page, job: ParseJob, before: Version | None, marks: Collec
     is_cut_alike = job.previous.text == page.text and set(job.previous.cut) == set(marks)
     is_as_stored = is_same and is_cut_alike and not (changed or edits)
     fields: _Fields = {"changed": changed, "edits": edits, "is_as_stored": is_as_stored}
-    passed_over = {edit.after for edit in job.passed_over}
-    overdue = [edit for edit in edits if not edit.evidence and edit.after in passed_over]
+    counted = {edit.before for edit in edits if not edit.evidence}
+    overdue = [edit for edit in job.passed_over if edit.before in counted]
     fields["diff"] = "" if is_as_stored else unified_diff(before, Version(page.title, page.text), overdue)
     if edits or not changed:
         # A seed is where a site announces its new pages, in whatever part of the page.

@@ -24,6 +24,7 @@ class Version(NamedTuple):
     text: str
     cut: Sequence[int] = ()  # the marks of the furniture that was cut from it
     source: int | None = None  # if it was rendered: the digest of its text before that
+    markdown: str = ""  # of a first fetch
 
 
 class FormQuery(NamedTuple):

@@ -209,7 +209,8 @@ class Decider:
         self._fetched_twice.add(visit)
         if again := await fetch_again():
             with suppress(WorkerError, Refusal):
-                second = await self.read(request, again, Version(first.title, first.text))
+                version = Version(first.title, first.text, markdown=first.markdown)
+                second = await self.read(request, again, version)
                 if is_same_page(first, second):
                     await self._noisy_places.learn(visit.record, second.edits)
                     return again

@@ -23,11 +23,11 @@ def stored(project):
     return one
 
 
-def test_a_new_target_of_a_link_is_stored_without_an_item(project, serve):
+def test_a_new_target_of_a_link_is_a_change(project, serve):
     site = {"/": story("old")}
     project.crawl(seeds=serve(site).url("a.test"), settings=ALWAYS_DUE)
     site["/"] = story("new")
-    assert project.crawl(settings=ALWAYS_DUE).items == []
+    assert [item["change"] for item in project.crawl(settings=ALWAYS_DUE).items] == ["changed"]
     assert "[this](http://b.test/new)" in stored(project).markdown
     assert stored(project).page_type == "content"
 

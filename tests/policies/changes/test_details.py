@@ -1,0 +1,61 @@
+"""Edits that leave the words alone, as the parse of a first and of a second fetch judges them."""
+
+import pytest
+
+from scrapy_forager.crawling.parse import parse
+from scrapy_forager.pages.media import HTML
+from scrapy_forager.pages.parsed import ParseJob, Version
+from support.sites import page, prose
+
+
+def read(inset, **job):
+    html = page("Guide", text=f"{prose('a', 80)}</p>{inset}<p>{prose('b', 80)}")
+    return parse(ParseJob("https://a.test/guide", html.encode(), HTML, to_store=True, **job))
+
+
+def fetches(*insets):
+    stored = read(insets[0])
+    job = {"previous": Version(stored.title, stored.text), "stored": {"markdown": stored.markdown}}
+    first = read(insets[1], **job)
+    return first, read(
+        insets[-1], first_fetch=Version(first.title, first.text, markdown=first.markdown), **job
+    )
+
+
+def link(target):
+    return f"<p>The form that you need is <a href='{target}'>this one</a>, as the clerk says.</p>"
+
+
+def picture(name):
+    return f"<p>The quay as it is today: <img src='/{name}.png' alt='{name}'></p>"
+
+
+# As stored, at the first fetch and, if that is another, at the second; then whether that is a change.
+VERSIONS = {
+    "a link's target": (link("/old"), link("/new"), True),
+    "a target with brackets": (link("/a_(b)?c[]=1"), link("/a_(b)?c[]=2"), True),
+    "words that become a link": ("<p>Use this one, please.", "<p>Use <a href=/a>this one</a>, please.", True),
+    "a picture": (picture("old"), picture("new"), True),
+    "indentation": ("<pre>if a:\n  b()\n  c()</pre>", "<pre>if a:\n  b()\nc()</pre>", True),
+    "a target beside noise": (link("/old") + "<p>a1", link("/new") + "<p>b2", link("/new") + "<p>c3", True),
+    "a target with a token": (link("/old?t=a1"), link("/new?t=b2"), link("/new?t=c3"), True),
+    "a target between the fetches": (link("/a") + "<p>a1", link("/a") + "<p>b2", link("/b") + "<p>c3", True),
+    "emphasis": ("<p>It is open now.", "<p>It is <b>open</b> now.", False),
+    "a campaign": (link("/a?utm_source=x"), link("/a?utm_source=y"), False),
+    "a token": (link("/a?t=a1"), link("/a?t=b2"), link("/a?t=c3"), False),
+    "pictures in turn": (picture("boots"), picture("loans"), picture("flights"), False),
+    "advertisements in turn": (*(f"<p>Now try <a href=/{x}>{x}</a> at home." for x in "abc"), False),
+}
+
+
+@pytest.mark.parametrize("row", VERSIONS.values(), ids=VERSIONS)
+def test_a_second_fetch_decides(row):
+    *insets, expected = row
+    assert fetches(*insets)[1].changed is expected
+
+
+def test_the_diff_shows_a_new_target():
+    first, second = fetches(link("/old"), link("/new"))
+    assert first.edits  # which ask for the second fetch
+    removed, added = (line for line in second.diff.split("\n")[2:] if line.startswith(("-", "+")))
+    assert ("(https://a.test/old)" in removed, "(https://a.test/new)" in added) == (True, True)
