@@ -12,7 +12,6 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy_forager.middlewares.asker import asker_of
 from scrapy_forager.middlewares.probes import ANONYMOUS
 from scrapy_forager.options.cookies import read_cookies
-from scrapy_forager.options.sites import SiteRule
 from scrapy_forager.pages.urls import host_of
 from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
@@ -25,7 +24,7 @@ class CookieFileMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._sites = CrawlContext.of(crawler).options.sites
         with reported(crawler.settings):
-            self._jars = {rule.name: _jar_of(rule) for rule in self._sites if rule.cookies}
+            self._jars = {rule.name: _jar_of(rule.cookies, rule.name) for rule in self._sites if rule.cookies}
         self._own_headers: dict[Request, list[bytes]] = {}
         # This comes after a redirect to another origin has lost its headers.
         crawler.signals.connect(self._add_cookies, signals.request_reached_downloader)
@@ -65,9 +64,9 @@ class CookieFileMiddleware(Component):
         return True
 
 
-def _jar_of(rule: SiteRule) -> CookieJar:
+def _jar_of(path: str, site: str) -> CookieJar:
     # By default a host's own cookies would go to its subdomains too.
     jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
-    for cookie in read_cookies(rule.cookies, rule.name, time.time()):
+    for cookie in read_cookies(path, site, time.time()):
         jar.set_cookie(cookie)
     return jar

@@ -55,7 +55,7 @@ class SiteRule:
     form_words: tuple[str, ...] = ()
     content: str = ""
     remove: str = ""
-    cookies: str = ""  # the path of a file
+    cookies: str | None = ""  # the path of a file; None to do without those of earlier runs
 
     @property
     def has_budget(self) -> bool:
@@ -160,8 +160,10 @@ def _selector(value: Any) -> str:
     return selector
 
 
-def _cookie_file(value: Any) -> str:
+def _cookie_file(value: Any) -> str | None:
     """What is no path may be the cookies themselves, so it is not quoted."""
+    if value is None:
+        return None
     path = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
     if not path or (re.search(r"[=\t\n]", path) and not os.access(path, os.F_OK)):
         raise ValueError("must be the path of a cookies.txt file")

@@ -22,7 +22,7 @@ from scrapy_forager.policies.scope.spec import Arguments, CrawlSpec, SeedRecord,
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.spiders.logins import Logins, lack_in
-from scrapy_forager.store.format import NAMED_FOR, SPEC, SPEC_KEYS, WITH_PASSWORDS
+from scrapy_forager.store.format import NAMED_FOR, SPEC, SPEC_KEYS, WITH_COOKIES, WITH_PASSWORDS
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ class Seeding:
             if lack := lack_in(variable):
                 raise ForagerError(f"The seed {url} has a login, but {lack}.")
         self._with_passwords = self._seeds_with_passwords()
+        self._require_cookies()
         self.link_filter = LinkFilter(self._spec, context.guesses.page_key, logins.covers)
         self._writer.state_listeners.append(self._take_in_others)  # it may get hosts before `begin`
 
@@ -68,6 +69,15 @@ class Seeding:
                     " Give that seed again with -a seeds=, without a password if it needs none now."
                 )
         return [url for url, whole in given.items() if url != whole]
+
+    def _require_cookies(self) -> None:
+        """Without them, the pages of a site's members would be called changed or gone."""
+        for site in self._writer.crawl_state.get(WITH_COOKIES, ()):
+            if self._options.sites.rule_for(site).cookies == "":
+                raise ForagerError(
+                    f"The last run had cookies for {site}, and this one has none."
+                    " Give the site's `cookies` in FORAGER_SITES again, or set them to None to do without."
+                )
 
     @property
     def seeds(self) -> dict[int, str]:
@@ -103,6 +113,7 @@ class Seeding:
             self.link_filter.use_spec(self._spec)
         spec, last = self._spec, self._last
         writer.set_crawl_state(WITH_PASSWORDS, self._with_passwords)
+        writer.set_crawl_state(WITH_COOKIES, [rule.name for rule in self._options.sites if rule.cookies])
         self._warn_of_unused_hints()
         if spec != last or self._early_edits:
             await writer.call(self._readmit, last, True)

@@ -149,6 +149,7 @@ SPEC = "spec"  # what the crawl was asked to collect
 TEXT_DIRECTORY = "text_directory"  # where the texts are, if Redis does not hold them
 UNFINISHED = "unfinished_copy"  # present while the store is being copied into
 WATCHING = "watching"  # whether the last run was a watch
+WITH_COOKIES = "sites_with_cookies"  # in the last run
 WITH_PASSWORDS = "seeds_with_passwords"  # the seeds that were given with one
 
 # The kinds of site state. A name is a kind, a space and what it is about.

@@ -52,3 +52,8 @@ def test_an_error_quotes_no_value(text, said, tmp_path):
 def test_cookies_in_place_of_a_path_are_not_quoted(value):
     with pytest.raises(ValueError, match=r"cookies must be the path of a cookies\.txt file$"):
         Sites({"example.com": {"cookies": value}})
+
+
+def test_cookies_that_are_given_up_differ_from_none_named():
+    sites = Sites({"a.test": {"cookies": None}, "b.test": {"delay": 1}})
+    assert [rule.cookies for rule in sites] == [None, ""]

@@ -61,6 +61,11 @@ def test_cookies_go_where_they_may_follow_updates_and_are_written_nowhere(projec
         data = file.read_bytes()
         assert b"SECRET" not in (gzip.decompress(data) if file.suffix == ".gz" else data), file
 
+    server.hits.clear()
+    without = project.start_crawl(refresh=1).wait()
+    assert (without.status, server.hits) == (1, [])
+    assert "The last run had cookies for a.localhost" in without.log
+
 
 def test_a_missing_file_stops_the_crawl_at_once(project, serve):
     server = serve({"/": page("Home")})
