@@ -1,4 +1,4 @@
-"""A page that is stored as one way gave it, and now comes by the other."""
+"""A page that is stored as one way gave it, and now comes by the other. Like is compared with like."""
 
 from dataclasses import replace
 
@@ -16,5 +16,7 @@ def as_source(page: ParsedPage, previous: Version | None) -> ParsedPage:
 def as_rendered(page: ParsedPage, source: ParsedPage, previous: Version | None) -> ParsedPage:
     """A page as a browser has built it from `source`."""
     page = replace(page, source=source.reading.digest if source.reading else 0)
+    if previous and previous.source is None:
+        return replace(page, changed=source.changed, is_as_stored=False, edits=())
     # The next comparison of sources needs the latest digest.
     return replace(page, is_as_stored=False) if previous and previous.source != page.source else page

@@ -73,16 +73,14 @@ def test_a_pattern_is_rendered_where_its_samples_pay(project, serve):
     assert all(item["rendered"] for item in run.items)
 
 
-def test_what_a_browser_adds_is_a_change_and_stays_without_one(project, serve):
+def test_switching_ways_is_no_change_and_hides_none(project, serve):
     site = {"/": page("home", "/a", "/b", "/c"), **{path: with_comments(path) for path in ("/a", "/b", "/c")}}
     server = serve(site)
     always = {"FORAGER_SITES": {"blog.test": {"render": "always"}}}
     project.crawl(seeds=server.url("blog.test", "/"), settings=NEVER)
 
     site["/a"] = with_comments("/a", text=prose("new a"))
-    assert changes(project.crawl(refresh=1, settings=always)) == [
-        (path, "changed") for path in ("/a", "/b", "/c")
-    ]
+    assert changes(project.crawl(refresh=1, settings=always)) == [("/a", "changed")]
     assert all(stored["rendered"] for stored in project.ask("pages"))
 
     site["/b"] = with_comments("/b", text=prose("new b"))
