@@ -123,6 +123,7 @@ def _run(crawler, command, folder, strict=True):
 
 def _environment(folder):
     inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     return inherited | {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")])),
         "SCRAPY_SETTINGS_MODULE": "project",
