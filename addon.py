@@ -27,6 +27,7 @@ from scrapy_forager.scheduler_ext.reporting import reported
 from scrapy_forager.scheduler_ext.scheduler import Scheduler
 from scrapy_forager.spiders.forager import ForagerSpider
 from scrapy_forager.spiders.seeding import NO_SEEDS
+from scrapy_forager.spiders.tuning import ThriftyLogFormatter, freeze_start_up
 
 logger = logging.getLogger(__name__)
 
@@ -50,10 +51,13 @@ class Addon(Component):
         _wire_pipelines(settings, context, schedules=schedules)
         # A delay is a floor, unless the project itself asks for jitter.
         settings.set("DOWNLOAD_DELAY_JITTER", 0, priority="addon")
+        if not settings.getpriority("LOG_FORMATTER"):
+            settings.set("LOG_FORMATTER", ThriftyLogFormatter, priority="addon")
         if forager:
             _prepare_forager(settings, context, forager)
         elif schedules:
             _ = context.run.writer  # a store that cannot be used is refused now
+            freeze_start_up(self._crawler)
 
 
 def _prepare_forager(settings: Settings, context: CrawlContext, spider: ForagerSpider) -> None:

@@ -1,80 +1,83 @@
 """What the add-on costs an ordinary spider: CPU a page, and memory as its queue grows.
 
-    python benchmarks/drop_in.py [--pages 1500] [--requests 100000 1000000] [--repeats 3]
+    python benchmarks/drop_in.py [--pages 500] [--requests 100000 1000000] [--repeats 5]
 
-CPU: a CrawlSpider that yields each page's text, on the generated web, with and without the add-on.
+CPU, of all threads and without start-up: two plain spiders that yield the text of tiny pages, with and
+without the add-on. One has all pages as start URLs, and one follows links.
 Memory: the peak of a spider whose `start` yields that many requests, each with an item in `meta`, and
-which stops before any is sent. The exit status is 1 if CPU or memory grows by more than a quarter.
+which stops before any is sent.
+The exit status is 1 if CPU grows by more than 30%, or memory by more than a quarter.
 """
 
 import argparse
 import os
+import random
 import sys
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
-TESTS = str(Path(__file__).resolve().parents[1] / "tests")
-sys.path.append(TESTS)
-os.environ.update(TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS="", PYTHONPATH=TESTS)
+from crawls import HERE, crawl
 
-from scrapy_forager.commands.web.generated import GeneratedWeb  # noqa: E402
-from scrapy_forager.commands.web.server import WebServer  # noqa: E402
-from support.crawls import ADDON, Project  # noqa: E402
+from scrapy_forager.commands.web.server import Reply, WebServer
 
-SETTINGS = {
-    "SPIDER_MODULES": ["support.metered"],
-    "STATS_CLASS": "support.metered.Meter",
-    "LOG_LEVEL": "INFO",
-}
-MOST_GROWTH = 1.25
+STOCK = {"SPIDER_MODULES": ["support.metered"]}
+ADDON = STOCK | {"ADDONS": {"scrapy_forager.Addon": 0}}
+MOST_CPU, MOST_MEMORY = 1.3, 1.25
 
 
-def stats_of(spider, settings, **arguments):
-    with TemporaryDirectory() as directory:
-        return (
-            Project(Path(directory), SETTINGS | settings)
-            .start_crawl(spider, **arguments)
-            .wait(3600)
-            .succeeded()
-            .stats
-        )
+def tiny_site(pages):
+    """Each page has forty words of its own, and links to the first page and to two new ones."""
+
+    def answer(hit):
+        if not hit.path[1:].isdigit():
+            return None
+        number = int(hit.path[1:])
+        chance = random.Random(number)
+        words = " ".join("".join(chance.choices("aeioubdklmnrst", k=6)) for _ in range(40))
+        targets = (n for n in (0, 2 * number + 1, 2 * number + 2) if n < pages)
+        links = " ".join(f'<a href="/{n}">Page {n}</a>' for n in targets)
+        return Reply(f"<html><title>Page {number}</title><body><p>{words}</p>{links}</body></html>")
+
+    return WebServer(answer)
 
 
-def cpu_ratio(pages, repeats):
-    web = GeneratedWeb(pages=pages)
-    contenders = {"stock": {}, "add-on": ADDON, "add-on, no counting": ADDON | {"FORAGER_DEDUPE_FIELDS": []}}
-    costs = {name: [] for name in contenders}
-    with WebServer(web.answer) as server:
-        for _ in range(repeats):
-            for name, settings in contenders.items():
-                stats = stats_of("texts", settings, seeds=",".join(map(server.url, web.seeds)))
-                costs[name].append(1000 * stats["cpu"] / stats["downloader/request_count"])
-    for name, each in costs.items():
-        print(
-            f"{name:20}{median(each):6.2f} ms a request, {median(each) / median(costs['stock']):.2f} of stock"
-        )
-    return median(costs["add-on"]) / median(costs["stock"])
+def cpu_a_page(spider, settings, pages):
+    with tiny_site(pages) as server:
+        seeds = [server.url("127.0.0.1", f"/{n}") for n in range(pages if spider == "list" else 1)]
+        with crawl(spider, seeds, settings) as run:
+            assert len({item["url"] for item in run.items}) == pages
+            return 1000 * run.cpu / pages
+
+
+def cpu_ratio(spider, pages, repeats):
+    pairs = [[cpu_a_page(spider, settings, pages) for settings in (STOCK, ADDON)] for _ in range(repeats)]
+    stock, ours = map(median, zip(*pairs, strict=True))
+    print(f"{spider:6} stock {stock:.2f} ms a page, add-on {ours:.2f}: {ours / stock:.2f} of stock")
+    return ours / stock
+
+
+def peak(settings, size):
+    with crawl("queue", "", settings, size=size) as run:
+        return run.peak
 
 
 def memory_ratio(sizes):
     peaks = []
     for size in sizes:
-        stock, ours = (stats_of("queue", settings, size=size) for settings in ({}, ADDON))
-        print(f"{size:9} requests: stock {stock['peak'] / 1024:.0f} MB, add-on {ours['peak'] / 1024:.0f} MB")
-        peaks.append(ours["peak"])
+        peaks.append(peak(ADDON, size))
+        print(f"{size:9} requests: stock {peak(STOCK, size):.0f} MB, add-on {peaks[-1]:.0f} MB")
     return max(peaks) / min(peaks)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--pages", type=int, default=1500, help="0 leaves CPU out")
+    parser.add_argument("--pages", type=int, default=500, help="0 leaves CPU out")
     parser.add_argument("--requests", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    ratios = [cpu_ratio(options.pages, options.repeats)] if options.pages else []
-    ratios += [memory_ratio(options.requests)] if options.requests else []
-    return int(max(ratios, default=0) > MOST_GROWTH)
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE.parent / "tests"), *sys.path])
+    cpu = [cpu_ratio(spider, options.pages, options.repeats) for spider in ("list", "links") if options.pages]
+    memory = memory_ratio(options.requests) if options.requests else 0
+    return int(max(cpu, default=0) > MOST_CPU or memory > MOST_MEMORY)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ to wake its engine and none to let another component do a download slot's pacing
 or spider middleware of ours could do some of this, but would displace the project's own, or miss its output.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from inspect import currentframe
@@ -17,11 +18,13 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import Headers, Response
 from scrapy.resolver import dnscache
 from scrapy.utils.asyncgen import as_async_generator
-from scrapy.utils.asyncio import call_later
+from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import aiter_errback, deferred_from_coro
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 from twisted.web.client import HTTPConnectionPool
+
+from scrapy_forager.scheduler_ext.shortcuts import is_known
 
 Result = Response | Request | Failure
 
@@ -132,17 +135,37 @@ class Compat:
         scraper._process_spidermw_output_async = process_within
         scraper._start_itemproc_nowait_async = process_start_item_within
 
-    def take_outputs_in_turn(self) -> None:
-        """Under CONCURRENT_ITEMS = 1, spare each response a queue and two tasks that do nothing at once."""
+    def start_tasks_as_needed(self) -> None:
+        """Scrapy starts CONCURRENT_ITEMS tasks for each response, however little comes of it."""
         scraper = self._engine.scraper
+        limit = scraper.concurrent_items
 
         async def handle(outputs: Any, request: Request, source: Result) -> None:
+            running: set[asyncio.Task[None]] = set()
             guarded = aiter_errback(as_async_generator(outputs), scraper.handle_spider_error, request, source)
             async for output in guarded:
-                await scraper._process_spidermw_output_async(output, source)
+                if limit == 1:
+                    await scraper._process_spidermw_output_async(output, source)
+                    continue
+                if len(running) >= limit:
+                    _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                running.add(asyncio.create_task(scraper._process_spidermw_output_async(output, source)))
+            if running:
+                await asyncio.wait(running)
 
-        if scraper.concurrent_items == 1:
+        if limit == 1 or (limit > 1 and is_asyncio_available()):
             scraper.handle_spider_output_async = handle
+
+    def skip_spider_middlewares(self, yields_only_items: Callable[[Response], bool]) -> None:
+        """Scrapy's own do nothing to an item, but put twenty generators in its way."""
+        manager = self._engine.scraper.spidermw
+        pass_through = manager._process_callback_output
+
+        async def process(response: Response, outputs: AsyncIterator[Any]) -> Any:
+            return outputs if yields_only_items(response) else await pass_through(response, outputs)
+
+        if all(map(is_known, manager.middlewares)):
+            manager._process_callback_output = process
 
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
         self._engine._start = wrap(self._engine._start)

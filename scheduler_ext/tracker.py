@@ -21,6 +21,7 @@ from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import key_of, without_credentials
 from scrapy_forager.policies.politeness.limiters import Limiter
 from scrapy_forager.policies.politeness.pacing import Pacer
+from scrapy_forager.scheduler_ext import shortcuts
 from scrapy_forager.scheduler_ext.compat import Compat, Result
 from scrapy_forager.scheduler_ext.faults import Refusal
 
@@ -69,8 +70,9 @@ class VisitTracker:
         self._record, compat = record, self._compat
         compat.follow_requests(self._downloaded, self._done)
         compat.follow_outputs(self._around_output, self._around_start_item)
-        if self.by_url:
-            compat.take_outputs_in_turn()
+        compat.start_tasks_as_needed()
+        shortcuts.join_downloader_middlewares(self._crawler)
+        shortcuts.announce_items_without_tasks(self._crawler)
         self._crawler.signals.connect(self._item_dropped, signals.item_dropped)
         self._crawler.signals.connect(self._item_failed, signals.item_error)
         self._crawler.signals.connect(self._callback_failed, signals.spider_error)

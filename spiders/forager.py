@@ -34,7 +34,7 @@ from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.summary import Summary
-from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
+from scrapy_forager.spiders.tuning import light_collection
 
 _COMPARED = "FORAGER_DEDUPE_FIELDS"
 _SEED_REMOVED = Reason(Code.OUT_OF_SCOPE, "its seed was removed")
@@ -81,7 +81,6 @@ class ForagerSpider(UrlSpider):
             _COMPARED: ["text"],
             "FORAGER_GUESSES": list(Guess),
             "CONCURRENT_ITEMS": 1,
-            "LOG_FORMATTER": ThriftyLogFormatter,
             "WARN_ON_GENERATOR_RETURN_VALUE": False,  # it would parse this file, to check our own callbacks
         }
         settings.setdict(defaults, priority="addon")
@@ -123,6 +122,8 @@ class ForagerSpider(UrlSpider):
     async def start(self) -> AsyncIterator[Any]:
         writer = self._run.writer
         self._undo_at_close.enter_context(light_collection())
+        if type(self).parse is ForagerSpider.parse and type(self).no_page is ForagerSpider.no_page:
+            CrawlContext.of(self.crawler).compat.skip_spider_middlewares(self._is_for_page)
         await self._seeding.begin()
         await self._decider.begin()
         await Poller(self.crawler, self._seeding, watching=self.watching).begin()
@@ -131,6 +132,10 @@ class ForagerSpider(UrlSpider):
         await writer.commit()
         async for item in forgotten_items(self.crawler):
             yield item
+
+    def _is_for_page(self, response: Response) -> bool:
+        request = response.request
+        return request is not None and request.callback is None and request.errback == self.no_page
 
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()

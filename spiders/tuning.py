@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from scrapy import signals
+from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter
 
 _ALLOCATIONS_A_COLLECTION = 20_000
@@ -22,6 +24,20 @@ def light_collection() -> Iterator[None]:
     finally:
         gc.set_threshold(*thresholds)
         gc.unfreeze()
+
+
+def freeze_start_up(crawler: Crawler) -> None:
+    """For another spider, whose trees may wait for a collection: these come as often, but are shorter."""
+    crawler.signals.connect(_freeze, signals.spider_opened)
+    crawler.signals.connect(_unfreeze, signals.engine_stopped)
+
+
+def _freeze() -> None:
+    gc.freeze()
+
+
+def _unfreeze() -> None:
+    gc.unfreeze()
 
 
 class ThriftyLogFormatter(LogFormatter):

@@ -21,6 +21,8 @@ CRAWLER = "scrapy.crawler:Crawler"
 ENGINE = "scrapy.core.engine:ExecutionEngine"
 SCRAPER = "scrapy.core.scraper:Scraper"
 DOWNLOADER = "scrapy.core.downloader:Downloader"
+SPIDER_MIDDLEWARES = "scrapy.core.spidermw:SpiderMiddlewareManager"
+DOWNLOADER_MIDDLEWARES = "scrapy.core.downloader.middleware:DownloaderMiddlewareManager"
 HANDLERS = "scrapy.core.downloader.handlers:DownloadHandlers"
 HTTP11 = "scrapy.core.downloader.handlers.http11:HTTP11DownloadHandler"
 AIOHTTP = "scrapy.core.downloader.handlers._aiohttp:AiohttpDownloadHandler"
@@ -49,7 +51,8 @@ SIGNATURES = {
     f"{REDIRECT}._build_redirect_request": "(self, source_request, response, *, url, **kwargs)",
     f"{REDIRECT}._redirect_request_using_get": "(self, request, response, redirect_url)",
     f"{REDIRECT}._redirect": "(self, redirected, request, reason)",
-    "scrapy.core.spidermw:SpiderMiddlewareManager.process_start": "async (self, spider=None)",
+    f"{SPIDER_MIDDLEWARES}._process_callback_output": "async (self, response, result)",
+    f"{SPIDER_MIDDLEWARES}.process_start": "async (self, spider=None)",
     "scrapy.utils.reactor:CallLaterOnce.schedule": "(self, delay=0)",
     f"{FACTORY}.__init__": "(self, quiescentCallback, metadata)",
     f"{PROTOCOL}.__init__": "(self, quiescentCallback=...)",
@@ -69,6 +72,10 @@ USES = [
     (f"{SCRAPER}.handle_spider_output_async", "self._process_spidermw_output_async"),
     (f"{SCRAPER}._process_spidermw_output", "self._process_spidermw_output_async("),
     (f"{SCRAPER}._start_itemproc_nowait", "self._start_itemproc_nowait_async(item)"),
+    (f"{SCRAPER}.start_itemproc_async", "self.signals.send_catch_log_async("),
+    (f"{SPIDER_MIDDLEWARES}.scrape_response_async", "await self._process_callback_output(response, ait)"),
+    (f"{DOWNLOADER_MIDDLEWARES}._process_request", 'in self.methods["process_request"]'),
+    (f"{DOWNLOADER_MIDDLEWARES}._process_response", 'in self.methods["process_response"]'),
     (f"{DOWNLOADER}.needs_backout", "self.total_concurrency"),
     (f"{DOWNLOADER}._get_slot", "return key, self.slots[key]"),
     (f"{DOWNLOADER}._process_queue", "slot.lastseen"),

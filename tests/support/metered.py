@@ -1,36 +1,27 @@
-"""The spiders and the meter of benchmarks/drop_in.py."""
+"""The spiders of benchmarks/drop_in.py."""
 
-import resource
-import time
+from pathlib import Path
 
 from scrapy import Request, Spider
 from scrapy.exceptions import CloseSpider
-from scrapy.linkextractors import LinkExtractor
-from scrapy.spiders import CrawlSpider, Rule
-
-from support.crawls import SavedStats
 
 
-class Meter(SavedStats):
-    def open_spider(self):
-        self._cpu_at_start = time.process_time()
+class ListSpider(Spider):
+    name = "list"
 
-    def _persist_stats(self, stats):
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        super()._persist_stats(stats | {"cpu": time.process_time() - self._cpu_at_start, "peak": peak})
+    def __init__(self, seeds):
+        super().__init__(start_urls=Path(seeds).read_text().split())
+
+    def parse(self, response):
+        yield {"url": response.url, "text": " ".join(response.css("p::text").getall())}
 
 
-class TextSpider(CrawlSpider):
-    name = "texts"
-    allowed_domains = ["test"]
-    rules = (Rule(LinkExtractor(), "found", follow=True),)
+class LinkSpider(ListSpider):
+    name = "links"
 
-    async def start(self):
-        for url in self.seeds.split(","):
-            yield Request(url)
-
-    def found(self, response):
-        return {"url": response.url, "text": " ".join(response.css("p::text").getall())}
+    def parse(self, response):
+        yield from super().parse(response)
+        yield from response.follow_all(css="a")
 
 
 class QueueSpider(Spider):
