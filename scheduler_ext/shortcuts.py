@@ -35,9 +35,8 @@ def join_downloader_middlewares(crawler: Crawler) -> None:
     """Let each run of known middlewares count as one."""
     methods: Any = crawler.engine.downloader.middleware.methods
     for name, join in (("process_request", _join_requests), ("process_response", _join_responses)):
-        joined: list[_Method] = []
-        for known, run in groupby(methods[name], _is_known_method):
-            joined += [join(_steps(run))] if known else run
+        runs = [(known, list(run)) for known, run in groupby(methods[name], _is_known_method)]
+        joined = (method for known, run in runs for method in ([join(_steps(run))] if known else run))
         methods[name] = type(methods[name])(joined)
 
 

@@ -14,13 +14,7 @@ from scrapy_forager.model.recent import Recent
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.transaction import CommitResult
 from scrapy_forager.model.visits import Outlink, Visit
-from scrapy_forager.pages.urls import (
-    document_key,
-    host_of,
-    key_of,
-    url_key,
-    without_credentials,
-)
+from scrapy_forager.pages.urls import document_key, host_of, key_of, url_key, without_credentials
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier
 from scrapy_forager.scheduler_ext.judge import Judge
@@ -30,6 +24,7 @@ from scrapy_forager.scheduler_ext.tracker import current_output
 from scrapy_forager.store.format import NAMED_FOR
 
 _RECENT_KEYS = 50_000
+_STARTS_A_TURN = 16
 
 
 class Intake:
@@ -75,6 +70,10 @@ class Intake:
             if isinstance(output, Request):
                 self._start_request = output
                 self._started += 1
+                # Scrapy takes one for each turn of the event loop, which would cost a commit for every few.
+                if (self._started - 1) % _STARTS_A_TURN:
+                    self._crawler.engine.crawl(output)
+                    continue
             yield output
 
     async def start_again(self) -> None:
