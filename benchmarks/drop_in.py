@@ -25,17 +25,18 @@ MOST_CPU, MOST_MEMORY = 1.3, 1.25
 
 
 def tiny_site(pages):
-    """Each page has forty words of its own, and links to the first page and to two new ones."""
+    """Each page has four sentences of its own, and links to the first page and to two new ones."""
 
     def answer(hit):
         if not hit.path[1:].isdigit():
             return None
         number = int(hit.path[1:])
         chance = random.Random(number)
-        words = " ".join("".join(chance.choices("aeioubdklmnrst", k=6)) for _ in range(40))
+        words = ["".join(chance.choices("aeioubdklmnrst", k=6)) for _ in range(40)]
+        text = " ".join(f"{' '.join(words[n : n + 10])}." for n in range(0, 40, 10))
         targets = (n for n in (0, 2 * number + 1, 2 * number + 2) if n < pages)
         links = " ".join(f'<a href="/{n}">Page {n}</a>' for n in targets)
-        return Reply(f"<html><title>Page {number}</title><body><p>{words}</p>{links}</body></html>")
+        return Reply(f"<html><title>Page {number}</title><body><p>{text}</p>{links}</body></html>")
 
     return WebServer(answer)
 

@@ -133,19 +133,20 @@ class PageRedirectMiddleware(Redirector):
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         request.meta.pop(NEXT_HOP, None)  # spiders copy `meta`
+        is_ours = isinstance(self.crawler.spider, UrlSpider)
         if (
             request.meta.get("dont_redirect")
             or request.method == "HEAD"
             or not request.url.startswith("http")
+            or not (is_ours or "Refresh" in response.headers or may_redirect(response.body))
         ):
             return self._arrived(request, response)
-        is_ours = isinstance(self.crawler.spider, UrlSpider)
         if not is_ours and (found := self._stock_refresh(request, response)):
             redirected = self.build_get_request(request, response, found.url)
             redirected = self.count_hop(redirected, request, REASONS[Kind.META])
         else:
             # An error page that sends its reader home is still an error.
-            found = self._find(request, response, is_ours=is_ours) if 200 <= response.status < 300 else None
+            found = self._find(request, response) if 200 <= response.status < 300 else None
             if found is None or found.delay >= self._longest_delay:
                 return self._arrived(request, response)
             if not is_ours and not parsed(response).is_stub:
@@ -170,9 +171,7 @@ class PageRedirectMiddleware(Redirector):
         is_repeat = request.method == "GET" and document_key(url) == document_key(request.url)
         return None if is_repeat and not unfiltered else Redirect(url, Kind.META, delay)
 
-    def _find(self, request: Request, response: Response, *, is_ours: bool) -> Redirect | None:
-        if not ("Refresh" in response.headers or is_ours or may_redirect(response.body)):
-            return None
+    def _find(self, request: Request, response: Response) -> Redirect | None:
         page, returned = parsed(response), request.url in request.meta.get("redirect_urls", ())
         found, text = page.redirect, page.uncut_text if page.is_page else None
         if found is None and isinstance(response, HtmlResponse) and "noscript" not in self._ignored_tags:

@@ -33,7 +33,6 @@ _TURNS_TO_SEND, _TURNS_TO_CONNECT_AND_SEND = 2, 4
 
 class ThrottleMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
         context = CrawlContext.of(crawler)
         self._compat, self._pacer, self._tracker = context.compat, context.pacer, context.tracker
         self._url_spider = context.url_spider
@@ -54,11 +53,10 @@ class ThrottleMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         name = host_of(request.url)
-        await self._wait(request, name)
+        slot, jitter = await self._wait(request, name)
         if not_before(request) > time.time():
             await self._wait_alone(request)
-            await self._wait(request, name)
-        slot, jitter = self._read_slot(request, name)
+            slot, jitter = await self._wait(request, name)
         named_slot = None if slot is self._pacer.host(name) else slot
         is_page = NOT_A_PAGE not in request.meta
         download = self._pacer.start(name, time.time(), is_page=is_page, slot=named_slot)
@@ -75,8 +73,8 @@ class ThrottleMiddleware(Component):
 
     def _read_slot(self, request: Request, name: str) -> tuple[SlotLimiter, float]:
         """Take over the limits of the request's download slot. Gives its limiter and its jitter."""
-        pacer, key = self._pacer, self._crawler.engine.downloader.get_slot_key(request)
-        host = pacer.host(name)
+        key, delay, concurrency, jitter = self._compat.slot_limits(request)
+        pacer, host = self._pacer, self._pacer.host(name)
         slot: SlotLimiter = host
         # A slot that the spider has named takes the place of the host's own, and does not use up its turns.
         if key.removesuffix(".") != name and not host.has_named_slots:
@@ -84,30 +82,28 @@ class ThrottleMiddleware(Component):
         if host.has_named_slots:
             host.follow(0, pacer.worker.concurrency)
             slot = pacer.slot(key)
-        delay, concurrency, jitter = self._compat.slot_limits(request, key) or (0, 1, 0)
         slot.follow(delay, concurrency)
         return slot, jitter
 
-    def _limiters(self, request: Request, name: str, now: float) -> tuple[Limiter, ...]:
-        slot, _ = self._read_slot(request, name)
+    def _limiters(self, slot: SlotLimiter, name: str, now: float) -> tuple[Limiter, ...]:
         slot.update(now)
         limiters = self._pacer.limiters(name, now)
         return limiters if slot in limiters else (slot, *limiters)
 
-    async def _wait(self, request: Request, name: str) -> None:
-        """Return at a moment when every limiter has room."""
+    async def _wait(self, request: Request, name: str) -> tuple[SlotLimiter, float]:
+        """Return at a moment when every limiter has room, with the request's slot and its jitter."""
         newcomer, asker = True, asker_of(request)
         queues = self._subrequest_queues if asker else self._page_queues
         while True:
             if asker and self._gives_up(request, 0):
                 raise SiteClosed
-            now = time.time()
-            limiters = self._limiters(request, name, now)
+            slot, jitter = self._read_slot(request, name)
+            limiters = self._limiters(slot, name, now := time.time())
             full = (
                 one for one in limiters if _free_at(one, request, now) > now or (newcomer and one in queues)
             )
             if (limiter := next(full, None)) is None:
-                return
+                return slot, jitter
             brief = limiter not in queues and _free_at(limiter, request, now) <= now + LEAD_TIME
             with nullcontext() if brief else self._compat.permit_lent():
                 await self._wait_for(limiter, queues, request, name)
@@ -124,8 +120,10 @@ class ThrottleMiddleware(Component):
 
     async def _wait_for(self, limiter: Limiter, queues: WaitQueues, request: Request, name: str) -> None:
         async with queues.front_of(limiter) as condition:
-            while limiter in (limiters := self._limiters(request, name, now := time.time())):
-                if (wait := _free_at(limiter, request, now) - now) <= 0:
+            while True:
+                slot, _ = self._read_slot(request, name)
+                limiters = self._limiters(slot, name, now := time.time())
+                if limiter not in limiters or (wait := _free_at(limiter, request, now) - now) <= 0:
                     return
                 if asker_of(request):
                     closed_until = max(one.closed_to_subrequests_until(now) for one in limiters)

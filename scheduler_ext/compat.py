@@ -194,12 +194,10 @@ class Compat:
 
         self._engine.start_async = run_and_raise
 
-    def slot_limits(self, request: Request, host: str) -> tuple[float, int, float] | None:
-        """The delay, concurrency and jitter of the host's download slot, as settings and AutoThrottle
-        have them; None if the request names a slot of its own.
-        """
+    def slot_limits(self, request: Request) -> tuple[str, float, int, float]:
+        """The key, delay, concurrency and jitter of its download slot, by settings and AutoThrottle."""
         key, slot = self._engine.downloader._get_slot(request)
-        return (slot.delay, slot.concurrency, slot.jitter) if key == host else None
+        return key, slot.delay, slot.concurrency, slot.jitter
 
     def clear_slot(self, request: Request, concurrency: int) -> None:
         """Let a request that has already waited for its turn pass its download slot at once."""

@@ -14,6 +14,7 @@ from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
+from cachetools import FIFOCache
 from scrapy import Request, Spider
 
 from scrapy_forager.pages.urls import without_credentials
@@ -26,7 +27,8 @@ _IMMUTABLE = (type(None), int, float, str, bytes)
 _PROXY_META = ("proxy", SCHEME_PROXY, AUTH_PROXY)
 _INHERITED = "inherited"
 _LATEST_VALUES = 2_000
-_MOST_AT_HAND, _LARGEST_AT_HAND = 500, 4_000  # requests, and the characters of each
+_LATEST_REQUESTS = 500
+_SMALL_REQUEST = 4_000  # characters
 _LARGEST_SHARED = 250_000  # characters; writing more again for each request would stall the crawl
 
 
@@ -54,7 +56,7 @@ class RequestCache:
         self._numbers = count()
         self._unstorable: dict[int, Request] = {}
         self._originals: WeakValueDictionary[int, Request] = WeakValueDictionary()  # that the spider keeps
-        self._at_hand: dict[int, Request] = {}  # some of the others, to spare building them again
+        self._latest: FIFOCache[int, Request] = FIFOCache(_LATEST_REQUESTS)  # to spare building them again
         self._values: dict[int, _Held] = {}  # by identity
         self._sweep_at = 2 * _LATEST_VALUES
         self._warned = False
@@ -75,8 +77,8 @@ class RequestCache:
                 raise codec.UnstorableError("it shares a large value with other requests")
             body = codec.encode(self._without_logins(request), self._spider)
             self._originals[number] = request
-            if self._alone and len(self._at_hand) < _MOST_AT_HAND and len(body) < _LARGEST_AT_HAND:
-                self._at_hand[number] = request
+            if len(body) < _SMALL_REQUEST:
+                self._latest[number] = request
         except codec.UnstorableError as error:
             self._warn(request, error)
             body, self._unstorable[number] = "", request
@@ -118,7 +120,7 @@ class RequestCache:
             return
         number, values, _ = self._read(text)
         self._unstorable.pop(number, None)
-        self._at_hand.pop(number, None)
+        self._latest.pop(number, None)
         for held in filter(None, values):
             held.users -= 1
             if not held.users:

@@ -108,7 +108,7 @@ USES = [
 ]
 
 # Names of other libraries, in modules that must do without what compat.py imports.
-ENUM_PROTOCOL = {"_missing_", "_name_", "_value_"}  # documented, for all their underscores
+ENUM_PROTOCOL = {"_generate_next_value_", "_missing_", "_name_", "_value_"}  # documented, despite their look
 ELSEWHERE = {
     "commands/cli.py": {"_parse_optional", "_option_string_actions"},
     "options/sheets/hyperlinks.py": {"_cells"},
