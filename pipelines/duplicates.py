@@ -10,10 +10,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
-from scrapy_forager.model.items import DESCRIBING_FIELDS
+from scrapy_forager.crawling.items import bulky_fields, described
+from scrapy_forager.model.items import BULKY_FIELDS
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import Verdict
+from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pipelines.originals import Originals
 from scrapy_forager.policies.duplicates.comparison import Match
 from scrapy_forager.scheduler_ext.component import Component
@@ -22,12 +24,7 @@ from scrapy_forager.scheduler_ext.tracker import current_output
 
 logger = logging.getLogger(__name__)
 
-_GONE: dict[str, Any] = {
-    **dict.fromkeys((*DESCRIBING_FIELDS, "diff", "data", "html")),
-    "links": [],
-    "rendered": False,
-}
-_GONE |= {"title": "", "text": "", "markdown": ""}
+_GONE = described(ParsedPage("")) | bulky_fields(ParsedPage(""), BULKY_FIELDS)
 _ADVICE = (
     "Items that were near-duplicates of others: %d."
     " To drop such items, set FORAGER_DEDUPE_FIELDS to the fields that hold their text."

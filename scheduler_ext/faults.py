@@ -1,5 +1,7 @@
 """Naming what went wrong with a download."""
 
+from ssl import SSLError
+
 from scrapy.exceptions import (
     CannotResolveHostError,
     DownloadCancelledError,
@@ -10,9 +12,12 @@ from scrapy.http import Response
 
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
+from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.policies.lifecycle import Fault
 
 IS_UNCHANGED = "forager_is_unchanged"  # in `meta`: the 304 answers a condition of ours
+
+_NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 
 
 class Refusal(IgnoreRequest):
@@ -66,3 +71,24 @@ def fault_of(error: BaseException) -> Fault:
     described = f"{error!r} {error.__cause__!r}"
     signs = ("SSL.Error", "SSLError", "SSL routines", "[SSL", "CertVerification", "VerificationError")
     return Fault.TLS if any(sign in described for sign in signs) else Fault.CONNECTION
+
+
+def refusal_for(error: BaseException) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error):  # Scrapy has no type for it
+        return Refusal(
+            State.SKIPPED, Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
+        )
+    if isinstance(error, IgnoreRequest):
+        return Refusal(State.SKIPPED, Reason(Code.MIDDLEWARE, without_credentials(str(error))[:200]))
+    if isinstance(error, DownloadCancelledError):
+        return Refusal(State.SKIPPED, Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
+    if isinstance(error, DownloadTimeoutError):
+        return Refusal(State.FAILED, Reason(Code.TIMEOUT, "no whole answer came within DOWNLOAD_TIMEOUT"))
+    is_network = type(error).__module__.startswith(("scrapy", "twisted")) or isinstance(
+        error, _NETWORK_ERRORS
+    )
+    # An error's own text can quote a URL with its credentials, so only its type is kept.
+    code = Code(fault_of(error)) if is_network else Code.UNREADABLE
+    return Refusal(State.FAILED, Reason(code, type(error).__name__))

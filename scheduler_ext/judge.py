@@ -1,10 +1,8 @@
 """Reads a download's result into a verdict on its URL."""
 
 from dataclasses import replace
-from ssl import SSLError
 
 from scrapy import Request
-from scrapy.exceptions import DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
 
 from scrapy_forager.model.reasons import Code, Reason
@@ -15,11 +13,10 @@ from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.policies import lifecycle
 from scrapy_forager.policies.lifecycle import Intervals
 from scrapy_forager.policies.politeness.pacing import Pacer
-from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, Refusal, fault_of
+from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, refusal_for
 from scrapy_forager.scheduler_ext.hops import hops_of
 from scrapy_forager.scheduler_ext.parsing import retry_wait
 
-_NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 _NOT_MODIFIED = Reason(Code.UNCHANGED, "HTTP 304")
 
 
@@ -30,10 +27,8 @@ class Judge:
     def answer(
         self, record: UrlRecord, request: Request, answer: Response | BaseException, now: float
     ) -> Verdict:
-        intervals, up_at = (
-            Intervals(*self._options.revisit_bounds(record.host)),
-            self._pacer.host(record.host).up_at,
-        )
+        intervals = Intervals(*self._options.revisit_bounds(record.host))
+        up_at = self._pacer.host(record.host).up_at
         if isinstance(answer, Response):
             if answer.status == 304 and request.meta.get(IS_UNCHANGED):
                 return Verdict(State.STORED, _NOT_MODIFIED, due=now + intervals.within(lifecycle.DAY))
@@ -41,7 +36,7 @@ class Judge:
                 record, answer.status, now=now, intervals=intervals, site_up_at=up_at
             )
             return self._put_off(verdict, answer, now)
-        refusal = answer if isinstance(answer, Refusal) else _refusal_for(answer)
+        refusal = refusal_for(answer)
         if refusal.state is State.FAILED:
             up_at = 0.0 if refusal.excused else up_at
             verdict = lifecycle.judge_failure(
@@ -61,10 +56,8 @@ class Judge:
         if len(hops) > len(hops_of(request)):
             kind, permanent = hops[-1]["kind"], hops[-1]["permanent"]
             hop = f"HTTP {successor.meta['redirect_reasons'][-1]}" if kind == "http" else kind
-        url, intervals = (
-            without_credentials(successor.url),
-            Intervals(*self._options.revisit_bounds(record.host)),
-        )
+        url = without_credentials(successor.url)
+        intervals = Intervals(*self._options.revisit_bounds(record.host))
         return lifecycle.judge_redirect(key, url, hop, permanent=permanent, now=now, intervals=intervals)
 
     def _put_off(self, verdict: Verdict, response: Response | None, now: float) -> Verdict:
@@ -72,22 +65,3 @@ class Judge:
             return verdict
         seconds = retry_wait(response, now)
         return lifecycle.put_off(verdict, seconds, now) if seconds else verdict
-
-
-def _refusal_for(error: BaseException) -> Refusal:
-    if isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error):  # Scrapy has no type for it
-        return Refusal(
-            State.SKIPPED, Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
-        )
-    if isinstance(error, IgnoreRequest):
-        return Refusal(State.SKIPPED, Reason(Code.MIDDLEWARE, without_credentials(str(error))[:200]))
-    if isinstance(error, DownloadCancelledError):
-        return Refusal(State.SKIPPED, Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
-    if isinstance(error, DownloadTimeoutError):
-        return Refusal(State.FAILED, Reason(Code.TIMEOUT, "no whole answer came within DOWNLOAD_TIMEOUT"))
-    is_network = type(error).__module__.startswith(("scrapy", "twisted")) or isinstance(
-        error, _NETWORK_ERRORS
-    )
-    # An error's own text can quote a URL with its credentials, so only its type is kept.
-    code = Code(fault_of(error)) if is_network else Code.UNREADABLE
-    return Refusal(State.FAILED, Reason(code, type(error).__name__))

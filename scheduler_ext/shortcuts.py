@@ -18,17 +18,20 @@ from scrapy.http import Response
 
 logger = logging.getLogger(__name__)
 
+_KNOWN = ("scrapy.", "scrapy_forager.")
+
 _Method = Callable[..., Any]
 _Steps = list[tuple[_Method, bool]]  # each with whether it is to be awaited
 
 
 def is_known(component: object) -> bool:
-    return type(component).__module__.startswith(("scrapy.", "scrapy_forager."))
+    return type(component).__module__.startswith(_KNOWN)
 
 
 def _is_known_method(method: Any) -> bool:
-    owner = getattr(method, "__self__", None)
-    return is_known(owner) and method.__module__.startswith(("scrapy.", "scrapy_forager."))
+    """Another library's wrapper takes the name of a function's module, but not its globals."""
+    module = getattr(method, "__globals__", {}).get("__name__", "")
+    return is_known(getattr(method, "__self__", None)) and bool(module.startswith(_KNOWN))
 
 
 def join_downloader_middlewares(crawler: Crawler) -> None:

@@ -9,7 +9,6 @@ from functools import partial
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.python import to_unicode
@@ -24,7 +23,7 @@ from scrapy_forager.model.records import State
 from scrapy_forager.pages.urls import host_of, origin_of, resolve, site_of
 from scrapy_forager.policies.politeness.health import LONGEST_PAUSE
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.faults import Refusal, SiteClosed, fault_of
+from scrapy_forager.scheduler_ext.faults import SiteClosed, refusal_for
 from scrapy_forager.scheduler_ext.waiting import SingleFlight, loop_caller
 
 __all__ = ["PageRequests", "Subrequests", "resource_of"]
@@ -125,7 +124,9 @@ class Subrequests:
         except SiteClosed:
             raise
         except Exception as error:
-            return _outcome_of_error(error)
+            refusal = refusal_for(error)
+            is_failure = refusal.state is State.FAILED
+            return Outcome(failure=refusal.reason) if is_failure else Outcome(refusal=refusal.reason)
         self._count("render/subrequests/fetched")
         self._count("render/subrequests/bytes", len(response.body))
         return response
@@ -196,13 +197,3 @@ class PageRequests:
 
 def _may_pass(status: int) -> bool:
     return status >= 500 or status in (408, 429)
-
-
-def _outcome_of_error(error: Exception) -> Outcome:
-    if isinstance(error, Refusal):
-        return Outcome(failure=error.reason) if error.state is State.FAILED else Outcome(refusal=error.reason)
-    if isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
-        return Outcome(refusal=Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
-    if isinstance(error, IgnoreRequest):
-        return Outcome(refusal=Reason(Code.MIDDLEWARE, "a downloader middleware dropped it"))
-    return Outcome(failure=Reason(Code(fault_of(error)), type(error).__name__))
