@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 
 from usage import sampling
 
@@ -32,6 +33,7 @@ class Crawl:
     folder: Path
     samples: list  # of `usage.sampling`
     log: str
+    elapsed: float  # seconds, with start-up
 
     @property
     def peak(self):
@@ -64,10 +66,11 @@ def concurrency(requests):
 
 
 @contextmanager
-def crawl(spider, seeds, settings=None, *, source=None, **arguments):
+def crawl(spider, seeds, settings=None, *, source=None, strict=True, **arguments):
     """Crawl to the end with `forager` or a spider of baselines.py, from one URL or a list of them.
 
     `source` is a folder with another version of the package. A setting that is None is left out.
+    Unless `strict`, a traceback in the log is no failure.
     """
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
         folder = Path(name)
@@ -80,7 +83,7 @@ def crawl(spider, seeds, settings=None, *, source=None, **arguments):
         if not isinstance(seeds, str):
             (folder / "seeds.txt").write_text("\n".join(seeds))
             seeds = "seeds.txt"
-        yield _run(spider, _command(spider, seeds=seeds, **arguments), folder)
+        yield _run(spider, _command(spider, seeds=seeds, **arguments), folder, strict)
 
 
 def crawl_again(earlier, **arguments):
@@ -90,9 +93,11 @@ def crawl_again(earlier, **arguments):
 
 
 @contextmanager
-def crawl_with_crawlee(seed, script="crawlee_baseline.py"):
+def crawl_with(script, seeds, python=sys.executable, *, strict=True):
+    """Run another crawler's script, which finds its seeds in ./seeds.txt."""
     with TemporaryDirectory(prefix="forager-benchmark-") as name:
-        yield _run("Crawlee", [sys.executable, HERE / script, seed], Path(name))
+        Path(name, "seeds.txt").write_text("\n".join(seeds))
+        yield _run(script, [python, HERE / script], Path(name), strict)
 
 
 def _command(spider, **arguments):
@@ -102,17 +107,18 @@ def _command(spider, **arguments):
     return command
 
 
-def _run(crawler, command, folder):
+def _run(crawler, command, folder, strict=True):
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    started = monotonic()
     with (
         subprocess.Popen(command, cwd=folder, env=_environment(folder), **streams) as run,
         sampling(run.pid) as samples,
     ):
         _, log = run.communicate()
-    if run.returncode or "Traceback" in log:
+    if run.returncode or (strict and "Traceback" in log):
         around = max(log.find("Traceback") - 500, 0)
         raise SystemExit(f"The crawl with {crawler} failed:\n{log[around:][:8000]}")
-    return Crawl(folder, samples, log)
+    return Crawl(folder, samples, log, monotonic() - started)
 
 
 def _environment(folder):
