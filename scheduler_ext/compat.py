@@ -17,6 +17,8 @@ from scrapy.downloadermiddlewares.redirect import BaseRedirectMiddleware
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import Headers, Response
 from scrapy.resolver import dnscache
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import aiter_errback, deferred_from_coro
@@ -156,13 +158,28 @@ class Compat:
         if limit == 1 or (limit > 1 and is_asyncio_available()):
             scraper.handle_spider_output_async = handle
 
-    def skip_spider_middlewares(self, yields_only_items: Callable[[Response], bool]) -> None:
-        """Scrapy's own do nothing to an item, but put twenty generators in its way."""
+    def join_spider_middlewares(self) -> None:
+        """Where all are Scrapy's own, pass an output through one generator in the place of twenty."""
         manager = self._engine.scraper.spidermw
-        pass_through = manager._process_callback_output
+        steps = [one for one in reversed(manager.middlewares) if isinstance(one, BaseSpiderMiddleware)]
+        depth = self._crawler.get_spider_middleware(DepthMiddleware)
 
-        async def process(response: Response, outputs: AsyncIterator[Any]) -> Any:
-            return outputs if yields_only_items(response) else await pass_through(response, outputs)
+        async def processed(response: Response, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+            try:
+                if depth:
+                    depth._init_depth(response)
+                async for output in outputs:
+                    for step in steps:
+                        if (output := step._get_processed(output, response)) is None:
+                            break
+                    else:
+                        yield output
+            except Exception as error:
+                async for output in manager._process_spider_exception(response, error):
+                    yield output
+
+        async def process(response: Response, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+            return processed(response, outputs)
 
         if all(map(is_known, manager.middlewares)):
             manager._process_callback_output = process

@@ -71,6 +71,7 @@ class VisitTracker:
         compat.follow_requests(self._downloaded, self._done)
         compat.follow_outputs(self._around_output, self._around_start_item)
         compat.start_tasks_as_needed()
+        compat.join_spider_middlewares()
         shortcuts.join_downloader_middlewares(self._crawler)
         shortcuts.announce_items_without_tasks(self._crawler)
         self._crawler.signals.connect(self._item_dropped, signals.item_dropped)

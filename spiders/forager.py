@@ -122,8 +122,6 @@ class ForagerSpider(UrlSpider):
     async def start(self) -> AsyncIterator[Any]:
         writer = self._run.writer
         self._undo_at_close.enter_context(light_collection())
-        if type(self).parse is ForagerSpider.parse and type(self).no_page is ForagerSpider.no_page:
-            CrawlContext.of(self.crawler).compat.skip_spider_middlewares(self._is_for_page)
         await self._seeding.begin()
         await self._decider.begin()
         await Poller(self.crawler, self._seeding, watching=self.watching).begin()
@@ -132,10 +130,6 @@ class ForagerSpider(UrlSpider):
         await writer.commit()
         async for item in forgotten_items(self.crawler):
             yield item
-
-    def _is_for_page(self, response: Response) -> bool:
-        request = response.request
-        return request is not None and request.callback is None and request.errback == self.no_page
 
     def closed(self, reason: str) -> None:
         self._undo_at_close.close()

@@ -11,6 +11,8 @@ from pkgutil import resolve_name
 import pytest
 import scrapy
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.settings.default_settings import SPIDER_MIDDLEWARES_BASE
+from scrapy.utils.misc import load_object
 
 ROOT = Path(__file__).resolve().parents[2]
 COMPAT = "scheduler_ext/compat.py"
@@ -23,6 +25,7 @@ SCRAPER = "scrapy.core.scraper:Scraper"
 DOWNLOADER = "scrapy.core.downloader:Downloader"
 SPIDER_MIDDLEWARES = "scrapy.core.spidermw:SpiderMiddlewareManager"
 DOWNLOADER_MIDDLEWARES = "scrapy.core.downloader.middleware:DownloaderMiddlewareManager"
+DEPTH = "scrapy.spidermiddlewares.depth:DepthMiddleware"
 HANDLERS = "scrapy.core.downloader.handlers:DownloadHandlers"
 HTTP11 = "scrapy.core.downloader.handlers.http11:HTTP11DownloadHandler"
 AIOHTTP = "scrapy.core.downloader.handlers._aiohttp:AiohttpDownloadHandler"
@@ -52,6 +55,9 @@ SIGNATURES = {
     f"{REDIRECT}._redirect_request_using_get": "(self, request, response, redirect_url)",
     f"{REDIRECT}._redirect": "(self, redirected, request, reason)",
     f"{SPIDER_MIDDLEWARES}._process_callback_output": "async (self, response, result)",
+    f"{SPIDER_MIDDLEWARES}._process_spider_exception": "(self, response, exception, start_index=0)",
+    f"{DEPTH}._get_processed": "(self, o, response)",
+    f"{DEPTH}._init_depth": "(self, response)",
     f"{SPIDER_MIDDLEWARES}.process_start": "async (self, spider=None)",
     "scrapy.utils.reactor:CallLaterOnce.schedule": "(self, delay=0)",
     f"{FACTORY}.__init__": "(self, quiescentCallback, metadata)",
@@ -145,6 +151,12 @@ def test_library_still_works_that_way(path, code):
 def test_stock_redirect_middleware_overrides_no_step():
     steps = {"_build_redirect_request", "_redirect_request_using_get", "_redirect"}
     assert not steps & set(vars(RedirectMiddleware)), "RedirectSteps would pass over Scrapy's override."
+
+
+def test_stock_spider_middlewares_take_each_output_by_itself():
+    stock = [load_object(path) for path in SPIDER_MIDDLEWARES_BASE]
+    with_own_loop = {kind.__name__ for kind in stock if "process_spider_output_async" in vars(kind)}
+    assert with_own_loop == {"DepthMiddleware"}, "join_spider_middlewares would pass over that method."
 
 
 def is_private(name):
