@@ -6,6 +6,7 @@ from typing import Any
 
 from scrapy_forager.collection.health import health_of
 from scrapy_forager.collection.rows import moment
+from scrapy_forager.collection.urls import STATES
 from scrapy_forager.model.records import State
 from scrapy_forager.policies.forms.summary import all_forms
 from scrapy_forager.policies.lifecycle import DAY
@@ -13,16 +14,15 @@ from scrapy_forager.policies.revisits import profiles
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLOAKING, REVISITS, RUN
 
-_STATES = [state for state in State if state is not State.UNKNOWN]
 
-
-def summarise(store: Store) -> dict[str, Any]:
+def summarise(store: Store, counted: dict[str, dict[State, int]] | None = None) -> dict[str, Any]:
+    """`counted` has the URLs by host and state, if the caller has read them all anyway."""
     metadata_by_host = {host.name: host.metadata for host in store.hosts()}
     cloaked = dict(store.all_site_state(CLOAKING))
     learned = dict(store.all_site_state(REVISITS))
     totals: Counter[State] = Counter()
     sites = []
-    for host, counts in store.counts().items():
+    for host, counts in (store.counts() if counted is None else counted).items():
         totals.update(counts)
         # Hosts that were only linked to would bury those that were crawled.
         if host in metadata_by_host and counts.keys() - {State.UNKNOWN}:
@@ -42,7 +42,7 @@ def summarise(store: Store) -> dict[str, Any]:
             {"name": worker.name, "region": worker.status.region or None, "hosts": sum(worker.hosts.values())}
             for worker in workers
         ],
-        "counts": {state: totals[state] for state in _STATES},
+        "counts": {state: totals[state] for state in STATES},
         "sites": sites,
         "forms": all_forms(store),
     }
@@ -52,7 +52,7 @@ def _site(host: str, counts: dict[State, int], metadata: dict[str, Any]) -> dict
     paused_until = max(metadata.get("paused_until", 0), metadata.get("spent_until", 0))
     return {
         "host": host,
-        **{state.value: counts.get(state, 0) for state in _STATES},
+        **{state.value: counts.get(state, 0) for state in STATES},
         "failures": metadata.get("faults", {}),
         "crawl_delay": metadata.get("crawl_delay") or None,
         "paused_until": moment(paused_until) if paused_until > time.time() else None,

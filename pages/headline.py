@@ -14,6 +14,7 @@ _SAME = 0.9
 _SEPARATOR = re.compile(r"(\s(?:[-–—·•»«/~>]|--|::)\s|\s?[|\uff5c]\s?|(?<=[\u3040-\u9fff])[_-])")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 _PERMALINK_MARKS = "¶\u200b\uf0c1 "
+_UNSEEN = "script, style, svg, button, noscript"
 _FRAME = "nav, aside, footer, dialog, [role=dialog]"
 
 
@@ -69,9 +70,9 @@ def _headings(root: Node, tags: tuple[str, ...], names: set[str]) -> list[Headli
 
 def _text(heading: Element) -> str:
     """What a reader sees of it. A copy is pruned, since the tree must stay as it is."""
-    if heading.select_one("*") and len(markup := heading.inner_html) <= _LONGEST_MARKUP:
+    if heading.select_one(f"br, div, {_UNSEEN}") and len(markup := heading.inner_html) <= _LONGEST_MARKUP:
         heading = parse_part(markup.replace("<br", " <br").replace("<div", " <div"))
-        heading.remove("script, style, svg, button, noscript")
+        heading.remove(_UNSEEN)
     return " ".join(heading.text[:_LONGEST_MARKUP].split()).rstrip(_PERMALINK_MARKS)
 
 

@@ -5,12 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import (
     Batch,
     Document,
@@ -23,7 +25,7 @@ from scrapy_forager.model.records import (
     Versions,
 )
 from scrapy_forager.store import page_links
-from scrapy_forager.store.base import Edges, HostRater, Nodes, Store
+from scrapy_forager.store.base import Edges, HostRater, Nodes, Store, best_alone
 from scrapy_forager.store.damage import UNREADABLE, Damage, as_fields
 from scrapy_forager.store.database import CorruptError, Database
 from scrapy_forager.store.directory import is_locked, lock
@@ -37,12 +39,15 @@ from scrapy_forager.store.format import (
     SIGNALS_ROW,
     SITE_STATE,
     STATES,
+    Layout,
     record_from_row,
 )
 from scrapy_forager.store.migration import migrate, upgrade
 from scrapy_forager.store.packing import compress, decompress, pack, unpack
 
-_COLUMNS = ", ".join(RECORD_ROW.names)
+# Most records are of links that are not followed, which are alike but for these few columns.
+_OWN = Layout(key="key", url="url", host="host", depth="depth", number="number", via="via")
+_SHARED = RECORD_ROW.without(_OWN)
 # JSON cannot hold a BLOB, so one in a damaged row would fail the whole statement.
 _TEXTS = ("url", "host", "state", "reason", "request", "history", METADATA)
 _READ = ", ".join(f"CAST({name} AS TEXT)" if name in _TEXTS else name for name in RECORD_ROW.names)
@@ -51,9 +56,11 @@ _HOST = f"name, waiting, CAST({METADATA} AS TEXT)"
 _URL_AT, _STATE_AT = map(RECORD_ROW.names.index, ("url", "state"))
 # OR ROLLBACK spares SQLite a rollback journal for undoing the one statement.
 _SAVE_RECORDS = (
-    f"INSERT OR ROLLBACK INTO {RECORDS} ({_COLUMNS}) {{}} ON CONFLICT (key) DO UPDATE SET "
+    f"INSERT OR ROLLBACK INTO {RECORDS} ({', '.join(_SHARED.names + _OWN.names)}) {{}}"
+    " ON CONFLICT (key) DO UPDATE SET "
     f"{', '.join(f'{name} = excluded.{name}' for name in RECORD_ROW.names if name != 'key')}"
 )
+_SAVE_ALIKE = _SAVE_RECORDS.format(f"SELECT {'?, ' * len(_SHARED.names)}* FROM ({{}}) WHERE true")
 _SAVE_SIGNALS = (
     f"UPDATE OR ROLLBACK {RECORDS} SET "
     + ", ".join(f"{name} = column{at}" for at, name in enumerate(SIGNALS_ROW.names[1:], 2))
@@ -61,14 +68,18 @@ _SAVE_SIGNALS = (
 )
 _CHANGE = ", ".join(CHANGE_ROW.names)
 _GIVEN = "(SELECT value FROM json_each(?))"
+_CODE = "substr(reason, 1, instr(reason || ':', ':') - 1)"
 _BEST_FIRST = "ORDER BY priority DESC, score DESC"
 _BEST_OF_EACH = " UNION ALL ".join(
     f"SELECT * FROM (SELECT {{0}} FROM {RECORDS} WHERE host = name AND waiting AND state {kind} 'queued'"
     f" {_BEST_FIRST} LIMIT {{1}})"
     for kind in ("=", "!=")
 )
+_WORTH_A_STATEMENT = 64  # records
 _RANK_SCALE = 2**20
 _BEFORE_ALL_KEYS = -(2**63)
+_MOST_NEW_BANDS = 100_000
+_BAND_STRETCH = 2**64 // 32
 
 
 class SqliteStore(Store):
@@ -77,6 +88,7 @@ class SqliteStore(Store):
         self._damage = Damage()
         # One process holds the whole file, so its leases need not outlive it.
         self._leased: set[str] = set()
+        self._band_starts = cycle(range(_BEFORE_ALL_KEYS, 2**63, _BAND_STRETCH))
         with ExitStack() as held:
             if writable:
                 held.enter_context(lock(path))
@@ -96,28 +108,21 @@ class SqliteStore(Store):
     def in_use(self) -> bool:
         return is_locked(self._path)
 
-    def commit(self, batch: Batch, rate_host: HostRater) -> None:
+    def commit(self, batch: Batch, rate_host: HostRater = best_alone) -> None:
         db = self._db
         hosts = {record.host for record in batch.records}
-        whole = (record for record in batch.records if record.key not in batch.rescored)
+        whole = {record.key: record for record in batch.records if record.key not in batch.rescored}
         rescored = (record for record in batch.records if record.key in batch.rescored)
-        replaced = batch.dropped_documents + [document.key for document in batch.documents]
         with db.transaction():
-            db.write(_SAVE_RECORDS, list(map(RECORD_ROW.to_row, whole)))
+            self._save_records(whole)
             db.write(_SAVE_SIGNALS, list(map(SIGNALS_ROW.to_row, rescored)))
             db.write(
                 "REPLACE INTO links {}",
                 [(key, page_links.pack_targets(links)) for key, links in batch.links.items()],
             )
             self._save_page_links(batch.page_links)
-            if replaced:
-                # The trigger that drops a document's bands would fail on damaged ones.
-                db.run(
-                    f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)",
-                    _listed(replaced),
-                )
-                db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", _listed(replaced))
-            db.write("INSERT INTO documents {}", list({d.key: _packed(d) for d in batch.documents}.values()))
+            if batch.documents or batch.dropped_documents:
+                self._save_documents(batch)
             db.write(
                 f"INSERT INTO hosts (name, resume_at, {METADATA}) {{}} ON CONFLICT (name)"
                 f" DO UPDATE SET resume_at = excluded.resume_at, {METADATA} = excluded.{METADATA}",
@@ -137,6 +142,32 @@ class SqliteStore(Store):
             if hosts:
                 self._rate(hosts, rate_host)
             self._write_history(batch)
+
+    def _save_records(self, records: Mapping[int, UrlRecord]) -> None:
+        """Passing a value to SQLite costs more than storing it, so what many share is passed once."""
+        alike = defaultdict(list)
+        for key in sorted(records):
+            alike[_SHARED.to_row(records[key])].append(_OWN.to_row(records[key]))
+        others = []
+        for shared, rows in alike.items():
+            if len(rows) >= _WORTH_A_STATEMENT:
+                self._db.write(_SAVE_ALIKE, rows, *shared)
+            else:
+                others += [shared + own for own in rows]
+        self._db.write(_SAVE_RECORDS, others)
+
+    def _save_documents(self, batch: Batch) -> None:
+        db, rows = self._db, {document.key: _packed(document) for document in batch.documents}
+        replaced = _listed([*batch.dropped_documents, *rows])
+        # The trigger that drops a document's bands would fail on damaged ones.
+        db.run(f"UPDATE documents SET bands = '[]' WHERE key IN {_GIVEN} AND NOT json_valid(bands)", replaced)
+        db.run(f"DELETE FROM documents WHERE key IN {_GIVEN}", replaced)
+        db.write("INSERT INTO documents {}", list(rows.values()))
+        # A stretch of the new bands falls on few pages of the large table.
+        while db.run("SELECT count(*) FROM new_bands")[0][0] > _MOST_NEW_BANDS:
+            stretch = (start := next(self._band_starts)), start + _BAND_STRETCH - 1
+            db.run("INSERT OR IGNORE INTO bands SELECT * FROM new_bands WHERE band BETWEEN ? AND ?", *stretch)
+            db.run("DELETE FROM new_bands WHERE band BETWEEN ? AND ?", *stretch)
 
     def _write_history(self, batch: Batch) -> None:
         db = self._db
@@ -184,7 +215,7 @@ class SqliteStore(Store):
                 State.UNKNOWN,
             )
             self._db.run("UPDATE documents SET bands = '[]' WHERE NOT json_valid(bands)")
-            for table in ("bands", "documents", "links", "page_links"):
+            for table in ("bands", "new_bands", "documents", "links", "page_links"):
                 self._db.run(f"DELETE FROM {table}")
 
     def purge(self, keys: Collection[int]) -> None:
@@ -283,9 +314,11 @@ class SqliteStore(Store):
     def copies_of(self, keys: Collection[int]) -> list[UrlRecord]:
         return self._where(f"state = 'duplicate' AND target IN {_GIVEN}", _listed(keys)) if keys else []
 
-    def scan(self, states: Collection[State], after: int | None, limit: int) -> list[UrlRecord]:
-        condition = f"state IN {_GIVEN} AND key > ? ORDER BY key LIMIT ?"
-        return self._where(condition, _listed(states), _cursor(after), limit)
+    def scan(
+        self, states: Collection[State], after: int | None, limit: int, codes: Collection[Code] = ()
+    ) -> list[UrlRecord]:
+        condition = f"state IN {_GIVEN} AND (? OR {_CODE} IN {_GIVEN}) AND key > ? ORDER BY key LIMIT ?"
+        return self._where(condition, _listed(states), not codes, _listed(codes), _cursor(after), limit)
 
     def _where(self, condition: str, *parameters: Any) -> list[UrlRecord]:
         rows = self._db.select(_READ, f"(SELECT * FROM {RECORDS} WHERE {condition})", *parameters)
@@ -350,7 +383,8 @@ class SqliteStore(Store):
 
     def sharing(self, bands: Collection[int], limit: int) -> list[list[int]]:
         rows = self._db.select(
-            "json((SELECT json_group_array(key) FROM (SELECT key FROM bands WHERE band = value LIMIT ?)))",
+            "json((SELECT json_group_array(key) FROM (SELECT key FROM bands WHERE band = value"
+            " UNION ALL SELECT key FROM new_bands WHERE band = value ORDER BY key LIMIT ?)))",
             "json_each(?)",
             limit,
             _listed(bands),

@@ -17,11 +17,12 @@ _LEAST_OWN, _LEAST_OWN_SHARE = 100, 0.25
 _LONGEST_ROW = 1_000  # a longer one lays out the page
 
 # Figures end a clause too: they differ among the variants of one product.
-_CLAUSE = re.compile(r"[^\n\d.,;:!?。，、；：！？،؛؟।]{10,}")
+_CLAUSE = re.compile(r"[^\n\d.,;:!?。，、；：！？،؛؟।]{10,}+")
 _CURRENCY = r"(?:[$¢-¥\u20a0-\u20cf￥元円원]|\b[A-Z]{3}\b)"
 _PRICE = re.compile(rf"{_CURRENCY} ?\d|\d ?{_CURRENCY}|(?<![\d.])\d+[.,](?:\d\d|-)(?![\d.])")
 _LABELLED = re.compile(r"\w ?(?:: |：)\S")
-_NO_WORD = re.compile(r"[\W_]+")
+_NO_WORD = re.compile(r"\W+")
+_ASCII_MARKS = bytes(code for code in range(0x80) if not chr(code).isalnum())
 
 
 def sample_of(page: Page) -> Sample:
@@ -74,4 +75,6 @@ def _data_in(page: Page) -> str:
 
 
 def _letters(text: str) -> str:
-    return _NO_WORD.sub("", text)
+    """Dropping the ASCII first leaves little for the pattern, which is far slower."""
+    rest = text.encode(errors="surrogatepass").translate(None, _ASCII_MARKS).decode(errors="surrogatepass")
+    return rest if rest.isascii() else _NO_WORD.sub("", rest)
