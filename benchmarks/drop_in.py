@@ -52,8 +52,9 @@ def cpu_a_page(spider, settings, pages):
 def cpu_ratio(spider, pages, repeats):
     pairs = [[cpu_a_page(spider, settings, pages) for settings in (STOCK, ADDON)] for _ in range(repeats)]
     stock, ours = map(median, zip(*pairs, strict=True))
-    print(f"{spider:6} stock {stock:.2f} ms a page, add-on {ours:.2f}: {ours / stock:.2f} of stock")
-    return ours / stock
+    ratio = median(second / first for first, second in pairs)  # a machine's speed drifts
+    print(f"{spider:6} stock {stock:.2f} ms a page, add-on {ours:.2f}: {ratio:.2f} of stock")
+    return ratio
 
 
 def peak(settings, size):
