@@ -3,6 +3,7 @@ to wake its engine and none to let another component do a download slot's pacing
 or spider middleware of ours could do some of this, but would displace the project's own, or miss its output.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from inspect import currentframe
@@ -16,12 +17,16 @@ from scrapy.downloadermiddlewares.redirect import BaseRedirectMiddleware
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import Headers, Response
 from scrapy.resolver import dnscache
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.utils.asyncgen import as_async_generator
-from scrapy.utils.asyncio import call_later
+from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import aiter_errback, deferred_from_coro
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 from twisted.web.client import HTTPConnectionPool
+
+from scrapy_forager.scheduler_ext.shortcuts import is_known
 
 Result = Response | Request | Failure
 
@@ -132,17 +137,52 @@ class Compat:
         scraper._process_spidermw_output_async = process_within
         scraper._start_itemproc_nowait_async = process_start_item_within
 
-    def take_outputs_in_turn(self) -> None:
-        """Under CONCURRENT_ITEMS = 1, spare each response a queue and two tasks that do nothing at once."""
+    def start_tasks_as_needed(self) -> None:
+        """Scrapy starts CONCURRENT_ITEMS tasks for each response, however little comes of it."""
         scraper = self._engine.scraper
+        limit = scraper.concurrent_items
 
         async def handle(outputs: Any, request: Request, source: Result) -> None:
+            running: set[asyncio.Task[None]] = set()
             guarded = aiter_errback(as_async_generator(outputs), scraper.handle_spider_error, request, source)
             async for output in guarded:
-                await scraper._process_spidermw_output_async(output, source)
+                if limit == 1:
+                    await scraper._process_spidermw_output_async(output, source)
+                    continue
+                if len(running) >= limit:
+                    _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                running.add(asyncio.create_task(scraper._process_spidermw_output_async(output, source)))
+            if running:
+                await asyncio.wait(running)
 
-        if scraper.concurrent_items == 1:
+        if limit == 1 or (limit > 1 and is_asyncio_available()):
             scraper.handle_spider_output_async = handle
+
+    def join_spider_middlewares(self) -> None:
+        """Where all are Scrapy's own, pass an output through one generator in the place of twenty."""
+        manager = self._engine.scraper.spidermw
+        steps = [one for one in reversed(manager.middlewares) if isinstance(one, BaseSpiderMiddleware)]
+        depth = self._crawler.get_spider_middleware(DepthMiddleware)
+
+        async def processed(response: Response, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+            try:
+                if depth:
+                    depth._init_depth(response)
+                async for output in outputs:
+                    for step in steps:
+                        if (output := step._get_processed(output, response)) is None:
+                            break
+                    else:
+                        yield output
+            except Exception as error:
+                async for output in manager._process_spider_exception(response, error):
+                    yield output
+
+        async def process(response: Response, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+            return processed(response, outputs)
+
+        if all(map(is_known, manager.middlewares)):
+            manager._process_callback_output = process
 
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
         self._engine._start = wrap(self._engine._start)
@@ -171,12 +211,10 @@ class Compat:
 
         self._engine.start_async = run_and_raise
 
-    def slot_limits(self, request: Request, host: str) -> tuple[float, int, float] | None:
-        """The delay, concurrency and jitter of the host's download slot, as settings and AutoThrottle
-        have them; None if the request names a slot of its own.
-        """
+    def slot_limits(self, request: Request) -> tuple[str, float, int, float]:
+        """The key, delay, concurrency and jitter of its download slot, by settings and AutoThrottle."""
         key, slot = self._engine.downloader._get_slot(request)
-        return (slot.delay, slot.concurrency, slot.jitter) if key == host else None
+        return key, slot.delay, slot.concurrency, slot.jitter
 
     def clear_slot(self, request: Request, concurrency: int) -> None:
         """Let a request that has already waited for its turn pass its download slot at once."""

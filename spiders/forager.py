@@ -34,7 +34,7 @@ from scrapy_forager.spiders.logins import Logins
 from scrapy_forager.spiders.polling import Poller
 from scrapy_forager.spiders.seeding import Seeding
 from scrapy_forager.spiders.summary import Summary
-from scrapy_forager.spiders.tuning import ThriftyLogFormatter, light_collection
+from scrapy_forager.spiders.tuning import light_collection
 
 _COMPARED = "FORAGER_DEDUPE_FIELDS"
 _SEED_REMOVED = Reason(Code.OUT_OF_SCOPE, "its seed was removed")
@@ -81,7 +81,6 @@ class ForagerSpider(UrlSpider):
             _COMPARED: ["text"],
             "FORAGER_GUESSES": list(Guess),
             "CONCURRENT_ITEMS": 1,
-            "LOG_FORMATTER": ThriftyLogFormatter,
             "WARN_ON_GENERATOR_RETURN_VALUE": False,  # it would parse this file, to check our own callbacks
         }
         settings.setdict(defaults, priority="addon")

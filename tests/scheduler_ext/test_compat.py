@@ -11,6 +11,8 @@ from pkgutil import resolve_name
 import pytest
 import scrapy
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.settings.default_settings import SPIDER_MIDDLEWARES_BASE
+from scrapy.utils.misc import load_object
 
 ROOT = Path(__file__).resolve().parents[2]
 COMPAT = "scheduler_ext/compat.py"
@@ -21,6 +23,9 @@ CRAWLER = "scrapy.crawler:Crawler"
 ENGINE = "scrapy.core.engine:ExecutionEngine"
 SCRAPER = "scrapy.core.scraper:Scraper"
 DOWNLOADER = "scrapy.core.downloader:Downloader"
+SPIDER_MIDDLEWARES = "scrapy.core.spidermw:SpiderMiddlewareManager"
+DOWNLOADER_MIDDLEWARES = "scrapy.core.downloader.middleware:DownloaderMiddlewareManager"
+DEPTH = "scrapy.spidermiddlewares.depth:DepthMiddleware"
 HANDLERS = "scrapy.core.downloader.handlers:DownloadHandlers"
 HTTP11 = "scrapy.core.downloader.handlers.http11:HTTP11DownloadHandler"
 AIOHTTP = "scrapy.core.downloader.handlers._aiohttp:AiohttpDownloadHandler"
@@ -49,7 +54,11 @@ SIGNATURES = {
     f"{REDIRECT}._build_redirect_request": "(self, source_request, response, *, url, **kwargs)",
     f"{REDIRECT}._redirect_request_using_get": "(self, request, response, redirect_url)",
     f"{REDIRECT}._redirect": "(self, redirected, request, reason)",
-    "scrapy.core.spidermw:SpiderMiddlewareManager.process_start": "async (self, spider=None)",
+    f"{SPIDER_MIDDLEWARES}._process_callback_output": "async (self, response, result)",
+    f"{SPIDER_MIDDLEWARES}._process_spider_exception": "(self, response, exception, start_index=0)",
+    f"{DEPTH}._get_processed": "(self, o, response)",
+    f"{DEPTH}._init_depth": "(self, response)",
+    f"{SPIDER_MIDDLEWARES}.process_start": "async (self, spider=None)",
     "scrapy.utils.reactor:CallLaterOnce.schedule": "(self, delay=0)",
     f"{FACTORY}.__init__": "(self, quiescentCallback, metadata)",
     f"{PROTOCOL}.__init__": "(self, quiescentCallback=...)",
@@ -69,6 +78,10 @@ USES = [
     (f"{SCRAPER}.handle_spider_output_async", "self._process_spidermw_output_async"),
     (f"{SCRAPER}._process_spidermw_output", "self._process_spidermw_output_async("),
     (f"{SCRAPER}._start_itemproc_nowait", "self._start_itemproc_nowait_async(item)"),
+    (f"{SCRAPER}.start_itemproc_async", "self.signals.send_catch_log_async("),
+    (f"{SPIDER_MIDDLEWARES}.scrape_response_async", "await self._process_callback_output(response, ait)"),
+    (f"{DOWNLOADER_MIDDLEWARES}._process_request", 'in self.methods["process_request"]'),
+    (f"{DOWNLOADER_MIDDLEWARES}._process_response", 'in self.methods["process_response"]'),
     (f"{DOWNLOADER}.needs_backout", "self.total_concurrency"),
     (f"{DOWNLOADER}._get_slot", "return key, self.slots[key]"),
     (f"{DOWNLOADER}._process_queue", "slot.lastseen"),
@@ -101,7 +114,7 @@ USES = [
 ]
 
 # Names of other libraries, in modules that must do without what compat.py imports.
-ENUM_PROTOCOL = {"_missing_", "_name_", "_value_"}  # documented, for all their underscores
+ENUM_PROTOCOL = {"_generate_next_value_", "_missing_", "_name_", "_value_"}  # documented, despite their look
 ELSEWHERE = {
     "commands/cli.py": {"_parse_optional", "_option_string_actions"},
     "options/sheets/hyperlinks.py": {"_cells"},
@@ -138,6 +151,12 @@ def test_library_still_works_that_way(path, code):
 def test_stock_redirect_middleware_overrides_no_step():
     steps = {"_build_redirect_request", "_redirect_request_using_get", "_redirect"}
     assert not steps & set(vars(RedirectMiddleware)), "RedirectSteps would pass over Scrapy's override."
+
+
+def test_stock_spider_middlewares_take_each_output_by_itself():
+    stock = [load_object(path) for path in SPIDER_MIDDLEWARES_BASE]
+    with_own_loop = {kind.__name__ for kind in stock if "process_spider_output_async" in vars(kind)}
+    assert with_own_loop == {"DepthMiddleware"}, "join_spider_middlewares would pass over that method."
 
 
 def is_private(name):
