@@ -6,8 +6,8 @@ BOT_NAME = "forager"
 ADDONS = {"scrapy_forager.Addon": 0}
 SPIDER_MODULES = ["scrapy_forager.spiders.forager"]  # `scrapy list` and scrapyd load no add-ons
 
-# Add a page or an address where site owners can reach you: -s USER_AGENT="forager/0.1 (+https://...)"
-USER_AGENT = "forager/0.1 (scrapy-forager)"
+# Add a page or an address where site owners can reach you: -s USER_AGENT="forager/0.2 (+https://...)"
+USER_AGENT = "forager/0.2 (scrapy-forager)"
 ROBOTSTXT_OBEY = True
 DOWNLOAD_DELAY = 1.0
 CONCURRENT_REQUESTS = 32

@@ -15,7 +15,8 @@ from random import Random
 import numpy as np
 from replay import Forager, Page, at_mean_interval, replay
 
-from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.model.visits import Intervals
+from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.revisits.rates import chance_of_change
 
 BOUNDS = Intervals(600, 30 * DAY)

@@ -14,7 +14,8 @@ from zlib import crc32
 
 from replay import Forager, Page, at_mean_interval
 
-from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.model.visits import Intervals
+from scrapy_forager.policies.lifecycle import DAY
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "terms-changes.json"
 BOUNDS = Intervals(DAY / 4, 365 * DAY)

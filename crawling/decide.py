@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from scrapy_forager.crawling.items import bulky_fields, gone_item, item_of, widened
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import NO_LINKS, State, UrlRecord
-from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Outlink, Verdict
+from scrapy_forager.model.visits import NOTICED, SECOND_FETCH, Decision, Fetch, Intervals, Outlink, Verdict
 from scrapy_forager.options import Guess
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import ParsedPage
@@ -15,7 +15,7 @@ from scrapy_forager.pages.urls import host_of
 from scrapy_forager.policies.changes.rewriting import rewrite
 from scrapy_forager.policies.duplicates.comparison import Comparison
 from scrapy_forager.policies.forms.finder import FormFinder, decide_results
-from scrapy_forager.policies.lifecycle import Intervals, ends_page
+from scrapy_forager.policies.lifecycle import ends_page
 from scrapy_forager.policies.ordering.focus import PASSED_THROUGH
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.links import LinkFilter
@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     outliner: Outliner
     forms: FormFinder | None
     acts_on: Callable[[Guess, str], bool]  # for a host
-    revisit_bounds: Callable[[str], tuple[float, float]]
+    revisit_bounds: Callable[[str], Intervals]
     comparison: Comparison | None = None  # the duplicate filter's, if that is on
     obeys_robots_meta: Callable[[str], bool] = lambda host: True
     fields: tuple[str, ...] = ()  # the bulky ones that items have
@@ -47,9 +47,7 @@ def decide(record: UrlRecord, fetch: Fetch, page: ParsedPage, rules: Rules) -> D
         fetch, page = replace(fetch, directives=()), replace(page, links=dict.fromkeys(page.links, True))
     if fetch.verdict.state is not State.STORED:
         decision = _no_page(record, fetch, page, rules)
-    elif listing := decide_listing(
-        record, fetch, page, rules.links, Intervals(*rules.revisit_bounds(record.host))
-    ):
+    elif listing := decide_listing(record, fetch, page, rules.links, rules.revisit_bounds(record.host)):
         decision = listing
     elif fetch.status == 304:
         decision = Decision(verdict=fetch.verdict, changed=False)

@@ -12,6 +12,7 @@ from scrapy_forager.pages.headers import location_in
 from scrapy_forager.pages.redirects import Kind, is_followed
 from scrapy_forager.pages.urls import resolve, without_credentials
 from scrapy_forager.policies.junk.soft404.notices import BRIEF, Answer
+from scrapy_forager.policies.logins import has_password_field
 from scrapy_forager.scheduler_ext.compat import AUTH_PROXY, SCHEME_PROXY
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.parsing import RenderedResponse, page_of
@@ -47,7 +48,7 @@ def answer_of(response: Response) -> Answer:
         answer,
         target=resolve(redirect.url) if redirect else None,
         is_permanent=bool(redirect and redirect.kind is not Kind.JS and redirect.delay == 0),
-        asks_password=b"type=password" in response.body.lower().translate(None, b"\"'"),
+        asks_password=has_password_field(response.body),
         scripted=b"<script" in response.body and not isinstance(response, RenderedResponse),
     )
 

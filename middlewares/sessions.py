@@ -3,7 +3,6 @@
 An answer that shows less of a login than earlier pages did is held back, while those are asked again.
 """
 
-import re
 import time
 from dataclasses import dataclass, field
 
@@ -26,7 +25,6 @@ from scrapy_forager.scheduler_ext.waiting import SingleFlight
 from scrapy_forager.store.format import WITNESS_ROW, WITNESSES
 
 _MOST_HOPS, _SEEDS_ASKED, _OTHERS_ASKED = 4, 2, 16
-_PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{0,500}type=[\"']?password", re.IGNORECASE)
 _SYMPTOMS = {
     Access.ASKS_LOGIN: "asks for a login",
     Access.TURNED_AWAY: "turns the crawl away",
@@ -202,7 +200,7 @@ def _access_of(response: Response) -> Access | None:
     answer = answer_of(response)
     if response.status != 200 or answer.target or not (page := page_of(response)):
         return logins.access_of_status(answer)
-    return logins.access_of_page(page, asks_password=bool(_PASSWORD_FIELD.search(response.body)))
+    return logins.access_of_page(page, asks_password=logins.has_password_field(response.body))
 
 
 def _remove_login(request: Request) -> None:

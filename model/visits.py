@@ -52,6 +52,17 @@ class Verdict:
     hop: str | None = None  # the kind of redirect that it answered with, if it did
 
 
+@dataclass(frozen=True, slots=True)
+class Intervals:
+    """The bounds, in seconds, on the time between two visits."""
+
+    shortest: float
+    longest: float
+
+    def within(self, seconds: float) -> float:
+        return min(max(seconds, self.shortest), self.longest)
+
+
 class Reading(NamedTuple):
     """What the guesses about junk need to know of a page."""
 

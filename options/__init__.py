@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.items import BULKY_FIELDS
+from scrapy_forager.model.visits import Intervals
 from scrapy_forager.options import values
 from scrapy_forager.options.guesses import Guess, read_guesses
 from scrapy_forager.options.regions import Regions
@@ -111,11 +112,11 @@ class Options:
         """Whose workers should fetch a host; empty if anyone's."""
         return self.sites.rule_for(host).region or self.regions.of(host, address)
 
-    def revisit_bounds(self, host: str) -> tuple[float, float]:
+    def revisit_bounds(self, host: str) -> Intervals:
         """The shortest and the longest time between two visits to a page."""
         shortest = self.sites.rule_for(host).revisit_min
         shortest = self.revisit_min if shortest is None else shortest
-        return shortest, max(shortest, self.revisit_max)
+        return Intervals(shortest, max(shortest, self.revisit_max))
 
     @classmethod
     def from_settings(cls, settings: Mapping[Any, Any]) -> Self:

@@ -16,7 +16,7 @@ from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.scheduler_ext.tracker import Output
 from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.scheduler_ext.writer import StoreWriter
-from scrapy_forager.store.format import ARGUMENTS, CUT
+from scrapy_forager.store.format import CUT
 
 _USUAL_FIELDS = ("text", "content", "body")
 _BETWEEN_ASKS = 0.05
@@ -30,8 +30,7 @@ class Originals:
         self._claims = Claims()
         self._writer = writer
         # Where all that the store holds has passed through here, most texts need no trip to its thread.
-        is_sole_writer = not (self._writer.crawl_state.keys() - {ARGUMENTS} or self._writer.store.cluster)
-        self._bands_met = BandsMet() if is_sole_writer else None
+        self._bands_met = BandsMet() if writer.is_sole_writer else None
         self._writer.after_commit.append(self._committed)
 
     async def claim(self, item: Mapping[str, Any], output: Output) -> Match | Document | None:

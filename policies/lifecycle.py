@@ -1,14 +1,14 @@
 """What an answer, or the lack of one, means for a URL, and when to ask for it again."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from itertools import takewhile
 from math import inf
 
 from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Verdict
+from scrapy_forager.model.visits import Intervals, Verdict
 from scrapy_forager.store.format import FIRST_VISIT, HOP, NOT_BEFORE, UNASKED
 
 DAY = 86400.0
@@ -28,17 +28,6 @@ class Fault(StrEnum):
     TIMEOUT = "timeout"
     SERVER = "server-error"
     BAN = "probable-ban"
-
-
-@dataclass(frozen=True, slots=True)
-class Intervals:
-    """The bounds, in seconds, on the time between two visits."""
-
-    shortest: float
-    longest: float
-
-    def within(self, seconds: float) -> float:
-        return min(max(seconds, self.shortest), self.longest)
 
 
 def judge_status(

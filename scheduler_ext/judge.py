@@ -11,7 +11,6 @@ from scrapy_forager.model.visits import Verdict
 from scrapy_forager.options import Options
 from scrapy_forager.pages.urls import without_credentials
 from scrapy_forager.policies import lifecycle
-from scrapy_forager.policies.lifecycle import Intervals
 from scrapy_forager.policies.politeness.pacing import Pacer
 from scrapy_forager.scheduler_ext.faults import IS_UNCHANGED, refusal_for
 from scrapy_forager.scheduler_ext.hops import hops_of
@@ -27,7 +26,7 @@ class Judge:
     def answer(
         self, record: UrlRecord, request: Request, answer: Response | BaseException, now: float
     ) -> Verdict:
-        intervals = Intervals(*self._options.revisit_bounds(record.host))
+        intervals = self._options.revisit_bounds(record.host)
         up_at = self._pacer.host(record.host).up_at
         if isinstance(answer, Response):
             if answer.status == 304 and request.meta.get(IS_UNCHANGED):
@@ -57,7 +56,7 @@ class Judge:
             kind, permanent = hops[-1]["kind"], hops[-1]["permanent"]
             hop = f"HTTP {successor.meta['redirect_reasons'][-1]}" if kind == "http" else kind
         url = without_credentials(successor.url)
-        intervals = Intervals(*self._options.revisit_bounds(record.host))
+        intervals = self._options.revisit_bounds(record.host)
         return lifecycle.judge_redirect(key, url, hop, permanent=permanent, now=now, intervals=intervals)
 
     def _put_off(self, verdict: Verdict, response: Response | None, now: float) -> Verdict:

@@ -84,7 +84,7 @@ class Subrequests:
                 self._count("render/subrequests/cached")
                 return kept
         # A page's content may be in a script, where the next visit must see an edit.
-        life = min(_LONGEST_LIFE, self._options.revisit_bounds(host_of(page))[0] / 2)
+        life = min(_LONGEST_LIFE, self._options.revisit_bounds(host_of(page)).shortest / 2)
         renew = partial(self._renew, key, request, kind, life, is_code=is_code)
         return await (self._fetches.run(key, renew) if is_code else renew())
 

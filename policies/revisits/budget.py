@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import exp
 
-from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.model.visits import Intervals
+from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.revisits.histogram import Histogram
 from scrapy_forager.policies.revisits.planner import interval_for
 

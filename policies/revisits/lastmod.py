@@ -11,8 +11,8 @@ from typing import NamedTuple
 from scrapy_forager.model.reasons import Code, read_reason
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.model.transaction import Transaction, Visited
-from scrapy_forager.model.visits import Claims, Visit
-from scrapy_forager.policies.lifecycle import DAY, Intervals, history, last_visit, not_before
+from scrapy_forager.model.visits import Claims, Intervals, Visit
+from scrapy_forager.policies.lifecycle import DAY, history, last_visit, not_before
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import CLAIMED, DATES, DATES_ROW, LISTED, NEWS_AT, RUN, STATED

@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 from scrapy_forager.model.records import NO_LINKS, State, UrlRecord
 from scrapy_forager.model.transaction import Transaction, Visited
+from scrapy_forager.model.visits import Intervals
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.urls import origin_of
 from scrapy_forager.policies.duplicates.comparison import likeliest
 from scrapy_forager.policies.duplicates.similarity import Content, similarity
-from scrapy_forager.policies.lifecycle import Intervals, apply_verdict, judge_redirect, last_visit
+from scrapy_forager.policies.lifecycle import apply_verdict, judge_redirect, last_visit
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import MOVED_FROM, UNREPORTED
 
@@ -40,7 +41,7 @@ def former_self(store: Store, record: UrlRecord, page: ParsedPage) -> UrlRecord 
 
 
 def settle_moves(
-    store: Store, transaction: Transaction, visited: Visited, bounds: Callable[[str], tuple[float, float]]
+    store: Store, transaction: Transaction, visited: Visited, bounds: Callable[[str], Intervals]
 ) -> None:
     """Take out the old address of each page that has been stored at its new one."""
     for record, visit in visited:
@@ -52,7 +53,7 @@ def settle_moves(
         if record.state is not State.STORED:
             transaction.requeue(old)  # nothing has named it, so it takes the usual way
             continue
-        intervals = Intervals(*bounds(old.host))
+        intervals = bounds(old.host)
         moved = judge_redirect(
             record.key, record.url, "HTTP", permanent=True, now=visit.at, intervals=intervals
         )

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from math import log2, sqrt
 from typing import NamedTuple
 
-from scrapy_forager.policies.lifecycle import Intervals
+from scrapy_forager.model.visits import Intervals
 from scrapy_forager.policies.revisits.clusters import Clusters
 from scrapy_forager.policies.revisits.rates import History, changes_within
 

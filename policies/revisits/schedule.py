@@ -11,7 +11,7 @@ from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.model.visits import SECOND_FETCH, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.pages.patterns import pattern_of
-from scrapy_forager.policies.lifecycle import DAY, Intervals, history, next_look
+from scrapy_forager.policies.lifecycle import DAY, history, next_look
 from scrapy_forager.policies.revisits import budget, planner
 from scrapy_forager.policies.revisits.lastmod import await_return, has_changed
 from scrapy_forager.policies.revisits.planner import Scale, Track
@@ -23,6 +23,7 @@ from scrapy_forager.store.format import CHANGED_AT, HISTORY_ROW, HITS, PLAN, REV
 
 _WITHOUT_PAGE = 1 / 8  # the weight of a duplicate, a passing redirect or a skipped page
 _PATTERN_LENGTH = 80
+_scale_of = cache(Scale.of)
 _ANSWERS = (State.STORED, State.DUPLICATE, State.REDIRECT)
 
 
@@ -139,7 +140,7 @@ class Schedule:
         return planner.urgency(track, weight, scarce=options.revisit_budget is not None)
 
     def _scale(self, host: str) -> Scale:
-        return _scale_of(*self._options.revisit_bounds(host))
+        return _scale_of(self._options.revisit_bounds(host))
 
     def _interval(self, claim: float, scale: Scale) -> float:
         return planner.interval_for(claim, self._reach or scale.reach, scale.bounds)
@@ -179,11 +180,6 @@ class Schedule:
         _, head = self._store.heads({host: 1}).get(host, (0, []))
         records = [*head, *transaction.changed.values()]
         return any(record.state is State.QUEUED and record.host == host for record in records)
-
-
-@cache
-def _scale_of(shortest: float, longest: float) -> Scale:
-    return Scale.of(Intervals(shortest, longest))
 
 
 def _has_turned(before: UrlRecord, record: UrlRecord) -> bool:

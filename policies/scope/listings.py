@@ -5,11 +5,10 @@ from dataclasses import replace
 from scrapy_forager.model.reasons import Code, Reason, read_reason
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.model.transaction import Transaction, Visited
-from scrapy_forager.model.visits import Claims, Decision, Fetch, Outlink, Verdict
+from scrapy_forager.model.visits import Claims, Decision, Fetch, Intervals, Outlink, Verdict
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.sitemaps import Kind, Listing
 from scrapy_forager.pages.urls import host_of
-from scrapy_forager.policies.lifecycle import Intervals
 from scrapy_forager.policies.revisits.validators import NO_VALIDATORS
 from scrapy_forager.policies.scope.links import LinkFilter
 from scrapy_forager.store.base import Store

@@ -6,7 +6,6 @@ If the login itself fails, the run stops and keeps them.
 """
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
@@ -22,6 +21,7 @@ from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.pages.urls import document_key
 from scrapy_forager.policies.junk.soft404.addresses import names_sign_in, returns_to
 from scrapy_forager.policies.junk.soft404.notices import BRIEF
+from scrapy_forager.policies.logins import has_password_field
 from scrapy_forager.scheduler_ext.compat import Compat, Result
 from scrapy_forager.scheduler_ext.parsing import page_of
 from scrapy_forager.scheduler_ext.requests.cache import RequestCache
@@ -34,7 +34,6 @@ SET_ASIDE = Verdict(State.SKIPPED, Reason(Code.STALE_LOGIN, "it was refused afte
 
 _REFUSALS_OF_A_DEAD_LOGIN = 10
 _WITHOUT_PAGE = (State.FAILED, State.DEAD, State.BLOCKED, State.SKIPPED)
-_PASSWORD_FIELD = re.compile(rb"type=[\"']?password", re.IGNORECASE)
 
 
 class _Phase(Enum):
@@ -105,7 +104,7 @@ class StaleRequests:
             return target != request.url and (is_login or returns_to(target, request.url))
         if not isinstance(result, Response):
             return False
-        page = page_of(result) if _PASSWORD_FIELD.search(result.body) else None
+        page = page_of(result) if has_password_field(result.body) else None
         return result.status in (401, 403) or bool(page and len(page.text) <= BRIEF)
 
     def _note_login_step(self, record: UrlRecord, request: Request, result: Result) -> None:

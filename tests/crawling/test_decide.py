@@ -10,7 +10,7 @@ from scrapy_forager.crawling.decide import Rules, decide
 from scrapy_forager.crawling.parse import parse
 from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Fetch, Verdict
+from scrapy_forager.model.visits import Fetch, Intervals, Verdict
 from scrapy_forager.pages.media import HTML
 from scrapy_forager.pages.outline import Outliner
 from scrapy_forager.pages.parsed import ParsedPage, ParseJob, Version
@@ -27,7 +27,9 @@ SITEMAP = b"<urlset><url><loc>http://a.test/x</loc></url><url><loc>http://b.test
 
 def rules(*, guesses=True, **spec):
     links = LinkFilter(CrawlSpec(seeds={"http://a.test/": "site"}, limits=[0, 2083], **spec), url_key)
-    return Rules(links, Outliner(url_key), FormFinder(links.refusal), lambda *_: guesses, lambda _: (1, 99))
+    return Rules(
+        links, Outliner(url_key), FormFinder(links.refusal), lambda *_: guesses, lambda _: Intervals(1, 99)
+    )
 
 
 def page(body=f"<p>{TEXT} <a href=/x>More</a>", **job):

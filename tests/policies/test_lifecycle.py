@@ -2,8 +2,8 @@ import pytest
 
 from scrapy_forager.model.reasons import read_reason
 from scrapy_forager.model.records import State, UrlRecord
-from scrapy_forager.model.visits import Verdict
-from scrapy_forager.policies.lifecycle import DAY, Intervals, apply_verdict, history, judge_status
+from scrapy_forager.model.visits import Intervals, Verdict
+from scrapy_forager.policies.lifecycle import DAY, apply_verdict, history, judge_status
 
 INTERVALS = Intervals(600, 30 * DAY)
 

@@ -1,6 +1,7 @@
 import pytest
 
-from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.model.visits import Intervals
+from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.revisits.lastmod import TrackRecord, believed, is_claim, next_reading
 
 

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scrapy_forager.model.visits import Intervals
 from scrapy_forager.options import STRATEGIES
-from scrapy_forager.policies.lifecycle import DAY, Intervals
+from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.revisits import planner
 from scrapy_forager.policies.revisits.budget import reach_for, visits_a_day
 from scrapy_forager.policies.revisits.clusters import Clusters
