@@ -21,12 +21,12 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.asyncio import call_later, is_asyncio_available
-from scrapy.utils.defer import aiter_errback, deferred_from_coro
+from scrapy.utils.defer import aiter_errback, deferred_from_coro, iter_errback
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 from twisted.web.client import HTTPConnectionPool
 
-from scrapy_forager.scheduler_ext.shortcuts import is_known
+from scrapy_forager.scheduler_ext.shortcuts import is_known, is_known_method
 
 Result = Response | Request | Failure
 
@@ -137,16 +137,21 @@ class Compat:
         scraper._process_spidermw_output_async = process_within
         scraper._start_itemproc_nowait_async = process_start_item_within
 
-    def start_tasks_as_needed(self) -> None:
-        """Scrapy starts CONCURRENT_ITEMS tasks for each response, however little comes of it."""
+    def start_tasks_as_needed(self, *, few_outputs: bool) -> None:
+        """Scrapy starts CONCURRENT_ITEMS tasks for each response, however little comes of it.
+
+        Only `few_outputs` can do without any task: many would hold up the event loop.
+        """
         scraper = self._engine.scraper
         limit = scraper.concurrent_items
+        in_turn = few_outputs and limit == 1
 
         async def handle(outputs: Any, request: Request, source: Result) -> None:
             running: set[asyncio.Task[None]] = set()
-            guarded = aiter_errback(as_async_generator(outputs), scraper.handle_spider_error, request, source)
-            async for output in guarded:
-                if limit == 1:
+            guard: Any = aiter_errback if isinstance(outputs, AsyncIterator) else iter_errback
+            guarded = guard(outputs, scraper.handle_spider_error, request, source)
+            async for output in as_async_generator(guarded):
+                if in_turn:
                     await scraper._process_spidermw_output_async(output, source)
                     continue
                 if len(running) >= limit:
@@ -155,7 +160,8 @@ class Compat:
             if running:
                 await asyncio.wait(running)
 
-        if limit == 1 or (limit > 1 and is_asyncio_available()):
+        is_possible = in_turn or (limit > 0 and is_asyncio_available())
+        if is_possible and is_known_method(scraper.handle_spider_output_async):
             scraper.handle_spider_output_async = handle
 
     def join_spider_middlewares(self) -> None:
@@ -181,7 +187,8 @@ class Compat:
         async def process(response: Response, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
             return processed(response, outputs)
 
-        if all(map(is_known, manager.middlewares)):
+        replaced = [manager._process_callback_output, *filter(None, manager.methods["process_spider_output"])]
+        if all(map(is_known, manager.middlewares)) and all(map(is_known_method, replaced)):
             manager._process_callback_output = process
 
     def follow_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:

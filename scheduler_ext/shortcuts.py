@@ -28,7 +28,7 @@ def is_known(component: object) -> bool:
     return type(component).__module__.startswith(_KNOWN)
 
 
-def _is_known_method(method: Any) -> bool:
+def is_known_method(method: Any) -> bool:
     """Another library's wrapper takes the name of a function's module, but not its globals."""
     module = getattr(method, "__globals__", {}).get("__name__", "")
     return is_known(getattr(method, "__self__", None)) and bool(module.startswith(_KNOWN))
@@ -38,7 +38,7 @@ def join_downloader_middlewares(crawler: Crawler) -> None:
     """Let each run of known middlewares count as one."""
     methods: Any = crawler.engine.downloader.middleware.methods
     for name, join in (("process_request", _join_requests), ("process_response", _join_responses)):
-        runs = [(known, list(run)) for known, run in groupby(methods[name], _is_known_method)]
+        runs = [(known, list(run)) for known, run in groupby(methods[name], is_known_method)]
         joined = (method for known, run in runs for method in ([join(_steps(run))] if known else run))
         methods[name] = type(methods[name])(joined)
 
@@ -77,7 +77,7 @@ def announce_items_without_tasks(crawler: Crawler) -> None:
 
     async def send(signal: Any, **named: Any) -> list[tuple[Any, Any]]:
         receivers = liveReceivers(getAllReceivers(manager.sender, signal))
-        if signal is not signals.item_scraped or not all(map(_is_known_method, receivers)):
+        if signal is not signals.item_scraped or not all(map(is_known_method, receivers)):
             return await send_with_tasks(signal, **named)
         results = manager.send_catch_log(signal, **named)
         for receiver, result in results:

@@ -70,7 +70,7 @@ class VisitTracker:
         self._record, compat = record, self._compat
         compat.follow_requests(self._downloaded, self._done)
         compat.follow_outputs(self._around_output, self._around_start_item)
-        compat.start_tasks_as_needed()
+        compat.start_tasks_as_needed(few_outputs=self.by_url)
         compat.join_spider_middlewares()
         shortcuts.join_downloader_middlewares(self._crawler)
         shortcuts.announce_items_without_tasks(self._crawler)

@@ -17,6 +17,13 @@ from scrapy_forager.policies.changes.parts import hides_edit
 _LINK = re.compile(
     r"(?:(?<!!)\[([^\[\]]*+))?\]\(((?:https?|mailto|tel):(?:\\.|[^\s()\[]|\([^\s()]*+\)|\[[^\s()\[\]]*+)++)"
 )
+# What signs an address or ties it to a visitor may outlast a second fetch, and says nothing of its target.
+_CREDENTIAL = re.compile(
+    r"(?<=[?&])(?:(?:x-amz-[\w-]{1,30}|x-goog-[\w-]{1,30}|expires|signature|key-pair-id|jwt|_wpnonce|nonce"
+    r"|sesskey|_?csrf_?(?:token)?)=[^&#]*|(?:s|sid)=[0-9a-f]{32}\b)&?"
+    r"|(?<=/cdn-cgi/l/email-protection)#.*",  # Cloudflare enciphers the address anew each time
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"[^\W_]+")
 
 _Details = defaultdict[tuple[str, ...], list[str]]
@@ -46,7 +53,7 @@ def _details(text: str, markdown: str) -> _Details:
     """Each address by the words of its label, and each line by its own."""
     details: _Details = defaultdict(list)
     for label, url in _LINK.findall(markdown):
-        details["link", *_WORD.findall(label)].append(without_tracking(url))
+        details["link", *_WORD.findall(label)].append(_CREDENTIAL.sub("", without_tracking(url)).rstrip("?&"))
     for line in text.split("\n"):
         details["line", *line.split()].append(line)
     return details
