@@ -60,6 +60,8 @@ def _details(text: str, markdown: str) -> _Details:
 
 
 def _edits(old: list[str], first: list[str], new: list[str]) -> Iterator[Edit]:
+    if first != new and sorted(old) == sorted(new):  # in two shuffles, some keep their place by chance
+        return
     for before, between, after in zip_longest(old, first, new, fillvalue=""):
         if before != after:
             is_noise = between not in (before, after) and not hides_edit(before, between, after)

@@ -49,6 +49,8 @@ VERSIONS = {
     "an enciphered address": (*(link(f"/cdn-cgi/l/email-protection#{x}") for x in ("0160", "0263")), False),
     "a token": (link("/a?t=a1"), link("/a?t=b2"), link("/a?t=c3"), False),
     "pictures in turn": (picture("boots"), picture("loans"), picture("flights"), False),
+    "pictures shuffled": (*("".join(map(picture, order)) for order in ("abcd", "bcda", "badc")), False),
+    "pictures reordered": (*("".join(map(picture, order)) for order in ("abcd", "bcda")), True),
     "advertisements in turn": (*(f"<p>Now try <a href=/{x}>{x}</a> at home." for x in "abc"), False),
 }
 
