@@ -68,13 +68,14 @@ def put_through_trouble(project, redis, server, web, *, kills, lease, seed=0, **
     settings |= {"FORAGER_STORE": redis.url, "FORAGER_LEASE": lease}
     seeds = ",".join(map(server.url, web.hosts))
     workers = [project.start_crawl(seeds=seeds, settings=settings) for _ in range(4)]
-    troubles = ["kill"] * kills + ["stop", "restart"]
+    troubles, replaced = ["kill"] * kills + ["stop", "restart"], set()
     random.shuffle(troubles)
     for number, trouble in enumerate(troubles):
         due = total * 0.7 * (number + random.uniform(0.5, 1)) / len(troubles)
         workers[at := random.randrange(4)].until(lambda due=due: len(server.hits) >= due)
         if trouble == "kill":
             workers[at].kill()
+            replaced.add(at)
             workers[at] = project.start_crawl(seeds=seeds, settings=settings)
         elif trouble == "stop":
             held = f"forager:forager:held:*/{workers[at].process.pid}/*"
@@ -84,9 +85,16 @@ def put_through_trouble(project, redis, server, web, *, kills, lease, seed=0, **
             workers[at].signal(signal.SIGCONT)
             workers[at].until(lambda stopped=workers[at]: "silent for longer" in stopped.log)
         else:
+            # A worker that finds no Redis as it starts ends at once, so it is started again afterwards.
+            starting = [n for n in replaced if "Joining the run" not in workers[n].log]
+            for n in starting:
+                workers[n].kill()
             redis.kill()
-            workers[at].until(lambda: any("the crawl pauses" in worker.log for worker in workers))
+            alive = next(worker for n, worker in enumerate(workers) if n not in starting)
+            alive.until(lambda: any("the crawl pauses" in worker.log for worker in workers))
             redis.start()
+            for n in starting:
+                workers[n] = project.start_crawl(seeds=seeds, settings=settings)
     return [worker.wait(600).succeeded() for worker in workers]
 
 
