@@ -22,3 +22,10 @@ def set_safe_defaults(settings: BaseSettings) -> None:
     settings.setdict(SAFE_SETTINGS, priority="addon")
     # FEED_EXPORTERS is replaced whole by whoever sets it, even for another format.
     settings.set("FEED_EXPORTERS_BASE", settings.getdict("FEED_EXPORTERS_BASE") | SAFE_EXPORTERS, "addon")
+
+
+def skip_remote_control(settings: BaseSettings) -> None:
+    """Scrapy would import it, and with it aiohttp, only to find that it is off."""
+    if not settings.getbool("REMOTE_CONTROL_ENABLED"):
+        off = {"scrapy.extensions.remote_control.RemoteControl": None}
+        settings.set("EXTENSIONS_BASE", settings.getdict("EXTENSIONS_BASE") | off, "addon")

@@ -27,7 +27,7 @@ from scrapy_forager.scheduler_ext.url_spider import UrlSpider
 from scrapy_forager.spiders.arguments import Patterns, read_arguments, read_switch
 from scrapy_forager.spiders.controls import Controls
 from scrapy_forager.spiders.decider import Decider
-from scrapy_forager.spiders.defaults import set_safe_defaults
+from scrapy_forager.spiders.defaults import set_safe_defaults, skip_remote_control
 from scrapy_forager.spiders.extra_fields import ExtraFields, Fields
 from scrapy_forager.spiders.forgotten import forgotten_items
 from scrapy_forager.spiders.logins import Logins
@@ -95,6 +95,7 @@ class ForagerSpider(UrlSpider):
         return bool(self._arguments.seeds)
 
     def prepare(self) -> None:
+        skip_remote_control(self.crawler.settings)
         # Each builds tables at its first use, which would hold up the first pages.
         warm_up()
         domain_of("example.com")

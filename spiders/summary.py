@@ -28,6 +28,9 @@ _LARGE_SHARE = 0.2
 _SEEDS_NAMED = 3
 _UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
 _GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
+_UNWANTED = (Code.NOT_KEPT, Code.OFF_TOPIC)  # pages all the same
+_DEAD_LINKS = (Code.http(404), Code.http(410))
+_FIND_DEAD_LINKS = "`scrapy forager links --broken` lists the links to them."
 _PATTERNS_COUNTED = 10_000
 
 _NOT_RENDERED = "FORAGER_RENDER or the site's `render` is `never`, or the browser did not start."
@@ -72,7 +75,7 @@ def no_seed_fetched(outcomes: Sequence[SeedOutcome], seeds: int) -> str | None:
 
 
 def closing_lines(
-    store: Store, stats: Mapping[str, int], seeds: Sequence[SeedOutcome], to_render: str = INSTALL
+    store: Store, stats: Mapping[str, int], seeds: Sequence[SeedOutcome], to_render: str
 ) -> list[tuple[int, str]]:
     """Each with its level in the log. `stats` are those under `forager/`."""
     stored = sum(counts.get(State.STORED, 0) for counts in store.counts().values())
@@ -86,7 +89,7 @@ def closing_lines(
         [(leading, _)] = patterns[guess].most_common(1)
         line = f"URLs withheld by the guess `{guess}`: {number:,}, most often like {leading}."
         lines.append(f"{line} {remedy_for(guess)}")
-    warnings = [*_withheld_seeds(seeds), *_large_shares(stats, {seed.reason.code for seed in seeds})]
+    warnings = [*_withheld_seeds(seeds), *_large_shares(stats, seeds)]
     if shells := shells + stats.get(_UNCHECKED, 0):
         warnings.append(f"Pages that only scripts fill, and that wait for a browser: {shells:,}. {to_render}")
     return [(logging.INFO, line) for line in lines] + [(logging.WARNING, line) for line in warnings]
@@ -124,17 +127,20 @@ def _withheld_seeds(seeds: Iterable[SeedOutcome]) -> Iterator[str]:
         yield f"More seeds that gave no page: {more:,}. `scrapy forager why URL` has the reason for each."
 
 
-def _large_shares(stats: Mapping[str, int], told: set[str]) -> Iterator[str]:
+def _large_shares(stats: Mapping[str, int], seeds: Iterable[SeedOutcome]) -> Iterator[str]:
+    """The reasons that have cost many pages, unless those are all seeds, which have lines of their own."""
+    of_seeds = Counter[str](seed.reason.code for seed in seeds)
     withheld: Counter[str] = Counter()
-    stored = 0
+    pages = 0
     for name, number in stats.items():
         state, _, code = name.partition("/")
-        if state == State.STORED:
-            stored += number
+        if state == State.STORED or (state == State.SKIPPED and code in _UNWANTED):
+            pages += number
         elif state in list(State) and remedy_for(code) and code != Code.ALIAS:
             withheld[code] += number
     withheld[Code.THIN] -= stats.get("render/shells", 0)
-    total = stored + withheld.total()
+    total = pages + withheld.total()
     for code, number in withheld.most_common():
-        if 0 < number >= _LARGE_SHARE * total and (number > 1 or code not in told):
-            yield f"{number:,} of {total:,} URLs gave no page, for the reason `{code}`. {remedy_for(code)}"
+        if number > of_seeds[code] and number >= _LARGE_SHARE * total:
+            remedy = _FIND_DEAD_LINKS if code in _DEAD_LINKS else remedy_for(code)
+            yield f"{number:,} of {total:,} URLs gave no page, for the reason `{code}`. {remedy}"

@@ -241,4 +241,6 @@ def test_the_closing_lines(project, serve):
     assert "3 of 9 URLs gave no page, for the reason `robots`. If the site is yours" in closing
     assert "This run: 0 new, 1 changed, 1 gone." in second.log
     assert "Pages in the store: 4." in second.log
+    assert "`http-404`. `scrapy forager links --broken` lists" in second.log
+    assert "for the reason `http-404`" not in closing
     assert fetched(server).count("/typo") == 2

@@ -153,7 +153,7 @@ def test_only_a_redirect_to_a_page_counts_as_moved_and_a_guess_has_its_remedy(co
     assert counts["urls?outcome=redirect&reason=permanent"] == "1"
     assert counts["urls?outcome=redirect&reason=redirects-to-no-page"] == "1"
     assert "urls?outcome=redirect&reason=temporary" not in counts
-    assert "leave 'thin' out of FORAGER_GUESSES" in opened(console, "withheld").text_content()
+    assert "add 'thin' to the site's no_guesses" in opened(console, "withheld").text_content()
 
 
 REFUSALS = {
