@@ -12,9 +12,10 @@ import numpy as np
 from scrapy_forager.collection.chains import FLAGS
 from scrapy_forager.collection.links import Link, keys_leading_to, links_from, links_of
 from scrapy_forager.collection.redirects import chains_from
-from scrapy_forager.collection.snapshot import GUESSES, Rows, Snapshot, code_of, common
+from scrapy_forager.collection.snapshot import Rows, Snapshot, code_of, common
 from scrapy_forager.collection.urls import STATES, code_named, record_at, state_named, url_rows
 from scrapy_forager.errors import ForagerError
+from scrapy_forager.model.reasons import GUESSES
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.urls import host_of, resolve
 from scrapy_forager.store.base import PORTION, Store, batched

@@ -21,7 +21,7 @@ from scrapy_forager.collection.links import WITHOUT_PAGE
 from scrapy_forager.collection.redirects import Chain, chains_from
 from scrapy_forager.collection.status import summarise
 from scrapy_forager.collection.urls import STATES
-from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.reasons import GUESSES, Code
 from scrapy_forager.model.records import State, UrlRecord
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.policies.lifecycle import DAY, first_visit, history
@@ -30,7 +30,6 @@ from scrapy_forager.store.base import PORTION, Store
 
 Rows = NDArray[np.int64]
 
-GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
 _SPANS, _SPAN_ENDS = ("hour", "day", "week", "month", "longer"), (3600, DAY, 7 * DAY, 30 * DAY)
 UNFETCHED = "unfetched"  # as an outcome
 TO_NO_PAGE = "redirects-to-no-page"  # as a reason

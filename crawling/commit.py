@@ -108,7 +108,7 @@ class Committer:
         with self.store.cluster.holding(held) if self.store.cluster else nullcontext():
             is_cleared = self._post(transaction, outlinks, visits)
         if is_cleared:
-            self.readmit(is_cleared, (State.SKIPPED, State.DUPLICATE), codes=(Code.TRAP, Code.ALIAS))
+            self.readmit_junk(is_cleared)
         return self._close_result(transaction.result)
 
     def _post(
@@ -121,8 +121,8 @@ class Committer:
             apply_dates(self.store, transaction, visited)
             self._schedule.plan(transaction, visited)
             transaction.free_copies(visited)
-            settle_moves(self.store, transaction, visited, self._schedule.bounds)
-            trace_moves(self.store, transaction, visited)
+            settle_moves(transaction, visited, self._schedule.bounds)
+            trace_moves(transaction, visited)
             displace(self.store, transaction, visited)
             transaction.count_changes(visited)
             log_changes(self.store, transaction, visited, self._versions)
@@ -187,7 +187,7 @@ class Committer:
         """Note how often pages were chosen among search results."""
         records = self.store.records(hits)
         for key, record in records.items():
-            record.update_metadata({HITS: record.read_metadata().get(HITS, 0) + hits[key]})
+            record.update_metadata({HITS: (record.lookup(HITS) or 0) + hits[key]})
             if self._schedule:
                 self._schedule.reweigh(record, now)
         self.write(Batch(list(records.values())))
@@ -207,6 +207,10 @@ class Committer:
                 record.trust = Trust.SURE if sure else record.trust
                 enqueue(record)
             self.write(Batch(allowed))
+
+    def readmit_junk(self, allows: Callable[[UrlRecord], bool], sure: bool = False) -> None:
+        """The same among the URLs that were taken for traps or aliases."""
+        self.readmit(allows, (State.SKIPPED, State.DUPLICATE), sure, (Code.TRAP, Code.ALIAS))
 
     def begin_refresh(self, began: float) -> None:
         self.write(Batch(crawl_state={REFRESH: began}))

@@ -1,7 +1,7 @@
 """Works out one batch for the store, from the outlinks that a crawl found and the visits that it made."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from scrapy_forager.model.reasons import Code, Reason
@@ -63,10 +63,14 @@ class Transaction:
         self.batch.rescored = self._credited.keys() - self.changed.keys()
         return self.batch
 
+    def read(self, keys: Iterable[int]) -> None:
+        """Have these in `records` too, if the store has them."""
+        if unread := {key for key in keys if key not in self.records}:
+            self.records.update(self._store.records(unread))
+
     def add(self, outlink: Outlink) -> UrlRecord:
         """Take in an outlink that the visits themselves have given rise to."""
-        if outlink.key not in self.records:
-            self.records.update(self._store.records([outlink.key]))
+        self.read([outlink.key])
         return self._admit(outlink)
 
     def _settle(self, handed_out: UrlRecord, visit: Visit) -> UrlRecord:
@@ -218,8 +222,7 @@ class Transaction:
             if not (self._depth_limit and nearer):
                 return  # without a limit, no page hangs on it
             level = self._store.links(nearer) | {key: posted[key] for key in nearer if key in posted}
-            unread = {target for targets in level.values() for target in targets} - self.records.keys()
-            self.records.update(self._store.records(unread))
+            self.read(target for targets in level.values() for target in targets)
 
     def count_changes(self, visited: Visited) -> None:
         stored = (visit for _, visit in visited if visit.fields and visit.documents)
@@ -240,7 +243,7 @@ class Transaction:
                 self.requeue(copy)
         # The original may have gone while its copy was being compared with it.
         copies = [record for record, _ in visited if record.state is State.DUPLICATE and record.target]
-        self.records.update(self._store.records({copy.target or 0 for copy in copies} - self.records.keys()))
+        self.read(copy.target or 0 for copy in copies)
         for copy in copies:
             if (original := self.records.get(copy.target or 0)) and original.reason.code is Code.FORGOTTEN:
                 erase(copy, self.batch)

@@ -20,7 +20,7 @@ from scrapy_forager.pages.pdf import can_read_pdfs, is_pdf
 from scrapy_forager.policies.lifecycle import Fault
 from scrapy_forager.scheduler_ext.compat import Compat, HeadersTooLargeError
 from scrapy_forager.scheduler_ext.component import Component
-from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.faults import TOO_LARGE, Refusal
 from scrapy_forager.scheduler_ext.parsing import content_type_of
 
 SLOWEST_RATE = 1024  # bytes a second
@@ -57,7 +57,7 @@ class LimitsMiddleware(Component):
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._largest_page = crawler.settings.getint("DOWNLOAD_MAXSIZE")
         self._transfers: dict[Request, _Transfer] = {}
-        self._engine = Compat(crawler)
+        self._compat = Compat(crawler)
         crawler.signals.connect(self._bound_headers, signals.spider_opened)
         crawler.signals.connect(self._begin, signals.headers_received)
         crawler.signals.connect(self._watch, signals.bytes_received)
@@ -71,7 +71,7 @@ class LimitsMiddleware(Component):
             request.meta.update(download_maxsize=LARGEST_SITEMAP, download_warnsize=LARGEST_SITEMAP)
 
     def _bound_headers(self) -> None:
-        self._engine.bound_headers(MOST_HEADER_BYTES)
+        self._compat.bound_headers(MOST_HEADER_BYTES)
 
     def _begin(self, headers: Headers, body_length: object, request: Request) -> None:
         now = time.monotonic()
@@ -102,7 +102,7 @@ class LimitsMiddleware(Component):
             reason = Reason(Code.TOO_SLOW, f"its body came at under {SLOWEST_RATE} bytes a second")
             raise Refusal(State.FAILED, reason, Fault.TIMEOUT)
         if transfer and transfer.too_large:
-            raise Refusal(State.SKIPPED, Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
+            raise Refusal(State.SKIPPED, TOO_LARGE)
         if transfer and transfer.unwanted:
             response.headers.pop("Content-Encoding", None)
             return response.replace(body=b"")

@@ -5,12 +5,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, XmlResponse
 
 from scrapy_forager.middlewares.asker import asker_of
-from scrapy_forager.model.reasons import Code, Reason
 from scrapy_forager.model.records import State
 from scrapy_forager.model.visits import MAY_LIST
 from scrapy_forager.pages.media import is_xml_listing, may_be_listing, page_type
 from scrapy_forager.scheduler_ext.component import Component
-from scrapy_forager.scheduler_ext.faults import Refusal
+from scrapy_forager.scheduler_ext.faults import TOO_LARGE_DECOMPRESSED, Refusal
 from scrapy_forager.scheduler_ext.parsing import content_type_of
 
 
@@ -26,9 +25,7 @@ class MediaTypeMiddleware(Component):
             return response
         had_more_room = request.meta.get(MAY_LIST) and 0 < self._largest_page < len(body)
         if had_more_room and not may_be_listing(body, expected=True):
-            raise Refusal(
-                State.SKIPPED, Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
-            )
+            raise Refusal(State.SKIPPED, TOO_LARGE_DECOMPRESSED)
         if is_xml_listing(body):
             return response.replace(cls=XmlResponse) if isinstance(response, HtmlResponse) else response
         stated = content_type_of(headers)

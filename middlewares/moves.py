@@ -39,8 +39,8 @@ class MoveMiddleware(Component):
         self._crawler, self._spider, self._guesses = crawler, context.url_spider, context.guesses
         self._run, self._writer, self._tracker = context.run, context.run.writer, context.tracker
         self._shortest = context.options.revisit_min
-        self._is_first_crawl = not (self._writer.crawl_state.get(VISITED) or self._spider.watching)
         state = self._writer.crawl_state
+        self._is_first_crawl = not (state.get(VISITED) or self._spider.watching)
         is_resumed = was_interrupted(state) and not state.get(WATCHING)
         self._resumes = state[RUN]["started"] if is_resumed else None  # when that run began
         # Where each address that was asked leads for good, if anywhere.

@@ -21,14 +21,12 @@ class QualityMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self._tracker.get(request)
-        page = (
-            page_of(response) if visit and 200 <= response.status < 300 and request.method == "GET" else None
-        )
+        is_page = 200 <= response.status < 300 and request.method == "GET"
+        page = page_of(response) if visit and is_page else None
         if not (visit and page and (reading := page.reading)) or page.problem:
             return response
-        if reading.fault and not self._guesses.acts_on(
-            guess := Guess(reading.fault.code), host_of(request.url)
-        ):
+        guess = Guess(reading.fault.code) if reading.fault else None
+        if guess and not self._guesses.acts_on(guess, host_of(request.url)):
             self._guesses.count_unheeded(guess)
             reading = reading._replace(fault=None)
         visit.settle(Decision(reading=reading))

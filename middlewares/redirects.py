@@ -29,6 +29,7 @@ from scrapy_forager.pages.urls import (
     without_credentials,
 )
 from scrapy_forager.scheduler_ext.compat import RedirectSteps
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.faults import Refusal
 from scrapy_forager.scheduler_ext.hops import LEFT_AT_ONCE, NEXT_HOP, REASONS, hops_of
 from scrapy_forager.scheduler_ext.parsing import parsed
@@ -181,7 +182,7 @@ class PageRedirectMiddleware(Redirector):
         return found if found and is_followed(found, page.url, text, new_cookie=new_cookie) else None
 
 
-class RedirectMiddleware:
+class RedirectMiddleware(Component):
     """Follows 30x, Refresh header, meta refresh and JavaScript redirects, under any scheduler."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -192,10 +193,6 @@ class RedirectMiddleware:
                 self._parts.append(part.from_crawler(crawler))
         if not self._parts:
             raise NotConfigured
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> "RedirectMiddleware":
-        return cls(crawler)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         for part in self._parts:

@@ -37,7 +37,7 @@ SHORTEST_LIFE = 60.0  # or a short max-age would have the file fetched before ev
 
 _RETRY_AFTER = 60.0  # for a file that could not be had
 _IS_ROBOTS = "forager_is_robots"
-_REDIRECTS = 5
+_MOST_REDIRECTS = 5
 _LARGEST_DOWNLOAD = 32 * 2**20
 _ORIGINS_IN_MEMORY = 8192
 
@@ -179,7 +179,7 @@ class RobotsMiddleware(Component):
                 headers["Proxy-Authorization"] = login
         url, stats = f"{origin}/robots.txt", self._crawler.stats
         stats.inc_value("robotstxt/request_count")
-        for _ in range(_REDIRECTS + 1):
+        for _ in range(_MOST_REDIRECTS + 1):
             request = Request(url, NO_CALLBACK, headers=headers, meta=meta)
             response = await self._crawler.engine.download_async(request)
             location = header_values(response, "Location") if 300 <= response.status < 400 else None

@@ -61,6 +61,9 @@ class Code(StrEnum):
         return code
 
 
+GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)  # that withhold a URL
+
+
 class Reason(str):
     """As text, which is how it is stored and shown: the code, then perhaps a colon and the particulars."""
 

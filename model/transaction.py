@@ -1,7 +1,7 @@
 """What a step of a commit may do."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -25,6 +25,8 @@ class Transaction(Protocol):
     records: dict[int, UrlRecord]  # all that were read
     changed: dict[int, UrlRecord]
     introduced: set[int]  # the keys of the URLs that are new to the crawl
+
+    def read(self, keys: Iterable[int]) -> None: ...
 
     def add(self, outlink: Outlink) -> UrlRecord: ...
 

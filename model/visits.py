@@ -79,9 +79,7 @@ class Claims(NamedTuple):
 
     form: Code
     dates: dict[int, float]  # by key
-    # The bounds on the time between two visits to its host's pages.
-    shortest: float
-    longest: float
+    intervals: Intervals  # for its host's pages
 
 
 @dataclass(frozen=True, slots=True)

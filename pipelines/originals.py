@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from scrapy.utils.asyncio import sleep
+
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.records import Document
 from scrapy_forager.model.transaction import CommitResult
@@ -14,7 +16,6 @@ from scrapy_forager.policies.duplicates.comparison import Comparison, Match, Pen
 from scrapy_forager.policies.duplicates.displacing import is_plainer
 from scrapy_forager.policies.duplicates.similarity import Content
 from scrapy_forager.scheduler_ext.tracker import Output
-from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.scheduler_ext.writer import StoreWriter
 from scrapy_forager.store.format import CUT
 
@@ -100,7 +101,7 @@ class Originals:
                 found = await writer.call(look_up, writer.store, document, content, id(document))
                 if not isinstance(found, Pending):
                     return found
-                await Condition().wait(_BETWEEN_ASKS)
+                await sleep(_BETWEEN_ASKS)
         except ForagerError as error:
             writer.fail(error)
             return None

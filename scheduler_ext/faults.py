@@ -17,6 +17,8 @@ from scrapy_forager.policies.lifecycle import Fault
 
 IS_UNCHANGED = "forager_is_unchanged"  # in `meta`: the 304 answers a condition of ours
 
+TOO_LARGE = Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE")
+TOO_LARGE_DECOMPRESSED = Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
 _NETWORK_ERRORS = (ConnectionError, TimeoutError, SSLError)
 
 
@@ -77,13 +79,11 @@ def refusal_for(error: BaseException) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error):  # Scrapy has no type for it
-        return Refusal(
-            State.SKIPPED, Reason(Code.TOO_LARGE, "decompressed, its body is over DOWNLOAD_MAXSIZE")
-        )
+        return Refusal(State.SKIPPED, TOO_LARGE_DECOMPRESSED)
     if isinstance(error, IgnoreRequest):
         return Refusal(State.SKIPPED, Reason(Code.MIDDLEWARE, without_credentials(str(error))[:200]))
     if isinstance(error, DownloadCancelledError):
-        return Refusal(State.SKIPPED, Reason(Code.TOO_LARGE, "its body is over DOWNLOAD_MAXSIZE"))
+        return Refusal(State.SKIPPED, TOO_LARGE)
     if isinstance(error, DownloadTimeoutError):
         return Refusal(State.FAILED, Reason(Code.TIMEOUT, "no whole answer came within DOWNLOAD_TIMEOUT"))
     is_network = type(error).__module__.startswith(("scrapy", "twisted")) or isinstance(

@@ -27,7 +27,7 @@ class Judge:
         self, record: UrlRecord, request: Request, answer: Response | BaseException, now: float
     ) -> Verdict:
         intervals = self._options.revisit_bounds(record.host)
-        up_at = self._pacer.host(record.host).up_at
+        up_at = self._pacer.host(record.host).health.up_at
         if isinstance(answer, Response):
             if answer.status == 304 and request.meta.get(IS_UNCHANGED):
                 return Verdict(State.STORED, _NOT_MODIFIED, due=now + intervals.within(lifecycle.DAY))

@@ -3,7 +3,7 @@
 import logging
 import time
 from math import inf
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
@@ -20,6 +20,7 @@ from scrapy_forager.model.records import State, Trust, UrlRecord
 from scrapy_forager.model.visits import Verdict, Visit
 from scrapy_forager.policies.politeness.pacing import PATIENCE
 from scrapy_forager.scheduler_ext.compat import Result
+from scrapy_forager.scheduler_ext.component import Component
 from scrapy_forager.scheduler_ext.context import CrawlContext
 from scrapy_forager.scheduler_ext.frontier import Frontier, refill_pause
 from scrapy_forager.scheduler_ext.judge import Judge
@@ -43,7 +44,7 @@ _MOST_PAGES_IN_HAND = 32
 _SUCCESSOR_REFUSED = Reason(Code.MIDDLEWARE, "the request that replaced it was refused")
 
 
-class Scheduler(BaseScheduler):
+class Scheduler(Component, BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         assert crawler.spider
         self._crawler = crawler
@@ -66,10 +67,6 @@ class Scheduler(BaseScheduler):
         self._alarm_at = inf
         self._start_urls: StartUrls | None = None
         self._stale: StaleRequests | None = None  # in a resumed run of another spider than ours
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open())
@@ -269,8 +266,8 @@ class Scheduler(BaseScheduler):
     def wants(self) -> RefillRequest:
         return self._frontier.wants(time.time())
 
-    def refilled(self, read_refill: Refill, visits: list[Visit]) -> None:
-        self._frontier.refill(read_refill, (visit.record for visit in visits if visit.record))
+    def refilled(self, refill: Refill, visits: list[Visit]) -> None:
+        self._frontier.refill(refill, (visit.record for visit in visits if visit.record))
         self._writer.batch_size = self._frontier.batch_size
         if self._order.uses_rank:
             self._ranking.keep_current()

@@ -61,10 +61,8 @@ class Controls:
         await self._writer.call(self._writer.committer.fetch_again, chosen)
 
     async def _warn_if_nothing_kept(self) -> None:
-        writer, passed = (
-            self._writer,
-            self._crawler.stats.get_value(f"forager/{State.SKIPPED}/{Code.NOT_KEPT}"),
-        )
+        writer = self._writer
+        passed = self._crawler.stats.get_value(f"forager/{State.SKIPPED}/{Code.NOT_KEPT}")
         if passed and not await writer.call(writer.store.scan, (State.STORED,), None, 1):
             logger.warning("No page is kept: %d did not match `keep`. Check its expression.", passed)
 

@@ -13,7 +13,7 @@ from scrapy_forager.browser.finding import INSTALL
 from scrapy_forager.collection.health import next_due
 from scrapy_forager.collection.remedies import SeedOutcome, remedy_for, seeds_without_pages
 from scrapy_forager.errors import ForagerError
-from scrapy_forager.model.reasons import Code
+from scrapy_forager.model.reasons import GUESSES, Code
 from scrapy_forager.model.records import State
 from scrapy_forager.options import Render
 from scrapy_forager.pages.patterns import pattern_of
@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 _LARGE_SHARE = 0.2
 _SEEDS_NAMED = 3
 _UNFETCHED = (State.FAILED, State.BLOCKED, State.DEAD)
-_GUESSES = (Code.TRAP, Code.ALIAS, Code.SOFT_404, Code.THIN, Code.CHEATING)
 _UNWANTED = (Code.NOT_KEPT, Code.OFF_TOPIC)  # pages all the same
 _DEAD_LINKS = (Code.http(404), Code.http(410))
 _FIND_DEAD_LINKS = "`scrapy forager links --broken` lists the links to them."
@@ -109,7 +108,7 @@ def _withheld(store: Store) -> tuple[Counter[Code], dict[Code, Counter[str]], in
     totals: Counter[Code] = Counter()
     patterns: dict[Code, Counter[str]] = defaultdict(Counter)
     shells = 0
-    for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD, codes=_GUESSES):
+    for record in store.each(State.SKIPPED, State.DUPLICATE, State.DEAD, codes=GUESSES):
         if awaits_browser(record):
             shells += record.state is State.SKIPPED
             continue

@@ -2,8 +2,7 @@
 
 from scrapy.crawler import Crawler
 
-from scrapy_forager.model.reasons import Code
-from scrapy_forager.model.records import State, UrlRecord
+from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.options import Render
 from scrapy_forager.pages.patterns import pattern_of
 from scrapy_forager.policies.rendering.shells import awaits_browser
@@ -43,10 +42,10 @@ class Shells:
             return True
 
         def was_judged_by_shells(record: UrlRecord) -> bool:
-            return record.reason.code in (Code.TRAP, Code.ALIAS) and pattern_of(record.url).family in families
+            return pattern_of(record.url).family in families
 
         committer = self._run.writer.committer
         committer.fetch_again(can_be_rendered)
         if families:
-            committer.readmit(was_judged_by_shells, (State.SKIPPED, State.DUPLICATE), sure=True)
+            committer.readmit_junk(was_judged_by_shells, sure=True)
         return are_left

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from scrapy.http import Response
+from scrapy.utils.asyncio import sleep
 
 from scrapy_forager.middlewares.soft404.prober import Fetch, Prober
 from scrapy_forager.middlewares.soft404.witnesses import stored_near
@@ -16,7 +17,6 @@ from scrapy_forager.policies.junk.soft404.notices import Answer
 from scrapy_forager.policies.junk.soft404.sites import Check
 from scrapy_forager.policies.lifecycle import STRIKES
 from scrapy_forager.scheduler_ext.faults import Refusal
-from scrapy_forager.scheduler_ext.waiting import Condition
 
 _WITNESSES, _WITNESSES_FOR_STORED = 2, 6
 _CHECKS_REMEMBERED = 8
@@ -66,7 +66,7 @@ async def doubt_move(prober: Prober, fetch: Fetch, target: str) -> None:
             for _ in range(_LOOKS):
                 if site.unharmed_at > fetch.at - _JUST_NOW:
                     return
-                await Condition().wait(_BETWEEN_LOOKS)
+                await sleep(_BETWEEN_LOOKS)
     await refuse_if_down(prober, fetch)
 
 

@@ -1,7 +1,7 @@
 """Where a page's scripts send a browser at load. Scripts are read, never run.
 
 `triage` picks the scripts and `syntax` parses them. `interpreter` walks the tree's `statements` and
-`expressions`, with `values`, `scopes` and `certainty` as its state and `library` to compute. `browser` and
+`expressions`, with `values` and `certainty` as its state and `library` to compute. `browser` and
 `location` play the window.
 """
 

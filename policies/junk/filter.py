@@ -39,8 +39,7 @@ class JunkFilter:
             if visit.record and not visit.record.lookup(RESULT) and _is_news(visit.record, page)
         ]
         records = transaction.records
-        related = {key for page, _ in pages for key in (page.via, page.target) if key is not None}
-        records.update(self._store.records(related.difference(records)))
+        transaction.read(key for page, _ in pages for key in (page.via, page.target) if key is not None)
         self._knowledge.load(pattern_of(page.url).site for page, _ in pages)
         withdrawn: set[tuple[str, str]] = set()
         for page, visit in pages:

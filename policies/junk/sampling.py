@@ -5,7 +5,6 @@ Samples grow ever rarer and never stop. So a trap ends, however many more URLs e
 
 from collections.abc import Callable
 
-from scrapy_forager.model.reasons import Code
 from scrapy_forager.model.records import UrlRecord
 from scrapy_forager.pages.patterns import pattern_of
 
@@ -24,12 +23,11 @@ def is_sparse_sample(number: int, *, is_finite: bool) -> bool:
 
 
 def one_of_each_family() -> Callable[[UrlRecord], bool]:
-    """Picks a new run's samples among the URLs that earlier runs have withheld."""
+    """Picks a new run's samples among the traps and aliases that earlier runs have left unfetched."""
     sampled: set[str] = set()
 
     def picks(record: UrlRecord) -> bool:
-        is_withheld = record.history is None and record.reason.code in (Code.TRAP, Code.ALIAS)
-        if not is_withheld or (family := pattern_of(record.url).family) in sampled:
+        if record.history is not None or (family := pattern_of(record.url).family) in sampled:
             return False
         sampled.add(family)
         return True

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scrapy_forager.policies.ordering.graph import Graph
+from scrapy_forager.store.base import PORTION
 
 _LEAST_ALLOWANCE = 32
 _TIMES_THE_USUAL = 2
@@ -50,11 +51,9 @@ def _distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
     return values[is_new]
 
 
-def affected_keys(
-    graph: Graph, before: Mapping[str, int], after: Mapping[str, int], portion: int
-) -> Iterator[list[int]]:
+def affected_keys(graph: Graph, before: Mapping[str, int], after: Mapping[str, int]) -> Iterator[list[int]]:
     """The waiting URLs of the domains whose bloat has changed."""
     changed = np.array([before.get(name) != after.get(name) for name in graph.domain_numbers], np.bool_)
     keys = graph.keys[changed[graph.domains] & graph.waiting]
-    for start in range(0, len(keys), portion):
-        yield keys[start : start + portion].tolist()
+    for start in range(0, len(keys), PORTION):
+        yield keys[start : start + PORTION].tolist()

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scrapy_forager.policies.ordering.graph import Graph
+from scrapy_forager.store.base import PORTION
 
 DAMPING = 0.85
 BASE_RANK = 1 - DAMPING
 
-_RANKS_A_WRITE = 2_000
 _TOLERANCE = 1e-3
 # Writing a rank back costs far more than computing it, and a small change moves no URL far.
 _WORTH_WRITING = 0.03
@@ -41,6 +41,6 @@ def changed_ranks(graph: Graph, *, waiting_only: bool) -> Iterator[dict[int, flo
     ranks = pagerank(graph)
     differs = np.abs(ranks - graph.stored_ranks) > _WORTH_WRITING * graph.stored_ranks
     changed = np.flatnonzero(differs & graph.waiting if waiting_only else differs)
-    for start in range(0, len(changed), _RANKS_A_WRITE):
-        portion = changed[start : start + _RANKS_A_WRITE]
+    for start in range(0, len(changed), PORTION):
+        portion = changed[start : start + PORTION]
         yield dict(zip(graph.keys[portion].tolist(), ranks[portion].tolist(), strict=True))

@@ -199,10 +199,6 @@ class HostLimiter(SlotLimiter):
     lost: bool = False  # whether it has passed to another worker unasked
     noted: bool = True  # whether the store has the latest metadata
 
-    @property
-    def up_at(self) -> float:
-        return self.health.up_at
-
     def closed_until(self, now: float) -> float:
         health = self.health
         return (

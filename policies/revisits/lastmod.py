@@ -64,7 +64,7 @@ def next_reading(quiet: float, intervals: Intervals, *, announced: bool) -> floa
 
 def await_return(record: UrlRecord, now: float, intervals: Intervals) -> None:
     """A sitemap or a feed that has died may only be missing while its site is rebuilt."""
-    if news_at := record.read_metadata().get(NEWS_AT):
+    if news_at := record.lookup(NEWS_AT):
         record.due = max(now + next_reading(now - news_at, intervals, announced=True), not_before(record))
 
 
@@ -94,10 +94,8 @@ def _track_record(store: Store, transaction: Transaction, name: str) -> TrackRec
 def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visit, claims: Claims) -> bool:
     """Act on a listing's dates and plan its next reading. True if it had news."""
     last_read = last_visit(visit.record) if visit.record else 0.0
-    moved, has_news = (
-        _moved(transaction, record, claims, visit.at, last_read),
-        bool(has_changed(transaction, visit)),
-    )
+    moved = _moved(transaction, record, claims, visit.at, last_read)
+    has_news = bool(has_changed(transaction, visit))
     run_began = store.crawl_state().get(RUN, {}).get("started", inf) if moved else inf
     for host, pages in moved.items():
         name = f"{DATES} {host} {claims.form}"
@@ -109,7 +107,7 @@ def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visi
             # The date may tell of a change that a visit has seen already, and is then not false.
             claimed = None if _has_changed_since(page, last_read) else name
             page.update_metadata({CLAIMED: claimed} | NO_VALIDATORS)
-            _bring_forward(transaction, page, claims.shortest, visit.at, run_began)
+            _bring_forward(transaction, page, claims.intervals.shortest, visit.at, run_began)
         # Claims that await the outcome of a trial are met again at the next reading.
         for page in pages if so_far.is_refuted else pages[:count]:
             _note(transaction, page, claims.dates[page.key])
@@ -120,8 +118,7 @@ def _read(store: Store, transaction: Transaction, record: UrlRecord, visit: Visi
     metadata = record.read_metadata()
     news_at = visit.at if has_news else metadata.get(NEWS_AT, visit.at)
     record.update_metadata({NEWS_AT: news_at})
-    intervals = Intervals(claims.shortest, claims.longest)
-    record.due = visit.at + next_reading(visit.at - news_at, intervals, announced=STATED in metadata)
+    record.due = visit.at + next_reading(visit.at - news_at, claims.intervals, announced=STATED in metadata)
     return has_news
 
 
@@ -132,12 +129,9 @@ def _moved(
     moved = defaultdict(list)
     for key, stated in claims.dates.items():
         page = transaction.records[key]
-        metadata = page.read_metadata() if page.metadata else {}
-        if LISTED in metadata and not _is_below(
-            page, read_reason(metadata[LISTED]).code, listing, claims.form
-        ):
+        listed, earlier = page.lookup(LISTED), page.lookup(STATED)
+        if listed and not _is_below(page, read_reason(listed).code, listing, claims.form):
             continue
-        earlier = metadata.get(STATED)
         if stated > now + _AHEAD or (earlier is not None and stated <= earlier):
             continue
         if page.history and is_claim(stated, earlier, visited=last_visit(page), last_read=last_read):

@@ -40,14 +40,13 @@ def former_self(store: Store, record: UrlRecord, page: ParsedPage) -> UrlRecord 
     return store.records([key]).get(key) if score >= _WORTH_ASKING else None
 
 
-def settle_moves(
-    store: Store, transaction: Transaction, visited: Visited, bounds: Callable[[str], Intervals]
-) -> None:
+def settle_moves(transaction: Transaction, visited: Visited, bounds: Callable[[str], Intervals]) -> None:
     """Take out the old address of each page that has been stored at its new one."""
     for record, visit in visited:
         if not (key := visit.moved_from):
             continue
-        old = transaction.records[key] = transaction.records.get(key) or store.records([key])[key]
+        transaction.read([key])
+        old = transaction.records[key]
         if old.state is not State.STORED:
             continue
         if record.state is not State.STORED:
@@ -68,7 +67,7 @@ def _was_visited_before(target: UrlRecord, source: UrlRecord) -> bool:
     return not target.waiting and last_visit(target) <= last_visit(source)
 
 
-def trace_moves(store: Store, transaction: Transaction, visited: Visited) -> None:
+def trace_moves(transaction: Transaction, visited: Visited) -> None:
     named = {visit.moved_from for record, visit in visited if record.state is State.STORED}
     dropped = set(transaction.batch.dropped_documents)
     for record, visit in visited:
@@ -90,8 +89,8 @@ def trace_moves(store: Store, transaction: Transaction, visited: Visited) -> Non
                 transaction.add(outlink._replace(again=True))  # it may have moved back
             if target.request == outlink.request:
                 target.update_metadata({MOVED_FROM: moved.pop()})
-        for key in moved:
-            page = transaction.records[key] = transaction.records.get(key) or store.records([key])[key]
+        transaction.read(moved)
+        for page in (transaction.records[key] for key in moved):
             if page.state is State.REDIRECT and page.due:
                 page.update_metadata({UNREPORTED: page.due})
                 transaction.requeue(page)

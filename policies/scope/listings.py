@@ -98,5 +98,5 @@ def _read(record: UrlRecord, listing: Listing, links: LinkFilter, intervals: Int
 
 def _listed(reason: Reason, dates: dict[int, float], intervals: Intervals) -> Decision:
     """It has no due time: its news sets the next reading."""
-    claims = Claims(reason.code, dates, intervals.shortest, intervals.longest)
+    claims = Claims(reason.code, dates, intervals)
     return Decision(verdict=Verdict(State.SKIPPED, reason), metadata={LISTED: reason}, claims=claims)

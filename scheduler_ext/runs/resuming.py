@@ -78,8 +78,7 @@ async def begin_run(writer: StoreWriter, *, cumulative: bool, order: str) -> boo
     ended = reason and (has_finished(reason) or reason.startswith((PAUSED, "closespider_")))
     if cumulative and (ended or writer.crawl_state.get(WATCHING)):
         await writer.call(writer.committer.wake_due, now)
-        withheld = (State.SKIPPED, State.DUPLICATE)
-        await writer.call(writer.committer.readmit, one_of_each_family(), withheld, True)
+        await writer.call(writer.committer.readmit_junk, one_of_each_family(), True)
     if writer.crawl_state.get(ORDER, order) != order:
         await writer.call(writer.committer.rescore)
     await writer.call(writer.store.wake_hosts)

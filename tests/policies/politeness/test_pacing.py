@@ -103,5 +103,5 @@ def test_among_many_hosts_only_the_idle_are_forgotten():
     idle = pacer.host("idle")
     for number in range(10_000):
         fetch(pacer, f"host{number}")
-    assert (free_at(pacer, "paused"), pacer.host("waiting").up_at) == (NOON + 60, 5)
+    assert (free_at(pacer, "paused"), pacer.host("waiting").health.up_at) == (NOON + 60, 5)
     assert pacer.host("idle") is not idle

@@ -8,7 +8,7 @@ import pytest
 from scrapy_forager.crawling.commit import Committer
 from scrapy_forager.model.reasons import Code, read_reason
 from scrapy_forager.model.records import Batch, State
-from scrapy_forager.model.visits import Claims, Outlink, Verdict, Visit
+from scrapy_forager.model.visits import Claims, Intervals, Outlink, Verdict, Visit
 from scrapy_forager.options import Options
 from scrapy_forager.policies.lifecycle import DAY
 from scrapy_forager.policies.ordering.orders import order_from
@@ -75,7 +75,7 @@ def test_what_gives_no_page_is_returned_to_later_or_by_its_own_rule(crawl):
 
 def test_a_feed_keeps_the_time_that_its_news_gave_it(crawl):
     feed = Verdict(State.SKIPPED, read_reason("feed"), due=DAY)
-    crawl.visit(crawl.find([1]), 0, feed, claims=Claims(Code.FEED, {}, 600, 30 * DAY))
+    crawl.visit(crawl.find([1]), 0, feed, claims=Claims(Code.FEED, {}, Intervals(600, 30 * DAY)))
     assert crawl.due(1) == 600
 
 
@@ -84,7 +84,7 @@ def test_a_feed_that_goes_missing_is_asked_for_again_soon(crawl):
         crawl.find([1]),
         DAY,
         Verdict(State.SKIPPED, read_reason("feed")),
-        claims=Claims(Code.FEED, {}, 600, 30 * DAY),
+        claims=Claims(Code.FEED, {}, Intervals(600, 30 * DAY)),
     )
     crawl.visit([1], 2 * DAY, MISSING)
     assert crawl.due(1) == 2.25 * DAY
@@ -103,7 +103,7 @@ def test_a_skipped_page_is_returned_to_less_often_unless_it_has_new_links(crawl)
 
 def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
     def read(day, stated):
-        claims = Claims(Code.SITEMAP, {2: stated * DAY}, 0, 30 * DAY)
+        claims = Claims(Code.SITEMAP, {2: stated * DAY}, Intervals(0, 30 * DAY))
         crawl.visit([1], day * DAY, Verdict(State.SKIPPED, read_reason("sitemap")), claims=claims, links=[2])
 
     crawl.visit(crawl.find([1, 2])[1:], DAY)
@@ -120,7 +120,7 @@ def test_a_date_is_not_false_for_a_change_that_was_seen_first(crawl):
 @pytest.mark.parametrize(("run_began", "is_queued"), [(DAY, False), (2 * DAY, True)])
 def test_a_new_date_brings_no_second_fetch_within_a_run(crawl, run_began, is_queued):
     def read(day):
-        claims = Claims(Code.SITEMAP, {2: day * DAY}, 0, 30 * DAY)
+        claims = Claims(Code.SITEMAP, {2: day * DAY}, Intervals(0, 30 * DAY))
         crawl.visit([1], day * DAY, Verdict(State.SKIPPED, read_reason("sitemap")), claims=claims, links=[2])
 
     crawl.find([1, 2])
