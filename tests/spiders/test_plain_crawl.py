@@ -8,7 +8,7 @@ from support.sites import page
 
 NOT_NEEDED = (
     *("feedparser", "jinja2", "openpyxl", "python_calamine", "redis", "rich", "scrapy_redis", "warcio"),
-    *("pypdfium2", "rjieba", "tantivy", "scrapy_forager.search", "scrapy_forager.commands.report"),
+    *("aiohttp", "pypdfium2", "rjieba", "tantivy", "scrapy_forager.search", "scrapy_forager.commands.report"),
 )
 
 
