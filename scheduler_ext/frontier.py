@@ -63,12 +63,14 @@ class _Place(NamedTuple):
 
 
 class Frontier:
-    def __init__(self, order: Order, pacer: Pacer, permits: int, visited: int = 0) -> None:
+    def __init__(
+        self, order: Order, pacer: Pacer, permits: int, visited: int = 0, shortest_batch: int = 0
+    ) -> None:
         """`permits` is how many requests the downloader takes at a time; 0 for any number."""
         self._order = order
         self._pacer = pacer
         pacer.worker.concurrency = permits or inf
-        self._visited = visited
+        self._visited, self._shortest_batch = visited, shortest_batch
         self._hosts: dict[str, _Host] = {}
         self._ready: list[_Place] = []
         self._parked: dict[Limiter, list[_Place]] = {}
@@ -85,7 +87,7 @@ class Frontier:
     @property
     def batch_size(self) -> int:
         """How many visits may go unrecorded. Early on, every new link can change what is best."""
-        return min(2 + self._visited // 24, _LONGEST_BATCH)
+        return min(max(2 + self._visited // 24, self._shortest_batch), _LONGEST_BATCH)
 
     @property
     def hungry(self) -> bool:

@@ -54,7 +54,10 @@ class Scheduler(Component, BaseScheduler):
         self._url_spider = context.url_spider
         self._writer = writer = context.run.writer
         self._permits = crawler.settings.getint("CONCURRENT_REQUESTS")
-        self._frontier = Frontier(context.order, context.pacer, self._permits, writer.committer.visited)
+        # Frequent early commits sharpen the order a little, which is not worth their CPU to another spider.
+        shortest_batch = 0 if self._url_spider else 2 * self._permits
+        visited = writer.committer.visited
+        self._frontier = Frontier(context.order, context.pacer, self._permits, visited, shortest_batch)
         self._cache = RequestCache(crawler.spider, alone=writer.store.cluster is None)
         self._resume_phase = ResumePhase()
         self._judge = Judge(context.options, context.pacer, by_url=bool(context.url_spider))

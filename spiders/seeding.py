@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import sleep
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.model.reasons import Code
@@ -20,7 +21,6 @@ from scrapy_forager.policies.scope.rules import Scope
 from scrapy_forager.policies.scope.seeds import Seed, seed_url
 from scrapy_forager.policies.scope.spec import Arguments, CrawlSpec, SeedRecord, pending_edits
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.waiting import Condition
 from scrapy_forager.spiders.logins import Logins, lack_in
 from scrapy_forager.store.format import NAMED_FOR, SPEC, SPEC_KEYS, WITH_COOKIES, WITH_PASSWORDS
 
@@ -203,7 +203,7 @@ class Seeding:
         while not (compat.closing or self._writer.broken):
             if start_urls.drained and (self._spec.seeds or time.monotonic() > give_up_at):
                 return
-            await Condition().wait(_BETWEEN_LOOKS)
+            await sleep(_BETWEEN_LOOKS)
 
     def _take_pushed(self, pushed: bytes) -> None:
         text = pushed.decode().strip()

@@ -14,7 +14,7 @@ from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import COMPARED, CUT
 
 _MOST_CANDIDATES = 8
-_KEYS_A_BAND = 32
+KEYS_A_BAND = 32
 # One band that more than four texts share comes of a stock paragraph, and is not worth reading them for.
 _LEAST_EVIDENCE = 1 / 4
 
@@ -62,8 +62,8 @@ class Comparison:
     ) -> Match | Pending | None:
         """Among several workers, this also enters claim `number`, and compares with their earlier claims."""
         if store.cluster is None:
-            return self._first_match(store, new, content, store.sharing(new.bands, _KEYS_A_BAND))
-        stored, claimed = store.cluster.claim(number, new, _KEYS_A_BAND)
+            return self._first_match(store, new, content, store.sharing(new.bands, KEYS_A_BAND))
+        stored, claimed = store.cluster.claim(number, new, KEYS_A_BAND)
         if match := self._first_match(store, new, content, stored):
             return match
         for rival in store.cluster.claims(likeliest(claimed)):
@@ -87,8 +87,8 @@ def likeliest(sharing: Iterable[list[int]]) -> list[int]:
     """The best candidates among those that share each band. A crowded band says little."""
     evidence: dict[int, float] = defaultdict(float)
     for keys in sharing:
-        for key in keys[:_KEYS_A_BAND]:
-            evidence[key] += 1 / min(len(keys), _KEYS_A_BAND)
+        for key in keys[:KEYS_A_BAND]:
+            evidence[key] += 1 / min(len(keys), KEYS_A_BAND)
     likely = (key for key, weight in evidence.items() if weight >= _LEAST_EVIDENCE)
     return nlargest(_MOST_CANDIDATES, likely, key=evidence.__getitem__)
 

@@ -13,13 +13,12 @@ from scrapy_forager.model.transaction import Transaction, Visited
 from scrapy_forager.model.visits import Intervals
 from scrapy_forager.pages.parsed import ParsedPage
 from scrapy_forager.pages.urls import origin_of
-from scrapy_forager.policies.duplicates.comparison import likeliest
+from scrapy_forager.policies.duplicates.comparison import KEYS_A_BAND, likeliest
 from scrapy_forager.policies.duplicates.similarity import Content, similarity
 from scrapy_forager.policies.lifecycle import apply_verdict, judge_redirect, last_visit
 from scrapy_forager.store.base import Store
 from scrapy_forager.store.format import MOVED_FROM, UNREPORTED
 
-_KEYS_A_BAND = 32
 _WORTH_ASKING = 0.5  # the share of text in common. Only the old address's answer decides
 
 
@@ -27,7 +26,7 @@ def former_self(store: Store, record: UrlRecord, page: ParsedPage) -> UrlRecord 
     """The page that may have moved to this new one: its redirect has just been met, or its text is here."""
     if key := store.records([record.key])[record.key].lookup(MOVED_FROM):
         return store.records([key]).get(key)
-    keys = likeliest(store.sharing(page.bands, _KEYS_A_BAND)) if page.bands else []
+    keys = likeliest(store.sharing(page.bands, KEYS_A_BAND)) if page.bands else []
     content, origin = Content(page.title, page.text), origin_of(record.url)
     alike = [
         (similarity(content, kept), kept.title == page.title, key)

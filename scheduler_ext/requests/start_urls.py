@@ -11,11 +11,11 @@ from typing import Any
 from redis.exceptions import RedisError
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_forager.errors import ForagerError
 from scrapy_forager.scheduler_ext.context import CrawlContext
-from scrapy_forager.scheduler_ext.waiting import Condition
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class StartUrls:
         deferred_from_coro(self._keep_reading())
 
     async def _keep_reading(self) -> None:
-        await Condition().wait(0)  # until the spider is open
+        await sleep(0)  # until the spider is open
         while not (self._compat.closing or self._run.writer.broken):
             try:
                 self.drained = await self._read() < _A_READ
@@ -53,7 +53,7 @@ class StartUrls:
                     self._complaint = complaint
                     logger.warning("Start URLs cannot be read from the key %s: %s", self._key, complaint)
             if self.drained:
-                await Condition().wait(_EVERY)
+                await sleep(_EVERY)
 
     async def _read(self) -> int:
         writer = self._run.writer
