@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
+from operator import eq
+from urllib.parse import parse_qsl, unquote
 
 from scrapy_forager.model.edits import Edit, Evidence
-from scrapy_forager.pages.aliases import without_tracking
 from scrapy_forager.pages.parsed import ParsedPage, ParseJob, Version
 from scrapy_forager.policies.changes.comparison import MOST_NOISE
 from scrapy_forager.policies.changes.diffs import unified_diff
@@ -16,13 +17,6 @@ from scrapy_forager.policies.changes.parts import hides_edit
 # A picture, and a link around one, have no label here.
 _LINK = re.compile(
     r"(?:(?<!!)\[([^\[\]]*+))?\]\(((?:https?|mailto|tel):(?:\\.|[^\s()\[]|\([^\s()]*+\)|\[[^\s()\[\]]*+)++)"
-)
-# What signs an address or ties it to a visitor may outlast a second fetch, and says nothing of its target.
-_CREDENTIAL = re.compile(
-    r"(?<=[?&])(?:(?:x-amz-[\w-]{1,30}|x-goog-[\w-]{1,30}|expires|signature|key-pair-id|jwt|_wpnonce|nonce"
-    r"|sesskey|_?csrf_?(?:token)?)=[^&#]*|(?:s|sid)=[0-9a-f]{32}\b)&?"
-    r"|(?<=/cdn-cgi/l/email-protection)#.*",  # Cloudflare enciphers the address anew each time
-    re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W_]+")
 
@@ -39,7 +33,7 @@ def with_edited_details(page: ParsedPage, job: ParseJob) -> ParsedPage:
     # Otherwise a link may have come or gone with noise, or with furniture.
     is_same_text = stored.text == page.text and set(stored.cut) == set(page.cut.marks if page.cut else ())
     names = [name for name in old | new if is_same_text or len(old[name]) == len(new[name])]
-    edits = [edit for name in names for edit in _edits(old[name], first[name], new[name])]
+    edits = [edit for name in names for edit in _edits(name[0], old[name], first[name], new[name])]
     page = replace(
         page, edits=[*page.edits, *sorted(edits, key=lambda edit: bool(edit.evidence))[:MOST_NOISE]]
     )
@@ -53,16 +47,32 @@ def _details(text: str, markdown: str) -> _Details:
     """Each address by the words of its label, and each line by its own."""
     details: _Details = defaultdict(list)
     for label, url in _LINK.findall(markdown):
-        details["link", *_WORD.findall(label)].append(_CREDENTIAL.sub("", without_tracking(url)).rstrip("?&"))
+        details["link", *_WORD.findall(label)].append(url)
     for line in text.split("\n"):
         details["line", *line.split()].append(line)
     return details
 
 
-def _edits(old: list[str], first: list[str], new: list[str]) -> Iterator[Edit]:
+def _edits(kind: str, old: list[str], first: list[str], new: list[str]) -> Iterator[Edit]:
     if first != new and sorted(old) == sorted(new):  # in two shuffles, some keep their place by chance
         return
+    same = _lead_alike if kind == "link" else eq
     for before, between, after in zip_longest(old, first, new, fillvalue=""):
-        if before != after:
-            is_noise = between not in (before, after) and not hides_edit(before, between, after)
+        if not same(before, after):
+            is_noise = not (
+                same(between, before) or same(between, after) or hides_edit(before, between, after)
+            )
             yield Edit(before, after, evidence=Evidence.SECOND_FETCH if is_noise else None)
+
+
+def _lead_alike(a: str, b: str) -> bool:
+    """A query is where sessions, signatures and cache busters go, and they outlast a second fetch.
+
+    It may also name the page in the path's stead, as a wiki's link does while its target does not exist.
+    """
+    (path_a, _, query_a), (path_b, _, query_b) = (url.partition("#")[0].partition("?") for url in (a, b))
+    return path_a == path_b or _names(query_a, path_b) or _names(query_b, path_a)
+
+
+def _names(query: str, path: str) -> bool:
+    return any(unquote(path).endswith(f"/{value}") for _, value in parse_qsl(query))
