@@ -45,7 +45,7 @@ def try_limit(url, timeout):
             _, status, usage = os.wait4(process.pid, 0)
         watchdog.cancel()
         seconds, reason = time.monotonic() - started, "OVER A CAP"
-        if not status:
+        if os.waitstatus_to_exitcode(status) in (0, 1):  # 1 if its only seed has failed
             with closing(stores.open_for_reading(str(folder / "store"), "forager")) as store:
                 why = explain(store, url)
                 reason = (explain(store, why["target"]) if why["target"] else why)["reason"]

@@ -55,7 +55,7 @@ def cranfield(options, work):
             plain, default = ndcg(baseline, asked), ndcg(answer, asked)
             done = collection.learn(sheet)
             learned = ndcg(answer, asked)
-            missed |= learned < GAIN_GOAL * plain
+            missed |= bool(learned < GAIN_GOAL * plain)
             print(
                 f"Cross-validation: {done.before:.3f} to {done.after:.3f}, kept: {done.kept}. {done.weights}"
             )

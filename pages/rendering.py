@@ -143,8 +143,8 @@ class Rendering:
                         children = iter(())
                         break
                 elif part is _LINK:
-                    if (href := node.attr("href")) is not None:
-                        if "#" in href and node.text.strip() in PERMALINK_SIGNS:
+                    if node.matches("[href]"):  # its value may be huge, and copied into each paragraph
+                        if node.matches("[href^='#']") and node.text.strip() in PERMALINK_SIGNS:
                             continue
                         links += 1
                     elif tag == "button":

@@ -15,7 +15,7 @@ from scrapy_forager.pages.content.plain import FRAME_NAME
 from scrapy_forager.pages.content.selection import is_listing, select
 from scrapy_forager.pages.layout import Kind, Layout, Mask, lay_out
 from scrapy_forager.pages.notation import DRAWN_FORMULAS
-from scrapy_forager.pages.parsing import Element, Node, Tree
+from scrapy_forager.pages.parsing import Element, Node, Text, Tree
 
 _SCRIPT_WARNING_LENGTH = 400
 _NOTICE_LENGTH = 400
@@ -92,7 +92,10 @@ def read_body(tree: Tree, remove: str = "") -> tuple[Layout, bool]:
     least = max(_SCRIPT_WARNING_LENGTH, layout.unlinked.sum() / 2) if layout.lines else 0
     if any(len(noscript.text) > least for noscript in tree.by_tag["noscript"]):
         opened = deepcopy(body)
-        opened.extend(deepcopy(early) for early in tree.by_tag["noscript"] if early.closest("head"))
+        # Those of the head become one, since each new node holds a tree's worth of memory.
+        early = (one.text for one in tree.by_tag["noscript"] if one.closest("head"))
+        joined = "".join(f"<div>{markup}</div>" for markup in early if len(markup) > least)
+        opened.append(Element("noscript", children=[Text(joined)]))
         for noscript in opened.select("noscript"):
             if len(markup := noscript.text) > least:
                 noscript.tag = "div"

@@ -62,6 +62,7 @@ RENDERING = {
     "nothing unstorable": ("<p>a\0\ud800b</p><pre>c\udfff</pre>", "ab\nc"),
     "noscript yields to the page": ("<p>a</p><noscript>Turn scripts on</noscript>", "a"),
     "noscript fills an empty shell": ("<div id=app></div><noscript><p>a</p></noscript>", "a"),
+    "so do those of the head": ("<head><noscript>a</noscript><noscript><p>b</noscript></head>", "a\nb"),
     "noscript joins a nearly empty one": (
         f"Loading<noscript>{STORY}</noscript>",
         "\n".join(["Loading", *PARAGRAPHS]),
