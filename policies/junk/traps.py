@@ -164,7 +164,10 @@ class Tallies:
         if share >= _DEMOTED_AT or pattern.is_filtered or tally.readings >= _READINGS_DEMOTED:
             reason = Reason(Code.TRAP, f"a run of pages like {poor} brought nothing new")
             at_a_time = 1 if doubtful and pattern.is_dated else _FIRST_WINDOW  # so that none overshoots
-            return Decision(Action.STOP if share >= 1 else Action.DEMOTE, reason, at_a_time, poor)
+            # An event that is counted after the calendar's next page pays for that page. One more is
+            # fetched, so that the order of two answers does not cut the allowance short.
+            is_spent = share > 1 if pattern.is_dated else share >= 1
+            return Decision(Action.STOP if is_spent else Action.DEMOTE, reason, at_a_time, poor)
         is_new = pattern.is_open_ended and tally.fruitful < _ESTABLISHED
         if (doubtful or is_new) and tally.good_run < _WIDEST_WINDOW:
             return Decision(Action.TRY, at_a_time=_FIRST_WINDOW + tally.good_run)

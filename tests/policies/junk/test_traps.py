@@ -55,3 +55,12 @@ def test_what_patterns_tell_apart(one, other, is_same):
         tallies.add_values(url)
 
     assert (len({tallies.pattern(url).name for url in urls}) == 1) is is_same
+
+
+@pytest.mark.parametrize(("empty_years", "action"), [(15, Action.DEMOTE), (16, Action.STOP)])
+def test_a_calendar_gets_a_page_beyond_its_allowance(empty_years, action):
+    tallies, url = Tallies(), "http://a.test/?y=2001"
+    for _ in range(empty_years):
+        tallies.note(tallies.pattern(url), PageYield(Grade.NONE, Grade.NONE, 2, doubtful=True, dropped=False))
+
+    assert tallies.decide(url, doubtful=True).action is action
